@@ -1,0 +1,40 @@
+cmake_minimum_required(VERSION 3.22)
+project(
+  Runnel
+  VERSION 0.1.0
+  DESCRIPTION "Stream computing on OpenGL, in the style of BrookGPU"
+  LANGUAGES C CXX)
+
+option(RUNNEL_BUILD_TESTS "Build the tests" OFF)
+option(RUNNEL_BUILD_BENCHMARKS "Build the benchmarks" OFF)
+option(RUNNEL_WERROR "Treat warnings as errors" OFF)
+
+include(tools/cmake/BuildSettings.cmake)
+
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+
+# Every folder of the library adds its sources to this target.
+add_library(runnel_objects OBJECT)
+target_include_directories(runnel_objects PUBLIC ${PROJECT_SOURCE_DIR} ${RUNNEL_PUBLIC_INCLUDE_DIRS})
+target_link_libraries(runnel_objects PUBLIC fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+
+# The library with its internals reachable, for the tools and tests.
+add_library(runnel_internal STATIC $<TARGET_OBJECTS:runnel_objects>)
+target_link_libraries(runnel_internal PUBLIC runnel_objects)
+
+add_library(runnel SHARED)
+add_library(Runnel::runnel ALIAS runnel)
+target_link_libraries(runnel PRIVATE runnel_objects)
+target_include_directories(runnel INTERFACE "$<BUILD_INTERFACE:${RUNNEL_PUBLIC_INCLUDE_DIRS}>")
+target_compile_features(runnel INTERFACE cxx_std_20)
+target_link_options(runnel PRIVATE LINKER:--exclude-libs,ALL)
+set_target_properties(runnel PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+
+add_subdirectory(runtime)
+add_subdirectory(backends)
+add_subdirectory(tools)
+if(RUNNEL_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,1 @@
+target_sources(runnel_objects PRIVATE registry.cpp)

@@ -1,0 +1,9 @@
+#pragma once
+
+// All of Runnel's C++ interface.
+#include <runnel/device.hpp>
+#include <runnel/error.hpp>
+#include <runnel/kernel.hpp>
+#include <runnel/module.hpp>
+#include <runnel/stream.hpp>
+#include <runnel/types.hpp>

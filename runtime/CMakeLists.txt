@@ -1,0 +1,2 @@
+runnel_add_sources(runnel_objects ir language launch stream support)
+target_compile_definitions(runnel_objects PRIVATE RUNNEL_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <runnel/stream.hpp>
+#include <type_traits>
+
+namespace runnel {
+
+/// One argument of a kernel call: a stream, or host values. It borrows what it is made from.
+struct Argument {
+  const AnyStream* stream = nullptr;
+  AnyStream* rebindable = nullptr;  ///< The same handle, if a `vout` may rebind it.
+
+  const ElementType* type = nullptr;  ///< Of the host values. Null for a 64-bit integer.
+  const void* data = nullptr;
+  void* result = nullptr;   ///< The same memory, if a reduction may write it.
+  std::size_t count = 1;    ///< Above 1 for a constant array.
+  double wide_integer = 0;  ///< Stands in for `data` when `type` is null.
+
+  /// `count` host values of a type known at run time.
+  [[nodiscard]] static Argument values(const ElementType& type, const void* data, std::size_t count = 1) {
+    return {.type = &type, .data = data, .count = count};
+  }
+
+  /// A host variable that receives a reduction.
+  [[nodiscard]] static Argument variable(const ElementType& type, void* data) {
+    return {.type = &type, .data = data, .result = data};
+  }
+
+  /// Describes a stream, a number, a vector, a struct, or a contiguous container of those.
+  template <typename T>
+  [[nodiscard]] static Argument of(T&& value) {
+    using Plain = std::remove_cvref_t<T>;
+    constexpr bool kWritable = std::is_lvalue_reference_v<T> && !std::is_const_v<std::remove_reference_t<T>>;
+    Argument argument;
+    if constexpr (std::derived_from<Plain, AnyStream>) {
+      argument.stream = &value;
+      if constexpr (kWritable) {
+        argument.rebindable = &value;
+      }
+    } else if constexpr (std::is_integral_v<Plain> && sizeof(Plain) > sizeof(std::int32_t)) {
+      argument.wide_integer = static_cast<double>(value);
+    } else {
+      if constexpr (requires { std::data(value), std::size(value); }) {
+        using Item = std::remove_cvref_t<decltype(*std::data(value))>;
+        argument = values(element_type<Item>(), std::data(value), std::size(value));
+      } else {
+        argument = values(element_type<Plain>(), &value);
+      }
+      if constexpr (kWritable && Element<Plain> && !requires { value.subspan(0); }) {
+        argument.result = &value;
+      }
+    }
+    return argument;
+  }
+};
+
+}  // namespace runnel

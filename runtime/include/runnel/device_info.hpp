@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <runnel/options.hpp>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace runnel {
+
+/// Something that a device may offer: a backend, a kind of storage, "double", "scatter", "spirv".
+struct Feature {
+  std::string name;
+  std::string missing;  ///< Why it is unavailable; empty if it works.
+};
+
+struct DeviceInfo {
+  int index = 0;                  ///< Its place in `Device::list()`, which RUNNEL_DEVICE accepts.
+  std::string name;               ///< The renderer, or the processor.
+  std::string driver;             ///< The driver's own version string.
+  std::string api;                ///< "OpenGL 4.5", "OpenGL ES 3.2" or "native".
+  bool software = false;          ///< A GL driver that runs on the processor.
+  std::string unavailable;        ///< Why it cannot be opened, and the fix if one is known; else empty.
+  std::vector<Backend> backends;  ///< Those that work, the default first.
+  std::vector<Storage> storages;
+  std::vector<Feature> features;
+  std::vector<std::pair<std::string, std::int64_t>> limits;
+  std::vector<std::string> formats;  ///< Of the texels that streams are kept in.
+  std::vector<std::string> quirks;   ///< Driver behaviour that Runnel works around.
+};
+
+}  // namespace runnel

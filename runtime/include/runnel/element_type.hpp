@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <runnel/export.hpp>
+#include <string>
+#include <vector>
+
+namespace runnel {
+
+/// How one number is stored.
+enum class Scalar : std::uint8_t {
+  kFloat,
+  kDouble,
+  kHalf,
+  kInt8,
+  kUint8,
+  kInt16,
+  kUint16,
+  kInt32,
+  kUint32,
+  kUnorm8,
+  kSnorm8,
+  kUnorm16,
+  kSnorm16,
+  kBool,  ///< One byte, 0 or 1.
+};
+
+[[nodiscard]] RUNNEL_EXPORT std::uint32_t size_of(Scalar scalar);
+
+/// One number of an element.
+struct Component {
+  Scalar scalar = Scalar::kFloat;
+  std::uint32_t offset = 0;  ///< In bytes; a multiple of the scalar's size.
+
+  friend bool operator==(const Component&, const Component&) = default;
+};
+
+/// The host layout of an element, with vectors and structs flattened in declaration order.
+struct RUNNEL_EXPORT ElementType {
+  std::vector<Component> components;
+  std::uint32_t size = 0;  ///< In bytes, padding included.
+
+  /// `width` numbers of one kind, with no padding.
+  [[nodiscard]] static ElementType vector(Scalar scalar, int width = 1);
+
+  friend bool operator==(const ElementType&, const ElementType&) = default;
+};
+
+/// In the kernel language's words: "float3", or "struct {float3, int}".
+[[nodiscard]] RUNNEL_EXPORT std::string to_string(const ElementType& type);
+
+}  // namespace runnel

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <runnel/element_traits.hpp>
+#include <runnel/error.hpp>
+#include <runnel/shape.hpp>
+#include <span>
+#include <utility>
+#include <vector>
+
+namespace runnel {
+
+class Device;
+
+namespace detail {
+struct Access;
+struct StreamState;
+}  // namespace detail
+
+/// A handle to elements on a device, of a type known at run time. Copies and views share the
+/// elements, and keep them and the device alive. Using a null handle throws ArgumentError.
+class RUNNEL_EXPORT AnyStream {
+ public:
+  AnyStream() = default;
+
+  [[nodiscard]] explicit operator bool() const { return state_ != nullptr; }
+  [[nodiscard]] Device device() const;
+  [[nodiscard]] const ElementType& type() const;
+  [[nodiscard]] const Shape& shape() const { return shape_; }
+  /// The number of elements.
+  [[nodiscard]] std::size_t size() const;
+
+  /// The live, half-open box between two corners. Throws ShapeError unless it lies inside.
+  [[nodiscard]] AnyStream view(const Index& begin, const Index& end) const;
+  /// The stream that this is a view of, or itself.
+  [[nodiscard]] AnyStream whole() const;
+  /// Where this view starts in `whole()`.
+  [[nodiscard]] const Index& origin() const { return origin_; }
+
+  /// Copies `size()` elements from the host, which is free to reuse them on return.
+  /// `data` is the first element; without strides the rest follow densely in C order.
+  void upload_bytes(const void* data, const Strides& strides = {}) const;
+
+  /// Waits for the elements and copies them to the host, never touching bytes between them.
+  /// Throws LaunchError if they depend on a launch that failed.
+  void download_bytes(void* data, const Strides& strides = {}) const;
+
+  /// Records a copy from a stream of the same device, shape and type. The two may overlap.
+  void copy_from(const AnyStream& source) const;
+
+ protected:
+  void require_size(std::size_t host_elements) const;
+  void require_type(const ElementType& wanted) const;
+
+ private:
+  friend struct detail::Access;
+
+  std::shared_ptr<detail::StreamState> state_;
+  Index origin_;
+  Shape shape_;
+};
+
+/// A stream of T. See AnyStream for sharing, timing and failures.
+template <Element T>
+class Stream : public AnyStream {
+ public:
+  using value_type = T;
+
+  Stream() = default;
+  /// Throws ArgumentError unless the stream holds elements laid out as T is.
+  explicit Stream(AnyStream stream) : AnyStream(std::move(stream)) { require_type(element_type<T>()); }
+
+  [[nodiscard]] Stream view(const Index& begin, const Index& end) const {
+    return Stream(AnyStream::view(begin, end));
+  }
+
+  /// Throws ShapeError unless there are exactly `size()` values.
+  void upload(std::span<const T> values) const {
+    require_size(values.size());
+    upload_bytes(values.data());
+  }
+  void upload(const T* first, const Strides& strides) const { upload_bytes(first, strides); }
+
+  /// Throws ShapeError unless there is room for exactly `size()` values.
+  void download(std::span<T> values) const {
+    require_size(values.size());
+    download_bytes(values.data());
+  }
+  void download(T* first, const Strides& strides) const { download_bytes(first, strides); }
+
+  [[nodiscard]] std::vector<T> to_vector() const {
+    std::vector<T> values(size());
+    download(values);
+    return values;
+  }
+};
+
+}  // namespace runnel

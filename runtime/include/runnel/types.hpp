@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <runnel/export.hpp>
+
+namespace runnel {
+
+/// The host's form of a kernel vector: N values with no padding.
+template <typename T, int N>
+struct Vector;
+
+template <typename T>
+struct Vector<T, 2> {
+  T x{}, y{};
+  friend bool operator==(const Vector&, const Vector&) = default;
+};
+
+template <typename T>
+struct Vector<T, 3> {
+  T x{}, y{}, z{};
+  friend bool operator==(const Vector&, const Vector&) = default;
+};
+
+template <typename T>
+struct Vector<T, 4> {
+  T x{}, y{}, z{}, w{};
+  friend bool operator==(const Vector&, const Vector&) = default;
+};
+
+/// A 16-bit IEEE float, for storage. Kernels see a float; stores round to nearest, ties to even.
+struct RUNNEL_EXPORT Half {
+  std::uint16_t bits = 0;
+
+  [[nodiscard]] static Half from_float(float value);
+  [[nodiscard]] float to_float() const;
+  friend bool operator==(const Half&, const Half&) = default;
+};
+
+/// An integer that stands for `bits / max`: [0, 1] if unsigned, [-1, 1] if signed.
+/// Kernels see a float; stores clamp, then round to nearest. NaN is stored as 0.
+template <typename Bits>
+struct Normalized {
+  Bits bits = 0;
+  friend bool operator==(const Normalized&, const Normalized&) = default;
+};
+
+using half = Half;
+using unorm8 = Normalized<std::uint8_t>;
+using snorm8 = Normalized<std::int8_t>;
+using unorm16 = Normalized<std::uint16_t>;
+using snorm16 = Normalized<std::int16_t>;
+
+#define RUNNEL_VECTORS(name, type) \
+  using name##2 = Vector<type, 2>; \
+  using name##3 = Vector<type, 3>; \
+  using name##4 = Vector<type, 4>
+RUNNEL_VECTORS(float, float);
+RUNNEL_VECTORS(double, double);
+RUNNEL_VECTORS(half, half);
+RUNNEL_VECTORS(int, std::int32_t);
+RUNNEL_VECTORS(uint, std::uint32_t);
+RUNNEL_VECTORS(short, std::int16_t);
+RUNNEL_VECTORS(ushort, std::uint16_t);
+RUNNEL_VECTORS(char, std::int8_t);
+RUNNEL_VECTORS(uchar, std::uint8_t);
+RUNNEL_VECTORS(unorm8x, unorm8);
+RUNNEL_VECTORS(snorm8x, snorm8);
+RUNNEL_VECTORS(unorm16x, unorm16);
+RUNNEL_VECTORS(snorm16x, snorm16);
+#undef RUNNEL_VECTORS
+
+}  // namespace runnel

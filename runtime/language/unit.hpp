@@ -1,0 +1,60 @@
+#pragma once
+
+// The front end's one entry: source text in, IR and a map of the source out.
+
+#include <cstddef>
+#include <runnel/module.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/ir/ir.hpp"
+
+namespace runnel::language {
+
+/// A half-open range of bytes in Unit::text.
+struct TextRange {
+  std::size_t begin = 0;
+  std::size_t end = 0;
+};
+
+/// A kernel's definition or prototype in the main file.
+struct KernelDeclaration {
+  TextRange range;  ///< From its attribute or first word to its `}` or `;`.
+  Signature signature;
+  bool defined = false;     ///< It has a body.
+  bool launchable = false;  ///< The host may call it: it is void and has an output.
+  bool active = true;       ///< False inside a conditional that is off; only `range` is then filled in.
+};
+
+/// A typedef in the main file whose type a stream can hold.
+struct TypeDeclaration {
+  TextRange range;  ///< Up to and including its `;`.
+  std::string name;
+  bool is_struct = false;  ///< It defines a struct, and is not another name for a known type.
+  /// Each vector or scalar inside it, as a path of members such as "ray.origin" with its own type.
+  /// One entry with an empty path if it is not a struct.
+  std::vector<std::pair<std::string, ElementType>> fields;
+};
+
+struct Unit {
+  std::string text;                 ///< The main file as UTF-8 with "\n" line ends and no byte-order mark.
+  std::vector<ir::Kernel> kernels;  ///< The launchable ones, simplified and validated.
+  std::vector<KernelDeclaration> declarations;
+  std::vector<TypeDeclaration> types;
+  /// All kernels and the types that they use, preprocessed, with `#line` directives. Compiling it
+  /// as SourceKind::kKernels in the same dialect gives the same `kernels`.
+  std::string kernel_text;
+  std::vector<std::string> included_files;
+  std::string warnings;  ///< Rendered.
+};
+
+enum class SourceKind {
+  kKernels,  ///< Kernels and types only. A missing header is an error.
+  kProgram,  ///< A `.br` file. Host code is skipped, and so are headers that are not found.
+};
+
+/// Throws CompileError with every diagnostic, rendered, if any is an error.
+[[nodiscard]] Unit compile_unit(std::string_view source, SourceKind kind, const CompileOptions& options);
+
+}  // namespace runnel::language

@@ -1,0 +1,100 @@
+#pragma once
+
+// The interface that a backend implements.
+
+#include <cstdint>
+#include <memory>
+#include <runnel/device.hpp>
+#include <span>
+#include <vector>
+
+#include "runtime/ir/ir.hpp"
+#include "runtime/launch/settings.hpp"
+#include "runtime/stream/memory.hpp"
+
+namespace runnel {
+
+/// The elements that a stream parameter sees. Never empty.
+struct Binding {
+  const Allocation* allocation = nullptr;
+  Box box;
+};
+
+/// One run of a kernel over every element of a domain that is not empty.
+///
+/// An input's box has the domain's extents. An output is a whole allocation of those extents, laid
+/// out as the program's Placement asks. No allocation that is written is bound twice.
+struct Pass {
+  Coordinates domain{};
+  std::span<const Binding> bindings;  ///< One per parameter; unused for constants.
+  /// One per component of each constant parameter, in order, as ir::Instruction::bits.
+  std::span<const std::uint64_t> constants;
+};
+
+/// How a program wants the streams that it writes.
+struct Placement {
+  Storage storage = Storage::kBuffer;  ///< Of outputs.
+  std::int32_t max_lanes = 1;          ///< All outputs of a pass get the same lanes, at most these.
+};
+
+/// A kernel made ready for one backend.
+///
+/// The kernel is a *pass kernel*, from which the runtime has removed most of the language:
+///  - Parameters are kConstant, kInput, kGather, kOutput or kScatter. Scatter arrays lie in buffers.
+///  - Stream components are kFloat, kDouble, kInt32, kUint32, kUint16 or kUint8, at the offsets of
+///    the bound stream's own elements. Constants are kFloat, kDouble, kInt32 or kUint32.
+///  - kInput reads only inputs and kGather only gather arrays. kPosition is always of kDomain.
+///  - There is no kPush or kDiscard, and every component of every output is written.
+///  - With a group size, the domain's x extent is a multiple of it.
+class Program {
+ public:
+  virtual ~Program() = default;
+
+  [[nodiscard]] virtual Placement placement() const = 0;
+  /// May return before the work is done. Throws DeviceError if it cannot give the right answer.
+  virtual void run(const Pass& pass) = 0;
+};
+
+/// An open device. The runtime makes one call at a time, from any thread. All but those marked
+/// const, and the destruction of slabs and programs, happen between `enter` and `leave`.
+class Driver : public Memory {
+ public:
+  [[nodiscard]] virtual const DeviceInfo& info() const = 0;
+  /// Where uploads go when the settings leave it open and `backend` will probably read them.
+  [[nodiscard]] virtual Storage preferred_storage(Backend backend) const = 0;
+  /// Why `backend` cannot run this kernel and what to do about it, or "" if it can.
+  [[nodiscard]] virtual std::string refusal(Backend backend, const ir::Kernel& kernel) const = 0;
+
+  virtual void enter() {}
+  virtual void leave() noexcept {}
+
+  [[nodiscard]] virtual std::unique_ptr<Program> compile(Backend backend, const ir::Kernel& kernel) = 0;
+  /// Returns when all passes have finished.
+  virtual void wait() = 0;
+};
+
+/// The order in which `auto` tries devices.
+enum class DeviceClass : std::uint8_t { kHardwareGl, kHardwareGles, kCpu, kSoftwareGl };
+
+/// A device that may open.
+class Candidate {
+ public:
+  virtual ~Candidate() = default;
+
+  [[nodiscard]] virtual DeviceClass device_class() const = 0;
+  /// What to call it if it does not open.
+  [[nodiscard]] virtual std::string label() const = 0;
+  /// Throws DeviceError with the cause, also if it lacks something that the settings name.
+  [[nodiscard]] virtual std::unique_ptr<Driver> open(const Settings& settings) const = 0;
+};
+
+using Candidates = std::vector<std::unique_ptr<Candidate>>;
+
+/// Every backend's devices. Defined by the registry in `backends`. A backend that finds none gives
+/// one candidate whose `open` says why.
+[[nodiscard]] Candidates find_candidates(const Settings& settings);
+
+/// A device over a driver that is not in the registry.
+[[nodiscard]] Device make_device(std::unique_ptr<Driver> driver, const Settings& settings);
+
+}  // namespace runnel

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <runnel/options.hpp>
+#include <string>
+
+namespace runnel {
+
+/// Ceilings that make a device mimic a smaller one.
+struct MimicLimits {
+  std::optional<std::int32_t> texture_side;
+  std::optional<std::int64_t> buffer_bytes;
+  bool es31_minimum = false;  ///< Every GLES 3.1 minimum, and no optional extension.
+};
+
+/// DeviceOptions with the environment and the defaults filled in.
+struct Settings {
+  Backend backend = Backend::kAuto;
+  std::string device;
+  Api api = Api::kAuto;
+  Storage storage = Storage::kAuto;
+  Shaders shaders = Shaders::kGlsl;
+  bool packing = true;
+  bool fusion = true;
+  MimicLimits limits;
+  std::string cache_dir;  ///< Empty if there is no home to put it in.
+};
+
+/// Throws ArgumentError, naming the variable, for a value that is not known.
+[[nodiscard]] Settings resolve_settings(const DeviceOptions& options);
+
+}  // namespace runnel

@@ -1,0 +1,54 @@
+#include <fmt/core.h>
+
+#include <runnel/element_type.hpp>
+#include <string_view>
+
+namespace runnel {
+namespace {
+
+struct ScalarFacts {
+  std::string_view name;
+  std::uint32_t size;
+};
+
+// In the order of Scalar.
+constexpr ScalarFacts kScalars[] = {
+    {"float", 4},  {"double", 8},     {"half", 2},    {"char", 1}, {"uchar", 1},
+    {"short", 2},  {"ushort", 2},     {"int", 4},     {"uint", 4}, {"fixed", 1},
+    {"snorm8", 1}, {"shortfixed", 2}, {"snorm16", 2}, {"bool", 1},
+};
+
+const ScalarFacts& facts(Scalar scalar) { return kScalars[static_cast<int>(scalar)]; }
+
+}  // namespace
+
+std::uint32_t size_of(Scalar scalar) { return facts(scalar).size; }
+
+ElementType ElementType::vector(Scalar scalar, int width) {
+  ElementType type;
+  for (int i = 0; i < width; ++i) {
+    type.components.push_back({scalar, type.size});
+    type.size += size_of(scalar);
+  }
+  return type;
+}
+
+std::string to_string(const ElementType& type) {
+  std::string text;
+  int runs = 0;
+  for (std::size_t i = 0; i < type.components.size(); ++runs) {
+    const Scalar scalar = type.components[i].scalar;
+    int width = 0;
+    for (; i < type.components.size() && type.components[i].scalar == scalar && width < 4; ++i) {
+      ++width;
+    }
+    const std::string_view name = facts(scalar).name;
+    text += fmt::format("{}{}", runs == 0 ? "" : ", ", name);
+    if (width > 1) {
+      text += fmt::format("{}{}", name.starts_with("snorm") ? "x" : "", width);
+    }
+  }
+  return runs == 1 ? text : "struct {" + text + "}";
+}
+
+}  // namespace runnel

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "runtime/stream/layout.hpp"
+
+namespace runnel {
+
+struct SlabShape {
+  Storage storage = Storage::kBuffer;
+  std::uint32_t texel_bytes = 0;
+  std::int32_t width = 0;
+  std::int32_t height = 0;
+
+  [[nodiscard]] std::int64_t bytes() const { return std::int64_t{width} * height * texel_bytes; }
+  friend bool operator==(const SlabShape&, const SlabShape&) = default;
+};
+
+/// One allocation of a device: a grid of texels. In a buffer its rows follow each other densely.
+class Slab {
+ public:
+  explicit Slab(const SlabShape& shape) : shape_(shape) {}
+  Slab(const Slab&) = delete;
+  Slab& operator=(const Slab&) = delete;
+  virtual ~Slab() = default;
+
+  [[nodiscard]] const SlabShape& shape() const { return shape_; }
+
+ private:
+  SlabShape shape_;
+};
+
+/// In texels.
+struct Rect {
+  std::int32_t x = 0;
+  std::int32_t y = 0;
+  std::int32_t width = 0;
+  std::int32_t height = 0;
+};
+
+/// A device's memory. Calls take effect in order with its passes, and throw DeviceError on failure.
+/// Host rows lie `row_bytes` apart, a multiple of the texel size, at any alignment.
+class Memory {
+ public:
+  virtual ~Memory() = default;
+
+  [[nodiscard]] virtual SlabLimits slab_limits(Storage storage) const = 0;
+  /// Its contents are undefined.
+  [[nodiscard]] virtual std::unique_ptr<Slab> allocate(const SlabShape& shape) = 0;
+  /// Sets every byte to zero.
+  virtual void clear(Slab& slab) = 0;
+  /// Is done with `data` on return.
+  virtual void upload(Slab& slab, const Rect& rect, const std::byte* data, std::size_t row_bytes) = 0;
+  /// Waits for the texels.
+  virtual void download(Slab& slab, const Rect& rect, std::byte* data, std::size_t row_bytes) = 0;
+  /// Between two slabs with texels of one size, in any kinds of storage.
+  virtual void copy(Slab& from, const Rect& rect, Slab& to, std::int32_t x, std::int32_t y) = 0;
+};
+
+/// The slabs that hold a stream's elements.
+struct Allocation {
+  Layout layout;
+  std::vector<std::unique_ptr<Slab>> slabs;  ///< All of plane 0, then all of plane 1, and so on.
+
+  [[nodiscard]] Slab& slab(std::size_t plane, std::int32_t index) const {
+    return *slabs[plane * layout.slab_count() + index];
+  }
+};
+
+[[nodiscard]] Allocation allocate(Memory& memory, const Layout& layout);
+
+}  // namespace runnel

@@ -1,0 +1,19 @@
+find_package(doctest REQUIRED)
+
+add_library(runnel_test_support STATIC)
+runnel_add_sources(runnel_test_support support)
+target_link_libraries(runnel_test_support PUBLIC runnel_internal doctest::doctest)
+target_compile_definitions(runnel_test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+# The tests' own code is quick to run and slow to optimise.
+target_compile_options(runnel_test_support PUBLIC -O0)
+
+# Builds the sources in a folder into one doctest program, and registers each of its cases.
+include(${doctest_DIR}/doctest.cmake)
+function(runnel_add_suite folder)
+  add_executable(test_${folder})
+  runnel_add_sources(test_${folder} ${folder})
+  target_link_libraries(test_${folder} PRIVATE runnel_test_support ${ARGN})
+  doctest_discover_tests(test_${folder} TEST_PREFIX "${folder}: ")
+endfunction()
+
+runnel_add_suite(stream)
