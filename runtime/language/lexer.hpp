@@ -13,7 +13,7 @@ enum class TokenKind : std::uint8_t {
   kString,     ///< Raw strings too.
   kCharacter,  ///< A character literal.
   kPunctuator,
-  kOther,  ///< A character that begins no token.
+  kOther,  ///< A character that begins no token, or the opening of a comment that never ends.
 };
 
 /// A token as it stands in a text, before preprocessing.
