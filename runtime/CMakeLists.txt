@@ -1,2 +1,5 @@
 runnel_add_sources(runnel_objects ir language launch stream support)
 target_compile_definitions(runnel_objects PRIVATE RUNNEL_VERSION="${PROJECT_VERSION}")
+
+find_library(XXHASH_LIBRARY xxhash REQUIRED)
+target_link_libraries(runnel_objects PUBLIC ${XXHASH_LIBRARY})

@@ -17,3 +17,4 @@ function(runnel_add_suite folder)
 endfunction()
 
 runnel_add_suite(stream)
+runnel_add_suite(system)
