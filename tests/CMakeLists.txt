@@ -6,6 +6,7 @@ target_link_libraries(runnel_test_support PUBLIC runnel_internal doctest::doctes
 target_compile_definitions(runnel_test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 # The tests' own code is quick to run and slow to optimise.
 target_compile_options(runnel_test_support PUBLIC -O0)
+set_source_files_properties(support/arithmetic.cpp support/interpreter.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
 # Builds the sources in a folder into one doctest program, and registers each of its cases.
 include(${doctest_DIR}/doctest.cmake)

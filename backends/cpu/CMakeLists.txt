@@ -1,0 +1,1 @@
+runnel_add_sources(runnel_objects .)

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include "runtime/launch/driver.hpp"
+
+namespace runnel::cpu {
+
+/// Bytes past a slab's end that may be read, so that a whole vector can be loaded at any element.
+inline constexpr std::size_t kSlabPadding = 256;
+
+/// Elements as they lie in a host array, starting on a cache line.
+class HostSlab final : public Slab {
+ public:
+  /// Throws DeviceError if the system has no room.
+  explicit HostSlab(const SlabShape& shape);
+  ~HostSlab() override;
+
+  [[nodiscard]] std::byte* data() const { return data_; }
+  [[nodiscard]] std::size_t row_bytes() const { return std::size_t{shape().texel_bytes} * shape().width; }
+  [[nodiscard]] std::byte* at(std::size_t x, std::size_t y) const {
+    return data_ + y * row_bytes() + x * shape().texel_bytes;
+  }
+
+ private:
+  void* block_ = nullptr;
+  std::size_t mapped_bytes_ = 0;  ///< 0 if the block is from the heap.
+  std::byte* data_ = nullptr;
+};
+
+/// The address of an element of an allocation that a HostDriver made.
+[[nodiscard]] std::byte* address_of(const Allocation& allocation, const Coordinates& at);
+
+/// The memory of a driver whose passes run on the host and are finished when `run` returns.
+class HostDriver : public Driver {
+ public:
+  [[nodiscard]] Storage preferred_storage(Backend /*backend*/) const override { return Storage::kBuffer; }
+  [[nodiscard]] SlabLimits slab_limits(Storage storage) const override;
+  [[nodiscard]] std::unique_ptr<Slab> allocate(const SlabShape& shape) override;
+  void clear(Slab& slab) override;
+  void upload(Slab& slab, const Rect& rect, const std::byte* data, std::size_t row_bytes) override;
+  void download(Slab& slab, const Rect& rect, std::byte* data, std::size_t row_bytes) override;
+  void copy(Slab& from, const Rect& rect, Slab& to, std::int32_t x, std::int32_t y) override;
+  void wait() override {}
+};
+
+}  // namespace runnel::cpu

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <memory>
+#include <runnel/device.hpp>
+#include <string>
+#include <vector>
+
+#include "tests/support/interpreter.hpp"
+#include "tests/support/random.hpp"
+
+namespace runnel::test {
+
+/// A new device over the IR interpreter. It adds to `counts`, if given, as it works.
+[[nodiscard]] Device interpreter_device(bool fusion = true,
+                                        std::shared_ptr<InterpreterCounts> counts = nullptr);
+
+/// One device for each of "interpreter", "fragment", "compute" and "cpu", opened once. If
+/// RUNNEL_TEST_BACKENDS is set, only those that it names. One that does not open is left out, with
+/// the reason on standard error.
+[[nodiscard]] std::vector<Device>& test_devices();
+
+/// "interpreter", or the name of the device's backend.
+[[nodiscard]] std::string label(const Device& device);
+
+}  // namespace runnel::test
