@@ -1,0 +1,19 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "runtime/ir/builder.hpp"
+
+namespace runnel::ir {
+
+/// Offered each instruction but constants, variables, arrays and blocks, with its operands already
+/// copied. Returns the value that replaces it (kNone if it has none), or nothing to copy it.
+using Rewrite = std::function<std::optional<Value>(const Instruction&)>;
+
+/// Appends a copy of `source`'s code, with variables and arrays of its own. On the way it drops
+/// branches that cannot run, turns short ones into selects and unrolls short constant loops.
+/// If `source` has private arrays, the copy must not stand inside a loop.
+void inline_code(Builder& builder, const Kernel& source, const Rewrite& rewrite = {});
+
+}  // namespace runnel::ir

@@ -1,0 +1,36 @@
+#include "runtime/ir/simplify.hpp"
+
+#include "runtime/ir/inliner.hpp"
+
+namespace runnel::ir {
+namespace {
+
+/// Unrolling an outer loop can show an inner one to be constant, so one round is not enough.
+constexpr int kMaxRounds = 4;
+
+/// Unrolling stops here, so that a long kernel does not grow without bound.
+constexpr std::size_t kLargeKernel = 20'000;
+
+Kernel rebuild(const Kernel& kernel) {
+  Kernel result{.signature = kernel.signature, .group_size = kernel.group_size};
+  Builder builder(result);
+  inline_code(builder, kernel);
+  remove_dead_code(result);
+  return result;
+}
+
+}  // namespace
+
+Kernel simplify(const Kernel& kernel) {
+  Kernel result = rebuild(kernel);
+  for (int round = 1; round < kMaxRounds && result.code.size() < kLargeKernel; ++round) {
+    const std::size_t size = result.code.size();
+    result = rebuild(result);
+    if (result.code.size() == size) {
+      break;
+    }
+  }
+  return result;
+}
+
+}  // namespace runnel::ir

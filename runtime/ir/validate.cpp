@@ -1,0 +1,202 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <runnel/error.hpp>
+#include <set>
+
+#include "runtime/ir/ir.hpp"
+
+namespace runnel::ir {
+namespace {
+
+using enum Type;
+
+class Validator {
+ public:
+  explicit Validator(const Kernel& kernel) : kernel_(kernel), visible_(kernel.code.size()) {}
+
+  void run() {
+    for (; at_ < static_cast<Value>(kernel_.code.size()); ++at_) {
+      const Instruction& instruction = kernel_[at_];
+      for (const Value operand : instruction.operands()) {
+        require(operand >= 0 && operand < at_ && visible_[operand], "an operand is not visible here");
+      }
+      if (is_arithmetic(instruction.op)) {
+        check_arithmetic(instruction);
+      } else {
+        check_other(instruction);
+      }
+      visible_[at_] = instruction.type != kVoid;
+    }
+    require(blocks_.empty(), "a block is not closed");
+  }
+
+ private:
+  struct Block {
+    Op op;  ///< The last marker seen in it.
+    Value start;
+  };
+
+  void require(bool holds, std::string_view rule) const {
+    if (!holds) {
+      throw Error(fmt::format("invalid IR at instruction {}: {}\n{}", at_, rule, dump(kernel_)));
+    }
+  }
+
+  /// Requires the result type, these operand types, and then `indices` more of type kInt.
+  void expect(Type result, std::initializer_list<Type> leading, int indices = 0) const {
+    const auto operands = kernel_[at_].operands();
+    require(kernel_[at_].type == result, "wrong result type");
+    require(operands.size() == leading.size() + indices, "wrong number of operands");
+    for (std::size_t i = 0; i < operands.size(); ++i) {
+      require(kernel_[operands[i]].type == (i < leading.size() ? leading.begin()[i] : kInt),
+              "wrong operand type");
+    }
+  }
+
+  void check_arithmetic(const Instruction& instruction) const {
+    require(!instruction.operands().empty(), "no operands");
+    const Op op = instruction.op;
+    const Type type = instruction.type;
+    const Type a = kernel_[instruction.args[0]].type;
+    const auto typed = [&](bool allowed, Type result, std::initializer_list<Type> operands) {
+      require(allowed, "the operation does not take this type");
+      expect(result, operands);
+    };
+    const auto is_word = [](Type t) { return is_integer(t) || t == kFloat; };
+    if (op == Op::kMulHigh) {
+      expect(kUint, {kUint, kUint});
+    } else if (op == Op::kNeg || op == Op::kAbs) {
+      typed(a != kBool, a, {a});
+    } else if (op <= Op::kMax) {
+      typed(a != kBool, a, {a, a});
+    } else if (op == Op::kNot) {
+      typed(!is_real(a), a, {a});
+    } else if (op <= Op::kShr) {
+      typed(is_integer(a) || (a == kBool && op <= Op::kXor), a, {a, a});
+    } else if (op <= Op::kLe) {
+      typed(a != kBool || op <= Op::kNe, kBool, {a, a});
+    } else if (op == Op::kSelect) {
+      expect(type, {kBool, type, type});
+    } else if (op == Op::kConvert || op == Op::kBitcast) {
+      typed(op == Op::kConvert ? type != kVoid : is_word(a) && is_word(type), type, {a});
+    } else if (op == Op::kIndex) {
+      expect(kInt, {kFloat});
+    } else if (op <= Op::kIsInf) {
+      typed(is_real(a), op >= Op::kIsNan ? kBool : a, {a});
+    } else if (op <= Op::kTanh) {
+      expect(kFloat, {kFloat});
+    } else {
+      expect(kFloat, {kFloat, kFloat});
+    }
+  }
+
+  template <typename T>
+  const T& entry(const std::vector<T>& table, std::int32_t index) const {
+    require(index >= 0 && static_cast<std::size_t>(index) < table.size(), "a slot or part is out of range");
+    return table[index];
+  }
+
+  /// The value type of the component that the instruction names, in a parameter of one of `kinds`.
+  [[nodiscard]] Type component(std::initializer_list<ParameterKind> kinds) const {
+    const Parameter& parameter = entry(kernel_.parameters(), kernel_[at_].slot);
+    require(std::find(kinds.begin(), kinds.end(), parameter.kind) != kinds.end(), "wrong kind of parameter");
+    return value_type(entry(parameter.type.components, kernel_[at_].part).scalar);
+  }
+
+  void continue_block(std::initializer_list<Op> after) {
+    require(!blocks_.empty() && std::find(after.begin(), after.end(), blocks_.back().op) != after.end(),
+            "a block marker is out of place");
+    const Op op = kernel_[at_].op;
+    if (op != Op::kWhile) {
+      std::fill(visible_.begin() + blocks_.back().start, visible_.begin() + at_, false);
+    }
+    blocks_.back().op = op;
+    if (op == Op::kEndIf || op == Op::kEndLoop) {
+      blocks_.pop_back();
+    }
+  }
+
+  void check_other(const Instruction& instruction) {
+    using enum ParameterKind;
+    const auto rank = [&] { return entry(kernel_.parameters(), instruction.slot).rank; };
+    const auto array = [&] { return entry(kernel_.arrays, instruction.slot); };
+    const Type type = instruction.type;
+    switch (instruction.op) {
+      case Op::kConstant:
+        return require(
+            type != kVoid && (type == kDouble || instruction.bits <= (type == kBool ? 1 : UINT32_MAX)),
+            "a constant does not fit its type");
+      case Op::kUniform:
+        return expect(component({kConstant}), {});
+      case Op::kInput:
+        return expect(component({kInput, kIterator, kOutput, kReduce}), {});
+      case Op::kGather:
+        return expect(component({kGather, kScatter, kConstantArray}), {}, rank());
+      case Op::kPosition:
+      case Op::kExtent:
+        require(instruction.part >= 0 && instruction.part < kMaxRank, "no such axis");
+        require(
+            instruction.slot == kDomain || entry(kernel_.parameters(), instruction.slot).kind != kConstant,
+            "wrong kind of parameter");
+        return expect(kInt, {});
+      case Op::kLocalId:
+        return expect(kInt, {});
+      case Op::kOutput:
+        require(blocks_.empty(), "an output is written inside a block");
+        require(written_.emplace(instruction.slot, instruction.part).second, "an output is written twice");
+        return expect(kVoid, {component({kOutput, kReduce})});
+      case Op::kScatter:
+        return expect(kVoid, {component({kScatter})}, rank());
+      case Op::kScatterAtomic:
+        require(is_integer(type), "atomics take integers");
+        return expect(component({kScatter}), {type, type}, rank());
+      case Op::kPush:
+        return expect(kVoid, {component({kVout})});
+      case Op::kDiscard:
+        require(blocks_.empty() && written_.emplace(kDomain, 0).second, "a discard is nested or repeated");
+        return expect(kVoid, {kBool});
+      case Op::kLoad:
+        return expect(entry(kernel_.variables, instruction.slot), {});
+      case Op::kStore:
+        return expect(kVoid, {entry(kernel_.variables, instruction.slot)});
+      case Op::kArrayLoad:
+        return expect(array().type, {}, 1);
+      case Op::kArrayStore:
+        return expect(kVoid, {array().type}, 1);
+      case Op::kArrayAtomic:
+        require(is_integer(type) && array().shared, "atomics take shared integers");
+        return expect(array().type, {type, type}, 1);
+      case Op::kBarrier:
+        return require(kernel_.group_size > 0, "a barrier needs a work group");
+      case Op::kIf:
+        blocks_.push_back({Op::kIf, at_});
+        return expect(kVoid, {kBool});
+      case Op::kLoop:
+        return blocks_.push_back({Op::kLoop, at_});
+      case Op::kElse:
+        return continue_block({Op::kIf});
+      case Op::kEndIf:
+        return continue_block({Op::kIf, Op::kElse});
+      case Op::kWhile:
+        continue_block({Op::kLoop});
+        return expect(kVoid, {kBool});
+      case Op::kEndLoop:
+        return continue_block({Op::kWhile});
+      default:
+        return;
+    }
+  }
+
+  const Kernel& kernel_;
+  Value at_ = 0;
+  std::vector<bool> visible_;
+  std::vector<Block> blocks_;
+  std::set<std::pair<std::int32_t, std::int32_t>> written_;
+};
+
+}  // namespace
+
+void validate(const Kernel& kernel) { Validator(kernel).run(); }
+
+}  // namespace runnel::ir
