@@ -53,7 +53,7 @@ struct Layout {
   [[nodiscard]] std::int64_t rows() const { return std::int64_t{extents[1]} * extents[2] * extents[3]; }
   [[nodiscard]] std::int64_t texels() const { return rows() * row_texels; }
   [[nodiscard]] std::int64_t slab_texels() const { return std::int64_t{width} * slab_height; }
-  [[nodiscard]] std::int32_t slab_count() const { return ceil_div(height, slab_height); }
+  [[nodiscard]] std::int32_t slab_count() const { return (height - 1) / slab_height + 1; }
   [[nodiscard]] std::uint32_t texel_bytes(std::size_t plane) const {
     return planes[plane].slot_bytes * lanes;
   }
