@@ -10,6 +10,7 @@ option(RUNNEL_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 option(RUNNEL_WERROR "Treat warnings as errors" OFF)
 
 include(tools/cmake/BuildSettings.cmake)
+include(tools/cmake/RunnelKernels.cmake)
 
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
@@ -34,6 +35,7 @@ set_target_properties(runnel PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${P
 add_subdirectory(runtime)
 add_subdirectory(backends)
 add_subdirectory(tools)
+include(tools/cmake/Install.cmake)
 if(RUNNEL_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,1 +1,2 @@
 # The command-line tools.
+add_subdirectory(runnel)

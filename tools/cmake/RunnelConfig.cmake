@@ -1,0 +1,2 @@
+include("${CMAKE_CURRENT_LIST_DIR}/RunnelTargets.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/RunnelKernels.cmake")

@@ -1,0 +1,44 @@
+#include "tools/runnel/depfile.hpp"
+
+#include <filesystem>
+
+#include "tools/runnel/text.hpp"
+
+namespace runnel::tool {
+namespace {
+
+std::string escape_for_make(const std::string& path) {
+  std::string escaped;
+  for (const char c : std::filesystem::absolute(path).string()) {
+    if (c == ' ' || c == '\t' || c == '#' || c == '$') {
+      escaped += c == '$' ? '$' : '\\';
+    }
+    escaped += c;
+  }
+  return escaped;
+}
+
+}  // namespace
+
+std::vector<std::string> parse_depfile(std::string_view rule) {
+  std::string paths;  // Separated by nulls.
+  for (std::size_t i = rule.find(':') + 1; i < rule.size(); ++i) {
+    const std::string_view pair = rule.substr(i, 2);
+    if (pair == "\\ " || pair == "\\\t" || pair == "\\#" || pair == "$$") {
+      paths += rule[++i];
+    } else {
+      paths += pair == "\\\n" || rule[i] == ' ' || rule[i] == '\n' ? '\0' : rule[i];
+    }
+  }
+  return split(paths, '\0');
+}
+
+std::string format_depfile(const std::string& target, const std::vector<std::string>& inputs) {
+  std::string rule = escape_for_make(target) + ':';
+  for (const std::string& input : inputs) {
+    rule.append(" \\\n  ").append(escape_for_make(input));
+  }
+  return rule + '\n';
+}
+
+}  // namespace runnel::tool

@@ -1,0 +1,156 @@
+#include "tools/runnel/kernel_header.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <filesystem>
+
+#include "tools/runnel/text.hpp"
+
+namespace runnel::tool {
+namespace {
+
+/// Words that a kernel may use as names and C++ may not.
+constexpr std::string_view kCppOnlyWords =
+    " alignas alignof and and_eq asm bitand bitor catch char8_t char16_t char32_t class co_await co_return"
+    " co_yield compl concept const_cast consteval constexpr constinit decltype delete dynamic_cast explicit"
+    " export friend mutable namespace new noexcept not not_eq nullptr operator or or_eq private protected"
+    " public reinterpret_cast requires static_assert static_cast template this thread_local throw try typeid"
+    " typename using virtual wchar_t xor xor_eq runnel_module runnel_kernel ";
+
+std::string cpp_name(const std::string& name) {
+  return kCppOnlyWords.find(' ' + name + ' ') == std::string_view::npos ? name : name + '_';
+}
+
+std::string namespace_for(const std::string& path) {
+  std::string name = std::filesystem::path(path).stem();
+  for (char& c : name) {
+    c = std::isalnum(static_cast<unsigned char>(c)) != 0 ? c : '_';
+  }
+  return (name.empty() || std::isdigit(static_cast<unsigned char>(name[0])) != 0 ? "_" : "") + name +
+         "_kernels";
+}
+
+/// One literal per line, which the C++ compiler joins.
+std::string string_literals(std::string_view text) {
+  std::string literals = "      \"";
+  for (const char c : text) {
+    if (c == '\n') {
+      literals += "\\n\"\n      \"";
+    } else if (c == '"' || c == '\\' || c == '?') {
+      literals.append({'\\', c});
+    } else if (c < ' ' || c > '~') {
+      literals += fmt::format("\\{:03o}", static_cast<unsigned char>(c));
+    } else {
+      literals += c;
+    }
+  }
+  return literals + '"';
+}
+
+/// The host type of a number or vector, or "" for anything else.
+std::string host_type(const ElementType& type) {
+  constexpr std::pair<Scalar, std::string_view> kNames[] = {{Scalar::kFloat, "float"},
+                                                            {Scalar::kDouble, "double"},
+                                                            {Scalar::kHalf, "runnel::half"},
+                                                            {Scalar::kInt8, "std::int8_t"},
+                                                            {Scalar::kUint8, "std::uint8_t"},
+                                                            {Scalar::kInt16, "std::int16_t"},
+                                                            {Scalar::kUint16, "std::uint16_t"},
+                                                            {Scalar::kInt32, "std::int32_t"},
+                                                            {Scalar::kUint32, "std::uint32_t"},
+                                                            {Scalar::kUnorm8, "runnel::unorm8"},
+                                                            {Scalar::kSnorm8, "runnel::snorm8"},
+                                                            {Scalar::kUnorm16, "runnel::unorm16"},
+                                                            {Scalar::kSnorm16, "runnel::snorm16"},
+                                                            {Scalar::kBool, "bool"}};
+  const int width = static_cast<int>(type.components.size());
+  for (const auto& [scalar, name] : kNames) {
+    if (width <= 4 && type == ElementType::vector(scalar, width)) {
+      return width == 1 ? std::string(name) : fmt::format("runnel::Vector<{}, {}>", name, width);
+    }
+  }
+  return "";
+}
+
+bool is_struct(const language::Unit& unit, const std::string& type_name) {
+  return std::any_of(unit.types.begin(), unit.types.end(), [&](const language::TypeDeclaration& type) {
+    return type.name == type_name && !type.fields.empty() && !type.fields.front().first.empty();
+  });
+}
+
+std::string declared_type(ParameterKind kind, const std::string& element, bool reduce_to_variable) {
+  if (kind == ParameterKind::kConstant) {
+    return fmt::format("const {}&", element);
+  }
+  if (kind == ParameterKind::kConstantArray) {
+    return fmt::format("std::span<const {}>", element);
+  }
+  if (kind == ParameterKind::kReduce && reduce_to_variable) {
+    return element + '&';
+  }
+  return fmt::format("{}runnel::Stream<{}>&", kind == ParameterKind::kVout ? "" : "const ", element);
+}
+
+std::string function_for(const language::Unit& unit, const Signature& signature, bool reduce_to_variable) {
+  std::vector<std::string> structs;
+  std::vector<std::string> declarations;
+  std::vector<std::string> names;
+  for (const Parameter& parameter : signature.parameters) {
+    std::string element = host_type(parameter.type);
+    if (element.empty() || is_struct(unit, parameter.type_name)) {
+      // The host brings its own struct, whose layout the call checks.
+      element = "Runnel" + parameter.type_name.substr(parameter.type_name.rfind(' ') + 1);
+      if (std::find(structs.begin(), structs.end(), element) == structs.end()) {
+        structs.push_back(element);
+      }
+    }
+    names.push_back(cpp_name(parameter.name));
+    declarations.push_back(declared_type(parameter.kind, element, reduce_to_variable) + ' ' + names.back());
+  }
+  return fmt::format(R"(
+/// {}
+{} void {}({}) {{
+  static const runnel::Kernel& runnel_kernel = runnel_module()["{}"];
+  runnel_kernel({});
+}}
+)",
+                     to_string(signature),
+                     structs.empty() ? "inline" : "template <typename " + join(structs, ", typename ") + '>',
+                     cpp_name(signature.name), join(declarations, ", "), signature.name, join(names, ", "));
+}
+
+}  // namespace
+
+std::string kernel_header(const language::Unit& unit, const std::string& path, Dialect dialect) {
+  std::string functions;
+  for (const ir::Kernel& kernel : unit.kernels) {
+    functions += function_for(unit, kernel.signature, false);
+    if (kernel.signature.reduction) {
+      functions += function_for(unit, kernel.signature, true);
+    }
+  }
+  return fmt::format(R"(// Generated by `runnel compile --emit header`. Edit the Brook file instead.
+#pragma once
+
+#include <runnel/module.hpp>
+
+namespace {0} {{
+
+/// The kernels of this header, for `on`, `over` and streams of narrower types.
+inline const runnel::Module& runnel_module() {{
+  // Never freed, so static destructors may call kernels.
+  static const auto* const kernels = new runnel::Module(runnel::compile(
+{1},
+      {{.dialect = runnel::Dialect::{2}}}));
+  return *kernels;
+}}
+{3}
+}}  // namespace {0}
+)",
+                     namespace_for(path), string_literals(unit.kernel_text),
+                     dialect == Dialect::kBrook ? "kBrook" : "kBrookPlus", functions);
+}
+
+}  // namespace runnel::tool

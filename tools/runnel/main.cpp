@@ -1,0 +1,131 @@
+// The command line of `runnel`.
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cstdio>
+#include <runnel/error.hpp>
+
+#include "tools/runnel/commands.hpp"
+#include "tools/runnel/source.hpp"
+
+namespace runnel::tool {
+namespace {
+
+constexpr int kUsageStatus = 2;
+
+/// An option that takes one value each time that it is given.
+void add_list(CLI::App& command, const std::string& flag, std::vector<std::string>& values,
+              const std::string& value_name, const std::string& help) {
+  command.add_option(flag, values, help)->allow_extra_args(false)->type_name(value_name);
+}
+
+void add_source_options(CLI::App& command, CompileOptions& source) {
+  command
+      .add_option_function<std::string>(
+          "--dialect", [&source](const std::string& text) { source.dialect = parse_option<Dialect>(text); },
+          "The dialect of the source (default: brook)")
+      ->type_name("brook|brook+");
+  add_list(command, "-I", source.include_dirs, "DIR", "Search a folder for headers");
+  add_list(command, "-D", source.defines, "NAME[=VALUE]", "Define a macro");
+}
+
+CLI::App* add_run(CLI::App& app, RunRequest& request) {
+  CLI::App* command = app.add_subcommand("run", "Build Brook and C++ files into a cached program and run it");
+  command->add_option("FILE", request.files, "Brook (.br .bri .brh .brhi), C++, C or object files")
+      ->required()
+      ->type_name("");
+  command->add_option("--backend", request.backend, "Sets RUNNEL_BACKEND for the program")
+      ->type_name("auto|fragment|compute|cpu");
+  add_source_options(*command, request.source);
+  add_list(*command, "-L", request.library_dirs, "DIR", "Search a folder for libraries");
+  add_list(*command, "-l", request.libraries, "NAME", "Link a library");
+  command->add_flag("-v,--verbose", request.verbose, "Show each build step on standard error");
+  command->footer("Arguments after -- go to the program. CXX names the compiler, and CXXFLAGS adds flags.");
+  return command;
+}
+
+CLI::App* add_check(CLI::App& app, CheckRequest& request) {
+  CLI::App* command = app.add_subcommand("check", "Report the errors and warnings in Brook files");
+  command->add_option("FILE", request.files, "Brook files")->required()->type_name("");
+  add_source_options(*command, request.source);
+  return command;
+}
+
+CLI::App* add_compile(CLI::App& app, CompileRequest& request) {
+  CLI::App* command = app.add_subcommand("compile", "Show or write what the kernels of a file become");
+  command->add_option("FILE", request.file, "A Brook file")->required()->type_name("");
+  command->add_option("--emit", request.emit, "What to produce")
+      ->required()
+      ->type_name("")
+      ->transform(CLI::IsMember({"cpp", "header", "ir"}, CLI::ignore_case));
+  command->add_option("--kernel", request.kernel, "Only this kernel")->type_name("NAME");
+  command->add_option("-o,--output", request.output, "Write to a file")->type_name("FILE");
+  command->add_option("--depfile", request.depfile, "Write the files that were read as a make rule")
+      ->type_name("FILE")
+      ->needs("--output");
+  add_source_options(*command, request.source);
+  return command;
+}
+
+int dispatch(std::vector<std::string> words) {
+  CLI::App app("Runnel: stream computing on OpenGL and the CPU, in the style of BrookGPU.", "runnel");
+  app.set_version_flag("--version", fmt::format("runnel {}", version()));
+  app.require_subcommand(0, 1);
+
+  RunRequest run_request;
+  CheckRequest check_request;
+  CompileRequest compile_request;
+  bool devices_as_json = false;
+  const CLI::App* run_command = add_run(app, run_request);
+  const CLI::App* check_command = add_check(app, check_request);
+  const CLI::App* compile_command = add_compile(app, compile_request);
+  CLI::App* devices_command = app.add_subcommand("devices", "List the devices and what each can do");
+  devices_command->add_flag("--json", devices_as_json, "Print JSON");
+
+  const auto separator = std::find(words.begin(), words.end(), "--");
+  if (separator != words.end() && words.front() == "run") {
+    run_request.arguments.assign(separator + 1, words.end());
+    words.erase(separator, words.end());
+  }
+  try {
+    std::reverse(words.begin(), words.end());  // CLI11 takes words from the back.
+    app.parse(words);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kUsageStatus;
+  }
+
+  if (run_command->parsed()) {
+    return run(run_request);
+  }
+  if (check_command->parsed()) {
+    return check(check_request);
+  }
+  if (compile_command->parsed()) {
+    return compile(compile_request);
+  }
+  if (devices_command->parsed()) {
+    return devices(devices_as_json);
+  }
+  fmt::print(stderr, "{}", app.help());
+  return kUsageStatus;
+}
+
+}  // namespace
+}  // namespace runnel::tool
+
+int main(int argc, char** argv) {
+  try {
+    const int status = runnel::tool::dispatch({argv + 1, argv + argc});
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+      throw runnel::Error("cannot write to standard output");
+    }
+    return status;
+  } catch (const runnel::CompileError& error) {
+    runnel::tool::print_diagnostics(error.what());
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "runnel: error: %s\n", error.what());
+  }
+  return 1;
+}

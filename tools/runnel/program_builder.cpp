@@ -1,0 +1,266 @@
+#include "tools/runnel/program_builder.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdlib>
+#include <future>
+#include <runnel/error.hpp>
+#include <thread>
+
+#include "runtime/language/host/translate.hpp"
+#include "runtime/language/lexer.hpp"
+#include "runtime/support/files.hpp"
+#include "tools/runnel/depfile.hpp"
+#include "tools/runnel/source.hpp"
+#include "tools/runnel/text.hpp"
+
+namespace runnel::tool {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kOwnProgram = "/proc/self/exe";
+
+/// The folders in which the makefiles of BrookGPU and Brook+ put generated headers.
+constexpr const char* kGeneratedFolders[] = {"built", "brookgenfiles"};
+
+std::string environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+std::string folder_of(const std::string& file) {
+  const fs::path parent = fs::path(file).parent_path();
+  return parent.empty() ? "." : as_operand(parent);
+}
+
+/// Whether the text has an #include of a header in this folder.
+bool includes_from(std::string_view text, std::string_view folder) {
+  const std::vector<language::RawToken> tokens = language::lex(text);
+  for (std::size_t i = 0; i + 1 < tokens.size(); ++i) {
+    if (tokens[i].in_directive && tokens[i].text == "include" &&
+        text.substr(tokens[i + 1].offset + 1).starts_with(folder)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+fs::path installation_root() { return fs::read_symlink(kOwnProgram).parent_path().parent_path(); }
+
+ProgramBuilder::ProgramBuilder(const RunRequest& request)
+    : request_(request), user_flags_(split(environment("CXXFLAGS"), ' ')) {
+  for (const std::string& file : request.files) {
+    has_brook_files_ = kind_of(file) == FileKind::kBrook || has_brook_files_;
+  }
+  if (!fs::exists(root_ / "include/runnel") || !fs::exists(root_ / "lib/librunnel.so")) {
+    throw Error(
+        fmt::format("'{}' lacks include/runnel or lib/librunnel.so. Move the installed tree whole, "
+                    "or link to bin/runnel instead of copying it",
+                    root_.string()));
+  }
+}
+
+std::string ProgramBuilder::recipe_key() const {
+  std::vector<std::string> parts = {root_, compiler_.identity,
+                                    std::string(to_string(request_.source.dialect)),
+                                    fmt::format("{} {}", fs::file_size(kOwnProgram),
+                                                fs::last_write_time(kOwnProgram).time_since_epoch().count())};
+  for (const char* name : {"CXXFLAGS", "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"}) {
+    parts.push_back(environment(name));
+  }
+  append(parts, compiler_.command);
+  append(parts, preprocessor_flags(request_.source));
+  for (const std::string& file : request_.files) {
+    append(parts, {file, fs::absolute(file)});
+  }
+  for (const std::string& folder : request_.library_dirs) {
+    append(parts, {"-L", fs::absolute(folder)});
+  }
+  for (const std::string& library : request_.libraries) {
+    append(parts, {"-l", library});
+  }
+  return content_key({"runnel run", join(parts, std::string(1, '\0'))});
+}
+
+std::set<std::string> ProgramBuilder::build(const std::string& program) const {
+  const ScratchFolder scratch;
+  for (const char* name : kGeneratedFolders) {
+    fs::create_directory_symlink(".", fs::path(scratch.path()) / name);
+  }
+
+  std::set<std::string> inputs(request_.files.begin(), request_.files.end());
+  std::vector<Job> jobs;
+  for (const std::string& file : request_.files) {
+    std::string source = as_operand(file);
+    if (kind_of(file) == FileKind::kObject) {
+      continue;
+    }
+    if (kind_of(file) == FileKind::kBrook) {
+      const std::string text = translate(file, scratch.path(), inputs);
+      if (text.empty()) {
+        continue;
+      }
+      source = fmt::format("{}/{}.cpp", scratch.path(), jobs.size());
+      write_file(source, text);
+    }
+    jobs.push_back(make_job(file, source, scratch.path(), jobs.size()));
+  }
+
+  compile_all(jobs);
+  link(jobs, program);
+
+  for (const Job& job : jobs) {
+    for (const std::string& header : parse_depfile(read_file(job.object + ".d"))) {
+      if (!header.starts_with(scratch.path())) {
+        inputs.insert(header);
+      }
+    }
+  }
+  add_alternatives(inputs);
+  return inputs;
+}
+
+std::string ProgramBuilder::translate(const std::string& file, const std::string& folder,
+                                      std::set<std::string>& inputs) const {
+  const language::Unit unit = load_unit(file, request_.source);
+  inputs.insert(unit.included_files.begin(), unit.included_files.end());
+  const language::Translation translation = language::translate(
+      unit, {.file = file, .prefix = folder / fs::path(file).stem(), .dialect = request_.source.dialect});
+  for (const language::GeneratedFile& header : translation.headers) {
+    if (fs::exists(header.path)) {
+      throw ArgumentError(fmt::format("two files would both become '{}'; rename '{}'",
+                                      fs::path(header.path).filename().string(), file));
+    }
+    write_file(header.path, header.text);
+  }
+  return translation.source;
+}
+
+ProgramBuilder::Job ProgramBuilder::make_job(const std::string& file, const std::string& source,
+                                             const std::string& folder, std::size_t index) const {
+  std::vector<std::string> old_cpp(std::begin(language::kHostCompilerFlags),
+                                   std::end(language::kHostCompilerFlags));
+  append(old_cpp, {"-x", "c++"});
+  const std::vector<std::string> new_cpp = {"-std=gnu++20", "-x", "c++"};
+
+  Job job{.shown_name = file, .object = fmt::format("{}/{}.o", folder, index)};
+  if (kind_of(file) == FileKind::kBrook) {
+    job.commands = {old_cpp};
+  } else if (const std::string text = read_file(file); kind_of(file) == FileKind::kC) {
+    job.commands = {{"-x", "c"}};
+  } else if (!includes_from(text, "runnel/") && (has_brook_files_ || includes_from(text, "brook/"))) {
+    job.commands = {old_cpp, new_cpp};
+  } else {
+    job.commands = {new_cpp};
+  }
+  for (std::vector<std::string>& command : job.commands) {
+    append(command,
+           {"-O2", "-pthread", "-iquote", folder, "-iquote", folder_of(file), "-I", root_ / "include"});
+    append(command, preprocessor_flags(request_.source));
+    append(command, user_flags_);
+    append(command, {"-MD", "-MT", "object", "-MF", job.object + ".d", "-c", source, "-o", job.object});
+  }
+  return job;
+}
+
+void ProgramBuilder::compile_all(std::vector<Job>& jobs) const {
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&] {
+    for (std::size_t i = next++; i < jobs.size(); i = next++) {
+      Job& job = jobs[i];
+      job.result = run_compiler(job.commands.front());
+      if (job.result.status != 0 && job.commands.size() > 1) {
+        if (ProcessResult second = run_compiler(job.commands.back()); second.status == 0) {
+          job.result = std::move(second);
+        }
+      }
+    }
+  };
+  std::vector<std::future<void>> workers;
+  while (workers.size() + 1 < std::min<std::size_t>(jobs.size(), std::thread::hardware_concurrency())) {
+    workers.push_back(std::async(std::launch::async, work));
+  }
+  work();
+  for (std::future<void>& worker : workers) {
+    worker.get();
+  }
+
+  std::vector<std::string> failed;
+  for (const Job& job : jobs) {
+    print_diagnostics(job.result.output);
+    if (job.result.status != 0) {
+      failed.push_back(job.shown_name);
+    }
+  }
+  if (!failed.empty()) {
+    throw Error(fmt::format("{} could not compile {}", compiler_.command.front(), join(failed, ", ")));
+  }
+}
+
+void ProgramBuilder::link(const std::vector<Job>& jobs, const std::string& program) const {
+  std::vector<std::string> command = {"-pthread", "-o", program};
+  append(command, user_flags_);
+  for (const Job& job : jobs) {
+    command.push_back(job.object);
+  }
+  for (const std::string& file : request_.files) {
+    if (kind_of(file) == FileKind::kObject) {
+      command.push_back(fs::absolute(file));
+    }
+  }
+  std::vector<std::string> folders = {root_ / "lib"};
+  append(folders, request_.library_dirs);
+  for (const std::string& folder : folders) {
+    append(command, {"-L", fs::absolute(folder), "-Xlinker", "-rpath", "-Xlinker", fs::absolute(folder)});
+  }
+  for (const std::string& library : request_.libraries) {
+    command.push_back("-l" + library);
+  }
+  append(command, {"-Wl,--as-needed", "-lbrook", "-lrunnel"});
+  const ProcessResult result = run_compiler(command);
+  print_diagnostics(result.output);
+  if (result.status != 0) {
+    throw Error("the program could not be linked");
+  }
+}
+
+void ProgramBuilder::add_alternatives(std::set<std::string>& inputs) const {
+  std::set<fs::path> header_folders(request_.source.include_dirs.begin(), request_.source.include_dirs.end());
+  for (const std::string& file : request_.files) {
+    header_folders.insert(folder_of(file));
+  }
+  std::set<std::string> alternatives;
+  for (const std::string& input : inputs) {
+    const fs::path name = fs::path(input).filename();
+    for (const fs::path& folder : header_folders) {
+      alternatives.insert(folder / name);
+      alternatives.insert(folder / fs::path(input).parent_path().filename() / name);
+    }
+  }
+  for (const fs::path folder : request_.library_dirs) {
+    for (const std::string& library : request_.libraries) {
+      alternatives.insert(folder / fmt::format("lib{}.a", library));
+      alternatives.insert(folder / fmt::format("lib{}.so", library));
+    }
+  }
+  inputs.merge(alternatives);
+}
+
+ProcessResult ProgramBuilder::run_compiler(const std::vector<std::string>& arguments) const {
+  std::vector<std::string> command = compiler_.command;
+  if (isatty(STDERR_FILENO) != 0) {
+    command.emplace_back("-fdiagnostics-color=always");
+  }
+  append(command, arguments);
+  if (request_.verbose) {
+    fmt::print(stderr, "runnel: {}\n", join(command, " "));
+  }
+  return run_process(command, ProcessOutput::kCapture);
+}
+
+}  // namespace runnel::tool

@@ -1,0 +1,116 @@
+#include "tools/runnel/source.hpp"
+
+#include <fmt/core.h>
+
+#include <cctype>
+#include <filesystem>
+#include <runnel/error.hpp>
+
+#include "runtime/support/cache.hpp"
+#include "runtime/support/files.hpp"
+#include "runtime/support/process.hpp"
+#include "tools/runnel/depfile.hpp"
+#include "tools/runnel/text.hpp"
+
+namespace runnel::tool {
+namespace {
+
+std::string ending_of(const std::string& path) {
+  std::string ending = std::filesystem::path(path).extension();
+  for (char& c : ending) {
+    c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  }
+  return ending;
+}
+
+/// Returns the text, and sets `headers` to the files that went into it.
+std::string preprocess_on_host(const std::string& path, const CompileOptions& options,
+                               std::vector<std::string>& headers) {
+  const ScratchFolder scratch;
+  const std::string text = scratch.path() + "/text";
+  const std::string rule = scratch.path() + "/rule";
+  std::vector<std::string> command = find_host_compiler().command;
+  append(command, preprocessor_flags(options));
+  append(command, {"-E", "-MD", "-MT", "text", "-MF", rule, "-o", text, "-x", "c", as_operand(path)});
+  const ProcessResult result = run_process(command, ProcessOutput::kCapture);
+  if (result.status != 0) {
+    throw CompileError(result.output);
+  }
+  print_diagnostics(result.output);
+  headers = parse_depfile(read_file(rule));
+  return read_file(text);
+}
+
+}  // namespace
+
+FileKind kind_of(const std::string& path) {
+  constexpr std::pair<std::string_view, FileKind> kEndings[] = {
+      {".br", FileKind::kBrook},   {".bri", FileKind::kBrook}, {".brh", FileKind::kBrook},
+      {".brhi", FileKind::kBrook}, {".cpp", FileKind::kCpp},   {".cc", FileKind::kCpp},
+      {".cxx", FileKind::kCpp},    {".c", FileKind::kC},       {".o", FileKind::kObject},
+      {".a", FileKind::kObject},   {".so", FileKind::kObject}};
+  std::vector<std::string> known;
+  for (const auto& [ending, kind] : kEndings) {
+    if (ending == ending_of(path)) {
+      return kind;
+    }
+    known.emplace_back(ending);
+  }
+  throw ArgumentError(
+      fmt::format("cannot tell what '{}' holds; the known endings are {}. A program's own "
+                  "arguments go after --",
+                  path, join(known, " ")));
+}
+
+std::string as_operand(const std::string& path) {
+  return path.starts_with('-') || path.starts_with('@') ? "./" + path : path;
+}
+
+std::vector<std::string> preprocessor_flags(const CompileOptions& options) {
+  std::vector<std::string> flags;
+  for (const std::string& folder : options.include_dirs) {
+    append(flags, {"-I", as_operand(folder)});
+  }
+  for (const std::string& define : options.defines) {
+    flags.push_back("-D" + define);
+  }
+  return flags;
+}
+
+language::Unit load_unit(const std::string& path, CompileOptions options) {
+  options.name = path;
+  std::string text = read_file(path);
+  std::vector<std::string> headers;
+  if (const std::string ending = ending_of(path); ending == ".bri" || ending == ".brhi") {
+    text = preprocess_on_host(path, options, headers);
+  }
+  language::Unit unit = language::compile_unit(text, language::SourceKind::kProgram, options);
+  append(unit.included_files, headers);
+  print_diagnostics(unit.warnings);
+  return unit;
+}
+
+const ir::Kernel& find_kernel(const language::Unit& unit, const std::string& path, const std::string& name) {
+  std::vector<std::string> names;
+  for (const ir::Kernel& kernel : unit.kernels) {
+    if (kernel.signature.name == name || (name.empty() && unit.kernels.size() == 1)) {
+      return kernel;
+    }
+    names.push_back(kernel.signature.name);
+  }
+  if (names.empty()) {
+    throw ArgumentError(fmt::format("'{}' has no kernel that can be launched", path));
+  }
+  throw ArgumentError(
+      name.empty()
+          ? fmt::format("'{}' has several kernels; choose with --kernel among {}", path, join(names, ", "))
+          : fmt::format("'{}' has no kernel '{}'; it has {}", path, name, join(names, ", ")));
+}
+
+void print_diagnostics(std::string_view text) {
+  if (!text.empty()) {
+    fmt::print(stderr, "{}{}", text, text.ends_with('\n') ? "" : "\n");
+  }
+}
+
+}  // namespace runnel::tool
