@@ -1,11 +1,13 @@
 // A backend is one folder and one line here.
 
+#include "backends/gl/candidates.hpp"
 #include "runtime/launch/driver.hpp"
 
 namespace runnel {
 
 Candidates find_candidates([[maybe_unused]] const Settings& settings) {
   Candidates candidates;
+  gl::add_candidates(candidates);
   return candidates;
 }
 

@@ -1,0 +1,246 @@
+#include "backends/gl/capabilities.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <limits>
+#include <runnel/error.hpp>
+
+#include "backends/gl/functions.hpp"
+
+namespace runnel::gl {
+namespace {
+
+constexpr std::int64_t kGib = std::int64_t{1} << 30;
+constexpr std::int64_t kWidestTexel = 16;
+constexpr int kNotFixed = std::numeric_limits<int>::max();
+
+struct QuirkRule {
+  Quirk quirk;
+  std::string_view renderer;  ///< Part of its name.
+  int absent_from_mesa;       ///< The first major version that is known not to need it.
+};
+
+constexpr QuirkRule kQuirkRules[] = {
+    {Quirk::kLoopCap, "llvmpipe", 26},
+    {Quirk::kSlowStorageReads, "llvmpipe", kNotFixed},
+    {Quirk::kOneGibSlabs, "zink", kNotFixed},
+    {Quirk::kOneGibSlabs, "softpipe", kNotFixed},
+};
+
+constexpr std::string_view kSoftwareRenderers[] = {"llvmpipe", "softpipe", "SwiftShader",
+                                                   "Software Rasterizer"};
+
+constexpr Limits kEs31Minimum = {
+    .texture_side = 2048,
+    .min_texel_bytes = kWidestTexel,
+    .draw_buffers = 4,
+    .combined_outputs = 4,
+    .fragment = {.samplers = 16, .images = 0, .storage_blocks = 0, .uniform_components = 896},
+    .compute = {.samplers = 16, .images = 4, .storage_blocks = 4, .uniform_components = 512},
+    .storage_block_bytes = std::int64_t{1} << 27,
+    .storage_offset_alignment = 256,
+    .group_count = {65535, 65535, 65535},
+    .group_size = {128, 128, 64},
+    .group_invocations = 128,
+    .shared_bytes = 16384,
+};
+
+template <typename Number>
+void lower(Number& limit, std::int64_t ceiling) {
+  limit = static_cast<Number>(std::min<std::int64_t>(limit, ceiling));
+}
+
+void identify_driver(Capabilities& caps) {
+  const auto renderer_is = [&](std::string_view part) {
+    return caps.renderer.find(part) != std::string::npos;
+  };
+  caps.software = std::any_of(std::begin(kSoftwareRenderers), std::end(kSoftwareRenderers), renderer_is);
+
+  constexpr std::string_view kMesa = "Mesa ";
+  const std::size_t mesa = caps.driver.find(kMesa);
+  const int mesa_major = mesa == std::string::npos ? 0 : std::atoi(&caps.driver[mesa + kMesa.size()]);
+  for (const QuirkRule& rule : kQuirkRules) {
+    if (renderer_is(rule.renderer) && mesa_major < rule.absent_from_mesa) {
+      caps.quirks.push_back(rule.quirk);
+    }
+  }
+}
+
+/// Goes by the version alone. An old context lists newer extensions, but they are left unused.
+void choose_gl_features(Capabilities& caps, const ContextQueries& context) {
+  const int version = caps.version;
+  caps.glsl_version = std::min(version, 46) * 10;
+  caps.glsl_header = fmt::format("#version {} core\n", caps.glsl_version);
+  Features& has = caps.features;
+  has.rectangle = has.texture_buffers = true;
+  has.fp64 = has.precise = has.mul_extended = version >= 40;
+  has.texture_storage = version >= 42;
+  has.compute = has.no_attachments = has.explicit_layouts = has.copy_image = has.clear_buffer = version >= 43;
+  has.spirv = version >= 46 || (version >= 45 && context.has_extension("GL_ARB_gl_spirv"));
+}
+
+void choose_gles_features(Capabilities& caps, const ContextQueries& context, bool es31_minimum) {
+  const int version = std::min(caps.version, es31_minimum ? 31 : 32);
+  caps.glsl_version = version * 10;
+  caps.glsl_header = fmt::format("#version {} es\n", caps.glsl_version);
+  const auto core_or_extension = [&](std::string_view feature) {
+    if (version != 31 || es31_minimum) {
+      return version > 31;
+    }
+    for (const std::string_view vendor : {"EXT", "OES"}) {
+      if (const std::string name = fmt::format("GL_{}_{}", vendor, feature); context.has_extension(name)) {
+        caps.glsl_header += fmt::format("#extension {} : require\n", name);
+        return true;
+      }
+    }
+    return false;
+  };
+  Features& has = caps.features;
+  has.texture_storage = true;
+  has.compute = has.no_attachments = has.explicit_layouts = has.mul_extended = version >= 31;
+  has.texture_buffers = core_or_extension("texture_buffer");
+  has.precise = core_or_extension("gpu_shader5");
+  has.copy_image = version >= 32;
+}
+
+Limits read_limits(const Capabilities& caps, const ContextQueries& context) {
+  const auto least = [&](auto... names) {
+    return static_cast<std::int32_t>(
+        std::min<std::int64_t>({std::numeric_limits<std::int32_t>::max(), context.number(names)...}));
+  };
+  Limits limits;
+  limits.texture_side = least(GL_MAX_TEXTURE_SIZE, GL_MAX_VIEWPORT_DIMS);
+  limits.buffer_bytes = caps.has(Quirk::kOneGibSlabs) ? kGib : 2 * kGib;
+  limits.texture_bytes = caps.features.texture_storage ? limits.buffer_bytes : kGib;
+  // OpenGL ES promises readback, and images, only for texels of four channels.
+  limits.min_texel_bytes = caps.gles() ? kWidestTexel : 4;
+  limits.draw_buffers = limits.combined_outputs = least(GL_MAX_DRAW_BUFFERS, GL_MAX_COLOR_ATTACHMENTS);
+  limits.fragment.samplers = least(GL_MAX_TEXTURE_IMAGE_UNITS);
+  limits.fragment.uniform_components = least(GL_MAX_FRAGMENT_UNIFORM_COMPONENTS);
+  if (caps.features.rectangle) {
+    lower(limits.texture_side, least(GL_MAX_RECTANGLE_TEXTURE_SIZE));
+  }
+  if (caps.features.texture_buffers) {
+    limits.texture_buffer_texels = least(GL_MAX_TEXTURE_BUFFER_SIZE);
+  }
+  if (!caps.features.compute) {
+    return limits;
+  }
+  limits.combined_outputs = least(GL_MAX_COMBINED_SHADER_OUTPUT_RESOURCES);
+  limits.fragment.images = least(GL_MAX_FRAGMENT_IMAGE_UNIFORMS, GL_MAX_IMAGE_UNITS);
+  limits.fragment.storage_blocks =
+      least(GL_MAX_FRAGMENT_SHADER_STORAGE_BLOCKS, GL_MAX_SHADER_STORAGE_BUFFER_BINDINGS);
+  limits.compute = {
+      .samplers = least(GL_MAX_COMPUTE_TEXTURE_IMAGE_UNITS),
+      .images = least(GL_MAX_COMPUTE_IMAGE_UNIFORMS, GL_MAX_IMAGE_UNITS),
+      .storage_blocks = least(GL_MAX_COMPUTE_SHADER_STORAGE_BLOCKS, GL_MAX_SHADER_STORAGE_BUFFER_BINDINGS),
+      .uniform_components = least(GL_MAX_COMPUTE_UNIFORM_COMPONENTS),
+  };
+  limits.storage_block_bytes =
+      std::min(context.number(GL_MAX_SHADER_STORAGE_BLOCK_SIZE), limits.buffer_bytes);
+  limits.storage_offset_alignment = least(GL_SHADER_STORAGE_BUFFER_OFFSET_ALIGNMENT);
+  for (unsigned axis = 0; axis < 3; ++axis) {
+    limits.group_count[axis] = limits.group_size[axis] = std::numeric_limits<std::int32_t>::max();
+    lower(limits.group_count[axis], context.number(GL_MAX_COMPUTE_WORK_GROUP_COUNT, axis));
+    lower(limits.group_size[axis], context.number(GL_MAX_COMPUTE_WORK_GROUP_SIZE, axis));
+  }
+  limits.group_invocations = least(GL_MAX_COMPUTE_WORK_GROUP_INVOCATIONS);
+  limits.shared_bytes = least(GL_MAX_COMPUTE_SHARED_MEMORY_SIZE);
+  return limits;
+}
+
+void lower_stage(StageLimits& limits, const StageLimits& ceiling) {
+  lower(limits.samplers, ceiling.samplers);
+  lower(limits.images, ceiling.images);
+  lower(limits.storage_blocks, ceiling.storage_blocks);
+  lower(limits.uniform_components, ceiling.uniform_components);
+}
+
+void lower_to_es31(Limits& limits) {
+  const Limits& floor = kEs31Minimum;
+  lower(limits.texture_side, floor.texture_side);
+  lower(limits.draw_buffers, floor.draw_buffers);
+  lower(limits.combined_outputs, floor.combined_outputs);
+  lower_stage(limits.fragment, floor.fragment);
+  lower_stage(limits.compute, floor.compute);
+  lower(limits.storage_block_bytes, floor.storage_block_bytes);
+  for (unsigned axis = 0; axis < 3; ++axis) {
+    lower(limits.group_count[axis], floor.group_count[axis]);
+    lower(limits.group_size[axis], floor.group_size[axis]);
+  }
+  lower(limits.group_invocations, floor.group_invocations);
+  lower(limits.shared_bytes, floor.shared_bytes);
+  limits.min_texel_bytes = floor.min_texel_bytes;
+  limits.storage_offset_alignment = floor.storage_offset_alignment;
+}
+
+void apply_mimic(Limits& limits, const MimicLimits& mimic) {
+  if (mimic.es31_minimum) {
+    lower_to_es31(limits);
+  }
+  if (mimic.texture_side) {
+    lower(limits.texture_side, *mimic.texture_side);
+  }
+  if (mimic.buffer_bytes) {
+    lower(limits.buffer_bytes, *mimic.buffer_bytes);
+    lower(limits.storage_block_bytes, *mimic.buffer_bytes);
+  }
+}
+
+}  // namespace
+
+bool Capabilities::has(Quirk quirk) const { return std::count(quirks.begin(), quirks.end(), quirk) != 0; }
+
+bool Capabilities::has(Storage storage) const {
+  if (storage == Storage::kRect) {
+    return features.rectangle;
+  }
+  return storage != Storage::kBuffer || features.texture_buffers || features.compute;
+}
+
+Capabilities read_capabilities(Api api, const ContextQueries& context, const MimicLimits& mimic) {
+  Capabilities caps{.api = api, .renderer = context.text(GL_RENDERER), .driver = context.text(GL_VERSION)};
+  caps.version = static_cast<int>(context.number(GL_MAJOR_VERSION) * 10 + context.number(GL_MINOR_VERSION));
+  if (caps.version < (caps.gles() ? 30 : 33)) {
+    throw DeviceError(
+        fmt::format("Runnel needs OpenGL 3.3 or OpenGL ES 3.0, and the driver offers {}", caps.driver));
+  }
+  identify_driver(caps);
+
+  Features& has = caps.features;
+  if (caps.gles()) {
+    choose_gles_features(caps, context, mimic.es31_minimum);
+  } else {
+    choose_gl_features(caps, context);
+  }
+  if (mimic.es31_minimum) {
+    has.rectangle = has.texture_buffers = has.fp64 = has.precise = has.copy_image = has.clear_buffer = false;
+  }
+
+  Limits& limits = caps.limits;
+  limits = read_limits(caps, context);
+  apply_mimic(limits, mimic);
+  lower(limits.buffer_bytes,
+        has.texture_buffers ? limits.texture_buffer_texels * kWidestTexel : limits.storage_block_bytes);
+  has.fragment_images = limits.fragment.images > 0;
+  has.fragment_storage_blocks = limits.fragment.storage_blocks > 0;
+  return caps;
+}
+
+std::string_view api_name(Api api) { return api == Api::kGles ? "OpenGL ES" : "OpenGL"; }
+
+std::string_view symptom(Quirk quirk) {
+  switch (quirk) {
+    case Quirk::kLoopCap:
+      return "loops may end early, with no error, once an invocation has made 65535 passes";
+    case Quirk::kSlowStorageReads:
+      return "a storage block reads several times slower than a texture buffer";
+    case Quirk::kOneGibSlabs:
+      return "allocations above 1 GiB fail";
+  }
+  return "";
+}
+
+}  // namespace runnel::gl

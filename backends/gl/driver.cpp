@@ -1,0 +1,105 @@
+#include "backends/gl/driver.hpp"
+
+#include <limits>
+#include <runnel/error.hpp>
+#include <utility>
+
+#include "backends/gl/device_info.hpp"
+#include "backends/gl/loop_cap.hpp"
+#include "backends/gl/slab.hpp"
+
+namespace runnel::gl {
+namespace {
+
+class Entered {
+ public:
+  explicit Entered(GlDriver& driver) : driver_(driver) { driver_.enter(); }
+  Entered(const Entered&) = delete;
+  Entered& operator=(const Entered&) = delete;
+  ~Entered() { driver_.leave(); }
+
+ private:
+  GlDriver& driver_;
+};
+
+}  // namespace
+
+GlDriver::GlDriver(std::unique_ptr<Context> context, const Settings& settings)
+    : context_(std::move(context)), settings_(settings) {
+  const Entered entered(*this);
+  auto state = std::make_unique<State>(*context_, settings.limits);  // A throw frees it while entered.
+  info_ = describe(state->caps());
+  require_settings(info_, settings);
+  state_ = std::move(state);
+}
+
+GlDriver::~GlDriver() {
+  try {
+    const Entered entered(*this);
+    state_.reset();
+  } catch (const DeviceError&) {
+    // Without our context, the same names would delete the objects of the caller's.
+    static_cast<void>(state_.release());
+  }
+}
+
+void GlDriver::enter() {
+  if (depth_ == 0) {
+    context_->enter();
+  }
+  ++depth_;
+}
+
+void GlDriver::leave() noexcept {
+  if (--depth_ == 0) {
+    context_->leave();
+  }
+}
+
+void GlDriver::wait() {
+  state_->gl().Finish();
+  state_->check("finish its work");
+}
+
+std::optional<int> GlDriver::loop_cap() {
+  if (!loop_cap_known_) {
+    const Entered entered(*this);
+    loop_cap_ = probe_loop_cap(*state_);
+    loop_cap_known_ = true;
+  }
+  return loop_cap_;
+}
+
+Storage GlDriver::preferred_storage(Backend backend) const {
+  return backend == Backend::kCompute ? Storage::kBuffer : Storage::k2d;
+}
+
+SlabLimits GlDriver::slab_limits(Storage storage) const {
+  const Limits& limits = caps().limits;
+  const bool buffer = storage == Storage::kBuffer;
+  // A buffer is no wider than a texture, so that copies between the two move whole rectangles.
+  return {.max_width = limits.texture_side,
+          .max_height = buffer ? std::numeric_limits<std::int32_t>::max() : limits.texture_side,
+          .max_bytes = buffer ? limits.buffer_bytes : limits.texture_bytes,
+          .min_texel_bytes = limits.min_texel_bytes};
+}
+
+std::unique_ptr<Slab> GlDriver::allocate(const SlabShape& shape) {
+  return std::make_unique<GlSlab>(*state_, shape);
+}
+
+void GlDriver::clear(Slab& slab) { GlSlab::of(slab).clear(); }
+
+void GlDriver::upload(Slab& slab, const Rect& rect, const std::byte* data, std::size_t row_bytes) {
+  GlSlab::of(slab).upload(rect, data, row_bytes);
+}
+
+void GlDriver::download(Slab& slab, const Rect& rect, std::byte* data, std::size_t row_bytes) {
+  GlSlab::of(slab).download(rect, data, row_bytes);
+}
+
+void GlDriver::copy(Slab& from, const Rect& rect, Slab& to, std::int32_t x, std::int32_t y) {
+  GlSlab::of(from).copy_to(rect, GlSlab::of(to), x, y);
+}
+
+}  // namespace runnel::gl

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "backends/gl/context.hpp"
+#include "backends/gl/state.hpp"
+#include "runtime/launch/driver.hpp"
+
+namespace runnel::gl {
+
+/// A GL device: the storage that the fragment and compute backends share.
+class GlDriver final : public Driver {
+ public:
+  /// Throws DeviceError if the context lacks something that the settings name.
+  GlDriver(std::unique_ptr<Context> context, const Settings& settings);
+  GlDriver(const GlDriver&) = delete;
+  GlDriver& operator=(const GlDriver&) = delete;
+  ~GlDriver() override;
+
+  [[nodiscard]] const Settings& settings() const { return settings_; }
+  [[nodiscard]] const Capabilities& caps() const { return state_->caps(); }
+  /// For use between `enter` and `leave`.
+  [[nodiscard]] State& state() { return *state_; }
+  /// The loop passes that one invocation may make before the driver silently ends its loops, if
+  /// there is such a limit. The first call runs a probe, which changes bindings.
+  [[nodiscard]] std::optional<int> loop_cap();
+
+  [[nodiscard]] const DeviceInfo& info() const override { return info_; }
+  [[nodiscard]] Storage preferred_storage(Backend backend) const override;
+  [[nodiscard]] std::string refusal(Backend backend, const ir::Kernel& kernel) const override;
+  [[nodiscard]] std::unique_ptr<Program> compile(Backend backend, const ir::Kernel& kernel) override;
+
+  /// Pairs of these may nest.
+  void enter() override;
+  void leave() noexcept override;
+  void wait() override;
+
+  [[nodiscard]] SlabLimits slab_limits(Storage storage) const override;
+  [[nodiscard]] std::unique_ptr<Slab> allocate(const SlabShape& shape) override;
+  void clear(Slab& slab) override;
+  void upload(Slab& slab, const Rect& rect, const std::byte* data, std::size_t row_bytes) override;
+  void download(Slab& slab, const Rect& rect, std::byte* data, std::size_t row_bytes) override;
+  void copy(Slab& from, const Rect& rect, Slab& to, std::int32_t x, std::int32_t y) override;
+
+ private:
+  std::unique_ptr<Context> context_;
+  Settings settings_;
+  std::unique_ptr<State> state_;
+  DeviceInfo info_;
+  int depth_ = 0;
+  bool loop_cap_known_ = false;
+  std::optional<int> loop_cap_;
+};
+
+}  // namespace runnel::gl

@@ -1,0 +1,171 @@
+#include <dlfcn.h>
+#include <fmt/core.h>
+
+#include <runnel/error.hpp>
+#include <span>
+
+#include "backends/gl/egl.hpp"
+
+namespace runnel::gl {
+namespace {
+
+struct Version {
+  EGLint major;
+  EGLint minor;
+};
+
+// Highest first, since some drivers give exactly the version that is asked for.
+constexpr Version kGlVersions[] = {{4, 6}, {4, 5}, {4, 4}, {4, 3}, {4, 2}, {4, 1}, {4, 0}, {3, 3}};
+constexpr Version kGlesVersions[] = {{3, 2}, {3, 1}, {3, 0}};
+
+EGLenum egl_api(Api api) { return api == Api::kGles ? EGL_OPENGL_ES_API : EGL_OPENGL_API; }
+
+/// The application's GLX context. While one is current, the thread cannot take an EGL context.
+class GlxBinding {
+ public:
+  /// Returns whether the thread had one.
+  bool release() {
+    void* library = dlopen("libGLX.so.0", RTLD_NOW | RTLD_NOLOAD);
+    if (library == nullptr) {
+      return false;
+    }
+    context_ = call<void*>(library, "glXGetCurrentContext");
+    if (context_ != nullptr) {
+      display_ = call<void*>(library, "glXGetCurrentDisplay");
+      draw_ = call<Drawable>(library, "glXGetCurrentDrawable");
+      read_ = call<Drawable>(library, "glXGetCurrentReadDrawable");
+      make_current_ = reinterpret_cast<MakeCurrent>(dlsym(library, "glXMakeContextCurrent"));
+      make_current_(display_, 0, 0, nullptr);
+    }
+    dlclose(library);
+    return context_ != nullptr;
+  }
+
+  void restore() noexcept {
+    if (context_ != nullptr) {
+      make_current_(display_, draw_, read_, context_);
+      context_ = nullptr;
+    }
+  }
+
+ private:
+  using Drawable = unsigned long;
+  using MakeCurrent = int (*)(void*, Drawable, Drawable, void*);
+
+  template <typename Result>
+  static Result call(void* library, const char* name) {
+    return reinterpret_cast<Result (*)()>(dlsym(library, name))();
+  }
+
+  MakeCurrent make_current_ = nullptr;
+  void* display_ = nullptr;
+  void* context_ = nullptr;
+  Drawable draw_ = 0;
+  Drawable read_ = 0;
+};
+
+class PrivateContext final : public Context {
+ public:
+  PrivateContext(const Egl& egl, EGLDisplay display, EGLContext context, Api api)
+      : egl_(egl), display_(display), context_(context), api_(api) {}
+  PrivateContext(const PrivateContext&) = delete;
+  PrivateContext& operator=(const PrivateContext&) = delete;
+  ~PrivateContext() override { egl_.DestroyContext(display_, context_); }
+
+  [[nodiscard]] Api api() const override { return api_; }
+  [[nodiscard]] Function find_function(const char* name) const override { return egl_.GetProcAddress(name); }
+
+  void enter() override {
+    caller_.api = egl_.QueryAPI();
+    egl_.BindAPI(egl_api(api_));  // OpenGL and OpenGL ES have one current context between them.
+    caller_.context = egl_.GetCurrentContext();
+    caller_.display = egl_.GetCurrentDisplay();
+    caller_.draw = egl_.GetCurrentSurface(EGL_DRAW);
+    caller_.read = egl_.GetCurrentSurface(EGL_READ);
+    if (take() || (caller_glx_.release() && take())) {
+      return;
+    }
+    const std::string reason = egl_.last_error();
+    caller_glx_.restore();
+    egl_.BindAPI(caller_.api);
+    throw DeviceError(fmt::format("the device's GL context cannot be made current ({})", reason));
+  }
+
+  void leave() noexcept override {
+    if (caller_.context == EGL_NO_CONTEXT ||
+        egl_.MakeCurrent(caller_.display, caller_.draw, caller_.read, caller_.context) == EGL_FALSE) {
+      egl_.MakeCurrent(display_, EGL_NO_SURFACE, EGL_NO_SURFACE, EGL_NO_CONTEXT);
+    }
+    egl_.BindAPI(caller_.api);
+    caller_glx_.restore();
+  }
+
+ private:
+  struct EglBinding {
+    EGLenum api = EGL_NONE;
+    EGLContext context = EGL_NO_CONTEXT;
+    EGLDisplay display = EGL_NO_DISPLAY;
+    EGLSurface draw = EGL_NO_SURFACE;
+    EGLSurface read = EGL_NO_SURFACE;
+  };
+
+  [[nodiscard]] bool take() const {
+    return egl_.MakeCurrent(display_, EGL_NO_SURFACE, EGL_NO_SURFACE, context_) == EGL_TRUE;
+  }
+
+  Egl egl_;
+  EGLDisplay display_;
+  EGLContext context_;
+  Api api_;
+  EglBinding caller_;
+  GlxBinding caller_glx_;
+};
+
+EGLConfig choose_config(const Egl& egl, EGLDisplay display, Api api) {
+  EGLConfig config = EGL_NO_CONFIG_KHR;
+  if (!has_extension(egl.QueryString(display, EGL_EXTENSIONS), "EGL_KHR_no_config_context")) {
+    const EGLint renderable = api == Api::kGles ? EGL_OPENGL_ES3_BIT : EGL_OPENGL_BIT;
+    const EGLint wanted[] = {EGL_RENDERABLE_TYPE, renderable, EGL_SURFACE_TYPE, 0, EGL_NONE};
+    EGLint count = 0;
+    egl.ChooseConfig(display, wanted, &config, 1, &count);
+  }
+  return config;
+}
+
+EGLContext create_highest(const Egl& egl, EGLDisplay display, Api api) {
+  const bool gles = api == Api::kGles;
+  EGLConfig config = choose_config(egl, display, api);
+  for (const auto [major, minor] : gles ? std::span<const Version>(kGlesVersions) : kGlVersions) {
+    const EGLint attributes[] = {EGL_CONTEXT_MAJOR_VERSION,
+                                 major,
+                                 EGL_CONTEXT_MINOR_VERSION,
+                                 minor,
+                                 gles ? EGL_NONE : EGL_CONTEXT_OPENGL_PROFILE_MASK,
+                                 EGL_CONTEXT_OPENGL_CORE_PROFILE_BIT,
+                                 EGL_NONE};
+    if (EGLContext context = egl.CreateContext(display, config, EGL_NO_CONTEXT, attributes)) {
+      return context;
+    }
+  }
+  return EGL_NO_CONTEXT;
+}
+
+}  // namespace
+
+std::unique_ptr<Context> create_private_context(const Egl& egl, EGLDisplay display, Api api) {
+  if (!has_extension(egl.QueryString(display, EGL_EXTENSIONS), "EGL_KHR_surfaceless_context")) {
+    throw DeviceError("its driver cannot work without a window (it lacks EGL_KHR_surfaceless_context)");
+  }
+  const EGLenum callers_api = egl.QueryAPI();
+  EGLContext context =
+      egl.BindAPI(egl_api(api)) == EGL_TRUE ? create_highest(egl, display, api) : EGL_NO_CONTEXT;
+  const std::string reason = egl.last_error();
+  egl.BindAPI(callers_api);
+  if (context == EGL_NO_CONTEXT) {
+    throw DeviceError(fmt::format("its driver offers no context of {} or later ({})",
+                                  api == Api::kGles ? "OpenGL ES 3.0" : "OpenGL 3.3", reason));
+  }
+  return std::make_unique<PrivateContext>(egl, display, context, api);
+}
+
+}  // namespace runnel::gl

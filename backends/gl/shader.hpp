@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string_view>
+
+#include "backends/gl/shader_compiler.hpp"
+#include "backends/gl/state.hpp"
+
+namespace runnel::gl {
+
+/// A linked GL program. It is made and destroyed with its context current.
+class LinkedProgram {
+ public:
+  /// `source` is a whole fragment or compute shader. A fragment shader gets a vertex shader that
+  /// covers the viewport and passes nothing on. Throws DeviceError with the driver's log.
+  LinkedProgram(State& state, Stage stage, std::string_view source, Shaders form);
+  LinkedProgram(const LinkedProgram&) = delete;
+  LinkedProgram& operator=(const LinkedProgram&) = delete;
+  ~LinkedProgram() { state_.delete_program(name_); }
+
+  [[nodiscard]] GLuint name() const { return name_; }
+  void use() const { state_.use_program(name_); }
+  /// -1 if the driver has dropped the uniform, and for every name in a SPIR-V program.
+  [[nodiscard]] GLint uniform_location(const char* uniform) const {
+    return state_.gl().GetUniformLocation(name_, uniform);
+  }
+
+ private:
+  void attach(Stage stage, std::string_view source, Shaders form) const;
+  void link() const;
+
+  State& state_;
+  GLuint name_;
+};
+
+}  // namespace runnel::gl

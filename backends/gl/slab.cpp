@@ -1,0 +1,210 @@
+#include "backends/gl/slab.hpp"
+
+#include <fmt/core.h>
+
+#include <cstring>
+#include <runnel/error.hpp>
+#include <utility>
+
+#include "runtime/stream/strided_copy.hpp"
+
+namespace runnel::gl {
+
+const TexelFormat& texel_format(std::uint32_t texel_bytes) {
+  for (const TexelFormat& format : kTexelFormats) {
+    if (format.bytes == texel_bytes) {
+      return format;
+    }
+  }
+  throw DeviceError(fmt::format("no texel format has {} bytes", texel_bytes));
+}
+
+GlSlab::GlSlab(State& state, const SlabShape& shape)
+    : Slab(shape), state_(state), gl_(state.gl()), format_(texel_format(shape.texel_bytes)) {
+  if (is_buffer()) {
+    allocate_buffer();
+  } else {
+    allocate_texture();
+  }
+  try {
+    state_.check(fmt::format("allocate {} bytes of {} storage", shape.bytes(), to_string(shape.storage)));
+  } catch (...) {
+    release();
+    throw;
+  }
+}
+
+GlSlab::~GlSlab() { release(); }
+
+void GlSlab::release() noexcept {
+  state_.delete_framebuffer(framebuffer_);
+  state_.delete_texture(texture_);
+  state_.delete_buffer(buffer_);
+}
+
+void GlSlab::allocate_buffer() {
+  gl_.GenBuffers(1, &buffer_);
+  gl_.BindBuffer(GL_COPY_WRITE_BUFFER, buffer_);
+  gl_.BufferData(GL_COPY_WRITE_BUFFER, shape().bytes(), nullptr, GL_DYNAMIC_COPY);
+}
+
+void GlSlab::allocate_texture() {
+  const GLenum target = texture_target();
+  gl_.GenTextures(1, &texture_);
+  bind_texture_for_edit();
+  // With any other filter an integer texture is incomplete, and even texelFetch reads nothing.
+  gl_.TexParameteri(target, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
+  gl_.TexParameteri(target, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
+  if (state_.caps().features.texture_storage) {
+    gl_.TexStorage2D(target, 1, format_.internal, shape().width, shape().height);
+  } else {
+    gl_.TexImage2D(target, 0, static_cast<GLint>(format_.internal), shape().width, shape().height, 0,
+                   format_.channels, GL_UNSIGNED_INT, nullptr);
+  }
+}
+
+void GlSlab::bind_texture_for_edit() { state_.bind_texture(state_.edit_unit(), texture_target(), texture_); }
+
+GLenum GlSlab::texture_target() const {
+  if (is_buffer()) {
+    return GL_TEXTURE_BUFFER;
+  }
+  return shape().storage == Storage::kRect ? GL_TEXTURE_RECTANGLE : GL_TEXTURE_2D;
+}
+
+GLuint GlSlab::texture() {
+  if (texture_ == 0) {
+    gl_.GenTextures(1, &texture_);
+    bind_texture_for_edit();
+    gl_.TexBuffer(GL_TEXTURE_BUFFER, format_.internal, buffer_);
+  }
+  return texture_;
+}
+
+GLuint GlSlab::framebuffer() {
+  if (framebuffer_ == 0) {
+    gl_.GenFramebuffers(1, &framebuffer_);
+    state_.bind_draw_framebuffer(framebuffer_);
+    gl_.FramebufferTexture2D(GL_DRAW_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, texture_target(), texture_, 0);
+    try {
+      state_.require_complete_framebuffer();
+    } catch (...) {
+      state_.delete_framebuffer(std::exchange(framebuffer_, 0));
+      throw;
+    }
+  }
+  return framebuffer_;
+}
+
+void GlSlab::clear() {
+  if (!is_buffer()) {
+    constexpr GLuint kZeros[4] = {};
+    state_.bind_draw_framebuffer(framebuffer());
+    gl_.ClearBufferuiv(GL_COLOR, 0, kZeros);
+  } else if (state_.caps().features.clear_buffer) {
+    gl_.BindBuffer(GL_COPY_WRITE_BUFFER, buffer_);
+    gl_.ClearBufferData(GL_COPY_WRITE_BUFFER, format_.internal, format_.channels, GL_UNSIGNED_INT, nullptr);
+  } else {
+    const Rect whole{0, 0, shape().width, shape().height};
+    std::memset(map(whole, GL_MAP_WRITE_BIT | GL_MAP_INVALIDATE_BUFFER_BIT), 0, shape().bytes());
+    unmap();
+  }
+  state_.note_queued_work();
+  state_.check("clear a stream");
+}
+
+void GlSlab::write_pixels(const Rect& rect, const void* pixels, std::size_t row_bytes) {
+  bind_texture_for_edit();
+  gl_.PixelStorei(GL_UNPACK_ROW_LENGTH, rect.height == 1 ? 0 : static_cast<GLint>(row_bytes / format_.bytes));
+  gl_.TexSubImage2D(texture_target(), 0, rect.x, rect.y, rect.width, rect.height, format_.channels,
+                    GL_UNSIGNED_INT, pixels);
+}
+
+void GlSlab::read_pixels(const Rect& rect, void* pixels, std::size_t row_bytes) {
+  state_.bind_read_framebuffer(framebuffer());
+  gl_.PixelStorei(GL_PACK_ROW_LENGTH, rect.height == 1 ? 0 : static_cast<GLint>(row_bytes / format_.bytes));
+  gl_.ReadPixels(rect.x, rect.y, rect.width, rect.height, format_.channels, GL_UNSIGNED_INT, pixels);
+}
+
+std::byte* GlSlab::map(const Rect& rect, GLbitfield access) {
+  gl_.BindBuffer(GL_COPY_WRITE_BUFFER, buffer_);
+  void* bytes = gl_.MapBufferRange(GL_COPY_WRITE_BUFFER, offset(rect.x, rect.y),
+                                   offset(rect.width, rect.height - 1), access);
+  if (bytes == nullptr) {
+    state_.check("map a buffer");
+    throw DeviceError(state_.caps().renderer + " failed to map a buffer");
+  }
+  return static_cast<std::byte*>(bytes);
+}
+
+void GlSlab::unmap() {
+  if (gl_.UnmapBuffer(GL_COPY_WRITE_BUFFER) == GL_FALSE) {
+    throw DeviceError(state_.caps().renderer + " lost the contents of a buffer during a transfer");
+  }
+}
+
+void GlSlab::upload(const Rect& rect, const std::byte* data, std::size_t row_bytes) {
+  const auto host_pitch = static_cast<std::int64_t>(row_bytes);
+  if (!is_buffer()) {
+    write_pixels(rect, data, row_bytes);
+  } else if (rect.height == 1 || (rect.width == shape().width && host_pitch == pitch())) {
+    gl_.BindBuffer(GL_COPY_WRITE_BUFFER, buffer_);
+    gl_.BufferSubData(GL_COPY_WRITE_BUFFER, offset(rect.x, rect.y), offset(rect.width, rect.height - 1),
+                      data);
+  } else {
+    copy_strided(map(rect, GL_MAP_WRITE_BIT), {format_.bytes, pitch()}, data, {format_.bytes, host_pitch},
+                 format_.bytes, rect.width, rect.height);
+    unmap();
+  }
+  state_.note_queued_work();
+  state_.check("upload a stream");
+}
+
+void GlSlab::download(const Rect& rect, std::byte* data, std::size_t row_bytes) {
+  if (is_buffer()) {
+    copy_strided(data, {format_.bytes, static_cast<std::int64_t>(row_bytes)}, map(rect, GL_MAP_READ_BIT),
+                 {format_.bytes, pitch()}, format_.bytes, rect.width, rect.height);
+    unmap();
+  } else {
+    read_pixels(rect, data, row_bytes);
+  }
+  state_.check("read a stream back");
+}
+
+void GlSlab::copy_between_buffers(const Rect& rect, GlSlab& to, std::int32_t x, std::int32_t y) {
+  gl_.BindBuffer(GL_COPY_READ_BUFFER, buffer_);
+  gl_.BindBuffer(GL_COPY_WRITE_BUFFER, to.buffer_);
+  const bool contiguous = rect.width == shape().width && rect.width == to.shape().width;
+  const std::int32_t rows = contiguous ? rect.height : 1;
+  for (std::int32_t row = 0; row < rect.height; row += rows) {
+    gl_.CopyBufferSubData(GL_COPY_READ_BUFFER, GL_COPY_WRITE_BUFFER, offset(rect.x, rect.y + row),
+                          to.offset(x, y + row), offset(rect.width, rows - 1));
+  }
+}
+
+void GlSlab::copy_to(const Rect& rect, GlSlab& to, std::int32_t x, std::int32_t y) {
+  if (is_buffer() && to.is_buffer()) {
+    copy_between_buffers(rect, to, x, y);
+  } else if (is_buffer()) {
+    gl_.BindBuffer(GL_PIXEL_UNPACK_BUFFER, buffer_);
+    to.write_pixels({x, y, rect.width, rect.height}, reinterpret_cast<void*>(offset(rect.x, rect.y)),
+                    pitch());
+    gl_.BindBuffer(GL_PIXEL_UNPACK_BUFFER, 0);
+  } else if (to.is_buffer()) {
+    state_.bind_read_framebuffer(framebuffer());  // May throw, so it comes before the pixel buffer.
+    gl_.BindBuffer(GL_PIXEL_PACK_BUFFER, to.buffer_);
+    read_pixels(rect, reinterpret_cast<void*>(to.offset(x, y)), to.pitch());
+    gl_.BindBuffer(GL_PIXEL_PACK_BUFFER, 0);
+  } else if (state_.caps().features.copy_image) {
+    gl_.CopyImageSubData(texture_, texture_target(), 0, rect.x, rect.y, 0, to.texture_, to.texture_target(),
+                         0, x, y, 0, rect.width, rect.height, 1);
+  } else {
+    state_.bind_read_framebuffer(framebuffer());
+    to.bind_texture_for_edit();
+    gl_.CopyTexSubImage2D(to.texture_target(), 0, x, y, rect.x, rect.y, rect.width, rect.height);
+  }
+  state_.note_queued_work();
+  state_.check("copy a stream");
+}
+
+}  // namespace runnel::gl

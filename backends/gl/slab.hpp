@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "backends/gl/state.hpp"
+#include "runtime/stream/memory.hpp"
+
+namespace runnel::gl {
+
+/// Texels are 32-bit unsigned integers, the only formats that promise to carry every bit.
+struct TexelFormat {
+  std::uint32_t bytes;
+  GLenum internal;
+  GLenum channels;
+  std::string_view name;  ///< As an image's layout qualifier.
+};
+
+inline constexpr TexelFormat kTexelFormats[] = {
+    {4, GL_R32UI, GL_RED_INTEGER, "r32ui"},
+    {8, GL_RG32UI, GL_RG_INTEGER, "rg32ui"},
+    {16, GL_RGBA32UI, GL_RGBA_INTEGER, "rgba32ui"},
+};
+
+[[nodiscard]] const TexelFormat& texel_format(std::uint32_t texel_bytes);
+
+/// A 2D texture, a rectangle texture or a buffer. Its transfers are those of Memory.
+class GlSlab final : public Slab {
+ public:
+  /// Throws DeviceError if the device has no room.
+  GlSlab(State& state, const SlabShape& shape);
+  ~GlSlab() override;
+
+  /// Every slab of a GlDriver is a GlSlab.
+  [[nodiscard]] static GlSlab& of(Slab& slab) { return static_cast<GlSlab&>(slab); }
+
+  [[nodiscard]] bool is_buffer() const { return shape().storage == Storage::kBuffer; }
+  /// Of the texture or the buffer.
+  [[nodiscard]] GLuint name() const { return is_buffer() ? buffer_ : texture_; }
+  [[nodiscard]] const TexelFormat& format() const { return format_; }
+  /// GL_TEXTURE_2D, GL_TEXTURE_RECTANGLE or GL_TEXTURE_BUFFER.
+  [[nodiscard]] GLenum texture_target() const;
+
+  /// The texture itself, or a texture-buffer view of the buffer that is made on first use.
+  [[nodiscard]] GLuint texture();
+  /// Has the texture as its only target, and is made on first use. Not for a buffer.
+  [[nodiscard]] GLuint framebuffer();
+
+  void clear();
+  void upload(const Rect& rect, const std::byte* data, std::size_t row_bytes);
+  void download(const Rect& rect, std::byte* data, std::size_t row_bytes);
+  void copy_to(const Rect& rect, GlSlab& to, std::int32_t x, std::int32_t y);
+
+ private:
+  void allocate_texture();
+  void allocate_buffer();
+  void bind_texture_for_edit();
+  void release() noexcept;
+
+  /// `pixels` is host memory, or an offset if a pixel buffer is bound.
+  void write_pixels(const Rect& rect, const void* pixels, std::size_t row_bytes);
+  void read_pixels(const Rect& rect, void* pixels, std::size_t row_bytes);
+
+  [[nodiscard]] std::int64_t pitch() const { return std::int64_t{shape().width} * format_.bytes; }
+  [[nodiscard]] std::int64_t offset(std::int32_t x, std::int32_t y) const {
+    return y * pitch() + std::int64_t{x} * format_.bytes;
+  }
+  /// The bytes of the buffer from the first texel of `rect` to its last.
+  [[nodiscard]] std::byte* map(const Rect& rect, GLbitfield access);
+  void unmap();
+  void copy_between_buffers(const Rect& rect, GlSlab& to, std::int32_t x, std::int32_t y);
+
+  State& state_;
+  const Functions& gl_;
+  const TexelFormat& format_;
+  GLuint buffer_ = 0;
+  GLuint texture_ = 0;
+  GLuint framebuffer_ = 0;
+};
+
+}  // namespace runnel::gl

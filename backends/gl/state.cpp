@@ -1,0 +1,290 @@
+#include "backends/gl/state.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+#include <runnel/error.hpp>
+#include <utility>
+
+#include "backends/gl/slab.hpp"
+
+namespace runnel::gl {
+namespace {
+
+/// Stores `value` in `shadow`, and says whether that changed it.
+template <typename Value>
+bool update(Value& shadow, const Value& value) {
+  return std::exchange(shadow, value) != value;
+}
+
+Functions load_functions(const Context& context) {
+  const auto find = [](void* source, const char* name) {
+    return static_cast<const Context*>(source)->find_function(name);
+  };
+  Functions gl{};
+  const auto load = context.api() == Api::kGles ? gladLoadGLES2ContextUserPtr : gladLoadGLContextUserPtr;
+  if (load(&gl, find, const_cast<Context*>(&context)) == 0) {
+    throw DeviceError("the driver's GL functions cannot be loaded");
+  }
+  // One name for each function, whichever extension brought it.
+  if (gl.TexBuffer == nullptr) {
+    gl.TexBuffer = gl.EXT_texture_buffer != 0 ? gl.TexBufferEXT : gl.TexBufferOES;
+  }
+  if (gl.SpecializeShader == nullptr) {
+    gl.SpecializeShader = gl.SpecializeShaderARB;
+  }
+  return gl;
+}
+
+class CurrentContext final : public ContextQueries {
+ public:
+  explicit CurrentContext(const Functions& gl) : gl_(gl) {}
+
+  [[nodiscard]] std::string text(unsigned name) const override { return as_text(gl_.GetString(name)); }
+
+  [[nodiscard]] std::int64_t number(unsigned name) const override {
+    GLint64 values[2] = {0, 0};  // The viewport's limit is a pair.
+    gl_.GetInteger64v(name, values);
+    return name == GL_MAX_VIEWPORT_DIMS ? std::min(values[0], values[1]) : values[0];
+  }
+
+  [[nodiscard]] std::int64_t number(unsigned name, unsigned index) const override {
+    GLint64 value = 0;
+    gl_.GetInteger64i_v(name, index, &value);
+    return value;
+  }
+
+  [[nodiscard]] bool has_extension(std::string_view name) const override {
+    for (auto index = static_cast<GLuint>(number(GL_NUM_EXTENSIONS)); index > 0; --index) {
+      if (as_text(gl_.GetStringi(GL_EXTENSIONS, index - 1)) == name) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+ private:
+  static const char* as_text(const GLubyte* text) {
+    return text == nullptr ? "" : reinterpret_cast<const char*>(text);
+  }
+
+  const Functions& gl_;
+};
+
+std::string explain(GLenum error) {
+  switch (error) {
+    case GL_OUT_OF_MEMORY:
+      return "the device is out of memory";
+    case GL_CONTEXT_LOST:
+      return "the GL context was lost; open the device again";
+    case GL_INVALID_ENUM:
+      return "GL_INVALID_ENUM";
+    case GL_INVALID_VALUE:
+      return "GL_INVALID_VALUE";
+    case GL_INVALID_OPERATION:
+      return "GL_INVALID_OPERATION";
+    case GL_INVALID_FRAMEBUFFER_OPERATION:
+      return "GL_INVALID_FRAMEBUFFER_OPERATION";
+    default:
+      return fmt::format("GL error {:#x}", error);
+  }
+}
+
+}  // namespace
+
+State::State(const Context& context, const MimicLimits& mimic)
+    : gl_(load_functions(context)), caps_(read_capabilities(context.api(), CurrentContext(gl_), mimic)) {
+  const Limits& limits = caps_.limits;
+  attachments_.resize(limits.draw_buffers);
+  textures_.resize(std::max(limits.fragment.samplers, limits.compute.samplers) + 1);
+  images_.resize(std::max(limits.fragment.images, limits.compute.images));
+  blocks_.resize(std::max(limits.fragment.storage_blocks, limits.compute.storage_blocks));
+
+  gl_.GenVertexArrays(1, &vertex_array_);
+  gl_.BindVertexArray(vertex_array_);
+  gl_.GenFramebuffers(1, &shared_framebuffer_);
+  gl_.GenFramebuffers(1, &empty_framebuffer_);
+  gl_.PixelStorei(GL_PACK_ALIGNMENT, 1);
+  gl_.PixelStorei(GL_UNPACK_ALIGNMENT, 1);
+  gl_.Disable(GL_DITHER);
+  check("set up the context");
+}
+
+State::~State() {
+  delete_framebuffer(shared_framebuffer_);
+  delete_framebuffer(empty_framebuffer_);
+  gl_.DeleteVertexArrays(1, &vertex_array_);
+}
+
+void State::check(std::string_view action) const {
+  const GLenum error = gl_.GetError();
+  if (error == GL_NO_ERROR) {
+    return;
+  }
+  // A driver may hold one error of each kind, and a lost context reports for ever.
+  constexpr int kErrorKinds = 8;
+  for (int kind = 0; kind < kErrorKinds && gl_.GetError() != GL_NO_ERROR; ++kind) {
+  }
+  throw DeviceError(fmt::format("{} failed to {}: {}", caps_.renderer, action, explain(error)));
+}
+
+void State::use_program(GLuint program) {
+  if (update(program_, program)) {
+    gl_.UseProgram(program);
+  }
+}
+
+void State::bind_sampler(int unit, GlSlab& slab) {
+  const GLuint texture = slab.texture();
+  if (textures_.at(unit) != texture) {
+    bind_texture(unit, slab.texture_target(), texture);
+  }
+}
+
+void State::bind_texture(int unit, GLenum target, GLuint texture) {
+  if (update(active_unit_, unit)) {
+    gl_.ActiveTexture(GL_TEXTURE0 + unit);
+  }
+  if (update(textures_.at(unit), texture)) {
+    gl_.BindTexture(target, texture);
+  }
+}
+
+void State::bind_image(int unit, const GlSlab& slab, GLenum access) {
+  wait_for_queued_work();
+  if (update(images_.at(unit), {slab.name(), access})) {
+    gl_.BindImageTexture(unit, slab.name(), 0, GL_FALSE, 0, access, slab.format().internal);
+  }
+}
+
+void State::bind_storage_block(int binding, const GlSlab& slab, std::int64_t offset, std::int64_t bytes) {
+  // Some drivers accept a breach of these limits, and others then give wrong answers.
+  if (bytes > caps_.limits.storage_block_bytes || offset % caps_.limits.storage_offset_alignment != 0) {
+    throw DeviceError(fmt::format("a storage block of {} bytes at offset {} is beyond the limits of {}",
+                                  bytes, offset, caps_.renderer));
+  }
+  wait_for_queued_work();
+  if (update(blocks_.at(binding), {slab.name(), offset, bytes})) {
+    gl_.BindBufferRange(GL_SHADER_STORAGE_BUFFER, binding, slab.name(), offset, bytes);
+  }
+}
+
+void State::bind_targets(std::span<GlSlab* const> slabs) {
+  if (slabs.size() == 1) {
+    bind_draw_framebuffer(slabs[0]->framebuffer());
+    return;
+  }
+  bind_draw_framebuffer(shared_framebuffer_);
+  for (std::size_t index = 0; index < std::max(slabs.size(), draw_buffers_); ++index) {
+    const bool used = index < slabs.size();
+    attach(index, used ? slabs[index]->texture_target() : GL_TEXTURE_2D, used ? slabs[index]->name() : 0);
+  }
+  if (update(draw_buffers_, slabs.size())) {
+    std::vector<GLenum> buffers(slabs.size());
+    std::iota(buffers.begin(), buffers.end(), GL_COLOR_ATTACHMENT0);
+    gl_.DrawBuffers(static_cast<GLsizei>(buffers.size()), buffers.data());
+  }
+}
+
+void State::attach(std::size_t index, GLenum target, GLuint texture) {
+  if (update(attachments_.at(index), texture)) {
+    gl_.FramebufferTexture2D(GL_DRAW_FRAMEBUFFER, GL_COLOR_ATTACHMENT0 + index, target, texture, 0);
+  }
+}
+
+void State::bind_no_targets(std::int32_t width, std::int32_t height) {
+  bind_draw_framebuffer(empty_framebuffer_);
+  if (update(empty_size_, {width, height})) {
+    gl_.FramebufferParameteri(GL_DRAW_FRAMEBUFFER, GL_FRAMEBUFFER_DEFAULT_WIDTH, width);
+    gl_.FramebufferParameteri(GL_DRAW_FRAMEBUFFER, GL_FRAMEBUFFER_DEFAULT_HEIGHT, height);
+  }
+}
+
+void State::bind_draw_framebuffer(GLuint framebuffer) {
+  if (update(draw_framebuffer_, framebuffer)) {
+    gl_.BindFramebuffer(GL_DRAW_FRAMEBUFFER, framebuffer);
+  }
+}
+
+void State::bind_read_framebuffer(GLuint framebuffer) {
+  if (update(read_framebuffer_, framebuffer)) {
+    gl_.BindFramebuffer(GL_READ_FRAMEBUFFER, framebuffer);
+  }
+}
+
+void State::require_complete_framebuffer() const {
+  if (const GLenum status = gl_.CheckFramebufferStatus(GL_DRAW_FRAMEBUFFER);
+      status != GL_FRAMEBUFFER_COMPLETE) {
+    check("make a framebuffer");
+    throw DeviceError(fmt::format("{} cannot draw to an integer texture (framebuffer status {:#x})",
+                                  caps_.renderer, status));
+  }
+}
+
+void State::draw(const Rect& rect) {
+  if (update(viewport_, {rect.x, rect.y, rect.width, rect.height})) {
+    gl_.Viewport(rect.x, rect.y, rect.width, rect.height);
+  }
+  gl_.DrawArrays(GL_TRIANGLES, 0, 3);
+  note_queued_work();
+  check("draw");
+}
+
+void State::dispatch(std::uint32_t groups_x, std::uint32_t groups_y, std::uint32_t groups_z) {
+  gl_.DispatchCompute(groups_x, groups_y, groups_z);
+  check("dispatch");
+}
+
+void State::publish_shader_writes() {
+  gl_.MemoryBarrier(GL_ALL_BARRIER_BITS);
+  queued_work_ = false;
+}
+
+// GL does not order a shader's stores after earlier reads of the same memory unless it is told to.
+void State::wait_for_queued_work() {
+  if (queued_work_) {
+    publish_shader_writes();
+  }
+}
+
+void State::delete_texture(GLuint texture) noexcept {
+  if (texture == 0) {
+    return;
+  }
+  // A framebuffer that is not bound would keep the texture's memory alive.
+  for (std::size_t index = 0; index < attachments_.size(); ++index) {
+    if (attachments_[index] == texture) {
+      bind_draw_framebuffer(shared_framebuffer_);
+      attach(index, GL_TEXTURE_2D, 0);
+    }
+  }
+  std::replace(textures_.begin(), textures_.end(), texture, GLuint{0});
+  std::replace_if(
+      images_.begin(), images_.end(), [&](const ImageBinding& each) { return each.texture == texture; },
+      ImageBinding{});
+  gl_.DeleteTextures(1, &texture);
+}
+
+void State::delete_buffer(GLuint buffer) noexcept {
+  std::replace_if(
+      blocks_.begin(), blocks_.end(), [&](const BlockBinding& each) { return each.buffer == buffer; },
+      BlockBinding{});
+  gl_.DeleteBuffers(1, &buffer);
+}
+
+void State::delete_framebuffer(GLuint framebuffer) noexcept {
+  for (GLuint* bound : {&draw_framebuffer_, &read_framebuffer_}) {
+    *bound = *bound == framebuffer ? 0 : *bound;
+  }
+  gl_.DeleteFramebuffers(1, &framebuffer);
+}
+
+void State::delete_program(GLuint program) noexcept {
+  if (program_ == program) {
+    use_program(0);
+  }
+  gl_.DeleteProgram(program);
+}
+
+}  // namespace runnel::gl

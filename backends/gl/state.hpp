@@ -1,0 +1,110 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "backends/gl/capabilities.hpp"
+#include "backends/gl/context.hpp"
+#include "backends/gl/functions.hpp"
+#include "runtime/stream/memory.hpp"
+
+namespace runnel::gl {
+
+class GlSlab;
+
+/// A context's bindings, behind a shadow copy that drops repeats. Every bind goes through here, and
+/// every call needs the context current. Transfers change the framebuffers, so a pass binds all
+/// that it uses each time, after its last transfer.
+class State {
+ public:
+  State(const Context& context, const MimicLimits& mimic);
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+  ~State();
+
+  [[nodiscard]] const Functions& gl() const { return gl_; }
+  [[nodiscard]] const Capabilities& caps() const { return caps_; }
+
+  /// Throws DeviceError if GL has recorded an error. `action` completes "failed to ...".
+  void check(std::string_view action) const;
+
+  // What a pass does.
+
+  void use_program(GLuint program);
+  /// For a usampler2D, a usampler2DRect or a usamplerBuffer, as the slab's storage has it.
+  void bind_sampler(int unit, GlSlab& slab);
+  /// A texture slab. `access` is GL_READ_ONLY, GL_WRITE_ONLY or GL_READ_WRITE.
+  void bind_image(int unit, const GlSlab& slab, GLenum access);
+  /// A range of a buffer slab, in bytes, within the limits on block size and offset alignment.
+  void bind_storage_block(int binding, const GlSlab& slab, std::int64_t offset, std::int64_t bytes);
+  /// Texture slabs for the outputs at locations 0, 1, and so on.
+  void bind_targets(std::span<GlSlab* const> slabs);
+  /// A framebuffer of this size with no targets. Needs Features::no_attachments.
+  void bind_no_targets(std::int32_t width, std::int32_t height);
+  /// Runs the fragment program once for each texel of `rect`. Throws DeviceError.
+  void draw(const Rect& rect);
+  /// Runs the compute program. Throws DeviceError.
+  void dispatch(std::uint32_t groups_x, std::uint32_t groups_y = 1, std::uint32_t groups_z = 1);
+  /// Call it after a pass that wrote images or storage blocks. All later work then sees the writes.
+  void publish_shader_writes();
+
+  // What slabs and programs do.
+
+  /// A unit beyond those that passes use, so that making a view does not unbind a pass's sampler.
+  [[nodiscard]] int edit_unit() const { return static_cast<int>(textures_.size()) - 1; }
+  /// Also makes the unit the active one.
+  void bind_texture(int unit, GLenum target, GLuint texture);
+  void bind_draw_framebuffer(GLuint framebuffer);
+  void bind_read_framebuffer(GLuint framebuffer);
+  /// Throws DeviceError unless the bound draw framebuffer can be drawn to.
+  void require_complete_framebuffer() const;
+  /// Notes work that may still be running when a later pass writes an image or a storage block.
+  void note_queued_work() { queued_work_ = true; }
+
+  // GL gives a deleted name out again, so the shadow must forget it. Each ignores the name 0.
+  void delete_texture(GLuint texture) noexcept;
+  void delete_buffer(GLuint buffer) noexcept;
+  void delete_framebuffer(GLuint framebuffer) noexcept;
+  void delete_program(GLuint program) noexcept;
+
+ private:
+  struct ImageBinding {
+    GLuint texture = 0;
+    GLenum access = 0;
+    friend bool operator==(const ImageBinding&, const ImageBinding&) = default;
+  };
+  struct BlockBinding {
+    GLuint buffer = 0;
+    std::int64_t offset = 0;
+    std::int64_t bytes = 0;
+    friend bool operator==(const BlockBinding&, const BlockBinding&) = default;
+  };
+
+  void wait_for_queued_work();
+  void attach(std::size_t index, GLenum target, GLuint texture);
+
+  Functions gl_{};
+  Capabilities caps_;
+
+  GLuint vertex_array_ = 0;
+  GLuint shared_framebuffer_ = 0;  ///< For several targets. One target uses its slab's own.
+  GLuint empty_framebuffer_ = 0;
+  std::vector<GLuint> attachments_;  ///< Of the shared framebuffer.
+  std::size_t draw_buffers_ = 0;
+  std::array<std::int32_t, 2> empty_size_{};
+
+  GLuint program_ = 0;
+  GLuint draw_framebuffer_ = 0;
+  GLuint read_framebuffer_ = 0;
+  std::array<std::int32_t, 4> viewport_{};
+  int active_unit_ = 0;
+  std::vector<GLuint> textures_;
+  std::vector<ImageBinding> images_;
+  std::vector<BlockBinding> blocks_;
+  bool queued_work_ = false;
+};
+
+}  // namespace runnel::gl
