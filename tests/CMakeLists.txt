@@ -19,3 +19,16 @@ endfunction()
 
 runnel_add_suite(stream)
 runnel_add_suite(system)
+
+# Runs a whole suite again, with Mesa held to older versions of OpenGL and OpenGL ES.
+function(runnel_add_profile folder gl gles)
+  string(REPLACE "." "" glsl "${gl}0")
+  set(name "${folder}: on OpenGL ${gl} and OpenGL ES ${gles}")
+  add_test(NAME ${name} COMMAND test_${folder} ${ARGN})
+  set_property(TEST ${name} PROPERTY ENVIRONMENT MESA_GL_VERSION_OVERRIDE=${gl} MESA_GLSL_VERSION_OVERRIDE=${glsl}
+                                     MESA_GLES_VERSION_OVERRIDE=${gles})
+endfunction()
+
+runnel_add_suite(gl)
+runnel_add_profile(gl 3.3 3.0)
+runnel_add_profile(gl 4.3 3.1)

@@ -62,6 +62,10 @@ void copy_strided(std::byte* to, Pitch to_pitch, const std::byte* from, Pitch fr
   if (to_pitch.x == item && from_pitch.x == item) {  // A dense row is one item.
     item_bytes *= columns;
     copy.columns = 1;
+    if (to_pitch.y == item * columns && from_pitch.y == item * columns) {
+      item_bytes *= rows;
+      copy.rows = 1;
+    }
   }
   if (copy.columns < kShortRow && copy.rows > copy.columns) {
     std::swap(copy.columns, copy.rows);

@@ -1,0 +1,89 @@
+#include <cstdlib>
+#include <string>
+
+#include "backends/gl/functions.hpp"
+#include "tests/gl/drivers.hpp"
+
+using namespace runnel;
+using namespace runnel::gl;
+
+namespace {
+
+/// Lists every extension, and gives one large number for every limit.
+class GenerousContext final : public ContextQueries {
+ public:
+  explicit GenerousContext(int version, const char* renderer = "ExampleGPU", const char* driver = "1.0")
+      : version_(version), renderer_(renderer), driver_(driver) {}
+
+  [[nodiscard]] std::string text(unsigned name) const override {
+    return name == GL_RENDERER ? renderer_ : driver_;
+  }
+  [[nodiscard]] std::int64_t number(unsigned name) const override {
+    return name == GL_MAJOR_VERSION ? version_ / 10 : name == GL_MINOR_VERSION ? version_ % 10 : 1 << 20;
+  }
+  [[nodiscard]] std::int64_t number(unsigned name, unsigned /*index*/) const override { return number(name); }
+  [[nodiscard]] bool has_extension(std::string_view /*name*/) const override { return true; }
+
+ private:
+  int version_;
+  const char* renderer_;
+  const char* driver_;
+};
+
+}  // namespace
+
+TEST_CASE("an old context gets only the features of its version") {
+  const Capabilities gl33 = read_capabilities(Api::kGl, GenerousContext(33), {});
+  CHECK(gl33.glsl_header == "#version 330 core\n");
+  CHECK_FALSE((gl33.features.compute || gl33.features.fp64 || gl33.features.spirv));
+  CHECK(gl33.has(Storage::kBuffer));
+  CHECK(gl33.limits.buffer_bytes == 16 << 20);
+
+  const Capabilities es30 = read_capabilities(Api::kGles, GenerousContext(30), {});
+  CHECK(es30.glsl_header == "#version 300 es\n");
+  CHECK_FALSE((es30.has(Storage::kBuffer) || es30.has(Storage::kRect) || es30.features.precise));
+
+  CHECK_THROWS_WITH_AS(static_cast<void>(read_capabilities(Api::kGl, GenerousContext(32), {})),
+                       doctest::Contains("needs OpenGL 3.3"), DeviceError);
+}
+
+TEST_CASE("OpenGL ES 3.1 names the extensions that it uses") {
+  CHECK(read_capabilities(Api::kGles, GenerousContext(31), {}).glsl_header ==
+        "#version 310 es\n#extension GL_EXT_texture_buffer : require\n#extension GL_EXT_gpu_shader5 : "
+        "require\n");
+}
+
+TEST_CASE("mimicked limits only ever lower") {
+  const MimicLimits mimic{.texture_side = 4096, .buffer_bytes = 1000, .es31_minimum = true};
+  const Capabilities caps = read_capabilities(Api::kGles, GenerousContext(32), mimic);
+  CHECK(caps.glsl_header == "#version 310 es\n");
+  CHECK(caps.limits.texture_side == 2048);
+  CHECK(caps.limits.buffer_bytes == 1000);
+  CHECK(caps.limits.draw_buffers == 4);
+  CHECK(caps.limits.storage_offset_alignment == 256);
+  CHECK(caps.features.compute);
+  CHECK_FALSE((caps.features.texture_buffers || caps.features.fragment_storage_blocks));
+}
+
+TEST_CASE("quirks follow the renderer and its version") {
+  const auto read = [](const char* renderer, const char* driver) {
+    return read_capabilities(Api::kGl, GenerousContext(45, renderer, driver), {});
+  };
+  CHECK(read("ExampleGPU", "4.5").quirks.empty());
+  CHECK_FALSE(read("ExampleGPU", "4.5").software);
+  CHECK(read("zink (llvmpipe)", "4.6 Mesa 22.3.6").software);
+  CHECK(read("zink (llvmpipe)", "4.6 Mesa 22.3.6").has(Quirk::kOneGibSlabs));
+  CHECK(read("llvmpipe", "4.5 Mesa 22.3.6").has(Quirk::kLoopCap));
+  CHECK_FALSE(read("llvmpipe", "4.6 Mesa 26.2.3").has(Quirk::kLoopCap));
+}
+
+// Guards the other runs of this suite, which would prove nothing if Mesa ignored their variables.
+TEST_CASE("the context has the version that Mesa was told to give") {
+  test::for_each_api({}, [](GlDriver& driver) {
+    const char* told =
+        std::getenv(driver.caps().gles() ? "MESA_GLES_VERSION_OVERRIDE" : "MESA_GL_VERSION_OVERRIDE");
+    const bool is_mesa = driver.info().driver.find("Mesa") != std::string::npos;
+    CHECK(driver.info().api.starts_with(api_name(driver.caps().api)));
+    CHECK((told == nullptr || !is_mesa || driver.info().api.ends_with(told)));
+  });
+}
