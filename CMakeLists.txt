@@ -14,6 +14,7 @@ include(tools/cmake/RunnelKernels.cmake)
 
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
+find_package(TBB REQUIRED)
 
 # Every folder of the library adds its sources to this target.
 add_library(runnel_objects OBJECT)

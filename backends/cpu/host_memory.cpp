@@ -8,6 +8,8 @@
 #include <limits>
 #include <runnel/error.hpp>
 
+#include "backends/cpu/prelude/abi.hpp"
+
 namespace runnel::cpu {
 namespace {
 
@@ -33,10 +35,10 @@ void copy_rows(const std::byte* from, std::size_t from_step, std::byte* to, std:
 HostSlab::HostSlab(const SlabShape& shape) : Slab(shape) {
   const auto bytes = static_cast<std::size_t>(shape.bytes());
   if (bytes < kHugePage) {
-    block_ = std::aligned_alloc(kCacheLine, ceil_div(bytes + kSlabPadding, kCacheLine) * kCacheLine);
+    block_ = std::aligned_alloc(kCacheLine, ceil_div(bytes + kReadPadding, kCacheLine) * kCacheLine);
     data_ = static_cast<std::byte*>(block_);
   } else {
-    std::size_t room = bytes + kSlabPadding + kHugePage;
+    std::size_t room = bytes + kReadPadding + kHugePage;
     mapped_bytes_ = room;
     block_ = mmap(nullptr, room, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (void* start = block_; start != MAP_FAILED) {

@@ -7,10 +7,7 @@
 
 namespace runnel::cpu {
 
-/// Bytes past a slab's end that may be read, so that a whole vector can be loaded at any element.
-inline constexpr std::size_t kSlabPadding = 256;
-
-/// Elements as they lie in a host array, starting on a cache line.
+/// Elements as they lie in a host array, starting on a cache line and followed by kReadPadding.
 class HostSlab final : public Slab {
  public:
   /// Throws DeviceError if the system has no room.

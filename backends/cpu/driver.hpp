@@ -1,0 +1,13 @@
+#pragma once
+
+#include "runtime/launch/driver.hpp"
+
+namespace runnel::cpu {
+
+/// Throws DeviceError if there is no compiler, or if the settings ask for a GL backend.
+[[nodiscard]] std::unique_ptr<Driver> open_driver(const Settings& settings);
+
+/// Adds the processor.
+void add_candidates(Candidates& candidates);
+
+}  // namespace runnel::cpu

@@ -1,0 +1,337 @@
+#include "backends/cpu/source.hpp"
+
+#include <algorithm>
+#include <map>
+#include <runnel/error.hpp>
+
+#include "backends/cpu/access.hpp"
+#include "backends/cpu/expression.hpp"
+#include "backends/cpu/prelude.hpp"
+#include "backends/cpu/schedule.hpp"
+
+namespace runnel::cpu {
+namespace {
+
+using ir::Op;
+using ir::Value;
+
+/// Types by name.
+using Declarations = std::map<std::string, std::string_view>;
+
+// The function runs a row in steps of kVectors vectors. Masks hold the lanes that a divergent block
+// runs for, and such a block is skipped if there are none.
+//
+// A work group is a few steps, its chunks. At a barrier, a chunk saves what it still needs in its
+// frame and lets the next one run; once all have, each jumps back to where it stopped.
+class SourceWriter {
+ public:
+  explicit SourceWriter(const ir::Kernel& kernel)
+      : kernel_(kernel),
+        divergence_(kernel),
+        structure_(divergence_.structure()),
+        vectors_(vectors_per_step(kernel, divergence_)),
+        writer_(kernel, divergence_, vectors_),
+        access_(writer_) {}
+
+  std::string run() {
+    writer_.line("static void run(const Arguments& arguments, const Row row, void* workspace) {{");
+    writer_.line("Workspace& work = *static_cast<Workspace*>(workspace);");
+    access_.begin_row();
+    define_row_constants();
+    if (kernel_.group_size > 0) {
+      write_groups();
+    } else {
+      writer_.line("constexpr int chunk = 0;");
+      writer_.line("for (int x = row.begin; x < row.end; x += kStep) {{");
+      writer_.line("const int count = lesser(kStep, row.end - x);");
+      write_step();
+      writer_.line("}}");
+    }
+    writer_.line("}}");
+    return assemble();
+  }
+
+ private:
+  [[nodiscard]] Value size() const { return static_cast<Value>(kernel_.code.size()); }
+
+  [[nodiscard]] static bool is_row_constant(const ir::Instruction& instruction) {
+    const Op op = instruction.op;
+    return op == Op::kConstant || op == Op::kUniform || op == Op::kExtent ||
+           (op == Op::kPosition && instruction.part > 0);
+  }
+
+  void define_row_constants() {
+    std::vector<std::size_t> first_constant{0};
+    for (const Parameter& parameter : kernel_.parameters()) {
+      const bool constant = parameter.kind == ParameterKind::kConstant;
+      first_constant.push_back(first_constant.back() + (constant ? parameter.type.components.size() : 0));
+    }
+    for (Value at = 0; at < size(); ++at) {
+      const ir::Instruction& instruction = kernel_[at];
+      if (!is_row_constant(instruction)) {
+        continue;
+      }
+      if (instruction.op == Op::kConstant) {
+        writer_.define(at, expression(writer_, at));
+      } else if (instruction.op == Op::kUniform) {
+        writer_.define(at,
+                       fmt::format("load<{}>(static_cast<const char*>(arguments.constants) + 8 * {})",
+                                   writer_.type(at), first_constant[instruction.slot] + instruction.part));
+      } else if (instruction.op == Op::kPosition) {
+        writer_.define(at, fmt::format("row.{}", "xyzw"[instruction.part]));
+      } else {
+        writer_.define(at, instruction.slot == ir::kDomain
+                               ? fmt::format("arguments.domain[{}]", instruction.part)
+                               : fmt::format("s{}.extent[{}]", instruction.slot, instruction.part));
+      }
+    }
+  }
+
+  void write_groups() {
+    writer_.reserve("Frame frames[kChunks]");
+    writer_.line("for (int group = row.begin; group < row.end; group += kGroup) {{");
+    access_.clear_arrays(true);
+    writer_.line("for (Frame& frame : work.frames) frame.resume = kStart;");
+    writer_.line("for (int running = kChunks, chunk = 0; running > 0; chunk = (chunk + 1) % kChunks) {{");
+    writer_.line("Frame& frame = work.frames[chunk];");
+    writer_.line("if (frame.resume == kFinished) continue;");
+    writer_.line("const int x = group + chunk * kStep;");
+    writer_.line("const int count = kGroup % kStep == 0 ? kStep : lesser(kStep, group + kGroup - x);");
+    write_step();
+    writer_.line("frame.resume = kFinished;");
+    writer_.line("--running;");
+    writer_.line("next_chunk:;");
+    writer_.line("}}");
+    writer_.line("}}");
+  }
+
+  void write_step() {
+    access_.open_inputs();
+    writer_.line("const Ints live_@ = ramp(0, 1, @) < count;");
+    for (std::int32_t slot = 0; slot < static_cast<std::int32_t>(kernel_.variables.size()); ++slot) {
+      writer_.line("{} {}{{}};", variable_type(slot), variable(slot));
+    }
+    for (Value at = 0; at < size(); ++at) {
+      if (kernel_[at].op == Op::kBarrier) {
+        writer_.line("if (frame.resume == {0}) goto resume{0};", at);
+      }
+    }
+    access_.clear_arrays(false);
+    writer_.line("{{");
+    for (Value at = 0; at < size(); ++at) {
+      if (!is_row_constant(kernel_[at])) {
+        write_instruction(at);
+      }
+    }
+    access_.write_outputs();
+    writer_.line("}}");
+  }
+
+  void write_instruction(Value at) {
+    const ir::Instruction& instruction = kernel_[at];
+    if (ir::is_arithmetic(instruction.op)) {
+      return writer_.define(at, expression(writer_, at));
+    }
+    switch (instruction.op) {
+      case Op::kPosition:
+        return writer_.define(at, "x");
+      case Op::kLocalId:
+        return writer_.define(at, "chunk * kStep");
+      case Op::kLoad:
+        return writer_.define(at, variable(instruction.slot));
+      case Op::kStore:
+        return write_store(at);
+      case Op::kOutput:
+        return;
+      case Op::kInput:
+      case Op::kGather:
+      case Op::kScatter:
+      case Op::kScatterAtomic:
+      case Op::kArrayLoad:
+      case Op::kArrayStore:
+      case Op::kArrayAtomic:
+        return access_.access(at, masks_.back());
+      case Op::kBarrier:
+        return write_barrier(at);
+      case Op::kIf:
+      case Op::kElse:
+        return begin_branch(at);
+      case Op::kLoop:
+        return begin_loop(at);
+      case Op::kWhile:
+        return write_loop_test(at);
+      case Op::kEndIf:
+      case Op::kEndLoop:
+        masks_.pop_back();
+        return writer_.line("}}");
+      default:
+        throw DeviceError(fmt::format("a pass cannot contain '{}'", ir::name_of(instruction.op)));
+    }
+  }
+
+  [[nodiscard]] std::string variable(std::int32_t slot) const {
+    return fmt::format("var{}{}", slot, divergence_.is_uniform_variable(slot) ? "" : "_@");
+  }
+
+  [[nodiscard]] std::string_view variable_type(std::int32_t slot) const {
+    const ir::Type type = kernel_.variables[slot];
+    return divergence_.is_uniform_variable(slot) ? Writer::scalar_type(type) : Writer::vector_type(type);
+  }
+
+  void write_store(Value at) {
+    const std::int32_t slot = kernel_[at].slot;
+    const Value value = kernel_[at].args[0];
+    if (divergence_.needs_mask(at)) {
+      writer_.line("{0} = select({1}, {2}, {0});", variable(slot), masks_.back(), writer_.lanes(value));
+    } else {
+      writer_.line("{} = {};", variable(slot),
+                   divergence_.is_uniform_variable(slot) ? Writer::scalar(value) : writer_.lanes(value));
+    }
+  }
+
+  void begin_branch(Value at) {
+    const bool first = kernel_[at].op == Op::kIf;
+    const Value block = first ? at : structure_.parent(at);
+    const Value condition = kernel_[block].args[0];
+    if (!divergence_.diverges(block)) {
+      if (first) {
+        masks_.push_back(masks_.back());
+      }
+      return first ? writer_.line("if ({}) {{", Writer::scalar(condition)) : writer_.line("}} else {{");
+    }
+    if (!first) {
+      masks_.pop_back();
+      writer_.line("}}");
+    }
+    push_mask(at, fmt::format("{} & {}{}", masks_.back(), first ? "" : "~", writer_.lanes(condition)));
+    if (is_worth_skipping(kernel_, at, first ? structure_.middle(block) : structure_.end(block))) {
+      writer_.line("if ({}) {{", any_active());
+    } else {
+      writer_.line("{{");
+    }
+  }
+
+  void begin_loop(Value at) {
+    if (divergence_.diverges(at)) {
+      push_mask(at, masks_.back());
+    } else {
+      masks_.push_back(masks_.back());
+    }
+    writer_.line("while (true) {{");
+  }
+
+  void write_loop_test(Value at) {
+    const Value condition = kernel_[at].args[0];
+    if (divergence_.is_uniform(condition)) {
+      return writer_.line("if (!{}) break;", Writer::scalar(condition));
+    }
+    writer_.line("{} &= {};", masks_.back(), writer_.lanes(condition));
+    writer_.line("if (!{}) break;", any_active());
+  }
+
+  void push_mask(Value marker, std::string_view lanes) {
+    const std::string name = fmt::format("mask{}_@", marker);
+    writer_.declare("Ints", name, lanes);
+    masks_.push_back(name);
+  }
+
+  [[nodiscard]] std::string any_active() const {
+    return fmt::format("any({})", writer_.joined(masks_.back(), " | "));
+  }
+
+  void write_barrier(Value at) {
+    const Declarations saved = needed_after(at);
+    frame_.insert(saved.begin(), saved.end());
+    for (const auto& [name, type] : saved) {
+      writer_.line("frame.{0} = {0};", name);
+    }
+    writer_.line("frame.resume = {0}; goto next_chunk; resume{0}:;", at);
+    for (const auto& [name, type] : saved) {
+      writer_.line("{0} = frame.{0};", name);
+    }
+  }
+
+  /// The values, variables and masks that code after a barrier may read.
+  [[nodiscard]] Declarations needed_after(Value barrier) const {
+    Declarations needed;
+    for (Value at = 0; at < size(); ++at) {
+      for (const Value operand : kernel_[at].operands()) {
+        if (operand < barrier && !is_row_constant(kernel_[operand]) && is_read_after(barrier, operand, at)) {
+          needed[writer_.name(operand)] = writer_.type(operand);
+        }
+      }
+    }
+    for (std::int32_t slot = 0; slot < static_cast<std::int32_t>(kernel_.variables.size()); ++slot) {
+      if (divergence_.is_live_after(barrier, slot)) {
+        needed[variable(slot)] = variable_type(slot);
+      }
+    }
+    for (const std::string& mask : masks_) {
+      if (mask != masks_.front()) {
+        needed[mask] = "Ints";
+      }
+    }
+    return needed;
+  }
+
+  /// Whether `user` can read a value from before a barrier once it is passed.
+  [[nodiscard]] bool is_read_after(Value barrier, Value value, Value user) const {
+    for (Value block = structure_.parent(barrier); block > value; block = structure_.parent(block)) {
+      if (kernel_[block].op == Op::kLoop ? user > block : user == block) {
+        return true;  // in the loop's next round, or by the mask of an else
+      }
+    }
+    return user > barrier || kernel_[user].op == Op::kOutput;
+  }
+
+  [[nodiscard]] std::string assemble() const {
+    std::string frame;
+    for (const auto& [name, type] : frame_) {
+      frame += writer_.joined(fmt::format("  {} {};\n", type, name), "");
+    }
+    const bool has_maths =
+        std::any_of(kernel_.code.begin(), kernel_.code.end(), [](const ir::Instruction& instruction) {
+          return (instruction.op >= Op::kExp && instruction.op <= Op::kPow) ||
+                 (instruction.op == Op::kRem && ir::is_real(instruction.type));
+        });
+    return fmt::format(R"({}{}
+namespace runnel::cpu::simd {{
+
+constexpr int kVectors = {};
+constexpr int kStep = kVectors * kWidth;
+constexpr int kGroup = {};
+constexpr int kChunks = (kGroup + kStep - 1) / kStep;
+constexpr int kStart = -1, kFinished = -2;
+
+struct Frame {{
+  int resume;
+{}}};
+
+struct Workspace {{
+{}}};
+
+{}
+extern "C" const Entry runnel_entry = {{run, sizeof(Workspace), kGroup}};
+
+}}
+)",
+                       kPrelude, has_maths ? kMathsPrelude : "", vectors_,
+                       kernel_.group_size > 0 ? std::to_string(kernel_.group_size) : "kStep", frame,
+                       writer_.workspace(), writer_.text());
+  }
+
+  const ir::Kernel& kernel_;
+  Divergence divergence_;
+  const ir::Structure& structure_;
+  int vectors_;
+  Writer writer_;
+  AccessWriter access_;
+  std::vector<std::string> masks_{"live_@"};  ///< One for each open block, and one for the step.
+  Declarations frame_;
+};
+
+}  // namespace
+
+std::string generate_source(const ir::Kernel& kernel) { return SourceWriter(kernel).run(); }
+
+}  // namespace runnel::cpu
