@@ -89,15 +89,18 @@ std::vector<std::int32_t> Structure::stored_in(Value block) const {
 }
 
 std::optional<std::uint64_t> Structure::start_value(Value loop, std::int32_t counter) const {
-  for (Value at = loop - 1; at > parent(loop); --at) {
+  Value block = parent(loop);
+  for (Value at = loop - 1; at >= 0; --at) {
     const Instruction& instruction = kernel_[at];
-    if (instruction.op == Op::kElse && parent(at) == parent(loop)) {
-      break;
-    }
-    if (instruction.op == Op::kStore && instruction.slot == counter) {
+    if (at == block || (instruction.op == Op::kElse && parent(at) == block)) {
+      if (kernel_[block].op == Op::kLoop) {
+        break;
+      }
+      at = block;
+      block = parent(block);
+    } else if (instruction.op == Op::kStore && instruction.slot == counter) {
       const Instruction& stored = kernel_[instruction.args[0]];
-      return parent(at) == parent(loop) && stored.op == Op::kConstant ? std::optional(stored.bits)
-                                                                      : std::nullopt;
+      return parent(at) == block && stored.op == Op::kConstant ? std::optional(stored.bits) : std::nullopt;
     }
   }
   return std::nullopt;

@@ -9,6 +9,8 @@
 #include <vector>
 
 #include "runtime/ir/ir.hpp"
+#include "runtime/launch/observer.hpp"
+#include "runtime/launch/schedule.hpp"
 #include "runtime/launch/settings.hpp"
 #include "runtime/stream/memory.hpp"
 
@@ -29,6 +31,9 @@ struct Pass {
   std::span<const Binding> bindings;  ///< One per parameter; unused for constants.
   /// One per component of each constant parameter, in order, as ir::Instruction::bits.
   std::span<const std::uint64_t> constants;
+  Schedule schedule{};
+  /// Who to tell about code that is compiled only now. May be null.
+  const Observers* observers = nullptr;
 };
 
 /// How a program wants the streams that it writes.

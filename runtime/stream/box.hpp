@@ -14,6 +14,9 @@ using Coordinates = std::array<std::int32_t, kMaxRank>;
 /// arithmetic in 32 bits.
 inline constexpr std::int64_t kMaxElements = (std::int64_t{1} << 31) - (std::int64_t{1} << 26);
 
+/// Throws ShapeError unless a stream can have this shape.
+void check_shape(const Shape& shape);
+
 struct Box {
   Coordinates origin{0, 0, 0, 0};
   Coordinates extents{1, 1, 1, 1};

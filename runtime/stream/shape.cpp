@@ -4,6 +4,8 @@
 #include <runnel/error.hpp>
 #include <runnel/shape.hpp>
 
+#include "runtime/stream/box.hpp"
+
 namespace runnel {
 
 Axes::Axes(std::span<const std::int64_t> values) : rank_(static_cast<int>(values.size())) {
@@ -19,6 +21,21 @@ std::string to_string(const Axes& axes) {
     text += fmt::format("{}{}", text.empty() ? "" : ", ", value);
   }
   return "{" + text + "}";
+}
+
+void check_shape(const Shape& shape) {
+  if (shape.rank() == 0 || *std::min_element(shape.begin(), shape.end()) < 0) {
+    throw ShapeError(fmt::format("a stream cannot have the shape {}: it needs 1 to 4 extents, none negative",
+                                 to_string(shape)));
+  }
+  std::int64_t elements = 1;
+  for (const std::int64_t extent : shape) {
+    elements *= std::clamp<std::int64_t>(extent, 1, kMaxElements + 1);
+    if (elements > kMaxElements) {
+      throw ShapeError(fmt::format("a stream cannot have the shape {}: the limit is {} elements",
+                                   to_string(shape), kMaxElements));
+    }
+  }
 }
 
 }  // namespace runnel

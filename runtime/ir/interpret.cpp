@@ -1,0 +1,67 @@
+#include "runtime/ir/interpret.hpp"
+
+#include <algorithm>
+
+#include "runtime/ir/evaluate.hpp"
+#include "runtime/ir/structure.hpp"
+
+namespace runnel::ir {
+
+void interpret(const Kernel& kernel, const HostAccess& access) {
+  const Structure structure(kernel);
+  std::vector<std::uint64_t> values(kernel.code.size());
+  std::vector<std::uint64_t> variables(kernel.variables.size());
+  std::vector<std::vector<std::uint64_t>> arrays;
+  arrays.reserve(kernel.arrays.size());
+  for (const Array& array : kernel.arrays) {
+    arrays.emplace_back(array.length);
+  }
+  for (Value at = 0; at < static_cast<Value>(kernel.code.size()); ++at) {
+    const Instruction& instruction = kernel[at];
+    const std::int32_t slot = instruction.slot;
+    std::array<std::uint64_t, kMaxOperands> in{};
+    const auto operands = instruction.operands();
+    std::transform(operands.begin(), operands.end(), in.begin(),
+                   [&](Value operand) { return values[operand]; });
+    switch (instruction.op) {
+      case Op::kConstant:
+        values[at] = instruction.bits;
+        break;
+      case Op::kLoad:
+        values[at] = variables[slot];
+        break;
+      case Op::kStore:
+        variables[slot] = in[0];
+        break;
+      case Op::kArrayLoad:
+        values[at] =
+            arrays[slot][std::clamp(static_cast<std::int32_t>(in[0]), 0, kernel.arrays[slot].length - 1)];
+        break;
+      case Op::kArrayStore:
+        if (in[1] < arrays[slot].size()) {
+          arrays[slot][in[1]] = in[0];
+        }
+        break;
+      case Op::kIf:
+        at = in[0] != 0 ? at : structure.middle(at);
+        break;
+      case Op::kWhile:
+      case Op::kElse:
+        at = in[0] != 0 ? at : structure.end(structure.parent(at));
+        break;
+      case Op::kEndLoop:
+        at = structure.parent(at);
+        break;
+      case Op::kLoop:
+      case Op::kEndIf:
+        break;
+      default:
+        values[at] =
+            is_arithmetic(instruction.op)
+                ? evaluate(instruction.op, instruction.type, kernel[operands[0]].type, in[0], in[1], in[2])
+                : access(instruction, std::span(in.data(), operands.size()));
+    }
+  }
+}
+
+}  // namespace runnel::ir

@@ -1,0 +1,72 @@
+#pragma once
+
+// The insides of the public handles.
+
+#include <memory>
+#include <runnel/device.hpp>
+#include <runnel/module.hpp>
+
+#include "runtime/launch/device_state.hpp"
+
+namespace runnel::detail {
+
+/// What the handles to one stream and to its views share.
+struct StreamState {
+  StreamState(std::shared_ptr<DeviceState> owner, std::shared_ptr<Contents> elements)
+      : device(std::move(owner)), contents(std::move(elements)) {}
+  StreamState(const StreamState&) = delete;
+  StreamState& operator=(const StreamState&) = delete;
+  ~StreamState() { contents->abandoned = true; }
+
+  std::shared_ptr<DeviceState> device;  ///< Declared first, since it must outlive the contents.
+  std::shared_ptr<Contents> contents;
+};
+
+struct KernelState {
+  explicit KernelState(ir::Kernel source)
+      : code(std::move(source)),
+        fingerprint(runnel::fingerprint(code)),
+        identity(fingerprint ^ std::hash<std::string>()(code.signature.name)) {}
+
+  ir::Kernel code;
+  std::uint64_t fingerprint;
+  std::uint64_t identity;  ///< Differs for the same code under another name.
+};
+
+struct Access {
+  static DeviceState& state(const Device& device) { return *device.state_; }
+  /// Throws ArgumentError for a null handle.
+  static const StreamState& state(const AnyStream& stream);
+  static const KernelState& state(const Kernel& kernel) { return *kernel.state_; }
+  static const LaunchOptions& options(const Kernel& kernel) { return kernel.options_; }
+
+  static View view(const AnyStream& stream) {
+    return {state(stream).contents, {x_first(stream.origin_, 0), x_first(stream.shape_, 1)}};
+  }
+
+  static Device device(std::shared_ptr<DeviceState> state) {
+    Device device;
+    device.state_ = std::move(state);
+    return device;
+  }
+
+  /// Throws unless the type and shape are valid.
+  static AnyStream stream(const Device& device, const ElementType& type, const Shape& shape);
+
+  static Kernel kernel(ir::Kernel code) {
+    Kernel kernel;
+    kernel.state_ = std::make_shared<const KernelState>(std::move(code));
+    return kernel;
+  }
+
+  static Module module(std::vector<ir::Kernel> kernels, std::string warnings) {
+    Module module;
+    for (ir::Kernel& code : kernels) {
+      module.kernels_.push_back(kernel(std::move(code)));
+    }
+    module.warnings_ = std::move(warnings);
+    return module;
+  }
+};
+
+}  // namespace runnel::detail

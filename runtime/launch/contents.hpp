@@ -1,0 +1,48 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <runnel/element_type.hpp>
+#include <string>
+
+#include "runtime/launch/pool.hpp"
+
+namespace runnel {
+
+/// A launch that failed. Everything that depends on it shares it.
+struct Failure {
+  std::string message;
+  bool reported = false;
+};
+
+/// A stream's elements, as of the launches that have run: a value or an error.
+struct Contents {
+  ElementType type;
+  Shape shape;
+  Coordinates extents{};
+  Pool::Loan allocation{};  ///< Null while all elements are zero.
+  std::shared_ptr<Failure> failure{};
+  bool queued = false;  ///< A recorded launch refers to it.
+  /// Its last handle is gone, so only recorded launches can still read it.
+  std::atomic<bool> abandoned = false;
+};
+
+struct View {
+  std::shared_ptr<Contents> contents;
+  Box box;
+
+  [[nodiscard]] bool is_whole() const { return box.extents == contents->extents; }
+  friend bool operator==(const View&, const View&) = default;
+};
+
+/// The number of axes up to the last whose extent is not 1; at least 1.
+[[nodiscard]] inline int used_rank(const Coordinates& extents) {
+  int rank = kMaxRank;
+  while (rank > 1 && extents[rank - 1] == 1) {
+    --rank;
+  }
+  return rank;
+}
+
+}  // namespace runnel

@@ -1,0 +1,235 @@
+#include "runtime/launch/device_state.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "runtime/launch/plan_dump.hpp"
+
+namespace runnel::detail {
+namespace {
+
+/// Long enough to spread the cost of taking a GL context over many launches.
+constexpr std::size_t kMaxQueued = 256;
+constexpr std::size_t kMaxUnreported = 64;
+
+/// The first failure among the elements that a launch reads or keeps.
+std::shared_ptr<Failure> inherited_failure(const Launch& launch) {
+  for (std::size_t slot = 0; slot < launch.views.size(); ++slot) {
+    const View& view = launch.views[slot];
+    if (view.contents && view.contents->failure &&
+        (launch.kind(slot) != ParameterKind::kOutput || !view.is_whole())) {
+      return view.contents->failure;
+    }
+  }
+  return nullptr;
+}
+
+void set_failure(const Launch& launch, const std::shared_ptr<Failure>& failure) {
+  for (std::size_t slot = 0; slot < launch.views.size(); ++slot) {
+    if (is_written(launch.kind(slot))) {
+      launch.views[slot].contents->failure = failure;
+    }
+  }
+}
+
+void throw_if_failed(const std::shared_ptr<Failure>& failure) {
+  if (failure) {
+    failure->reported = true;
+    throw LaunchError(failure->message);
+  }
+}
+
+std::int64_t bytes_of(const Launch& launch) {
+  std::int64_t bytes = 0;
+  for (const View& view : launch.views) {
+    bytes += view.contents ? volume(view.box.extents) * view.contents->type.size : 0;
+  }
+  return bytes;
+}
+
+}  // namespace
+
+DeviceState::Entered::~Entered() {
+  device_.runner_->pool().trim();
+  device_.driver_->leave();
+}
+
+DeviceState::DeviceState(std::unique_ptr<Driver> driver, Settings settings, int index)
+    : driver_(std::move(driver)), settings_(std::move(settings)), info_(driver_->info()) {
+  info_.index = index;
+  runner_.emplace(*driver_, settings_, default_backend(), kernels_, observers_);
+  if (std::shared_ptr<Observer> dump = plan_dump_from_environment()) {
+    observers_.push_back(std::move(dump));
+  }
+}
+
+DeviceState::~DeviceState() {
+  queue_.clear();
+  try {
+    driver_->enter();
+  } catch (const Error&) {
+    return;  // The context is lost, and its objects with it.
+  }
+  runner_.reset();
+  driver_->leave();
+}
+
+Backend DeviceState::default_backend() const {
+  return settings_.backend != Backend::kAuto ? settings_.backend : info_.backends.front();
+}
+
+Schedule DeviceState::schedule_for(const ScheduleQuery& query) const {
+  return schedule_chooser_ ? schedule_chooser_(query) : Schedule{};
+}
+
+const std::string& DeviceState::refusal(const PassKernel& kernel, Backend backend) const {
+  std::optional<std::string>& known = kernel.refusals[static_cast<int>(backend)];
+  if (known) {
+    return *known;
+  }
+  if (std::find(info_.backends.begin(), info_.backends.end(), backend) != info_.backends.end()) {
+    return known.emplace(driver_->refusal(backend, kernel.code));
+  }
+  const auto feature = std::find_if(info_.features.begin(), info_.features.end(),
+                                    [&](const Feature& f) { return f.name == to_string(backend); });
+  return known.emplace(feature != info_.features.end()
+                           ? feature->missing
+                           : "its streams are on a device without that backend; open "
+                             "one that has it");
+}
+
+Backend DeviceState::choose_backend(const PassKernel& kernel, Backend named, Backend suggested) {
+  named = named != Backend::kAuto ? named : settings_.backend;
+  if (named == Backend::kAuto) {
+    if (suggested != Backend::kAuto && refusal(kernel, suggested).empty()) {
+      return suggested;
+    }
+    const auto able = std::find_if(info_.backends.begin(), info_.backends.end(),
+                                   [&](Backend backend) { return refusal(kernel, backend).empty(); });
+    named = able != info_.backends.end() ? *able : default_backend();
+  }
+  if (const std::string& reason = refusal(kernel, named); !reason.empty()) {
+    throw DeviceError(fmt::format("the {} backend of {} cannot run kernel '{}': {}", to_string(named),
+                                  info_.name, kernel.code.signature.name, reason));
+  }
+  return named;
+}
+
+void DeviceState::record(Launch launch) {
+  for (const View& view : launch.views) {
+    if (view.contents) {
+      view.contents->queued = true;
+    }
+  }
+  queue_.push_back(std::move(launch));
+  if (queue_.size() >= kMaxQueued) {
+    flush();
+  }
+}
+
+void DeviceState::flush() {
+  if (!queue_.empty()) {
+    with_driver([](Driver&) {});
+  }
+}
+
+void DeviceState::finish() {
+  with_driver([](Driver& driver) { driver.wait(); });
+  std::erase_if(unreported_, [](const std::shared_ptr<Failure>& failure) { return failure->reported; });
+  if (!unreported_.empty()) {
+    throw_if_failed(unreported_.front());
+  }
+}
+
+void DeviceState::upload(const View& view, const std::byte* first, const HostStrides& strides) {
+  const Entered entered(*this);
+  if (view.contents->queued) {
+    run_queue();
+  }
+  if (!view.is_whole()) {
+    throw_if_failed(view.contents->failure);
+  }
+  runner_->upload(view, first, strides);
+  view.contents->failure = nullptr;
+}
+
+void DeviceState::download(const View& view, std::byte* first, const HostStrides& strides) {
+  with_driver([&](Driver&) {
+    throw_if_failed(view.contents->failure);
+    runner_->download(view, first, strides);
+  });
+}
+
+void DeviceState::run_queue() {
+  std::vector<Step> plan = plan_steps(queue_, kernels_, settings_.fusion);
+  std::vector<Launch> launches = std::exchange(queue_, {});
+  for (const Launch& launch : launches) {
+    for (const View& view : launch.views) {
+      if (view.contents) {
+        view.contents->queued = false;
+      }
+    }
+  }
+  for (Step& step : plan) {
+    const bool done = step.fused && try_fused(*step.fused);
+    // Dropping a launch hands the storage of its temporaries to the next.
+    step.fused.reset();
+    for (std::size_t i = step.begin; i < step.end; ++i) {
+      const Launch launch = std::move(launches[i]);
+      if (!done) {
+        run_alone(launch);
+      }
+    }
+  }
+}
+
+bool DeviceState::try_fused(const Launch& launch) {
+  if (inherited_failure(launch) || !refusal(*launch.kernel, launch.backend).empty()) {
+    return false;
+  }
+  try {
+    execute(launch);
+    return true;
+  } catch (const DeviceError&) {
+    return false;
+  }
+}
+
+void DeviceState::run_alone(const Launch& launch) {
+  if (const std::shared_ptr<Failure> inherited = inherited_failure(launch)) {
+    return set_failure(launch, inherited);
+  }
+  try {
+    execute(launch);
+  } catch (const std::exception& error) {
+    const auto failure = std::make_shared<Failure>(Failure{fmt::format(
+        "kernel '{}' failed on the {} backend: {}", launch.name(), to_string(launch.backend), error.what())});
+    set_failure(launch, failure);
+    std::erase_if(unreported_, [](const std::shared_ptr<Failure>& earlier) { return earlier->reported; });
+    if (unreported_.size() < kMaxUnreported) {
+      unreported_.push_back(failure);
+    }
+  }
+}
+
+void DeviceState::execute(const Launch& launch) {
+  if (observers_.empty()) {
+    runner_->run(launch);
+  } else {
+    const Activity pass{.kind = Activity::Kind::kPass,
+                        .name = launch.name(),
+                        .backend = launch.backend,
+                        .elements = volume(launch.domain),
+                        .bytes = bytes_of(launch),
+                        .note = launch.why_unfused};
+    observed(observers_, pass, [&] {
+      runner_->run(launch);
+      driver_->wait();
+    });
+  }
+  set_failure(launch, nullptr);
+}
+
+}  // namespace runnel::detail

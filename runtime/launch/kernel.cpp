@@ -1,0 +1,39 @@
+#include <runnel/kernel.hpp>
+
+#include "runtime/launch/call.hpp"
+
+namespace runnel {
+
+void Kernel::call(std::span<const Argument> arguments) const {
+  Call call = check_call(*this, arguments);
+  const auto lock = call.state().lock();
+  if (signature().reduction) {
+    record_reduction(call);
+  } else if (call.find(ParameterKind::kVout) >= 0) {
+    record_vout(call);
+  } else {
+    record_map(call);
+  }
+}
+
+Kernel Kernel::on(Backend backend) const {
+  Kernel kernel = *this;
+  kernel.options_.backend = backend;
+  return kernel;
+}
+
+Kernel Kernel::over(const Index& begin, const Index& end) const {
+  Kernel kernel = *this;
+  kernel.options_.region = {begin, end};
+  return kernel;
+}
+
+Kernel Kernel::with(LaunchOptions options) const {
+  Kernel kernel = *this;
+  kernel.options_ = std::move(options);
+  return kernel;
+}
+
+const Signature& Kernel::signature() const { return state_->code.signature; }
+
+}  // namespace runnel

@@ -1,0 +1,92 @@
+// Choosing a device among the backends' candidates.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+
+#include "runtime/launch/access.hpp"
+
+namespace runnel {
+namespace {
+
+Candidates best_first(const Settings& settings) {
+  Candidates candidates = find_candidates(settings);
+  std::stable_sort(candidates.begin(), candidates.end(),
+                   [](const auto& a, const auto& b) { return a->device_class() < b->device_class(); });
+  return candidates;
+}
+
+std::optional<int> as_index(std::string_view text) {
+  int index = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), index);
+  return error == std::errc() && end == text.data() + text.size() ? std::optional(index) : std::nullopt;
+}
+
+bool contains_in_any_case(std::string_view text, std::string_view part) {
+  const auto same = [](unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); };
+  return part.empty() || std::search(text.begin(), text.end(), part.begin(), part.end(), same) != text.end();
+}
+
+bool can_have_backend(const Candidate& candidate, Backend backend) {
+  return backend == Backend::kAuto ||
+         (backend == Backend::kCpu) == (candidate.device_class() == DeviceClass::kCpu);
+}
+
+Device adopt(std::unique_ptr<Driver> driver, const Settings& settings, int index) {
+  return detail::Access::device(std::make_shared<detail::DeviceState>(std::move(driver), settings, index));
+}
+
+}  // namespace
+
+Device make_device(std::unique_ptr<Driver> driver, const Settings& settings) {
+  return adopt(std::move(driver), settings, 0);
+}
+
+Device Device::open(const DeviceOptions& options) {
+  const Settings settings = resolve_settings(options);
+  const Candidates candidates = best_first(settings);
+  const std::optional<int> wanted_index = as_index(settings.device);
+  std::string reasons;
+  for (int index = 0; index < static_cast<int>(candidates.size()); ++index) {
+    const Candidate& candidate = *candidates[index];
+    std::string name = candidate.label();
+    std::string reason = "it was not asked for";
+    if (!can_have_backend(candidate, settings.backend)) {
+      reason = fmt::format("it has no {} backend", to_string(settings.backend));
+    } else if (!wanted_index || *wanted_index == index) {
+      try {
+        std::unique_ptr<Driver> driver = candidate.open(settings);
+        name = driver->info().name;
+        if (wanted_index || contains_in_any_case(name, settings.device)) {
+          return adopt(std::move(driver), settings, index);
+        }
+      } catch (const DeviceError& error) {
+        reason = error.what();
+      }
+    }
+    reasons += fmt::format("\n  {}: {}: {}", index, name, reason);
+  }
+  const std::string which = settings.device.empty() ? "" : fmt::format(" that matches '{}'", settings.device);
+  throw DeviceError(fmt::format("no device{} can be opened:{}", which, reasons));
+}
+
+std::vector<DeviceInfo> Device::list(const DeviceOptions& options) {
+  const Settings settings = resolve_settings(options);
+  std::vector<DeviceInfo> devices;
+  for (const std::unique_ptr<Candidate>& candidate : best_first(settings)) {
+    DeviceInfo info;
+    try {
+      info = candidate->open(settings)->info();
+    } catch (const DeviceError& error) {
+      info.name = candidate->label();
+      info.unavailable = error.what();
+    }
+    info.index = static_cast<int>(devices.size());
+    devices.push_back(std::move(info));
+  }
+  return devices;
+}
+
+}  // namespace runnel

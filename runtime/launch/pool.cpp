@@ -1,0 +1,72 @@
+#include "runtime/launch/pool.hpp"
+
+#include <algorithm>
+#include <runnel/error.hpp>
+
+namespace runnel {
+namespace {
+
+/// Room for the temporaries of reductions and view writes, whatever else happens.
+constexpr std::int64_t kAlwaysKeptBytes = std::int64_t{32} << 20;
+constexpr std::size_t kMaxSpareCount = 128;
+
+std::int64_t bytes_of(const Allocation& allocation) {
+  std::int64_t bytes = 0;
+  for (const std::unique_ptr<Slab>& slab : allocation.slabs) {
+    bytes += slab->shape().bytes();
+  }
+  return bytes;
+}
+
+}  // namespace
+
+void Pool::GiveBack::operator()(Allocation* allocation) const noexcept {
+  const std::unique_ptr<Allocation> owned(allocation);
+  const std::int64_t bytes = bytes_of(*owned);
+  const std::lock_guard lock(pool->mutex_);
+  pool->spare_.push_front(std::move(*owned));
+  pool->spare_bytes_ += bytes;
+  pool->lent_bytes_ -= bytes;
+}
+
+Pool::Loan Pool::take(const Layout& layout) {
+  auto allocation = std::make_unique<Allocation>();
+  std::unique_lock lock(mutex_);
+  const auto spare =
+      std::find_if(spare_.begin(), spare_.end(), [&](const Allocation& a) { return a.layout == layout; });
+  if (spare != spare_.end()) {
+    *allocation = std::move(*spare);
+    spare_.erase(spare);
+    spare_bytes_ -= bytes_of(*allocation);
+  } else {
+    lock.unlock();
+    keep_at_most(kAlwaysKeptBytes);
+    try {
+      *allocation = allocate(memory_, layout);
+    } catch (const DeviceError&) {
+      clear();
+      *allocation = allocate(memory_, layout);
+    }
+    lock.lock();
+  }
+  lent_bytes_ += bytes_of(*allocation);
+  return {allocation.release(), {this}};
+}
+
+void Pool::trim() {
+  std::unique_lock lock(mutex_);
+  const std::int64_t allowance = lent_bytes_ + kAlwaysKeptBytes;
+  lock.unlock();
+  keep_at_most(allowance);
+}
+
+void Pool::keep_at_most(std::int64_t bytes) {
+  std::list<Allocation> doomed;  // Freed after the lock is released.
+  const std::lock_guard lock(mutex_);
+  while (spare_bytes_ > bytes || spare_.size() > kMaxSpareCount) {
+    spare_bytes_ -= bytes_of(spare_.back());
+    doomed.splice(doomed.begin(), spare_, std::prev(spare_.end()));
+  }
+}
+
+}  // namespace runnel

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <memory>
+#include <mutex>
+
+#include "runtime/stream/memory.hpp"
+
+namespace runnel {
+
+/// Lends allocations and takes them back, so that a repeated launch allocates nothing.
+/// Spare ones never raise the peak: they go before anything new is allocated.
+class Pool {
+ public:
+  /// Returns a loan to its pool. Touches no driver, so it is safe on any thread.
+  struct GiveBack {
+    Pool* pool;
+    void operator()(Allocation* allocation) const noexcept;
+  };
+  using Loan = std::unique_ptr<Allocation, GiveBack>;
+
+  explicit Pool(Memory& memory) : memory_(memory) {}
+
+  // These three need the driver entered.
+
+  /// The contents are undefined.
+  [[nodiscard]] Loan take(const Layout& layout);
+  /// Frees spare allocations until they are in proportion to the lent ones.
+  void trim();
+  void clear() { keep_at_most(0); }
+
+ private:
+  void keep_at_most(std::int64_t bytes);
+
+  Memory& memory_;
+  std::mutex mutex_;
+  std::list<Allocation> spare_;  ///< The latest first.
+  std::int64_t spare_bytes_ = 0;
+  std::int64_t lent_bytes_ = 0;
+};
+
+}  // namespace runnel

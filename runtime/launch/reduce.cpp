@@ -1,0 +1,290 @@
+// A reduction is a series of ordinary launches, each of which shortens one axis, x before y.
+// Every pass is a pairwise tree over a power of two of neighbours, so the whole is one pairwise
+// tree in element order whatever the fan-in: operators need not commute, and sums stay accurate.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "runtime/ir/inliner.hpp"
+#include "runtime/ir/scaling.hpp"
+#include "runtime/ir/structure.hpp"
+#include "runtime/launch/map.hpp"
+
+namespace runnel {
+namespace {
+
+using detail::Access;
+using ir::Instruction;
+using ir::Op;
+using ir::Type;
+using ir::Value;
+
+constexpr std::int32_t kDefaultFanIn = 16;
+constexpr std::int32_t kMaxFanIn = 64;
+constexpr std::int64_t kMaxTreeCost = 512;
+/// Below this, one program for every length is worth more than the work that it wastes.
+constexpr std::int64_t kSmallInput = 1 << 14;
+
+/// How the runs of `fan_in` elements lie along the axis.
+enum class Runs : std::uint8_t {
+  kFull,      ///< Back to back, all complete.
+  kOneTail,   ///< Back to back, the last perhaps short.
+  kPerBlock,  ///< Each block of the axis starts afresh, and its last run may be short.
+};
+
+struct Stage {
+  std::int32_t axis = 0;
+  std::int32_t fan_in = 1;
+  Runs runs = Runs::kFull;
+  std::int32_t rank = 1;   ///< Of what it reads.
+  std::int32_t shift = 0;  ///< How many leading axes, all of extent 1, the output leaves out.
+};
+
+// The components of a stage's own constant.
+constexpr int kBlockLength = 0;
+constexpr int kRunsPerBlock = 1;
+constexpr int kReciprocal = 2;  ///< Of kRunsPerBlock, as ir::ratio_words.
+
+/// The reduction's own parameters, with the input as a gather array, and then that constant.
+class StageBuilder {
+ public:
+  StageBuilder(const ir::Kernel& source, const Stage& stage, std::int32_t input, std::int32_t accumulator)
+      : source_(source),
+        stage_(stage),
+        input_(input),
+        accumulator_(accumulator),
+        kernel_{.signature = {source.signature.name, source.parameters()}},
+        b_(kernel_) {}
+
+  ir::Kernel run() {
+    std::vector<Parameter>& parameters = kernel_.signature.parameters;
+    parameters[input_].kind = ParameterKind::kGather;
+    parameters[input_].rank = stage_.rank;
+    parameters[accumulator_].kind = ParameterKind::kOutput;
+    locate_run(declare(kernel_, "runs", ParameterKind::kConstant,
+                       ElementType::vector(Scalar::kInt32, kReciprocal + ir::kRatioWords)));
+    const Element total = tree(0, stage_.fan_in);
+    for (std::size_t part = 0; part < total.size(); ++part) {
+      write_output(b_, accumulator_, static_cast<std::int32_t>(part), total[part]);
+    }
+    return std::move(kernel_);
+  }
+
+ private:
+  using Element = std::vector<Value>;
+
+  void locate_run(std::int32_t constant) {
+    const Place own = own_place(b_);
+    for (int axis = 0; axis < kMaxRank; ++axis) {
+      start_[axis] = axis < stage_.shift ? b_.integer(0) : own[axis - stage_.shift];
+    }
+    const Value length = read_constant(b_, constant, kBlockLength);
+    Value run = start_[stage_.axis];
+    Value block = b_.integer(0);
+    if (stage_.runs == Runs::kPerBlock) {
+      std::array<Value, ir::kRatioWords> reciprocal{};
+      for (int word = 0; word < ir::kRatioWords; ++word) {
+        reciprocal[word] = b_.bitcast(Type::kUint, read_constant(b_, constant, kReciprocal + word));
+      }
+      block = ir::scale(b_, run, reciprocal);
+      run = b_.sub(run, b_.mul(block, read_constant(b_, constant, kRunsPerBlock)));
+    }
+    const Value offset = b_.mul(run, b_.integer(stage_.fan_in));
+    start_[stage_.axis] = b_.add(offset, b_.mul(block, length));
+    remaining_ = stage_.runs == Runs::kFull ? b_.integer(stage_.fan_in) : b_.sub(length, offset);
+  }
+
+  Element tree(std::int32_t first, std::int32_t count) {
+    if (count == 1) {
+      Place place = start_;
+      place[stage_.axis] = b_.add(place[stage_.axis], b_.integer(first));
+      Element leaf(source_.parameters()[input_].type.components.size());
+      for (std::size_t part = 0; part < leaf.size(); ++part) {
+        leaf[part] = read_at(b_, input_, static_cast<std::int32_t>(part), place);
+      }
+      return leaf;
+    }
+    const Element earlier = tree(first, count / 2);
+    const Element later = tree(first + count / 2, count / 2);
+    return combine(earlier, later, b_.less(b_.integer(first + count / 2), remaining_));
+  }
+
+  /// `earlier` combined with `later` if that exists.
+  Element combine(Element earlier, const Element& later, Value exists) {
+    std::vector<std::int32_t> results;
+    for (const Value value : earlier) {
+      b_.store(results.emplace_back(b_.variable(b_.type_of(value))), value);
+    }
+    b_.begin_if(exists);
+    ir::inline_code(b_, source_, [&](const Instruction& instruction) -> std::optional<Value> {
+      if (instruction.op == Op::kInput) {
+        return (instruction.slot == input_ ? later : earlier)[instruction.part];
+      }
+      if (instruction.op == Op::kOutput) {
+        b_.store(results[instruction.part], instruction.args[0]);
+        return ir::kNone;
+      }
+      return std::nullopt;
+    });
+    b_.end_if();
+    std::transform(results.begin(), results.end(), earlier.begin(),
+                   [&](std::int32_t result) { return b_.load(result); });
+    return earlier;
+  }
+
+  const ir::Kernel& source_;
+  Stage stage_;
+  std::int32_t input_;
+  std::int32_t accumulator_;
+  ir::Kernel kernel_;
+  ir::Builder b_;
+  Place start_{};
+  Value remaining_ = ir::kNone;
+};
+
+/// Partial results keep the full precision that the operator computes in.
+ElementType partial_type(const ElementType& declared) {
+  ElementType type;
+  std::uint32_t alignment = 4;
+  for (const Component& component : declared.components) {
+    Scalar scalar = component.scalar;
+    scalar = ir::value_type(scalar) == Type::kFloat ? Scalar::kFloat : scalar;
+    const std::uint32_t size = size_of(scalar);
+    alignment = std::max(alignment, size);
+    type.components.push_back({scalar, ceil_div(type.size, size) * size});
+    type.size = type.components.back().offset + size;
+  }
+  type.size = ceil_div(type.size, alignment) * alignment;
+  return type;
+}
+
+bool divides(const Coordinates& blocks, const Coordinates& extents) {
+  for (int axis = 0; axis < kMaxRank; ++axis) {
+    if (blocks[axis] == 0 || extents[axis] % blocks[axis] != 0) {
+      return false;
+    }
+  }
+  return true;
+}
+
+class Reducer {
+ public:
+  Reducer(Call& call, std::int32_t input)
+      : call_(call),
+        input_(input),
+        accumulator_(call.find(ParameterKind::kReduce)),
+        present_(call.views[input]),
+        schedule_(schedule_for(call, volume(present_.box.extents))) {}
+
+  void reduce_into(const AnyStream& target) {
+    const auto [blocks, shift] = fit_target(target.shape());
+    const ElementType partial = partial_type(call_.parameters()[accumulator_].type);
+    do {
+      const Coordinates from = present_.box.extents;
+      const auto axis = static_cast<std::int32_t>(
+          std::mismatch(from.begin(), from.end() - 1, blocks.begin()).first - from.begin());
+      const std::int32_t length = from[axis] / blocks[axis];
+      Stage stage{.axis = axis, .fan_in = fan_in(length), .rank = used_rank(from)};
+      if (length % stage.fan_in != 0 || (volume(from) < kSmallInput && length > 1)) {
+        stage.runs = blocks[axis] == 1 ? Runs::kOneTail : Runs::kPerBlock;
+      }
+      const std::int32_t runs = ceil_div(length, stage.fan_in);
+      Coordinates to = from;
+      to[axis] = blocks[axis] * runs;
+      if (to == blocks) {
+        stage.shift = shift;
+        return run_stage(stage, length, runs, target);
+      }
+      run_stage(stage, length, runs, call_.device.stream(partial, {to[3], to[2], to[1], to[0]}));
+    } while (true);
+  }
+
+ private:
+  /// The target's extents on the input's axes, and by how many axes they were moved. A target of
+  /// lower rank stands for the slowest axes if it can, so that <H, W> to <H> reduces rows.
+  [[nodiscard]] std::pair<Coordinates, std::int32_t> fit_target(const Shape& shape) const {
+    const Coordinates target = x_first(shape, 1);
+    for (const std::int32_t shift : {std::max(0, call_.shape(input_).rank() - shape.rank()), 0}) {
+      Coordinates blocks{1, 1, 1, 1};
+      std::copy(target.begin(), target.end() - shift, blocks.begin() + shift);
+      if (divides(blocks, present_.box.extents)) {
+        return {blocks, volume(blocks) == 1 ? 0 : shift};
+      }
+    }
+    throw ShapeError(
+        call_.about(accumulator_, fmt::format("its shape {} does not divide the input's {} in a whole ratio",
+                                              to_string(shape), to_string(call_.shape(input_)))));
+  }
+
+  [[nodiscard]] std::int32_t fan_in(std::int32_t length) const {
+    if (length == 1) {
+      return 1;
+    }
+    const ir::Kernel& code = call_.kernel.code;
+    std::int64_t most = schedule_.fan_in > 0 ? std::min(schedule_.fan_in, kMaxFanIn) : kDefaultFanIn;
+    // Copies of a loop would share one invocation's budget of loop passes.
+    most = code.contains(Op::kLoop) ? 2 : std::min(most, kMaxTreeCost / (ir::cost(code) + 1));
+    if (volume(present_.box.extents) >= kSmallInput) {
+      most = std::min<std::int64_t>(most, std::bit_ceil<std::uint32_t>(length));
+    }
+    return static_cast<std::int32_t>(std::bit_floor<std::uint32_t>(std::max<std::int64_t>(most, 2)));
+  }
+
+  void run_stage(const Stage& stage, std::int32_t length, std::int32_t runs, AnyStream target) {
+    const View result = Access::view(target);
+    Operands operands{call_.views, call_.constants, result.box.extents, {.extents = result.box.extents}};
+    operands.views[input_] = present_;
+    operands.views[accumulator_] = result;
+    operands.views.emplace_back();
+    operands.constants.insert(operands.constants.end(),
+                              {static_cast<std::uint64_t>(length), static_cast<std::uint64_t>(runs)});
+    for (const std::uint32_t word : ir::ratio_words(1, runs)) {
+      operands.constants.push_back(word);
+    }
+    const Key key("reduction", call_.kernel.identity, stage.axis, stage.fan_in, stage.runs, stage.rank,
+                  stage.shift);
+    const std::shared_ptr<const ir::Kernel> source = call_.state().kernels().source(
+        key, [&] { return StageBuilder(call_.kernel.code, stage, input_, accumulator_).run(); });
+    Launch launch = adapt(call_.state().kernels(), key.digest(), *source, std::move(operands));
+    launch.reads_once = true;
+    submit(call_, std::move(launch), schedule_);
+    present_ = result;
+    held_ = std::move(target);
+  }
+
+  Call& call_;
+  std::int32_t input_;
+  std::int32_t accumulator_;
+  View present_;    ///< What the next stage reads.
+  AnyStream held_;  ///< A handle to it, so that a flush between stages stores it.
+  Schedule schedule_;
+};
+
+}  // namespace
+
+void record_reduction(Call& call) {
+  const std::int32_t stream_input = call.find(ParameterKind::kInput);
+  const std::int32_t input = stream_input >= 0 ? stream_input : call.find(ParameterKind::kIterator);
+  const Argument& target = call.arguments[call.find(ParameterKind::kReduce)];
+  if (call.options.region && !call.options.brook_rules) {
+    throw ArgumentError(call.about(input, "a reduction takes no region; pass a view of the input"));
+  }
+  if (target.stream != nullptr && target.stream->size() == 0) {
+    return;
+  }
+  if (volume(call.views[input].box.extents) == 0) {
+    throw ShapeError(
+        call.about(input, "the stream is empty, and a reduction has no identity element to give"));
+  }
+  replace_empty_arrays(call);
+  if (target.stream != nullptr) {
+    return Reducer(call, input).reduce_into(*target.stream);
+  }
+  const AnyStream result = call.device.stream(*target.type, {1});
+  Reducer(call, input).reduce_into(result);
+  result.download_bytes(target.result);
+}
+
+}  // namespace runnel

@@ -1,0 +1,215 @@
+#include "runtime/launch/runner.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "runtime/ir/number_formats.hpp"
+
+namespace runnel {
+namespace {
+
+/// merged[x] is fresh[x - shift] where that exists, and old[x] elsewhere.
+ir::Kernel merge_kernel(const ElementType& stream_type) {
+  const ElementType type = ir::raw_type(stream_type);
+  ir::Kernel kernel{.signature = {.name = "merge into view"}};
+  const std::int32_t fresh = declare(kernel, "fresh", ParameterKind::kGather, type, kMaxRank);
+  const std::int32_t old = declare(kernel, "old", ParameterKind::kInput, type);
+  const std::int32_t merged = declare(kernel, "merged", ParameterKind::kOutput, type);
+  const std::int32_t span =
+      declare(kernel, "span", ParameterKind::kConstant, ElementType::vector(Scalar::kInt32, 2));
+  ir::Builder b(kernel);
+  Place place = own_place(b);
+  place[0] = b.sub(place[0], read_constant(b, span, 0));
+  const ir::Value length = b.bitcast(ir::Type::kUint, read_constant(b, span, 1));
+  const ir::Value inside = b.less(b.bitcast(ir::Type::kUint, place[0]), length);
+  for (std::int32_t part = 0; part < static_cast<std::int32_t>(type.components.size()); ++part) {
+    const ir::Value kept = read_input(b, old, part);
+    write_output(b, merged, part, b.select(inside, read_at(b, fresh, part, place), kept));
+  }
+  return kernel;
+}
+
+std::ptrdiff_t times_bound(const Launch& launch, const View& view) {
+  return std::count_if(launch.views.begin(), launch.views.end(),
+                       [&](const View& other) { return other.contents == view.contents; });
+}
+
+Activity transfer(Activity::Kind kind, const View& view) {
+  const std::int64_t elements = volume(view.box.extents);
+  return {.kind = kind, .elements = elements, .bytes = elements * view.contents->type.size};
+}
+
+}  // namespace
+
+Runner::Runner(Driver& driver, const Settings& settings, Backend reader, PassKernels& kernels,
+               const Observers& observers)
+    : driver_(driver),
+      settings_(settings),
+      reader_(reader),
+      kernels_(kernels),
+      observers_(observers),
+      pool_(driver) {}
+
+Program& Runner::program_for(const PassKernel& kernel, Backend backend) {
+  return *programs_.get(Key(kernel.fingerprint, backend), [&] {
+    std::unique_ptr<Program> program;
+    observed(observers_,
+             {.kind = Activity::Kind::kCompile, .name = kernel.code.signature.name, .backend = backend},
+             [&] { program = driver_.compile(backend, kernel.code); });
+    return program;
+  });
+}
+
+Layout Runner::layout_for(Storage storage, const Coordinates& extents, const ElementType& type,
+                          std::int32_t lanes) const {
+  return make_layout(storage, driver_.slab_limits(storage), extents, type.size, lanes);
+}
+
+Layout Runner::default_layout(const Contents& contents) const {
+  const Storage storage =
+      settings_.storage != Storage::kAuto ? settings_.storage : driver_.preferred_storage(reader_);
+  const bool packed = settings_.packing && !driver_.slab_limits(storage).host_layout;
+  return layout_for(storage, contents.extents, contents.type,
+                    packed ? widest_lanes(contents.type.size, contents.extents[0]) : 1);
+}
+
+Storage Runner::output_storage(const Launch& launch, const Placement& placement) const {
+  if (settings_.storage != Storage::kAuto) {
+    return settings_.storage;
+  }
+  return launch.schedule.storage != Storage::kAuto ? launch.schedule.storage : placement.storage;
+}
+
+std::int32_t Runner::output_lanes(const Launch& launch, const Placement& placement) const {
+  std::int32_t lanes = settings_.packing ? placement.max_lanes : 1;
+  if (launch.schedule.lanes > 0) {
+    lanes = std::min(lanes, static_cast<std::int32_t>(std::bit_floor<std::uint32_t>(launch.schedule.lanes)));
+  }
+  for (std::size_t slot = 0; slot < launch.views.size(); ++slot) {
+    if (launch.kind(slot) == ParameterKind::kOutput) {
+      lanes = std::min(lanes, widest_lanes(launch.views[slot].contents->type.size, launch.domain[0]));
+    }
+  }
+  return lanes;
+}
+
+const Allocation& Runner::materialize(Contents& contents) {
+  if (!contents.allocation) {
+    Pool::Loan zeros = pool_.take(default_layout(contents));
+    for (const std::unique_ptr<Slab>& slab : zeros->slabs) {
+      driver_.clear(*slab);
+    }
+    contents.allocation = std::move(zeros);
+  }
+  return *contents.allocation;
+}
+
+Pool::Loan Runner::prepare_scatter(Contents& contents, bool also_read) {
+  const Allocation& present = materialize(contents);
+  if (present.layout.storage == Storage::kBuffer && !also_read) {
+    return {};
+  }
+  Pool::Loan copy =
+      pool_.take(layout_for(Storage::kBuffer, contents.extents, contents.type, present.layout.lanes));
+  copy_texels(driver_, present, {.extents = contents.extents}, *copy, {});
+  return std::exchange(contents.allocation, std::move(copy));
+}
+
+void Runner::run(const Launch& launch) {
+  Program& program = program_for(*launch.kernel, launch.backend);
+  const Placement placement = program.placement();
+  const std::int32_t lanes = output_lanes(launch, placement);
+  const std::size_t count = launch.views.size();
+
+  // Reads are bound first, so that they keep the allocations from before the launch.
+  std::vector<Binding> bindings(count);
+  for (std::size_t slot = 0; slot < count; ++slot) {
+    const View& view = launch.views[slot];
+    if (view.contents && !is_written(launch.kind(slot))) {
+      bindings[slot] = {&materialize(*view.contents), view.box};
+    }
+  }
+  std::vector<Pool::Loan> loans(count);
+  for (std::size_t slot = 0; slot < count; ++slot) {
+    const View& view = launch.views[slot];
+    if (launch.kind(slot) == ParameterKind::kScatter) {
+      loans[slot] = prepare_scatter(*view.contents, times_bound(launch, view) > 1);
+      bindings[slot] = {view.contents->allocation.get(), view.box};
+    } else if (launch.kind(slot) == ParameterKind::kOutput) {
+      Contents& contents = *view.contents;
+      const Layout layout =
+          layout_for(output_storage(launch, placement), launch.domain, contents.type, lanes);
+      const bool replaced = view.is_whole() && times_bound(launch, view) == 1;
+      if (replaced && contents.allocation && contents.allocation->layout != layout) {
+        contents.allocation.reset();
+      }
+      loans[slot] = replaced && contents.allocation ? std::move(contents.allocation) : pool_.take(layout);
+      bindings[slot] = {loans[slot].get(), {.extents = launch.domain}};
+    }
+  }
+
+  program.run({launch.domain, bindings, launch.constants, launch.schedule, &observers_});
+
+  for (std::size_t slot = 0; slot < count; ++slot) {
+    const View& view = launch.views[slot];
+    if (launch.kind(slot) != ParameterKind::kOutput) {
+      continue;
+    }
+    if (view.is_whole()) {
+      view.contents->allocation = std::move(loans[slot]);
+    } else {
+      write_view(view, *loans[slot], launch.backend);
+    }
+  }
+}
+
+void Runner::write_view(const View& target, const Allocation& fresh, Backend backend) {
+  const Contents& contents = *target.contents;
+  const Allocation& whole = materialize(*target.contents);
+  const std::int32_t lanes = whole.layout.lanes;
+  const std::int32_t begin = target.box.origin[0];
+  const std::int32_t end = begin + target.box.extents[0];
+  Box texels = target.box;
+  texels.origin[0] = begin / lanes * lanes;
+  texels.extents[0] = std::min(ceil_div(end, lanes) * lanes, contents.extents[0]) - texels.origin[0];
+  if (texels == target.box && fresh.layout.lanes == lanes && fresh.layout.planes == whole.layout.planes) {
+    return copy_texels(driver_, fresh, {.extents = texels.extents}, whole, texels.origin);
+  }
+
+  const PassKernelRef merge =
+      kernels_.get(Key("merge", contents.type), [&] { return merge_kernel(contents.type); });
+  const Pool::Loan merged =
+      pool_.take(layout_for(fresh.layout.storage, texels.extents, contents.type, lanes));
+  const Binding bindings[] = {{&fresh, {.extents = target.box.extents}},
+                              {&whole, texels},
+                              {merged.get(), {.extents = texels.extents}},
+                              {}};
+  const std::uint64_t span[] = {static_cast<std::uint64_t>(begin - texels.origin[0]),
+                                static_cast<std::uint64_t>(end - begin)};
+  program_for(*merge, backend).run({texels.extents, bindings, span, {}, &observers_});
+  copy_texels(driver_, *merged, {.extents = texels.extents}, whole, texels.origin);
+}
+
+void Runner::upload(const View& view, const std::byte* first, const HostStrides& strides) {
+  Contents& contents = *view.contents;
+  observed(observers_, transfer(Activity::Kind::kUpload, view), [&] {
+    if (view.is_whole()) {
+      const Layout layout = default_layout(contents);
+      if (!contents.allocation || contents.allocation->layout != layout) {
+        Pool::Loan fresh = pool_.take(layout);
+        upload_box(driver_, *fresh, view.box, first, strides);
+        contents.allocation = std::move(fresh);
+        return;
+      }
+    }
+    upload_box(driver_, materialize(contents), view.box, first, strides);
+  });
+}
+
+void Runner::download(const View& view, std::byte* first, const HostStrides& strides) {
+  observed(observers_, transfer(Activity::Kind::kDownload, view),
+           [&] { download_box(driver_, materialize(*view.contents), view.box, first, strides); });
+}
+
+}  // namespace runnel

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "runtime/launch/driver.hpp"
+#include "runtime/launch/launch.hpp"
+#include "runtime/stream/transfer.hpp"
+
+namespace runnel {
+
+/// Turns launches into passes over allocations, and so decides where every stream lies.
+/// Every member, the destructor too, needs the driver entered.
+class Runner {
+ public:
+  /// Streams that no kernel has written yet are laid out to suit `reader`.
+  Runner(Driver& driver, const Settings& settings, Backend reader, PassKernels& kernels,
+         const Observers& observers);
+
+  /// Throws Error if the launch fails. What it reads is then intact, unless it scatters to it.
+  void run(const Launch& launch);
+
+  void upload(const View& view, const std::byte* first, const HostStrides& strides);
+  void download(const View& view, std::byte* first, const HostStrides& strides);
+
+  [[nodiscard]] Pool& pool() { return pool_; }
+
+ private:
+  [[nodiscard]] Program& program_for(const PassKernel& kernel, Backend backend);
+  [[nodiscard]] Layout layout_for(Storage storage, const Coordinates& extents, const ElementType& type,
+                                  std::int32_t lanes) const;
+  [[nodiscard]] Layout default_layout(const Contents& contents) const;
+  [[nodiscard]] Storage output_storage(const Launch& launch, const Placement& placement) const;
+  [[nodiscard]] std::int32_t output_lanes(const Launch& launch, const Placement& placement) const;
+
+  /// The stream's allocation; a new one of zeros if it had none.
+  const Allocation& materialize(Contents& contents);
+  /// Gives a scatter array a buffer that only this parameter sees. Returns what it had before.
+  [[nodiscard]] Pool::Loan prepare_scatter(Contents& contents, bool also_read);
+  /// Moves the elements that a pass wrote to a temporary into the view that they are meant for.
+  void write_view(const View& target, const Allocation& fresh, Backend backend);
+
+  Driver& driver_;
+  const Settings& settings_;
+  Backend reader_;
+  PassKernels& kernels_;
+  const Observers& observers_;
+  Pool pool_;
+  Memo<std::unique_ptr<Program>> programs_{256};
+};
+
+}  // namespace runnel

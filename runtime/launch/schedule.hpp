@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <runnel/options.hpp>
+#include <string_view>
+
+namespace runnel {
+
+/// The named constants that specialise a pass without changing its result.
+/// Zero or kAuto leaves a choice to the backend's defaults for its kind of device.
+struct Schedule {
+  Backend backend = Backend::kAuto;  ///< Counts only where neither the call nor the device names one.
+  Storage storage = Storage::kAuto;  ///< Of the outputs. Counts only where the device names none.
+  std::int32_t lanes = 0;            ///< The most elements per texel, and so per invocation.
+  std::int32_t group_size = 0;       ///< Invocations per compute group.
+  std::int32_t walk = 0;             ///< The most texels that one compute invocation goes through.
+  std::int32_t unroll = 0;           ///< Runs of a loop's body per exit test, where elements differ.
+  std::int32_t fan_in = 0;           ///< Values combined per element in a pass of a reduction.
+
+  friend bool operator==(const Schedule&, const Schedule&) = default;
+};
+
+/// What a choice of schedule may depend on.
+struct ScheduleQuery {
+  std::string_view kernel;
+  std::uint64_t fingerprint = 0;  ///< Of the kernel's IR; the same in every process.
+  std::int64_t elements = 0;      ///< Of the outputs, or of a reduction's input.
+};
+
+/// Asked once per kernel call. A fused pass takes the schedule of its last call.
+using ScheduleChooser = std::function<Schedule(const ScheduleQuery&)>;
+
+}  // namespace runnel

@@ -1,0 +1,164 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <runnel/stream.hpp>
+
+#include "runtime/ir/number_formats.hpp"
+#include "runtime/launch/access.hpp"
+
+namespace runnel {
+namespace {
+
+using detail::Access;
+
+void check_type(const ElementType& type) {
+  std::uint32_t end = 0;
+  bool valid = !type.components.empty();
+  for (const Component& component : type.components) {
+    const std::uint32_t size = size_of(component.scalar);
+    valid = valid && component.offset >= end && component.offset % size == 0 && type.size % size == 0;
+    end = component.offset + size;
+  }
+  if (!valid || end > type.size) {
+    throw ArgumentError(
+        fmt::format("a stream cannot hold {} of {} bytes: its numbers must lie in order inside it, each at a "
+                    "multiple of its size",
+                    to_string(type), type.size));
+  }
+}
+
+HostStrides host_strides(const View& view, const Shape& shape, const Strides& strides, const void* data) {
+  if (strides.rank() != 0 && strides.rank() != shape.rank()) {
+    throw ShapeError(fmt::format("the strides {} do not fit a stream of shape {}: it takes one per axis",
+                                 to_string(strides), to_string(shape)));
+  }
+  if (data == nullptr && volume(view.box.extents) > 0) {
+    throw ArgumentError("the host pointer of a transfer is null");
+  }
+  HostStrides result = dense_strides(view.box.extents, view.contents->type.size);
+  std::reverse_copy(strides.begin(), strides.end(), result.begin());
+  return result;
+}
+
+/// Copies bits, so that every NaN and every normalised value survives.
+ir::Kernel copy_kernel(const ElementType& stream_type) {
+  const ElementType type = ir::raw_type(stream_type);
+  ir::Kernel kernel{.signature = {.name = "copy"}};
+  const std::int32_t from = declare(kernel, "from", ParameterKind::kInput, type);
+  const std::int32_t to = declare(kernel, "to", ParameterKind::kOutput, type);
+  ir::Builder b(kernel);
+  for (std::int32_t part = 0; part < static_cast<std::int32_t>(type.components.size()); ++part) {
+    write_output(b, to, part, read_input(b, from, part));
+  }
+  return kernel;
+}
+
+}  // namespace
+
+const detail::StreamState& Access::state(const AnyStream& stream) {
+  if (!stream) {
+    throw ArgumentError("the stream handle is null; make streams with Device::stream or Device::upload");
+  }
+  return *stream.state_;
+}
+
+AnyStream Access::stream(const Device& device, const ElementType& type, const Shape& shape) {
+  check_type(type);
+  check_shape(shape);
+  auto contents = std::make_shared<Contents>();
+  contents->type = type;
+  contents->shape = shape;
+  contents->extents = x_first(shape, 1);
+  AnyStream stream;
+  stream.state_ = std::make_shared<StreamState>(device.state_, std::move(contents));
+  return stream.whole();
+}
+
+Device AnyStream::device() const { return Access::device(Access::state(*this).device); }
+
+const ElementType& AnyStream::type() const { return Access::state(*this).contents->type; }
+
+std::size_t AnyStream::size() const { return state_ ? volume(x_first(shape_, 1)) : 0; }
+
+AnyStream AnyStream::whole() const {
+  AnyStream result = *this;
+  result.shape_ = result.origin_ = Access::state(*this).contents->shape;
+  for (int axis = 0; axis < result.origin_.rank(); ++axis) {
+    result.origin_[axis] = 0;
+  }
+  return result;
+}
+
+AnyStream AnyStream::view(const Index& begin, const Index& end) const {
+  Access::state(*this);
+  AnyStream result = *this;
+  bool inside = begin.rank() == shape_.rank() && end.rank() == shape_.rank();
+  for (int axis = 0; inside && axis < shape_.rank(); ++axis) {
+    inside = 0 <= begin[axis] && begin[axis] <= end[axis] && end[axis] <= shape_[axis];
+    if (inside) {
+      result.origin_[axis] += begin[axis];
+      result.shape_[axis] = end[axis] - begin[axis];
+    }
+  }
+  if (!inside) {
+    throw ShapeError(fmt::format("the view from {} to {} is out of range for a stream of shape {}",
+                                 to_string(begin), to_string(end), to_string(shape_)));
+  }
+  return result;
+}
+
+void AnyStream::upload_bytes(const void* data, const Strides& strides) const {
+  const View target = Access::view(*this);
+  const HostStrides steps = host_strides(target, shape_, strides, data);
+  if (size() > 0) {
+    const auto lock = state_->device->lock();
+    state_->device->upload(target, static_cast<const std::byte*>(data), steps);
+  }
+}
+
+void AnyStream::download_bytes(void* data, const Strides& strides) const {
+  const View source = Access::view(*this);
+  const HostStrides steps = host_strides(source, shape_, strides, data);
+  if (size() > 0) {
+    const auto lock = state_->device->lock();
+    state_->device->download(source, static_cast<std::byte*>(data), steps);
+  }
+}
+
+void AnyStream::copy_from(const AnyStream& source) const {
+  source.require_type(type());
+  if (source.shape() != shape_) {
+    throw ShapeError(fmt::format("cannot copy a stream of shape {} to one of shape {}",
+                                 to_string(source.shape()), to_string(shape_)));
+  }
+  if (source.device() != device()) {
+    throw ArgumentError("cannot copy a stream from another device; download it and upload it instead");
+  }
+  if (size() == 0) {
+    return;
+  }
+  detail::DeviceState& owner = *state_->device;
+  const auto lock = owner.lock();
+  const PassKernelRef kernel = owner.kernels().get(Key("copy", type()), [&] { return copy_kernel(type()); });
+  owner.record({.kernel = kernel,
+                .backend = owner.choose_backend(*kernel, Backend::kAuto, Backend::kAuto),
+                .domain = x_first(shape_, 1),
+                .views = {Access::view(source), Access::view(*this)}});
+}
+
+void AnyStream::require_size(std::size_t host_elements) const {
+  Access::state(*this);
+  if (host_elements != size()) {
+    throw ShapeError(fmt::format("a stream of shape {} has {} elements, but the host array has {}",
+                                 to_string(shape_), size(), host_elements));
+  }
+}
+
+void AnyStream::require_type(const ElementType& wanted) const {
+  if (type() != wanted) {
+    throw ArgumentError(fmt::format("the stream holds {} ({} bytes), not {} ({} bytes)", to_string(type()),
+                                    type().size, to_string(wanted), wanted.size));
+  }
+}
+
+}  // namespace runnel

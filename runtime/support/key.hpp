@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <runnel/element_type.hpp>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+namespace runnel {
+
+/// The bytes of a sequence of plain values, for looking things up in memory.
+class Key {
+ public:
+  template <typename... Parts>
+  explicit Key(const Parts&... parts) {
+    bytes_.reserve(kUsualSize);
+    add(parts...);
+  }
+
+  template <typename... Parts>
+  Key& add(const Parts&... parts) {
+    (append(parts), ...);
+    return *this;
+  }
+
+  [[nodiscard]] const std::string& bytes() const { return bytes_; }
+  /// The same in every process.
+  [[nodiscard]] std::uint64_t digest() const;
+
+ private:
+  static constexpr std::size_t kUsualSize = 192;
+
+  template <typename Part>
+  requires std::has_unique_object_representations_v<Part>
+  void append(const Part& part) { bytes_.append(reinterpret_cast<const char*>(&part), sizeof part); }
+
+  void append(const ElementType& type) {
+    add(type.size, static_cast<std::uint32_t>(type.components.size()));
+    for (const Component& component : type.components) {
+      append(component.offset << 8 | static_cast<std::uint32_t>(component.scalar));
+    }
+  }
+
+  std::string bytes_;
+};
+
+}  // namespace runnel

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <unordered_map>
+#include <utility>
+
+#include "runtime/support/key.hpp"
+
+namespace runnel {
+
+/// Remembers at least the `capacity` values used last, and at most twice as many.
+template <typename T>
+class Memo {
+ public:
+  explicit Memo(std::size_t capacity) : capacity_(capacity) {}
+
+  /// The value for `key`, from `make()` if it is not known. Valid until the next call.
+  template <typename Make>
+  const T& get(const Key& key, Make make) {
+    if (const auto known = recent_.find(key.bytes()); known != recent_.end()) {
+      return known->second;
+    }
+    auto older = older_.extract(key.bytes());
+    T value = older ? std::move(older.mapped()) : T(make());
+    if (recent_.size() >= capacity_) {
+      older_ = std::exchange(recent_, {});
+    }
+    return recent_.emplace(key.bytes(), std::move(value)).first->second;
+  }
+
+  void clear() {
+    recent_.clear();
+    older_.clear();
+  }
+
+ private:
+  std::size_t capacity_;
+  std::unordered_map<std::string, T> recent_;
+  std::unordered_map<std::string, T> older_;
+};
+
+}  // namespace runnel
