@@ -1,0 +1,186 @@
+#pragma once
+
+// The rules of the language. The parser calls the checker for each construct, and gets a typed node.
+// A call that reports an error gives a node of the error type, which later calls pass over.
+
+#include <optional>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
+#include <vector>
+
+#include "runtime/language/ast.hpp"
+#include "runtime/language/diagnostics.hpp"
+#include "runtime/language/outline.hpp"
+#include "runtime/language/unit.hpp"
+
+namespace runnel::language {
+
+/// A typedef or a struct's tag.
+struct NamedType {
+  const Type* type = nullptr;  ///< Null if only host code can use it.
+  Location location;           ///< Of its name, or of what kernels cannot use in it.
+  std::size_t item = 0;        ///< Which item of the outline declares it.
+  std::string objection{};
+};
+
+/// An expression, or a list in braces.
+struct Initializer {
+  Location location;
+  Expr* value = nullptr;
+  std::vector<Initializer> items{};
+};
+
+class Checker {
+ public:
+  Checker(Tree& tree, Diagnostics& diagnostics, const HostNames& host, Dialect dialect, SourceKind kind)
+      : tree_(tree),
+        diagnostics_(diagnostics),
+        host_(host),
+        dialect_(dialect),
+        is_program_(kind == SourceKind::kProgram) {}
+
+  [[nodiscard]] Dialect dialect() const { return dialect_; }
+
+  // Names and declarations.
+  void open_scope();
+  void close_scope();
+  Variable* declare(Variable variable);
+  [[nodiscard]] Variable* find_variable(std::string_view name) const;
+  [[nodiscard]] bool names_type(std::string_view name) const;
+  /// The type that a word names. If it names none, reports that.
+  const Type* resolve_type(const Token& name);
+  void define_type(std::string_view name, NamedType named);
+  /// The items that declare the types resolved since the last call.
+  std::vector<std::size_t> take_used_items();
+  const Type* keep(Type type) { return &tree_.types.emplace_back(std::move(type)); }
+  const Type* array_type(const Type* element, std::int64_t length, const Location& location);
+  /// The value of what must be an integer constant from 1 to `most`; 1 after an error.
+  int positive_constant(Expr* value, std::string_view what, int most);
+
+  // Kernels.
+  Function& begin_kernel(const Token& name, const Type* result);
+  void add_parameter(const Variable& variable, Parameter parameter);
+  void check_parameters(bool says_reduce);
+  /// `body` is null for a prototype.
+  void end_kernel(const Statement* body, const Location& closing_brace);
+  /// For a kernel whose head is malformed. Calls of it are not checked.
+  void abandon_kernel();
+  /// Whether the host may call it. Valid once the whole unit is read.
+  [[nodiscard]] bool check_launchable(const Function& function);
+
+  // Statements.
+  Statement* block(const Location& location, std::vector<Statement*> children);
+  Statement* expression_statement(Expr* value);
+  /// With `unsized`, the variable is an array of its type, as long as the initialiser needs.
+  Statement* declaration(Variable variable, const Initializer* initializer, bool unsized);
+  Expr* condition(Expr* value);
+  Statement* if_statement(const Location& location, Expr* test, std::vector<Statement*> arms);
+  Statement* loop(Statement::Kind kind, const Location& location, Expr* test, Expr* step, Statement* body);
+  Expr* selector(Expr* value);
+  /// Empty after an error.
+  std::optional<std::int64_t> case_label(Expr* label, const Expr* selected);
+  Statement* switch_statement(const Location& location, Expr* selected, std::vector<Statement*> sections);
+  Statement* exit(Exit how, const Location& location, Expr* value = nullptr);
+
+  // Expressions.
+  Expr* failure(const Location& location);
+  Expr* literal(const Token& token);
+  Expr* name(const Token& token);
+  Expr* member(Expr* base, const Token& field);
+  Expr* subscript(Expr* base, Expr* index, const Location& location);
+  Expr* gather(Expr* grid, std::vector<Expr*> indices, const Location& location);
+  Expr* unary(const Token& op, Expr* operand);
+  Expr* increment(const Token& op, Expr* target, bool postfix);
+  Expr* binary(const BinaryOperator& op, Expr* left, Expr* right);
+  Expr* select(Expr* test, Expr* yes, Expr* no);
+  /// `op` is that of a compound assignment, or null.
+  Expr* assign(const BinaryOperator* op, Expr* target, Expr* value);
+  Expr* comma(Expr* first, Expr* second);
+  Expr* cast(const Type* type, Expr* value, const Location& location);
+  Expr* construct(const Type* type, std::vector<Expr*> arguments, const Location& location);
+
+  // Calls.
+  /// Whether there is anything of this name to call. If not, reports that.
+  bool check_callee(const Token& callee);
+  Expr* call(const Token& callee, std::vector<Expr*> arguments, const Location& location);
+  Expr* index_of(Expr* stream, const Location& location);
+  /// Whether a call of this name means a debugging function of the host's.
+  [[nodiscard]] bool is_host_hook(std::string_view name) const;
+
+ private:
+  struct Call {
+    std::string_view name;
+    std::vector<Expr*> arguments;
+    Location location;
+  };
+
+  Expr* make(Expr::Kind kind, const Location& location, const Type* type, std::vector<Expr*> operands = {});
+  Expr* fail(const Location& location, std::string message, std::string help = {});
+  Expr* integer(std::int64_t value, Scalar scalar, const Location& location);
+  Statement* finish(Statement statement);
+  void check_depth(int depth, const Location& location);
+  /// Whether to say where BrookGPU's own runtimes would give another result.
+  [[nodiscard]] bool is_port() const { return is_program_ && dialect_ == Dialect::kBrook; }
+
+  /// These report why not, unless the operand has already failed.
+  bool is_value(const Expr* value);
+  bool is_number(const Expr* value, std::string_view user);
+  bool is_writable(const Expr* target);
+
+  Expr* convert(Expr* value, const Type* type);
+  Expr* index(Expr* value, int width);
+  Expr* swizzle(Expr* base, const Token& mask);
+  /// The type in which `op` works on these, or null.
+  const Type* operation_type(const BinaryOperator& op, const Expr* left, const Expr* right);
+  void warn_if_always_run(const Expr* operand, std::string_view op);
+
+  Expr* initial_value(const Type* type, const Initializer& initializer);
+  Expr* take_members(const Type* type, std::span<const Initializer>& items, const Location& location);
+  Expr* take_member(const Type* type, std::span<const Initializer>& items);
+
+  void check_reduction();
+  void note_group_use(const Location& location);
+  void note_position_use(const Location& location);
+  bool has_arguments(const Call& call, std::size_t count);
+  /// The stream parameter that an argument names, or null.
+  Variable* stream_argument(const Expr* argument, std::string_view user);
+  bool allows_atomics(const Expr* place);
+  Expr* bind_argument(const Function& callee, const Variable& parameter, Expr* argument);
+  Expr* call_kernel(Function& callee, Call& call);
+  Expr* call_builtin(const Builtin& builtin, Call& call);
+  Expr* call_atomic(ir::Atomic atomic, Call& call);
+  Expr* call_intrinsic(Call& call);
+  Expr* call_unknown(const Token& callee);
+
+  Tree& tree_;
+  Diagnostics& diagnostics_;
+  const HostNames& host_;
+  Dialect dialect_;
+  bool is_program_;
+
+  std::unordered_map<std::string_view, NamedType> types_;
+  std::vector<std::size_t> used_items_;
+  std::unordered_map<std::string_view, Function*> kernels_;
+  std::unordered_set<std::string_view> abandoned_;
+
+  Function* kernel_ = nullptr;  ///< The one being read.
+  int errors_before_kernel_ = 0;
+  std::unordered_set<std::string_view> undeclared_;  ///< Already reported in this kernel.
+  /// For each name, its variables with their scopes' depths, innermost last.
+  std::unordered_map<std::string_view, std::vector<std::pair<Variable*, std::size_t>>> variables_;
+  std::vector<std::vector<std::string_view>> scopes_;
+};
+
+/// The variable that an expression names or is a part of, or null.
+[[nodiscard]] Variable* root_of(const Expr* place);
+
+/// The width at which two numbers combine: a scalar takes the other's, and vectors the narrower.
+[[nodiscard]] int combined_width(int a, int b);
+
+/// A constant as an int or a uint holds it.
+[[nodiscard]] std::int64_t wrap_constant(std::int64_t value, Scalar scalar);
+
+}  // namespace runnel::language

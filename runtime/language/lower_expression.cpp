@@ -1,0 +1,307 @@
+#include <algorithm>
+#include <bit>
+#include <limits>
+#include <numeric>
+
+#include "runtime/language/checker.hpp"
+#include "runtime/language/lowering.hpp"
+
+namespace runnel::language {
+namespace {
+
+using ir::Op;
+using ir::Value;
+using Kind = Expr::Kind;
+
+Value literal(ir::Builder& builder, const Expr& expr) {
+  const ir::Type type = expr.type->value_type();
+  if (expr.constant) {
+    return builder.constant(type, static_cast<std::uint32_t>(*expr.constant));
+  }
+  return type == ir::Type::kDouble
+             ? builder.number(type, expr.literal.real)
+             : builder.constant(type, std::bit_cast<std::uint32_t>(expr.literal.single));
+}
+
+/// Whether every value of the integer or bool `from` is one of the narrow integer `to`.
+bool always_fits(Scalar from, Scalar to) {
+  const ir::Type source = ir::value_type(from);
+  return from == Scalar::kBool ||
+         (size_of(from) < size_of(to) && (source == ir::Type::kUint || source == ir::value_type(to)));
+}
+
+}  // namespace
+
+Value Lowering::convert(Value value, Scalar from, Scalar to) {
+  const ir::Type type = ir::value_type(to);
+  if (from == to || to == Scalar::kBool) {
+    return from == to ? value : truth(builder_, value);
+  }
+  if (!ir::is_integer(type) || size_of(to) == 4 || always_fits(from, to)) {
+    return builder_.type_of(value) == type ? value : builder_.convert(type, value);
+  }
+  // A narrow integer keeps the low bits. A float goes through int, so that -1.0 gives what -1 does.
+  const std::uint32_t bits = 8 * size_of(to);
+  value = builder_.convert(
+      type, ir::is_real(builder_.type_of(value)) ? builder_.convert(ir::Type::kInt, value) : value);
+  if (type == ir::Type::kUint) {
+    return builder_.op(Op::kAnd, value, builder_.word((1U << bits) - 1));
+  }
+  const Value spare = builder_.constant(type, 32 - bits);
+  return builder_.op(Op::kShr, builder_.op(Op::kShl, value, spare), spare);
+}
+
+Values Lowering::convert(const Values& values, const Type* from, const Type* to) {
+  if (from == to) {
+    return values;
+  }
+  Values converted;
+  for (int i = 0; i < to->components; ++i) {
+    converted.push_back(convert(values[std::min(i, from->components - 1)], from->scalar, to->scalar));
+  }
+  return converted;
+}
+
+Values Lowering::indices(const Expr& expr) {
+  Values values = evaluate(expr);
+  for (Value& value : values) {
+    const ir::Type type = builder_.type_of(value);
+    if (type == ir::Type::kFloat) {
+      value = builder_.op(Op::kIndex, value);
+    } else if (type == ir::Type::kDouble) {
+      value = builder_.convert(ir::Type::kInt,
+                               builder_.op(Op::kFloor, builder_.add(value, builder_.number(type, 0.25))));
+    } else if (type == ir::Type::kUint) {
+      value = builder_.convert(
+          ir::Type::kInt,
+          builder_.op(Op::kMin, value, builder_.word(std::numeric_limits<std::int32_t>::max())));
+    }
+  }
+  return values;
+}
+
+Place Lowering::place_of(const Expr& expr) {
+  if (expr.kind == Kind::kVariable) {
+    const Place& place = bindings_.at(expr.variable).place;
+    work_ += place.type()->innermost()->components / 16;
+    return place;
+  }
+  if (expr.kind != Kind::kPart && expr.kind != Kind::kSubscript && expr.kind != Kind::kGather) {
+    return Place::of_values(expr.type, evaluate(expr));
+  }
+  Place place = place_of(*expr.operands[0]);
+  if (expr.kind == Kind::kSubscript) {
+    place.subscript(builder_, indices(*expr.operands[1])[0]);
+  } else if (expr.kind == Kind::kGather) {
+    Values position;
+    for (const Expr* index : std::span(expr.operands).subspan(1)) {
+      const Values values = indices(*index);
+      position.insert(position.begin(), values.begin(), values.end());
+    }
+    place.locate(builder_, position);
+  } else if (place.type()->is_number()) {
+    place.select(expr.type, expr.parts);
+  } else {
+    std::vector<int> components(expr.type->components);
+    std::iota(components.begin(), components.end(), expr.parts[0]);
+    place.select(expr.type, components);
+  }
+  return place;
+}
+
+Values Lowering::apply(const BinaryOperator& op, const Values& left, const Values& right) {
+  Values result;
+  for (std::size_t i = 0; i < left.size(); ++i) {
+    result.push_back(op.swapped ? builder_.op(op.op, right[i], left[i])
+                                : builder_.op(op.op, left[i], right[i]));
+  }
+  return result;
+}
+
+Values Lowering::assign(const Expr& expr) {
+  const Type* operation = expr.operands[1]->type;
+  Values values = evaluate(*expr.operands[1]);
+  const Place target = place_of(*expr.operands[0]);
+  visit(expr.location, 0);
+  Values old;
+  if (expr.binary != nullptr) {
+    old = target.read(builder_);
+    values = convert(apply(*expr.binary, convert(old, expr.type, operation), values), operation, expr.type);
+  }
+  target.write(builder_, values);
+  return expr.gives_old_value ? old : values;
+}
+
+Values Lowering::call(const Expr& expr) {
+  const Function& callee = *expr.callee;
+  // All arguments come first, since one may call the same kernel and so rebind its parameters.
+  std::vector<Place> arguments;
+  for (std::size_t i = 0; i < expr.operands.size(); ++i) {
+    const Variable& parameter = *callee.parameters[i];
+    const bool by_name = parameter.type->is(Type::Kind::kGrid) || parameter.is_copied_out();
+    arguments.push_back(by_name ? place_of(*expr.operands[i])
+                                : Place::of_values(parameter.type, evaluate(*expr.operands[i])));
+  }
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const Variable& parameter = *callee.parameters[i];
+    const Expr* argument = expr.operands[i];
+    const Variable* root = root_of(argument->kind == Kind::kConvert ? argument->operands[0] : argument);
+    const std::int32_t stream = root != nullptr ? bindings_.at(root).stream : ir::kDomain;
+    if (parameter.type->is(Type::Kind::kGrid)) {
+      bindings_.insert_or_assign(&parameter, Binding{arguments[i]});
+    } else {
+      bind(parameter, convert(arguments[i].read(builder_), arguments[i].type(), parameter.type), stream);
+    }
+  }
+  Values result = run(callee);
+  visit(expr.location, 0);
+  const bool guarded = (callee.body->exits & kDiscard) != 0;
+  if (guarded) {
+    builder_.begin_if(still_running(kDiscard));
+  }
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const Variable& parameter = *callee.parameters[i];
+    if (parameter.is_copied_out() && parameter.assigned) {
+      arguments[i].write(builder_, convert(bindings_.at(&parameter).place.read(builder_), parameter.type,
+                                           arguments[i].type()));
+    }
+  }
+  if (guarded) {
+    builder_.end_if();
+  }
+  return result;
+}
+
+Values Lowering::call_builtin(const Expr& expr) {
+  const Builtin& builtin = *expr.builtin;
+  std::vector<Values> inputs;
+  for (const Expr* input : std::span(expr.operands).first(builtin.inputs)) {
+    inputs.push_back(evaluate(*input));
+  }
+  visit(expr.location, 0);
+  Values results = builtin.expand(builder_, inputs);
+  const Type* type = expr.operands[0]->type;
+  auto next = results.begin() + expr.type->components;
+  for (const Expr* output : std::span(expr.operands).last(builtin.outputs)) {
+    const Values values = convert(Values(next, next + type->components), type, output->type);
+    place_of(*output).write(builder_, values);
+    next += type->components;
+  }
+  results.resize(expr.type->components);
+  return results;
+}
+
+Values Lowering::along_axes(Op op, const Variable* stream) {
+  std::int32_t slot = stream != nullptr ? bindings_.at(stream).stream : ir::kDomain;
+  if (slot != ir::kDomain && kernel_.parameters()[slot].kind == ParameterKind::kVout) {
+    slot = ir::kDomain;
+  }
+  Values values;
+  for (int axis = 0; axis < kMaxRank; ++axis) {
+    values.push_back(builder_.emit(op, ir::Type::kInt, slot, axis));
+  }
+  return values;
+}
+
+void Lowering::push(const Variable& output) {
+  const Binding& binding = bindings_.at(&output);
+  const Values values = binding.place.read(builder_);
+  const bool may_be_infinite = ir::is_real(builder_.type_of(values[0]));
+  if (may_be_infinite) {
+    builder_.begin_if(builder_.op(Op::kNot, builder_.op(Op::kIsInf, values[0])));
+  }
+  std::int32_t part = 0;
+  for (const Value value : values) {
+    builder_.emit(Op::kPush, ir::Type::kVoid, binding.stream, part++, {value});
+  }
+  if (may_be_infinite) {
+    builder_.end_if();
+  }
+}
+
+Values Lowering::compute(const Expr& expr, const std::vector<Values>& operands) {
+  Values result;
+  switch (expr.kind) {
+    case Kind::kLiteral:
+      return {literal(builder_, expr)};
+    case Kind::kConvert:
+      return convert(operands[0], expr.operands[0]->type, expr.type);
+    case Kind::kConstruct: {
+      for (const Values& operand : operands) {
+        result.insert(result.end(), operand.begin(), operand.end());
+      }
+      const std::vector<ir::Type> types = component_types(expr.type);
+      while (result.size() < types.size()) {
+        result.push_back(builder_.constant(types[result.size()], 0));
+      }
+      return result;
+    }
+    case Kind::kUnary:
+      for (const Value value : operands[0]) {
+        result.push_back(builder_.op(expr.unary, value));
+      }
+      return result;
+    case Kind::kBinary:
+      return apply(*expr.binary, operands[0], operands[1]);
+    case Kind::kSelect:
+      for (std::size_t i = 0; i < operands[1].size(); ++i) {
+        result.push_back(builder_.select(operands[0][std::min(i, operands[0].size() - 1)], operands[1][i],
+                                         operands[2][i]));
+      }
+      return result;
+    case Kind::kPosition:
+      return along_axes(Op::kPosition, expr.variable);
+    case Kind::kGroupPosition:
+      result.assign(kMaxRank, builder_.integer(0));
+      result[0] = builder_.emit(Op::kLocalId, ir::Type::kInt);
+      return result;
+    case Kind::kPush:
+      push(*expr.variable);
+      return result;
+    case Kind::kBarrier:
+      builder_.emit(Op::kBarrier, ir::Type::kVoid);
+      return result;
+    default:  // A comma.
+      return operands.back();
+  }
+}
+
+Values Lowering::evaluate(const Expr& expr) {
+  visit(expr.location, 1 + expr.type->components);
+  switch (expr.kind) {
+    case Kind::kVariable:
+    case Kind::kPart:
+    case Kind::kSubscript:
+    case Kind::kGather: {
+      const Place place = place_of(expr);
+      visit(expr.location, 0);
+      return place.read(builder_);
+    }
+    case Kind::kAssign:
+      return assign(expr);
+    case Kind::kCall:
+      return call(expr);
+    case Kind::kBuiltin:
+      return call_builtin(expr);
+    case Kind::kExtent:
+      return expr.variable != nullptr ? along_axes(Op::kExtent, expr.variable)
+                                      : place_of(*expr.operands[0]).extents(builder_);
+    case Kind::kAtomic: {
+      const Place place = place_of(*expr.operands[0]);
+      const Value second = evaluate(*expr.operands[1])[0];
+      const Value last = expr.operands.size() > 2 ? evaluate(*expr.operands[2])[0] : second;
+      return {place.update(builder_, expr.atomic, last, second)};
+    }
+    default: {
+      std::vector<Values> operands;
+      operands.reserve(expr.operands.size());
+      for (const Expr* operand : expr.operands) {
+        operands.push_back(evaluate(*operand));
+      }
+      visit(expr.location, 0);
+      return compute(expr, operands);
+    }
+  }
+}
+
+}  // namespace runnel::language

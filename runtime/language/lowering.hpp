@@ -1,0 +1,89 @@
+#pragma once
+
+// Turns a checked kernel into scalar IR, with its sub-kernels inlined.
+
+#include <map>
+#include <optional>
+#include <unordered_map>
+
+#include "runtime/ir/builder.hpp"
+#include "runtime/language/ast.hpp"
+#include "runtime/language/diagnostics.hpp"
+#include "runtime/language/place.hpp"
+
+namespace runnel::language {
+
+class Lowering {
+ public:
+  /// The result is not simplified. Throws CompileError if it would be too large.
+  [[nodiscard]] static ir::Kernel lower(const Function& function, Diagnostics& diagnostics);
+
+ private:
+  struct Binding {
+    Place place;
+    std::int32_t stream = ir::kDomain;  ///< The launched kernel's parameter that it is an element of.
+  };
+
+  /// An IR loop has one exit, so leaving early sets a flag, and what follows tests it. These are the
+  /// variables of the innermost statement or kernel that each exit would leave.
+  struct Flags {
+    std::int32_t broke = -1;
+    std::int32_t continued = -1;
+    std::int32_t returned = -1;
+    std::int32_t discarded = -1;
+
+    [[nodiscard]] std::int32_t& of(Exit exit) {
+      return exit == kBreak ? broke : exit == kContinue ? continued : exit == kReturn ? returned : discarded;
+    }
+  };
+
+  Lowering(const Function& function, Diagnostics& diagnostics);
+
+  void launch();
+  /// Makes a parameter start with these values.
+  void bind(const Variable& parameter, Values values, std::int32_t stream);
+  Values run(const Function& function);
+  /// Gives later instructions their site, and keeps the work within its limit.
+  void visit(const Location& location, std::size_t work);
+
+  // Statements.
+  void lower(const Statement& statement);
+  void lower_sequence(const std::vector<Statement*>& statements);
+  void lower_declaration(const Statement& statement);
+  void lower_loop(const Statement& loop);
+  void lower_loop_test(const Statement& loop, unsigned exits);
+  void lower_switch(const Statement& statement);
+  /// Gives each of these exits a new flag that is not set.
+  void renew_flags(unsigned exits);
+  /// Whether none of these exits has been taken.
+  ir::Value still_running(unsigned exits);
+  ir::Value test(const Expr& condition);
+
+  // Expressions.
+  Values evaluate(const Expr& expr);
+  Values compute(const Expr& expr, const std::vector<Values>& operands);
+  Place place_of(const Expr& expr);
+  Values indices(const Expr& expr);
+  Values convert(const Values& values, const Type* from, const Type* to);
+  ir::Value convert(ir::Value value, Scalar from, Scalar to);
+  Values apply(const BinaryOperator& op, const Values& left, const Values& right);
+  Values assign(const Expr& expr);
+  Values call(const Expr& expr);
+  Values call_builtin(const Expr& expr);
+  Values along_axes(ir::Op op, const Variable* stream);
+  void push(const Variable& output);
+
+  const Function& launched_;
+  Diagnostics& diagnostics_;
+  ir::Kernel kernel_;
+  ir::Builder builder_{kernel_};
+  /// Kernels do not recurse, so a variable needs only its latest binding.
+  std::unordered_map<const Variable*, Binding> bindings_;
+  std::map<std::pair<std::string_view, int>, std::int32_t> sites_;
+  Flags flags_;
+  const Place* result_ = nullptr;
+  int loop_depth_ = 0;
+  std::size_t work_ = 0;
+};
+
+}  // namespace runnel::language

@@ -1,0 +1,338 @@
+#include "runtime/language/preprocessor.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <limits>
+#include <runnel/error.hpp>
+#include <unordered_set>
+
+#include "runtime/language/condition.hpp"
+#include "runtime/language/limits.hpp"
+#include "runtime/language/literal.hpp"
+#include "runtime/language/macros.hpp"
+#include "runtime/support/files.hpp"
+
+namespace runnel::language {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A program's conditionals should choose here as they do in the host's compiler.
+constexpr std::string_view kHostMacros[] = {"__linux__", "__unix__"};
+
+std::string identity_of(const std::string& path) {
+  std::error_code error;
+  const fs::path canonical = fs::canonical(path, error);
+  return error ? path : canonical.string();
+}
+
+std::string join_lines(std::string_view text) {
+  std::string joined;
+  for (const char c : text) {
+    const std::size_t last = c == '\n' ? joined.find_last_not_of(" \t") : std::string::npos;
+    if (last != std::string::npos && joined[last] == '\\') {
+      joined.resize(last);
+    } else {
+      joined += c;
+    }
+  }
+  return joined;
+}
+
+class Preprocessor {
+ public:
+  Preprocessor(SourceKind kind, const CompileOptions& options, TextStore& store, Diagnostics& diagnostics)
+      : is_program_(kind == SourceKind::kProgram),
+        options_(options),
+        store_(store),
+        diagnostics_(diagnostics),
+        macros_(store, diagnostics) {}
+
+  Preprocessed run(std::string_view source) {
+    if (source.size() > kMaxSourceBytes) {
+      diagnostics_.fatal({&store_.files.emplace_back(options_.name, "")}, too_large());
+    }
+    if (is_program_) {
+      for (const std::string_view name : kHostMacros) {
+        predefine(std::string(name));
+      }
+    }
+    for (const std::string& definition : options_.defines) {
+      predefine(definition);
+    }
+    SourceFile& main = store_.files.emplace_back(options_.name, normalize_source(source));
+    result_.main = &main;
+    bytes_ = source.size();
+    read(main);
+    return std::move(result_);
+  }
+
+ private:
+  struct Conditional {
+    Location location;
+    bool active = false;
+    bool settled = false;  ///< No later arm can be the active one.
+    bool has_else = false;
+  };
+
+  /// The state of reading one file.
+  struct Reading {
+    SourceFile& file;
+    std::vector<Conditional> conditionals{};
+
+    [[nodiscard]] bool active() const { return conditionals.empty() || conditionals.back().active; }
+  };
+
+  static std::string too_large() {
+    return fmt::format("the source and its headers are larger than {} MiB", kMaxSourceBytes >> 20);
+  }
+
+  Token cook(const RawToken& raw, const SourceFile& file) {
+    const bool continued = raw.text.find('\n') != std::string_view::npos;
+    const auto begin = static_cast<std::uint32_t>(raw.offset);
+    return {.kind = raw.kind,
+            .text = continued ? store_.keep(join_lines(raw.text)) : raw.text,
+            .location = {&file, begin, begin + static_cast<std::uint32_t>(raw.text.size())}};
+  }
+
+  void predefine(std::string definition) {
+    if (const std::size_t equals = definition.find('='); equals != std::string::npos) {
+      definition[equals] = ' ';
+    } else {
+      definition += " 1";
+    }
+    const SourceFile& file = store_.files.emplace_back("<command line>", std::move(definition));
+    std::vector<Token> tokens;
+    for (const RawToken& raw : lex(file.text())) {
+      tokens.push_back(cook(raw, file));
+    }
+    if (!macros_.define(tokens)) {
+      diagnostics_.error({&file}, "malformed macro definition").help("write NAME or NAME=VALUE");
+    }
+  }
+
+  void read(SourceFile& file) {
+    Reading reading{file};
+    const std::vector<RawToken> raw = lex(file.text());
+    std::vector<Token> run;  // One directive, or all the text between two.
+    for (std::size_t i = 0; i < raw.size();) {
+      const bool is_directive = raw[i].in_directive;
+      run.clear();
+      do {
+        const Token token = cook(raw[i], file);
+        if (token.is("/*") || (reading.active() && is_false_space(token))) {
+          report_stray(token, diagnostics_);
+        } else {
+          run.push_back(token);
+        }
+      } while (++i < raw.size() && !(raw[i].starts_line && (is_directive || raw[i].in_directive)));
+
+      const bool was_active = reading.active();
+      if (is_directive) {
+        directive(run, reading);
+      } else if (was_active) {
+        macros_.expand(run, result_.tokens);
+      } else if (&file == result_.main) {
+        result_.inactive.back().insert(result_.inactive.back().end(), run.begin(), run.end());
+      }
+      if (was_active && !reading.active() && &file == result_.main) {
+        result_.inactive.emplace_back();
+      }
+    }
+    for (const Conditional& open : reading.conditionals) {
+      diagnostics_.error(open.location, "this conditional has no '#endif'");
+    }
+  }
+
+  /// For a fault that only the host's compiler can judge, unless it lies within a kernel.
+  void complain(const Location& location, std::string message) {
+    if (is_program_) {
+      result_.tokens.push_back(store_.problem(location, std::move(message)));
+    } else {
+      diagnostics_.error(location, std::move(message));
+    }
+  }
+
+  void directive(std::span<const Token> line, Reading& reading) {
+    if (line.size() < 2) {
+      return;
+    }
+    const Token& name = line[1];
+    const std::span<const Token> rest = line.subspan(2);
+    const Location whole = line[0].location.through(line.back().location);
+    if (conditional(name, rest, whole, reading) || !reading.active()) {
+      return;
+    }
+    if (name.is("define")) {
+      if (!macros_.define(rest)) {
+        complain(whole, "malformed macro definition");
+      }
+    } else if (name.is("undef") && !rest.empty()) {
+      macros_.undefine(rest[0].text);
+    } else if (name.is("include") || name.is("import")) {
+      include(rest, whole, name.is("import"));
+    } else if (name.is("line") || name.kind == TokenKind::kNumber) {
+      renumber(name.is("line") ? rest : line.subspan(1), whole, reading.file);
+    } else if (name.is("pragma")) {
+      if (!rest.empty() && rest[0].is("once")) {
+        read_once_.insert(identity_of(reading.file.path()));
+      }
+    } else if (name.is("error")) {
+      complain(whole, spell(line));
+    } else if (name.is("warning")) {
+      if (!is_program_) {
+        diagnostics_.warning(whole, spell(line));
+      }
+    } else {
+      complain(whole, fmt::format("invalid directive '#{}'", name.text));
+    }
+  }
+
+  bool holds(const Token& name, std::span<const Token> rest, const Location& whole) {
+    std::optional<bool> value;
+    if (!name.text.ends_with("def")) {
+      value = evaluate_condition(rest, macros_);
+    } else if (!rest.empty() && rest[0].is_word()) {
+      value = macros_.defined(rest[0].text) != name.is("ifndef");
+    }
+    if (!value) {
+      complain(whole, fmt::format("cannot evaluate the condition of this '#{}'", name.text));
+    }
+    return value.value_or(false);
+  }
+
+  /// Returns whether the directive is one of the conditional ones.
+  bool conditional(const Token& name, std::span<const Token> rest, const Location& whole, Reading& reading) {
+    std::vector<Conditional>& open = reading.conditionals;
+    if (name.is("if") || name.is("ifdef") || name.is("ifndef")) {
+      const bool active = reading.active() && holds(name, rest, whole);
+      open.push_back({whole, active, active || !reading.active()});
+    } else if (!name.is("elif") && !name.is("else") && !name.is("endif")) {
+      return false;
+    } else if (open.empty()) {
+      diagnostics_.error(whole, fmt::format("'#{}' without '#if'", name.text));
+    } else if (name.is("endif")) {
+      open.pop_back();
+    } else if (open.back().has_else) {
+      diagnostics_.error(whole, fmt::format("'#{}' after '#else'", name.text));
+    } else {
+      Conditional& last = open.back();
+      last.has_else = name.is("else");
+      last.active = !last.settled && (last.has_else || holds(name, rest, whole));
+      last.settled = last.settled || last.active;
+    }
+    return true;
+  }
+
+  void renumber(std::span<const Token> operands, const Location& whole, SourceFile& file) {
+    std::vector<Token> tokens;
+    macros_.expand(operands, tokens);
+    const std::optional<Literal> line = tokens.empty() ? std::nullopt : read_literal(tokens[0]);
+    const bool named = tokens.size() > 1;
+    if (!line || line->kind != Literal::Kind::kInteger || line->integer > std::numeric_limits<int>::max() ||
+        (named && tokens[1].kind != TokenKind::kString)) {
+      complain(whole, "'#line' takes a line number and perhaps a quoted file name");
+      return;
+    }
+    file.renumber(whole.end, named ? unquote(tokens[1].text) : std::string(whole.position().file),
+                  static_cast<int>(line->integer));
+  }
+
+  /// Empty if there is no such file.
+  [[nodiscard]] std::string find_header(std::string name, bool quoted, const SourceFile& from) const {
+    std::ranges::replace(name, '\\', '/');
+    std::vector<std::string> folders = options_.include_dirs;
+    if (quoted) {
+      folders.insert(folders.begin(), fs::path(from.path()).parent_path().string());
+    }
+    for (const std::string& folder : folders) {
+      std::error_code ignored;
+      if (const fs::path path = fs::path(folder) / name; fs::is_regular_file(path, ignored)) {
+        return path.string();
+      }
+    }
+    return {};
+  }
+
+  void include(std::span<const Token> operands, const Location& whole, bool once) {
+    std::vector<Token> expanded;
+    if (!operands.empty() && operands[0].is_word()) {
+      macros_.expand(operands, expanded);
+      operands = expanded;
+    }
+    const std::string spelling = spell(operands);
+    const bool quoted = spelling.starts_with('"');
+    const std::size_t end = spelling.find(quoted ? '"' : '>', 1);
+    if (end == std::string::npos || (!quoted && !spelling.starts_with('<'))) {
+      complain(whole, "expected a file name in quotes");
+      return;
+    }
+    const std::string name = spelling.substr(1, end - 1);
+    const std::string path = is_program_ && !quoted ? "" : find_header(name, quoted, *whole.file);
+    if (!path.empty()) {
+      enter(path, whole, once);
+    } else if (!is_program_) {
+      diagnostics_.fatal(whole, fmt::format("cannot find '{}'", name),
+                         "headers are sought beside the including file, then in the include folders");
+    }
+  }
+
+  void enter(const std::string& path, const Location& whole, bool once) {
+    const std::string identity = identity_of(path);
+    const bool seen = !seen_.insert(identity).second;
+    const bool skip = read_once_.contains(identity) || (once && seen);
+    if (once) {
+      read_once_.insert(identity);
+    }
+    if (skip) {
+      return;
+    }
+    if (depth_ == kMaxIncludeDepth) {
+      diagnostics_.fatal(whole, fmt::format("includes are nested more than {} deep", kMaxIncludeDepth),
+                         "if a header includes itself, start it with '#pragma once'");
+    }
+    if (store_.files.size() > kMaxInclusions) {
+      diagnostics_.fatal(whole, fmt::format("headers are included more than {} times", kMaxInclusions));
+    }
+    std::error_code error;
+    const std::uintmax_t size = fs::file_size(path, error);
+    bytes_ += error ? 0 : size;
+    if (bytes_ > kMaxSourceBytes) {
+      diagnostics_.fatal(whole, too_large());
+    }
+    if (!seen) {
+      result_.included_files.push_back(path);
+    }
+    std::string bytes;
+    try {
+      bytes = read_file(path);
+    } catch (const Error& failure) {
+      diagnostics_.fatal(whole, failure.what());
+    }
+    ++depth_;
+    read(store_.files.emplace_back(path, normalize_source(bytes)));
+    --depth_;
+  }
+
+  bool is_program_;
+  const CompileOptions& options_;
+  TextStore& store_;
+  Diagnostics& diagnostics_;
+  Macros macros_;
+  Preprocessed result_;
+  std::unordered_set<std::string> seen_;
+  std::unordered_set<std::string> read_once_;
+  std::size_t bytes_ = 0;
+  int depth_ = 0;
+};
+
+}  // namespace
+
+Preprocessed preprocess(std::string_view source, SourceKind kind, const CompileOptions& options,
+                        TextStore& store, Diagnostics& diagnostics) {
+  return Preprocessor(kind, options, store, diagnostics).run(source);
+}
+
+}  // namespace runnel::language

@@ -1,0 +1,193 @@
+#include "runtime/language/unit.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "runtime/ir/simplify.hpp"
+#include "runtime/language/lowering.hpp"
+#include "runtime/language/outline.hpp"
+#include "runtime/language/parser.hpp"
+#include "runtime/language/preprocessor.hpp"
+
+namespace runnel::language {
+namespace {
+
+TextRange range_of(std::span<const Token> tokens) {
+  return {tokens.front().location.begin, tokens.front().location.through(tokens.back().location).end};
+}
+
+/// The name that a typedef or a struct seems to declare, though it could not be parsed.
+const Token* declared_name(std::span<const Token> tokens) {
+  if (tokens[0].is("struct")) {
+    return &tokens[1];
+  }
+  const Token* name = nullptr;
+  int depth = 0;
+  for (const Token& token : tokens) {
+    depth += token.is("{") || token.is("[") || token.is("(")   ? 1
+             : token.is("}") || token.is("]") || token.is(")") ? -1
+                                                               : 0;
+    name = depth == 0 && token.is_word() ? &token : name;
+  }
+  return name != nullptr && !is_reserved_word(name->text) ? name : nullptr;
+}
+
+class Compilation {
+ public:
+  Compilation(std::string_view source, SourceKind kind, const CompileOptions& options)
+      : is_program_(kind == SourceKind::kProgram),
+        source_(preprocess(source, kind, options, store_, diagnostics_)),
+        outline_(outline(source_.tokens)),
+        checker_(tree_, diagnostics_, outline_.host, options.dialect, kind) {}
+
+  Unit run() {
+    for (std::size_t item = 0; item < outline_.items.size() && !diagnostics_.full(); ++item) {
+      read_item(item);
+      uses_.push_back(checker_.take_used_items());
+    }
+    std::vector<const Function*> launchable = declare_kernels();
+    diagnostics_.throw_if_failed();
+    for (const Function* function : launchable) {
+      unit_.kernels.push_back(ir::simplify(Lowering::lower(*function, diagnostics_)));
+      ir::validate(unit_.kernels.back());
+    }
+    unit_.text = source_.main->text();
+    unit_.kernel_text = kernel_text();
+    unit_.included_files = std::move(source_.included_files);
+    unit_.warnings = diagnostics_.render();
+    return std::move(unit_);
+  }
+
+ private:
+  std::span<Token> tokens_of(std::size_t item) {
+    const Item& found = outline_.items[item];
+    return std::span(source_.tokens).subspan(found.begin, found.end - found.begin);
+  }
+
+  [[nodiscard]] bool in_main_file(std::span<const Token> tokens) const {
+    return tokens[0].location.file == source_.main;
+  }
+
+  void read_item(std::size_t item) {
+    const Item::Kind kind = outline_.items[item].kind;
+    if (kind == Item::Kind::kKernel) {
+      if (const Function* function = Parser(tokens_of(item), checker_, diagnostics_).kernel()) {
+        functions_.emplace_back(function, item);
+      }
+    } else if (kind == Item::Kind::kType) {
+      read_type(item);
+    } else if (!is_program_) {
+      refuse_host_code(tokens_of(item));
+    }
+  }
+
+  void refuse_host_code(std::span<const Token> tokens) {
+    const auto first = std::ranges::find_if(tokens, [](const Token& token) { return !token.is(";"); });
+    if (first == tokens.end()) {
+      return;
+    }
+    if (first->kind == TokenKind::kOther) {
+      report_stray(*first, diagnostics_);
+      return;
+    }
+    const auto after_words =
+        std::find_if_not(first, tokens.end(), [](const Token& token) { return token.is_word(); });
+    const bool is_function = after_words != tokens.end() && after_words->is("(");
+    diagnostics_.error(first->location, fmt::format("expected a kernel or a type, found '{}'", first->text))
+        .help(!first->is_word() ? ""
+              : is_function     ? "every function here starts with 'kernel' or 'reduce'"
+                                : "there are no global variables; use a macro or a parameter");
+  }
+
+  // A program may have types that only its host code can use. That is an error once a kernel names one.
+  void read_type(std::size_t item) {
+    const std::span<Token> tokens = tokens_of(item);
+    const std::size_t reported = diagnostics_.size();
+    const std::vector<TypeName> names = Parser(tokens, checker_, diagnostics_).type_declaration();
+    if (diagnostics_.size() > reported) {
+      NamedType unusable{error_type(), tokens[0].location, item};
+      if (is_program_) {
+        Diagnostic reason = diagnostics_.retract(reported);
+        unusable = {nullptr, reason.location, item, std::move(reason.message)};
+      }
+      if (const Token* name = declared_name(tokens)) {
+        checker_.define_type(name->text, std::move(unusable));
+      }
+      return;
+    }
+    for (const TypeName& name : names) {
+      checker_.define_type(name.name.text, {name.type, name.name.location, item});
+      const bool streamable = name.type->is_number() || name.type->is(Type::Kind::kStruct);
+      const bool is_main_name = !name.is_tag || (tokens[0].is("struct") && &name == &names.back());
+      if (streamable && is_main_name && in_main_file(tokens)) {
+        unit_.types.push_back(
+            {range_of(tokens), std::string(name.name.text), name.defines_struct, leaves_of(*name.type)});
+      }
+    }
+  }
+
+  /// Returns the ones to lower.
+  std::vector<const Function*> declare_kernels() {
+    std::vector<const Function*> lowered;
+    for (const auto& [function, item] : functions_) {
+      const bool defined = function->body != nullptr;
+      const bool launchable = checker_.check_launchable(*function);
+      if (defined && launchable) {
+        lowered.push_back(function);
+      }
+      if (in_main_file(tokens_of(item))) {
+        unit_.declarations.push_back({range_of(tokens_of(item)), function->signature, defined, launchable});
+      }
+    }
+    for (const std::span<const Token> stretch : source_.inactive) {
+      for (const Item& item : outline(stretch).items) {
+        if (item.kind == Item::Kind::kKernel) {
+          unit_.declarations.push_back(
+              {.range = range_of(stretch.subspan(item.begin, item.end - item.begin)), .active = false});
+        }
+      }
+    }
+    std::ranges::stable_sort(unit_.declarations, {},
+                             [](const KernelDeclaration& kernel) { return kernel.range.begin; });
+    return lowered;
+  }
+
+  std::string kernel_text() {
+    std::vector<bool> needed(uses_.size());
+    for (const auto& [function, item] : functions_) {
+      needed[item] = function->body != nullptr;
+    }
+    for (std::size_t item = needed.size(); item-- > 0;) {  // An item uses only earlier ones.
+      for (const std::size_t used : uses_[item]) {
+        needed[used] = needed[used] || needed[item];
+      }
+    }
+    std::vector<Token> tokens;
+    for (std::size_t item = 0; item < needed.size(); ++item) {
+      if (needed[item]) {
+        std::ranges::copy(tokens_of(item), std::back_inserter(tokens));
+      }
+    }
+    return spell_with_lines(tokens);
+  }
+
+  bool is_program_;
+  TextStore store_;
+  Diagnostics diagnostics_;
+  Preprocessed source_;
+  Outline outline_;
+  Tree tree_;
+  Checker checker_;
+  std::vector<std::pair<const Function*, std::size_t>> functions_;  ///< With their items.
+  std::vector<std::vector<std::size_t>> uses_;  ///< For each item, the types that it names.
+  Unit unit_;
+};
+
+}  // namespace
+
+Unit compile_unit(std::string_view source, SourceKind kind, const CompileOptions& options) {
+  return Compilation(source, kind, options).run();
+}
+
+}  // namespace runnel::language
