@@ -10,6 +10,7 @@ option(RUNNEL_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 option(RUNNEL_WERROR "Treat warnings as errors" OFF)
 
 include(tools/cmake/BuildSettings.cmake)
+include(tools/cmake/RunnelBrook.cmake)
 include(tools/cmake/RunnelKernels.cmake)
 
 find_package(Threads REQUIRED)

@@ -3,3 +3,5 @@ target_compile_definitions(runnel_objects PRIVATE RUNNEL_VERSION="${PROJECT_VERS
 
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
 target_link_libraries(runnel_objects PUBLIC ${XXHASH_LIBRARY})
+
+add_subdirectory(brook)

@@ -1,2 +1,3 @@
 # The command-line tools.
 add_subdirectory(runnel)
+add_subdirectory(brcc)

@@ -1,5 +1,5 @@
 # The installed tree. Its layout is fixed (bin, include, lib) because it also serves as BROOKROOT,
-# and nothing in it names its own location, so it can be moved.
+# and only the linker script lib/libbrook.so names its own location, so it can be moved.
 
 include(CMakePackageConfigHelpers)
 

@@ -1,0 +1,12 @@
+#pragma once
+
+// Brook+'s whole interface, with its names in the global namespace as its programs expect.
+
+#include <brook/Device.h>
+#include <brook/Stream.h>
+
+#include <iostream>
+#include <string>
+#include <vector>
+
+using namespace brook;

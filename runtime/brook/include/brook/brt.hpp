@@ -1,0 +1,5 @@
+#pragma once
+
+// Another name for BrookGPU's header.
+
+#include <brook/brook.hpp>

@@ -1,0 +1,130 @@
+#include "runtime/brook/runtime.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <cstdlib>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string_view>
+
+namespace runnel::bridge {
+namespace {
+
+constexpr std::string_view kGpuNames[] = {"ogl", "gles", "dx9", "ctm", "cal"};
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+std::string lower_case(std::string text) {
+  for (char& letter : text) {
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  }
+  return text;
+}
+
+const std::vector<DeviceInfo>& gl_devices() {
+  static const auto* const devices = [] {
+    std::vector<DeviceInfo> all = Device::list({.backend = Backend::kAuto, .device = ""});
+    std::erase_if(all,
+                  [](const DeviceInfo& info) { return info.api == "native" || !info.unavailable.empty(); });
+    return new std::vector<DeviceInfo>(std::move(all));
+  }();
+  return *devices;
+}
+
+/// The value of DeviceOptions::device for an adapter: its place among the GL devices, or part of its name.
+std::string gl_device(const std::string& adapter) {
+  std::size_t place = 0;
+  const char* const end = adapter.data() + adapter.size();
+  if (!adapter.empty() && std::from_chars(adapter.data(), end, place).ptr != end) {
+    return adapter;
+  }
+  if (gl_devices().empty()) {
+    throw DeviceError("a GPU runtime was asked for, but no GL device works; 'runnel devices' says why");
+  }
+  if (place >= gl_devices().size()) {
+    throw DeviceError(
+        fmt::format("there is no adapter {}; the last GL device is {}", adapter, gl_devices().size() - 1));
+  }
+  return std::to_string(gl_devices()[place].index);
+}
+
+DeviceOptions options_for(const std::string& name) {
+  const std::size_t colon = std::min(name.find(':'), name.size());
+  const std::string kind = lower_case(name.substr(0, colon));
+  const bool gpu = std::any_of(std::begin(kGpuNames), std::end(kGpuNames),
+                               [&](std::string_view known) { return kind.starts_with(known); });
+  if (!gpu && kind != "cpu" && !name.empty()) {
+    throw ArgumentError(
+        fmt::format("unknown Brook runtime '{}'; BRT_RUNTIME takes cpu, ogl, gles, dx9, ctm or cal", name));
+  }
+
+  const std::string backend = lower_case(variable("RUNNEL_BACKEND"));
+  if (backend == "cpu" || !variable("RUNNEL_DEVICE").empty()) {
+    return {};
+  }
+  const bool backend_is_open = backend.empty() || backend == "auto";
+  if (kind == "cpu") {
+    return backend_is_open ? DeviceOptions{.backend = Backend::kCpu} : DeviceOptions{};
+  }
+  // What follows the colon may be an X display, such as ":0.0", which says nothing about the device.
+  const bool names_adapter = colon + 1 < name.size() && name.find(':', colon + 1) == std::string::npos;
+  const std::string adapter = names_adapter ? name.substr(colon + 1) : variable("BRT_ADAPTER");
+  if (adapter.empty() && !(gpu && backend_is_open)) {
+    return {};
+  }
+  return {.device = gl_device(adapter)};
+}
+
+struct OpenRuntimes {
+  std::mutex mutex;
+  std::map<std::pair<std::optional<Backend>, std::optional<std::string>>, Runtime*> by_options;
+  std::map<int, Runtime> by_device;
+};
+
+}  // namespace
+
+Runtime& open_runtime(const char* name) {
+  const DeviceOptions options =
+      options_for(name != nullptr && *name != '\0' ? name : variable("BRT_RUNTIME"));
+  auto& open = immortal<OpenRuntimes>();
+  const std::lock_guard lock(open.mutex);
+  Runtime*& runtime = open.by_options[{options.backend, options.device}];
+  if (runtime == nullptr) {
+    const Device device = Device::open(options);
+    runtime = &open.by_device.try_emplace(device.info().index, device).first->second;
+  }
+  return *runtime;
+}
+
+Runtime*& thread_runtime() {
+  thread_local Runtime* runtime = nullptr;
+  return runtime;
+}
+
+const Device& thread_device() {
+  Runtime*& runtime = thread_runtime();
+  if (runtime == nullptr) {
+    runtime = &open_runtime(nullptr);
+  }
+  return runtime->device();
+}
+
+const std::vector<std::string>& gl_targets() {
+  static const auto* const targets = [] {
+    auto* names = new std::vector<std::string>();
+    for (std::size_t place = 0; place < gl_devices().size(); ++place) {
+      names->push_back(fmt::format("ogl:{}", place));
+    }
+    return names;
+  }();
+  return *targets;
+}
+
+}  // namespace runnel::bridge

@@ -1,0 +1,113 @@
+#include "runtime/language/host/directives.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <optional>
+
+namespace runnel::language {
+namespace {
+
+/// `# 12 "file" flags`, or `#line 12 "file"`.
+struct Marker {
+  TextRange range;
+  int line = 0;
+  std::string file{};
+  bool enters = false;
+  bool returns = false;
+};
+
+std::string unescape(std::string_view literal) {
+  std::string text;
+  for (std::size_t i = 1; i + 1 < literal.size(); ++i) {
+    i += literal[i] == '\\' ? 1 : 0;
+    text += literal[i];
+  }
+  return text;
+}
+
+std::optional<Marker> parse_marker(std::span<const RawToken> directive) {
+  Marker marker{.range = range_of(directive.front(), directive.back())};
+  const auto words = directive.subspan(directive.size() > 1 && directive[1].text == "line" ? 2 : 1);
+  if (words.size() < 2 || words[0].kind != TokenKind::kNumber || words[1].kind != TokenKind::kString) {
+    return std::nullopt;
+  }
+  std::from_chars(words[0].text.data(), words[0].text.data() + words[0].text.size(), marker.line);
+  marker.file = unescape(words[1].text);
+  marker.enters = words.size() > 2 && words[2].text == "1";
+  marker.returns = words.size() > 2 && words[2].text == "2";
+  return marker;
+}
+
+/// The marker that leaves the file which `entry` enters, or `end`.
+auto matching_return(std::vector<Marker>::const_iterator entry, std::vector<Marker>::const_iterator end) {
+  int depth = 0;
+  return std::find_if(entry, end, [&](const Marker& marker) {
+    depth += static_cast<int>(marker.enters) - static_cast<int>(marker.returns);
+    return depth == 0;
+  });
+}
+
+/// A Brook header's translation lies beside the file that includes it.
+std::string include_of(std::string_view path) {
+  if (!is_brook_header(path)) {
+    return fmt::format("#include \"{}\"", path);
+  }
+  const std::string_view name = path.substr(path.find_last_of("/\\") + 1);
+  return fmt::format("#include \"{}.hpp\"", name.substr(0, name.rfind('.')));
+}
+
+/// Whether pasted text is Brook, which the C++ compiler could not include.
+bool must_stay(const Unit& unit, std::string_view path, TextRange pasted) {
+  return !is_brook_header(path) && (path.ends_with(".br") || path.ends_with(".bri") ||
+                                    std::ranges::any_of(unit.declarations, [&](auto& kernel) {
+                                      return contains(pasted, kernel.range.begin);
+                                    }));
+}
+
+}  // namespace
+
+bool is_brook_header(std::string_view path) { return path.ends_with(".brh") || path.ends_with(".brhi"); }
+
+std::string_view quoted_include(std::span<const RawToken> directive) {
+  if (directive.size() < 3 || directive[1].text != "include" || directive[2].kind != TokenKind::kString) {
+    return {};
+  }
+  return directive[2].text.substr(1, directive[2].text.size() - 2);
+}
+
+std::vector<TextRange> rewrite_directives(const Unit& unit, HostText& host, SourceFile& file) {
+  std::vector<Marker> markers;
+  for (const std::span<const RawToken> directive : host.directives()) {
+    if (std::optional<Marker> marker = parse_marker(directive)) {
+      file.renumber(marker->range.end, marker->file, marker->line);
+      markers.push_back(std::move(*marker));
+    } else if (const std::string_view path = quoted_include(directive); is_brook_header(path)) {
+      host.replace(range_of(directive[0], directive[2]), include_of(path));
+    }
+  }
+
+  std::vector<TextRange> included;
+  for (auto marker = markers.cbegin(); marker != markers.cend();) {
+    const auto last = marker->enters ? matching_return(marker, markers.cend()) : markers.cend();
+    if (last != markers.cend()) {
+      const TextRange pasted{marker->range.begin, last->range.begin};
+      if (!must_stay(unit, marker->file, pasted)) {
+        // What the preprocessor adds of its own comes from "<command-line>" or "<built-in>".
+        const bool implicit = marker->file.starts_with('<') || last->file.starts_with('<');
+        host.replace(pasted, implicit ? "" : include_of(marker->file));
+        included.push_back(pasted);
+        marker = last;
+        continue;
+      }
+    }
+    host.replace(marker->range, marker->line == 0
+                                    ? ""
+                                    : fmt::format("#line {} {}", marker->line, string_literal(marker->file)));
+    ++marker;
+  }
+  return included;
+}
+
+}  // namespace runnel::language

@@ -1,0 +1,7 @@
+add_executable(brcc)
+add_executable(Runnel::brcc ALIAS brcc)
+runnel_add_sources(brcc .)
+target_link_libraries(brcc PRIVATE runnel_internal)
+target_sources(brcc PRIVATE ../runnel/depfile.cpp)
+install(TARGETS brcc EXPORT RunnelTargets RUNTIME DESTINATION bin)
+install(FILES ../cmake/RunnelBrook.cmake DESTINATION lib/cmake/Runnel)
