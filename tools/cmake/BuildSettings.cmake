@@ -19,7 +19,8 @@ if(RUNNEL_WERROR)
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Werror>)
 endif()
 
-set(RUNNEL_PUBLIC_INCLUDE_DIRS ${PROJECT_SOURCE_DIR}/runtime/include ${PROJECT_SOURCE_DIR}/kernels/include)
+set(RUNNEL_PUBLIC_INCLUDE_DIRS ${PROJECT_SOURCE_DIR}/runtime/include ${PROJECT_SOURCE_DIR}/kernels/include
+                               ${PROJECT_SOURCE_DIR}/backends/gl/include)
 
 # Adds every C++ source under the given folders to a target.
 function(runnel_add_sources target)

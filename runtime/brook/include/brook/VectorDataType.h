@@ -36,7 +36,7 @@ typedef unsigned int uint;
   RUNNEL_BROOK_LAYOUT(T##3, number, 3)                                                 \
   RUNNEL_BROOK_LAYOUT(T##4, number, 4)
 
-__extension__ inline namespace brook_plus {
+inline namespace brook_plus {
 
 RUNNEL_BROOK_VECTORS(float, kFloat)
 RUNNEL_BROOK_VECTORS(double, kDouble)

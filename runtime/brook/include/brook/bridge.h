@@ -9,6 +9,8 @@
 #pragma GCC diagnostic ignored "-Wlong-long"
 #ifdef __clang__
 #pragma clang diagnostic ignored "-Wc++11-inline-namespace"
+#elif __GNUC__ >= 12
+#pragma GCC diagnostic ignored "-Wc++11-extensions"
 #endif
 #endif
 

@@ -72,7 +72,7 @@
   RUNNEL_BROOK_LAYOUT(name##3, number, 3)                                                \
   RUNNEL_BROOK_LAYOUT(name##4, number, 4)
 
-__extension__ inline namespace brook_gpu {
+inline namespace brook_gpu {
 
 RUNNEL_BROOK_VECTORS(float, float, kFloat, RUNNEL_BROOK_PLAIN)
 RUNNEL_BROOK_VECTORS(double, double, kDouble, RUNNEL_BROOK_PLAIN)
