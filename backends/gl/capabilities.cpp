@@ -27,6 +27,7 @@ constexpr QuirkRule kQuirkRules[] = {
     {Quirk::kSlowStorageReads, "llvmpipe", kNotFixed},
     {Quirk::kOneGibSlabs, "zink", kNotFixed},
     {Quirk::kOneGibSlabs, "softpipe", kNotFixed},
+    {Quirk::kUnorderedPixelPacks, "zink", kNotFixed},
 };
 
 constexpr std::string_view kSoftwareRenderers[] = {"llvmpipe", "softpipe", "SwiftShader",
@@ -237,6 +238,8 @@ std::string_view symptom(Quirk quirk) {
       return "loops may end early, with no error, once an invocation has made 65535 passes";
     case Quirk::kSlowStorageReads:
       return "a storage block reads several times slower than a texture buffer";
+    case Quirk::kUnorderedPixelPacks:
+      return "copies from textures into one buffer may overtake each other";
     case Quirk::kOneGibSlabs:
       return "allocations above 1 GiB fail";
   }

@@ -57,7 +57,7 @@ struct Features {
   bool spirv = false;
 };
 
-enum class Quirk : std::uint8_t { kLoopCap, kSlowStorageReads, kOneGibSlabs };
+enum class Quirk : std::uint8_t { kLoopCap, kSlowStorageReads, kOneGibSlabs, kUnorderedPixelPacks };
 
 struct Capabilities {
   Api api = Api::kGl;

@@ -38,14 +38,19 @@ GlDriver::~GlDriver() {
     const Entered entered(*this);
     state_.reset();
   } catch (const DeviceError&) {
-    // Without our context, the same names would delete the objects of the caller's.
-    static_cast<void>(state_.release());
+    state_.reset();  // Its objects go with the context.
   }
 }
 
 void GlDriver::enter() {
   if (depth_ == 0) {
+    if (state_) {
+      state_->set_unreachable(true);
+    }
     context_->enter();
+    if (state_) {
+      state_->set_unreachable(false);
+    }
   }
   ++depth_;
 }

@@ -1,6 +1,8 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 
+#include <atomic>
+#include <cstdlib>
 #include <runnel/error.hpp>
 #include <span>
 
@@ -17,6 +19,15 @@ struct Version {
 // Highest first, since some drivers give exactly the version that is asked for.
 constexpr Version kGlVersions[] = {{4, 6}, {4, 5}, {4, 4}, {4, 3}, {4, 2}, {4, 1}, {4, 0}, {3, 3}};
 constexpr Version kGlesVersions[] = {{3, 2}, {3, 1}, {3, 0}};
+
+/// Whether the driver's exit handlers are about to run, after which calling it may crash. A stream in a
+/// global variable is destroyed that late. Handlers run last first, so the first call must come after
+/// the driver has made a context.
+bool driver_is_shutting_down() {
+  static std::atomic<bool> exiting = false;
+  [[maybe_unused]] static const int registered = std::atexit([] { exiting = true; });
+  return exiting;
+}
 
 EGLenum egl_api(Api api) { return api == Api::kGles ? EGL_OPENGL_ES_API : EGL_OPENGL_API; }
 
@@ -70,12 +81,20 @@ class PrivateContext final : public Context {
       : egl_(egl), display_(display), context_(context), api_(api) {}
   PrivateContext(const PrivateContext&) = delete;
   PrivateContext& operator=(const PrivateContext&) = delete;
-  ~PrivateContext() override { egl_.DestroyContext(display_, context_); }
+  ~PrivateContext() override {
+    if (!driver_is_shutting_down()) {
+      egl_.DestroyContext(display_, context_);
+    }
+  }
 
   [[nodiscard]] Api api() const override { return api_; }
   [[nodiscard]] Function find_function(const char* name) const override { return egl_.GetProcAddress(name); }
 
   void enter() override {
+    if (driver_is_shutting_down()) {
+      throw DeviceError(
+          "the process is exiting and the GL driver has shut down; finish GL work before main returns");
+    }
     caller_.api = egl_.QueryAPI();
     egl_.BindAPI(egl_api(api_));  // OpenGL and OpenGL ES have one current context between them.
     caller_.context = egl_.GetCurrentContext();

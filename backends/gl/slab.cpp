@@ -195,6 +195,9 @@ void GlSlab::copy_to(const Rect& rect, GlSlab& to, std::int32_t x, std::int32_t 
     gl_.BindBuffer(GL_PIXEL_PACK_BUFFER, to.buffer_);
     read_pixels(rect, reinterpret_cast<void*>(to.offset(x, y)), to.pitch());
     gl_.BindBuffer(GL_PIXEL_PACK_BUFFER, 0);
+    if (state_.caps().has(Quirk::kUnorderedPixelPacks)) {
+      gl_.Finish();
+    }
   } else if (state_.caps().features.copy_image) {
     gl_.CopyImageSubData(texture_, texture_target(), 0, rect.x, rect.y, 0, to.texture_, to.texture_target(),
                          0, x, y, 0, rect.width, rect.height, 1);

@@ -114,7 +114,9 @@ State::State(const Context& context, const MimicLimits& mimic)
 State::~State() {
   delete_framebuffer(shared_framebuffer_);
   delete_framebuffer(empty_framebuffer_);
-  gl_.DeleteVertexArrays(1, &vertex_array_);
+  if (!unreachable_) {
+    gl_.DeleteVertexArrays(1, &vertex_array_);
+  }
 }
 
 void State::check(std::string_view action) const {
@@ -249,7 +251,7 @@ void State::wait_for_queued_work() {
 }
 
 void State::delete_texture(GLuint texture) noexcept {
-  if (texture == 0) {
+  if (texture == 0 || unreachable_) {
     return;
   }
   // A framebuffer that is not bound would keep the texture's memory alive.
@@ -267,6 +269,9 @@ void State::delete_texture(GLuint texture) noexcept {
 }
 
 void State::delete_buffer(GLuint buffer) noexcept {
+  if (buffer == 0 || unreachable_) {
+    return;
+  }
   std::replace_if(
       blocks_.begin(), blocks_.end(), [&](const BlockBinding& each) { return each.buffer == buffer; },
       BlockBinding{});
@@ -274,6 +279,9 @@ void State::delete_buffer(GLuint buffer) noexcept {
 }
 
 void State::delete_framebuffer(GLuint framebuffer) noexcept {
+  if (framebuffer == 0 || unreachable_) {
+    return;
+  }
   for (GLuint* bound : {&draw_framebuffer_, &read_framebuffer_}) {
     *bound = *bound == framebuffer ? 0 : *bound;
   }
@@ -281,6 +289,9 @@ void State::delete_framebuffer(GLuint framebuffer) noexcept {
 }
 
 void State::delete_program(GLuint program) noexcept {
+  if (program == 0 || unreachable_) {
+    return;
+  }
   if (program_ == program) {
     use_program(0);
   }

@@ -64,6 +64,9 @@ class State {
   /// Notes work that may still be running when a later pass writes an image or a storage block.
   void note_queued_work() { queued_work_ = true; }
 
+  /// While the context cannot be taken nothing is deleted, since the same names would reach another context's objects.
+  void set_unreachable(bool unreachable) noexcept { unreachable_ = unreachable; }
+
   // GL gives a deleted name out again, so the shadow must forget it. Each ignores the name 0.
   void delete_texture(GLuint texture) noexcept;
   void delete_buffer(GLuint buffer) noexcept;
@@ -105,6 +108,7 @@ class State {
   std::vector<ImageBinding> images_;
   std::vector<BlockBinding> blocks_;
   bool queued_work_ = false;
+  bool unreachable_ = false;
 };
 
 }  // namespace runnel::gl
