@@ -89,7 +89,7 @@ struct Expr {
   ir::Atomic atomic = ir::Atomic::kAdd;
 
   std::optional<std::int64_t> constant{};  ///< Of an integer scalar whose value is known.
-  bool adaptable = false;  ///< It is made of literals with no suffix, and can be computed as a double.
+  bool adaptable = false;  ///< Only literals with no suffix make it a float, so it can be a double.
   bool has_effects = false;
   bool has_calls = false;
   bool may_discard = false;

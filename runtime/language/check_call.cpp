@@ -62,6 +62,12 @@ void Checker::note_position_use(const Location& location) {
   kernel_->uses_position = true;
 }
 
+void Checker::note_discard(const Location& location) {
+  if (kernel_->result != void_type() || kernel_->signature.reduction) {
+    fail(location, "only a void map kernel can discard");
+  }
+}
+
 bool Checker::has_arguments(const Call& call, std::size_t count) {
   if (call.arguments.size() != count) {
     fail(call.location,
@@ -145,7 +151,7 @@ Expr* Checker::bind_argument(const Function& callee, const Variable& parameter, 
   if (!fits(type, argument->type)) {
     return mismatch();
   }
-  return is_writable(argument) ? argument : failure(argument->location);
+  return is_value(argument) && is_writable(argument) ? argument : failure(argument->location);
 }
 
 Expr* Checker::call_kernel(Function& callee, Call& call) {
@@ -174,7 +180,7 @@ Expr* Checker::call_kernel(Function& callee, Call& call) {
   result->has_effects = result->has_effects || callee.has_effects;
   kernel_->has_effects = kernel_->has_effects || callee.uses_group.file != nullptr;
   if ((callee.body->exits & kDiscard) != 0) {
-    exit(kDiscard, call.location);
+    note_discard(call.location);
     result->may_discard = true;
   }
   result->depth += callee.body->depth;
@@ -206,6 +212,8 @@ Expr* Checker::call_builtin(const Builtin& builtin, Call& call) {
     width = combined_width(width, input->type->components);
   }
   const Type* type = number_type(scalar, builtin.width != 0 ? builtin.width : width);
+  const bool adaptable = builtin.takes <= kReals && builtin.gives == Builtin::Gives::kSame &&
+                         builtin.outputs == 0 && type->is_scalar() && are_adaptable(inputs);
   for (Expr*& input : inputs) {
     input = convert(input, type);
   }
@@ -220,6 +228,7 @@ Expr* Checker::call_builtin(const Builtin& builtin, Call& call) {
   }
   Expr* result = make(Kind::kBuiltin, call.location, result_type(builtin, type), std::move(call.arguments));
   result->builtin = &builtin;
+  result->adaptable = adaptable;
   result->has_effects = result->has_effects || builtin.outputs > 0;
   return result;
 }
@@ -323,6 +332,10 @@ Expr* Checker::call_unknown(const Token& callee) {
 }
 
 bool Checker::check_callee(const Token& callee) {
+  if (kernel_ == nullptr) {
+    fail(callee.location, "a call is not a constant");
+    return false;
+  }
   const auto lists = [&](const auto& names) {
     return std::ranges::find(names, callee.text) != std::end(names);
   };

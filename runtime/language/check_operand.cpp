@@ -26,7 +26,8 @@ bool has_repeats(std::vector<int> parts) {
 void make_double(Expr* value) {
   value->type = number_type(Scalar::kDouble);
   if (value->adaptable) {
-    std::ranges::for_each(value->operands, make_double);
+    std::ranges::for_each(std::span(value->operands).subspan(value->kind == Kind::kSelect ? 1 : 0),
+                          make_double);
   }
 }
 
@@ -49,6 +50,13 @@ Variable* root_of(const Expr* place) {
     place = place->operands[0];
   }
   return place->kind == Kind::kVariable ? place->variable : nullptr;
+}
+
+bool are_adaptable(std::span<Expr* const> operands) {
+  const auto is_exact = [](const Expr* operand) {
+    return operand->adaptable || (operand->type->is_scalar() && !operand->type->is_real());
+  };
+  return std::ranges::any_of(operands, &Expr::adaptable) && std::ranges::all_of(operands, is_exact);
 }
 
 int combined_width(int a, int b) { return a == 1 || b == 1 ? std::max(a, b) : std::min(a, b); }
@@ -268,7 +276,7 @@ Expr* Checker::name(const Token& token) {
   if (token.is("true") || token.is("false")) {
     return integer(token.is("true") ? 1 : 0, Scalar::kBool, token.location);
   }
-  if (!undeclared_.insert(token.text).second) {
+  if (kernel_ != nullptr && !undeclared_.insert(token.text).second) {
     return failure(token.location);
   }
   if (host_.others.contains(token.text)) {

@@ -99,8 +99,7 @@ Expr* Checker::binary(const BinaryOperator& op, Expr* left, Expr* right) {
         .warning(location, "this divides integers and drops the remainder; BrookGPU's CPU runtime keeps it")
         .help("write one of them with a decimal point");
   }
-  const bool adaptable = op.family == Family::kArithmetic && (left->adaptable || right->adaptable) &&
-                         (left->adaptable || left->constant) && (right->adaptable || right->constant);
+  const bool adaptable = op.family == Family::kArithmetic && are_adaptable(std::array{left, right});
   left = convert(left, type);
   right = convert(right, type);
   const Type* gives = op.family == Family::kComparison ? number_type(Scalar::kBool, type->components) : type;
@@ -135,10 +134,12 @@ Expr* Checker::select(Expr* test, Expr* yes, Expr* no) {
     return fail(test->location, fmt::format("a vector cannot choose between two of '{}'", type->name),
                 "use any() or all()");
   }
+  const bool adaptable = type->is_scalar() && are_adaptable(std::array{yes, no});
   test = convert(test, number_type(Scalar::kBool, per_component ? type->components : 1));
   yes = convert(yes, type);
   no = convert(no, type);
   Expr* result = make(Kind::kSelect, location, type, {test, yes, no});
+  result->adaptable = adaptable;
   if (test->constant && yes->constant && no->constant) {
     result->constant = *test->constant != 0 ? yes->constant : no->constant;
   }
@@ -181,6 +182,9 @@ Expr* Checker::increment(const Token& op, Expr* target, bool postfix) {
 Expr* Checker::comma(Expr* first, Expr* second) {
   const Location location = first->location.through(second->location);
   for (const Expr* operand : {first, second}) {
+    if (operand->may_discard) {
+      return fail(operand->location, "a call that may discard must be a statement of its own");
+    }
     if (operand->type != void_type() && !is_value(operand)) {
       return failure(location);
     }

@@ -107,8 +107,8 @@ Statement* Checker::switch_statement(const Location& location, Expr* selected,
 
 Statement* Checker::exit(Exit how, const Location& location, Expr* value) {
   const Type* result = kernel_->result;
-  if (how == kDiscard && (result != void_type() || kernel_->signature.reduction)) {
-    fail(location, "only a void map kernel can discard");
+  if (how == kDiscard) {
+    note_discard(location);
   } else if (value != nullptr && result == void_type()) {
     fail(value->location, fmt::format("'{}' is void, so it cannot return a value", kernel_->name),
          "assign the value to an 'out' parameter");

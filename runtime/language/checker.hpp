@@ -144,6 +144,7 @@ class Checker {
   void check_reduction();
   void note_group_use(const Location& location);
   void note_position_use(const Location& location);
+  void note_discard(const Location& location);
   bool has_arguments(const Call& call, std::size_t count);
   /// The stream parameter that an argument names, or null.
   Variable* stream_argument(const Expr* argument, std::string_view user);
@@ -176,6 +177,9 @@ class Checker {
 
 /// The variable that an expression names or is a part of, or null.
 [[nodiscard]] Variable* root_of(const Expr* place);
+
+/// Whether arithmetic on these has a float result only because of literals with no suffix.
+[[nodiscard]] bool are_adaptable(std::span<Expr* const> operands);
 
 /// The width at which two numbers combine: a scalar takes the other's, and vectors the narrower.
 [[nodiscard]] int combined_width(int a, int b);

@@ -73,7 +73,7 @@ class Outliner {
   }
 
   /// If a kernel starts at `begin`, the index of the `(` of its parameters; otherwise 0. Host code
-  /// may use `kernel` and `reduce` as names, but never before two more words and a `(`.
+  /// may use `kernel` and `reduce` as names, but never with a type, a name and a `(`.
   [[nodiscard]] std::size_t kernel_parameters(std::size_t begin) const {
     if (at(begin).is("Attribute") && at(begin + 1).is("[")) {
       const std::size_t limit = begin + kLongestAttribute;
@@ -93,7 +93,9 @@ class Outliner {
     while (open < begin + kLongestHead && (at(open).is_word() || at(open).is("*"))) {
       ++open;
     }
-    return at(open).is("(") && (open - begin >= 3 || has_stream_parameter(open)) ? open : 0;
+    const bool has_result =
+        open - marker >= 3 || (marker > begin && find_builtin_type(at(marker - 1).text) != nullptr);
+    return at(open).is("(") && (has_result || has_stream_parameter(open)) ? open : 0;
   }
 
   /// A kernel with unbalanced braces ends where the next one starts.

@@ -68,7 +68,7 @@ Statement* Parser::statement() {
   if (accept("{")) {
     const Scope scope(checker_);
     Statement* block = checker_.block(start, statements());
-    accept("}");  // If it is missing, so is the kernel's, and that is reported.
+    expect("}");
     return block;
   }
   if (accept(";") || drop_hook_call()) {

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <limits>
 
 #include "runtime/language/limits.hpp"
 
@@ -250,23 +251,26 @@ void Parser::array_parameter(Variable& variable, Parameter& parameter) {
   if (parameter.kind != ParameterKind::kConstant) {
     refuse(variable.location, "this kind of parameter is a stream", "declare it with <>");
   }
-  const bool is_constant = sized && (variable.is_const || checker_.dialect() == Dialect::kBrookPlus);
-  parameter.kind = is_constant ? ParameterKind::kConstantArray : ParameterKind::kGather;
-  if (!is_constant) {
+  parameter.kind = ParameterKind::kGather;
+  if (!sized || (!variable.is_const && checker_.dialect() == Dialect::kBrook)) {
     return;  // A gather array's sizes mean nothing, and may be the host's names.
   }
   std::vector<std::int64_t> extents;
   std::int64_t length = 1;
   for (next_ = first; accept("["); expect("]")) {
     extents.push_back(
-        checker_.positive_constant(conditional(), "a constant array's length", kMaxConstantArrayLength));
-    length *= extents.back();
+        checker_.positive_constant(conditional(), "an array's length", std::numeric_limits<int>::max()));
+    length = std::min<std::int64_t>(length * extents.back(), kMaxConstantArrayLength + 1);
+  }
+  if (length > kMaxConstantArrayLength && !variable.is_const) {
+    return;  // Brook+ takes a stream for it.
   }
   if (length > kMaxConstantArrayLength) {
     refuse(variable.location,
            fmt::format("a constant array may hold at most {} elements", kMaxConstantArrayLength),
            "leave out the sizes, and pass a stream");
   }
+  parameter.kind = ParameterKind::kConstantArray;
   parameter.extents = Shape(extents);
 }
 
@@ -348,12 +352,11 @@ const Function* Parser::kernel() {
       return &function;
     }
     const Location start = expect("{").location;
-    const int errors = diagnostics_.error_count();
-    const Statement* body = checker_.block(start, statements());
-    if (!accept("}") && diagnostics_.error_count() == errors) {
-      diagnostics_.error(start, fmt::format("the body of '{}' is never closed", function.name))
-          .help("add the missing '}'");
+    if (std::ranges::count(tokens_, "{", &Token::text) > std::ranges::count(tokens_, "}", &Token::text)) {
+      refuse(start, fmt::format("the body of '{}' is never closed", function.name), "add the missing '}'");
     }
+    const Statement* body = checker_.block(start, statements());
+    expect("}");
     checker_.end_kernel(body, previous().location);
     return &function;
   } catch (const Abandoned&) {

@@ -104,8 +104,9 @@ class Compilation {
   void read_type(std::size_t item) {
     const std::span<Token> tokens = tokens_of(item);
     const std::size_t reported = diagnostics_.size();
+    const int errors = diagnostics_.error_count();
     const std::vector<TypeName> names = Parser(tokens, checker_, diagnostics_).type_declaration();
-    if (diagnostics_.size() > reported) {
+    if (diagnostics_.error_count() > errors) {
       NamedType unusable{error_type(), tokens[0].location, item};
       if (is_program_) {
         Diagnostic reason = diagnostics_.retract(reported);
