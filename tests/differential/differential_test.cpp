@@ -1,0 +1,118 @@
+// Compares every backend, with fusion on and off, with the unfused interpreter.
+//
+//   RUNNEL_DIFFERENTIAL_FIRST       the first case's seed
+//   RUNNEL_DIFFERENTIAL_COUNT       how many cases to run
+//   RUNNEL_DIFFERENTIAL_PER_MODULE  how many cases in a row share a module, and so most compiles
+
+#include <doctest/doctest.h>
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <optional>
+
+#include "tests/differential/replay.hpp"
+#include "tests/support/devices.hpp"
+
+namespace runnel::test {
+namespace {
+
+constexpr std::uint64_t kPlansPerModule = 2;
+constexpr int kMostFailures = 5;
+
+constexpr Tolerance kCpuTolerance{.relative = 4 * 0x1p-23};
+constexpr Tolerance kGlTolerance{.relative = 2e-5, .absolute = 5e-4};
+
+struct Contender {
+  std::string name;
+  Device device;
+  Tolerance tolerance;
+};
+
+std::vector<Contender> open_contenders() {
+  std::vector<Contender> contenders;
+  for (const Device& device : test_devices()) {
+    if (label(device) == "interpreter") {
+      contenders.push_back({"the interpreter with fusion", interpreter_device(true), {}});
+      continue;
+    }
+    const Backend backend = device.backend();
+    for (const bool fusion : {false, true}) {
+      contenders.push_back({fmt::format("{} {} fusion", label(device), fusion ? "with" : "without"),
+                            Device::open({.backend = backend, .fusion = fusion}),
+                            backend == Backend::kCpu ? kCpuTolerance : kGlTolerance});
+    }
+  }
+  return contenders;
+}
+
+std::uint64_t setting(const char* variable, std::uint64_t otherwise) {
+  const char* text = std::getenv(variable);
+  return text != nullptr ? std::stoull(text) : otherwise;
+}
+
+/// One line for each contender that differs from the reference.
+std::string differences(const Sequence& sequence, const Module& module, const Device& reference,
+                        const std::vector<Contender>& contenders) {
+  const std::vector<Observation> expected = replay(sequence, module, reference);
+  std::string report;
+  for (const auto& [name, device, tolerance] : contenders) {
+    std::string difference;
+    try {
+      difference = first_difference(replay(sequence, module, device), expected, tolerance);
+    } catch (const Error& error) {
+      difference = error.what();
+    }
+    report += difference.empty() ? "" : fmt::format("{}: {}\n", name, difference);
+  }
+  return report;
+}
+
+TEST_CASE("random kernels and call sequences give the interpreter's results") {
+  const std::uint64_t first = setting("RUNNEL_DIFFERENTIAL_FIRST", 0);
+  const std::uint64_t count = setting("RUNNEL_DIFFERENTIAL_COUNT", 60);
+  const std::uint64_t per_module = setting("RUNNEL_DIFFERENTIAL_PER_MODULE", 20);
+  REQUIRE(per_module > 0);
+  const Device reference = interpreter_device(false);
+  const std::vector<Contender> contenders = open_contenders();
+  REQUIRE_FALSE(contenders.empty());
+
+  RandomModule generated;
+  std::optional<Module> module;
+  int failures = 0;
+  for (std::uint64_t seed = first; seed < first + count; ++seed) {
+    const std::uint64_t module_seed = seed / per_module;
+    if (!module || seed % per_module == 0) {
+      generated = random_module(module_seed);
+      module.reset();
+    }
+    const Sequence sequence =
+        random_sequence(generated, ~(module_seed * kPlansPerModule + seed % kPlansPerModule), seed);
+    INFO(
+        fmt::format("RUNNEL_DIFFERENTIAL_FIRST={} RUNNEL_DIFFERENTIAL_COUNT=1 "
+                    "RUNNEL_DIFFERENTIAL_PER_MODULE={} test_differential\n{}{}",
+                    seed, per_module, generated.source, to_string(sequence)));
+    if (!module) {
+      module = compile(generated.source);
+    }
+    const std::string report = differences(sequence, *module, reference, contenders);
+    CHECK_MESSAGE(report.empty(), report);
+    failures += report.empty() ? 0 : 1;
+    REQUIRE(failures < kMostFailures);
+  }
+}
+
+TEST_CASE("the comparison notices one changed bit, and allows only the tolerance") {
+  const std::vector<std::byte> one{std::byte{0}, std::byte{0}, std::byte{0x80}, std::byte{0x3F}};
+  std::vector<std::byte> next = one;
+  next[0] = std::byte{1};
+  const Kind exact{"float"};
+  const Kind inexact{.name = "float", .exact = false};
+  CHECK(first_difference({{0, exact, one}}, {{0, exact, one}}, {}).empty());
+  CHECK_FALSE(first_difference({{0, exact, next}}, {{0, exact, one}}, kGlTolerance).empty());
+  CHECK(first_difference({{0, inexact, next}}, {{0, inexact, one}}, kCpuTolerance).empty());
+  next[0] = std::byte{5};
+  CHECK_FALSE(first_difference({{0, inexact, next}}, {{0, inexact, one}}, kCpuTolerance).empty());
+}
+
+}  // namespace
+}  // namespace runnel::test
