@@ -16,9 +16,9 @@ constexpr std::string_view kNumbers[] = {"kFloat",  "kDouble",  "kHalf",    "kIn
 
 /// What <brook/gpu_types.hpp> keeps in brook_extra.
 constexpr std::string_view kExtraTypes[] = {
-    "uchar",  "short2",   "short3",   "short4",   "ushort",  "ushort2",   "ushort3",   "ushort4",
-    "uint",   "uint2",    "uint3",    "uint4",    "half",    "half2",     "half3",     "half4",
-    "snorm8", "snorm8x2", "snorm8x3", "snorm8x4", "snorm16", "snorm16x2", "snorm16x3", "snorm16x4"};
+    "short2",   "short3",   "short4",   "ushort",  "ushort2",   "ushort3",   "ushort4",  "uint",
+    "uint2",    "uint3",    "uint4",    "half",    "half2",     "half3",     "half4",    "snorm8",
+    "snorm8x2", "snorm8x3", "snorm8x4", "snorm16", "snorm16x2", "snorm16x3", "snorm16x4"};
 
 std::string field(Scalar scalar, std::size_t width, std::string_view offset) {
   return fmt::format("{{::runnel::bridge::{}, {}, {}}}, ", kNumbers[static_cast<int>(scalar)], width, offset);

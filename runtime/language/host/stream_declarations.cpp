@@ -53,7 +53,7 @@ class Rewriter {
   void run() {
     for (std::size_t i = 0; i < code_.size();) {
       const std::optional<Specifiers> specifiers = parse_specifiers(i);
-      i = specifiers && rewrite_declaration(*specifiers) ? specifiers->end : i + 1;
+      i = (specifiers ? rewrite_declaration(*specifiers) : std::nullopt).value_or(i + 1);
     }
     diagnostics_.throw_if_failed();
   }
@@ -157,22 +157,26 @@ class Rewriter {
     return {begin, next_comma(begin)};
   }
 
-  bool rewrite_declaration(const Specifiers& specifiers) {
+  /// Returns the end of the declaration, if it has a stream in it.
+  std::optional<std::size_t> rewrite_declaration(const Specifiers& specifiers) {
     const std::string_view start = at(specifiers.end);
     if (!is_name(specifiers.end) && start != "*" && start != "<" &&
         (start != "(" || at(specifiers.end + 1) != "*")) {
-      return false;
+      return std::nullopt;
     }
     const std::string_view before = at(specifiers.begin - 1);
     const bool in_list = before == "(" || before == ",";
     std::vector<Declarator> declarators = {
         parse_declarator(specifiers.end, in_list && is_number(specifiers.type))};
+    if (start == "<" && !declarators[0].brackets) {
+      return std::nullopt;
+    }
     const bool is_parameter = in_list && at(declarators[0].end) != ";";
     while (!is_parameter && at(declarators.back().end) == ",") {
       declarators.push_back(parse_declarator(declarators.back().end + 1, false));
     }
     if (std::ranges::none_of(declarators, [](const Declarator& one) { return one.brackets.has_value(); })) {
-      return false;
+      return std::nullopt;
     }
 
     // Streams and plain variables may share a declaration, which is then split between them.
@@ -191,7 +195,7 @@ class Rewriter {
       }
       was_stream = is_stream;
     }
-    return true;
+    return declarators.back().end;
   }
 
   [[nodiscard]] std::string handle_type(const Specifiers& specifiers, bool is_parameter) const {

@@ -4,8 +4,11 @@
 
 #include <brook/Device.h>
 #include <brook/Stream.h>
+#include <pthread.h>
 
+#include <deque>
 #include <iostream>
+#include <map>
 #include <string>
 #include <vector>
 

@@ -293,6 +293,11 @@ RUNNEL_BROOK_EXPORT void streamPrint(::brook::StreamInterface* source, bool flat
 #define streamScatterOp(target, indices, source, op) \
   ::brook::scatterOp(target, indices, source, runnel_kernel_##op)
 
+/// These three give 1 or 0.
+RUNNEL_BROOK_EXPORT float finite_float(double value);
+RUNNEL_BROOK_EXPORT float isinf_float(double value);
+RUNNEL_BROOK_EXPORT float isnan_float(double value);
+
 extern "C" {
 /// Memory aligned to 32 bytes.
 RUNNEL_BROOK_EXPORT void* brmalloc(size_t size);

@@ -4,6 +4,8 @@
 
 #include <brook/bridge.h>
 
+typedef unsigned char uchar;
+
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and members.
 // clang-format off
 #define RUNNEL_BROOK_PLAIN(T)
@@ -89,7 +91,6 @@ typedef float4 float4ua;
 /// things, so a translated file gets only those that it uses as types and does not declare.
 namespace brook_extra {
 
-typedef unsigned char uchar;
 typedef unsigned short ushort;
 typedef unsigned int uint;
 
