@@ -15,12 +15,13 @@ include(tools/cmake/RunnelKernels.cmake)
 
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
 find_package(TBB REQUIRED)
 
 # Every folder of the library adds its sources to this target.
 add_library(runnel_objects OBJECT)
 target_include_directories(runnel_objects PUBLIC ${PROJECT_SOURCE_DIR} ${RUNNEL_PUBLIC_INCLUDE_DIRS})
-target_link_libraries(runnel_objects PUBLIC fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(runnel_objects PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
 
 # The library with its internals reachable, for the tools and tests.
 add_library(runnel_internal STATIC $<TARGET_OBJECTS:runnel_objects>)
@@ -41,4 +42,7 @@ include(tools/cmake/Install.cmake)
 if(RUNNEL_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+if(RUNNEL_BUILD_BENCHMARKS)
+  add_subdirectory(bench)
 endif()

@@ -1,4 +1,4 @@
-runnel_add_sources(runnel_objects ir language launch stream support)
+runnel_add_sources(runnel_objects ir language launch measure stream support)
 target_compile_definitions(runnel_objects PRIVATE RUNNEL_VERSION="${PROJECT_VERSION}")
 
 find_library(XXHASH_LIBRARY xxhash REQUIRED)

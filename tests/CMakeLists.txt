@@ -34,3 +34,10 @@ runnel_add_profile(gl 3.3 3.0)
 runnel_add_profile(gl 4.3 3.1)
 runnel_add_suite(cpu)
 runnel_add_suite(differential)
+
+
+set_property(SOURCE support/command.cpp PROPERTY COMPILE_DEFINITIONS RUNNEL_SOURCE_ROOT="${PROJECT_SOURCE_DIR}"
+                                                 RUNNEL_BUILD_ROOT="${PROJECT_BINARY_DIR}")
+runnel_add_suite(conformance)
+runnel_add_suite(measure)
+add_dependencies(test_conformance runnel_tool)

@@ -1,3 +1,4 @@
 # The command-line tools.
+add_subdirectory(workloads)
 add_subdirectory(runnel)
 add_subdirectory(brcc)

@@ -66,6 +66,30 @@ void GlDriver::wait() {
   state_->check("finish its work");
 }
 
+void GlDriver::mark_time() {
+  if (caps().gles()) {  // It has timers only as an extension.
+    return;
+  }
+  const Functions& gl = state_->gl();
+  gl.DeleteQueries(1, &time_marks_[0]);
+  time_marks_[0] = time_marks_[1];
+  gl.GenQueries(1, &time_marks_[1]);
+  gl.QueryCounter(time_marks_[1], GL_TIMESTAMP);
+}
+
+double GlDriver::seconds_between_marks() {
+  if (time_marks_[0] == 0) {
+    return 0;
+  }
+  const Functions& gl = state_->gl();
+  std::array<GLint64, 2> nanoseconds{};
+  gl.GetQueryObjecti64v(time_marks_[0], GL_QUERY_RESULT, &nanoseconds[0]);
+  gl.GetQueryObjecti64v(time_marks_[1], GL_QUERY_RESULT, &nanoseconds[1]);
+  gl.DeleteQueries(2, time_marks_.data());
+  time_marks_ = {};
+  return 1e-9 * static_cast<double>(nanoseconds[1] - nanoseconds[0]);
+}
+
 std::optional<int> GlDriver::loop_cap() {
   if (!loop_cap_known_) {
     const Entered entered(*this);

@@ -35,6 +35,8 @@ class GlDriver final : public Driver {
   void enter() override;
   void leave() noexcept override;
   void wait() override;
+  void mark_time() override;
+  [[nodiscard]] double seconds_between_marks() override;
 
   [[nodiscard]] SlabLimits slab_limits(Storage storage) const override;
   [[nodiscard]] std::unique_ptr<Slab> allocate(const SlabShape& shape) override;
@@ -51,6 +53,7 @@ class GlDriver final : public Driver {
   int depth_ = 0;
   bool loop_cap_known_ = false;
   std::optional<int> loop_cap_;
+  std::array<GLuint, 2> time_marks_{};  ///< Timestamp queries, the earlier first.
 };
 
 }  // namespace runnel::gl

@@ -76,6 +76,11 @@ class Driver : public Memory {
   [[nodiscard]] virtual std::unique_ptr<Program> compile(Backend backend, const ir::Kernel& kernel) = 0;
   /// Returns when all passes have finished.
   virtual void wait() = 0;
+
+  /// Reads the device's own clock, if it has one, when the work so far is done. Does not wait.
+  virtual void mark_time() {}
+  /// Waits for the last two marks, and forgets them. Zero without a clock, which may also be wrong.
+  [[nodiscard]] virtual double seconds_between_marks() { return 0; }
 };
 
 /// The order in which `auto` tries devices.

@@ -121,7 +121,7 @@ std::optional<Operands> map_operands(Call& call, const Shape& domain) {
 }
 
 Schedule schedule_for(const Call& call, std::int64_t elements) {
-  return call.state().schedule_for({call.kernel.code.signature.name, call.kernel.fingerprint, elements});
+  return call.state().schedule_for({&call.kernel.code, call.kernel.fingerprint, elements});
 }
 
 void submit(const Call& call, Launch launch, const Schedule& schedule) {

@@ -7,6 +7,7 @@
 #include <charconv>
 
 #include "runtime/launch/access.hpp"
+#include "runtime/measure/instruments.hpp"
 
 namespace runnel {
 namespace {
@@ -35,7 +36,10 @@ bool can_have_backend(const Candidate& candidate, Backend backend) {
 }
 
 Device adopt(std::unique_ptr<Driver> driver, const Settings& settings, int index) {
-  return detail::Access::device(std::make_shared<detail::DeviceState>(std::move(driver), settings, index));
+  Device device =
+      detail::Access::device(std::make_shared<detail::DeviceState>(std::move(driver), settings, index));
+  attach_instruments(device);
+  return device;
 }
 
 }  // namespace

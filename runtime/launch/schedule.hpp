@@ -3,9 +3,12 @@
 #include <cstdint>
 #include <functional>
 #include <runnel/options.hpp>
-#include <string_view>
 
 namespace runnel {
+
+namespace ir {
+struct Kernel;
+}  // namespace ir
 
 /// The named constants that specialise a pass without changing its result.
 /// Zero or kAuto leaves a choice to the backend's defaults for its kind of device.
@@ -23,7 +26,7 @@ struct Schedule {
 
 /// What a choice of schedule may depend on.
 struct ScheduleQuery {
-  std::string_view kernel;
+  const ir::Kernel* code = nullptr;
   std::uint64_t fingerprint = 0;  ///< Of the kernel's IR; the same in every process.
   std::int64_t elements = 0;      ///< Of the outputs, or of a reduction's input.
 };

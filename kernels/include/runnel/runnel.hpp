@@ -4,6 +4,8 @@
 #include <runnel/device.hpp>
 #include <runnel/error.hpp>
 #include <runnel/kernel.hpp>
+#include <runnel/measure.hpp>
 #include <runnel/module.hpp>
 #include <runnel/stream.hpp>
+#include <runnel/tune.hpp>
 #include <runnel/types.hpp>

@@ -1,0 +1,28 @@
+#pragma once
+
+// The workloads of `runnel bench` and of bench/.
+
+#include <span>
+#include <string_view>
+
+#include "tools/workloads/problem.hpp"
+
+namespace runnel::workloads {
+
+struct Workload {
+  std::string_view name;
+  /// The size at which it is quoted. Any power of two from 8 up works.
+  int side;
+  Problem (*make)(int side);
+  int aspect = 1;  ///< Columns per row: its shape is {side / aspect, side}.
+};
+
+[[nodiscard]] std::span<const Workload> all_workloads();
+
+/// A kernel that only copies, over more data than caches hold.
+[[nodiscard]] Problem copy_problem();
+
+/// Throws ArgumentError, listing the names.
+[[nodiscard]] const Workload& find_workload(std::string_view name);
+
+}  // namespace runnel::workloads
