@@ -9,9 +9,9 @@ using ir::Op;
 
 constexpr int kMaxVectors = 4;
 /// Keeps compiles short: the vector instructions that a step may grow to by repetition.
-constexpr int kStepInstructions = 200;
-/// The vector registers that a loop's variables can have without crowding out its arithmetic.
-constexpr int kLoopRegisters = 9;
+constexpr int kStepInstructions = 320;
+/// With more, lanes wait longer for the slowest, and a loop's variables and masks leave the registers.
+constexpr int kDivergentVectors = 2;
 constexpr std::int64_t kMispredictionCost = 12;
 constexpr std::int64_t kAssumedLoopPasses = 1000;
 
@@ -19,24 +19,17 @@ constexpr std::int64_t kAssumedLoopPasses = 1000;
 
 int vectors_per_step(const ir::Kernel& kernel, const Divergence& divergence) {
   int instructions = 1;
-  bool transposes = false;
+  int most = kernel.group_size > 0 ? 1 : kMaxVectors;
   for (ir::Value at = 0; at < static_cast<ir::Value>(kernel.code.size()); ++at) {
     const ir::Instruction& instruction = kernel[at];
     instructions += divergence.stride(at) ? 0 : 1;
-    transposes = transposes || (instruction.op == Op::kGather && divergence.stride(instruction.args[0]) > 1);
-  }
-  if (transposes || kernel.group_size > 0) {
-    return 1;
-  }
-  int vectors = kStepInstructions / instructions;
-  if (kernel.contains(Op::kLoop)) {
-    int variables = 0;
-    for (std::int32_t slot = 0; slot < static_cast<std::int32_t>(kernel.variables.size()); ++slot) {
-      variables += divergence.is_uniform_variable(slot) ? 0 : 1;
+    if (instruction.op == Op::kGather && divergence.stride(instruction.args[0]) > 1) {
+      most = 1;  // a transposition already fills the registers
+    } else if (instruction.op == Op::kLoop && divergence.diverges(at)) {
+      most = std::min(most, kDivergentVectors);
     }
-    vectors = std::min(vectors, std::max(kLoopRegisters / std::max(variables, 1), 2));
   }
-  return std::clamp(vectors, 1, kMaxVectors);
+  return std::clamp(kStepInstructions / instructions, 1, most);
 }
 
 bool is_worth_skipping(const ir::Kernel& kernel, ir::Value begin, ir::Value end) {

@@ -7,6 +7,9 @@
 
 namespace runnel::cpu::simd {
 
+constexpr long kCacheLine = 64;
+constexpr long kPrefetchDistance = 2048;
+
 /// Four words: what is moved at once for one lane.
 typedef uint Quad __attribute__((vector_size(16)));
 
@@ -28,6 +31,14 @@ static __attribute__((noinline, cold)) const char* copy_clamped(const char* row,
   return scratch;
 }
 
+/// Asks for the bytes that a later step will read. A processor's own guess stops at each page.
+RUNNEL_INLINE void prefetch(const char* first, long bytes) {
+#pragma GCC unroll 8
+  for (long line = 0; line + kCacheLine <= bytes; line += kCacheLine) {
+    __builtin_prefetch(first + kPrefetchDistance + line);
+  }
+}
+
 /// The address of `span` elements of a row, from index `first` on, of which `needed` matter. At an
 /// edge of the row it is that of a copy, made with clamped indices.
 template <int Size>
@@ -36,6 +47,7 @@ RUNNEL_INLINE const char* window(const char* row, int extent, int first, int spa
   if (RUNNEL_UNLIKELY(uint(first) >= uint(greater(extent - span + 1, 0)))) {
     return copy_clamped(row, extent, Size, first, needed, scratch);
   }
+  prefetch(row + long(first) * Size, span * Size);
   return row + long(first) * Size;
 }
 
@@ -43,6 +55,7 @@ RUNNEL_INLINE const char* window(const char* row, int extent, int first, int spa
 template <int Size>
 RUNNEL_INLINE const char* input(const char* row, int x, int count, int step, char* scratch) {
   const char* first = row + long(x) * Size;
+  prefetch(first, step * Size);
   return RUNNEL_UNLIKELY(count != step) ? copy_clamped(first, count, Size, 0, count, scratch) : first;
 }
 
