@@ -41,3 +41,4 @@ set_property(SOURCE support/command.cpp PROPERTY COMPILE_DEFINITIONS RUNNEL_SOUR
 runnel_add_suite(conformance)
 runnel_add_suite(measure)
 add_dependencies(test_conformance runnel_tool)
+runnel_add_suite(language)
