@@ -183,7 +183,7 @@ Expr* Checker::call_kernel(Function& callee, Call& call) {
     note_discard(call.location);
     result->may_discard = true;
   }
-  result->depth += callee.body->depth;
+  result->depth = std::max(result->depth, callee.body->depth + 1);
   check_depth(result->depth, call.location);
   return result;
 }

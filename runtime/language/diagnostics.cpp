@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
 #include <runnel/error.hpp>
 #include <vector>
 
@@ -84,18 +83,24 @@ std::string render_one(const Diagnostic& diagnostic) {
   return text;
 }
 
+/// Counts letters added, dropped, replaced or swapped with a neighbour.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : a) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t j = 1; j < row.size(); ++j) {
-      const std::size_t replaced = diagonal + (letter == b[j - 1] ? 0 : 1);
-      diagonal = row[j];
-      row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
+  const std::size_t row = b.size() + 1;
+  std::vector<std::size_t> table((a.size() + 1) * row);
+  for (std::size_t at = 0; at < table.size(); ++at) {
+    const std::size_t i = at / row;
+    const std::size_t j = at % row;
+    if (i == 0 || j == 0) {
+      table[at] = i + j;
+      continue;
+    }
+    const std::size_t replaced = table[at - row - 1] + (a[i - 1] == b[j - 1] ? 0 : 1);
+    table[at] = std::min({replaced, table[at - row] + 1, table[at - 1] + 1});
+    if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
+      table[at] = std::min(table[at], table[at - 2 * row - 2] + 1);
     }
   }
-  return row.back();
+  return table.back();
 }
 
 }  // namespace
@@ -168,7 +173,9 @@ std::string suggest(std::string_view name, std::span<const std::string_view> can
   }
   std::pair<std::size_t, std::string_view> best{name.size() / 3 + 1, {}};
   for (const std::string_view candidate : candidates) {
-    best = std::min(best, {edit_distance(name, candidate), candidate});
+    if (candidate.size() <= kLongestSuggestion) {
+      best = std::min(best, {edit_distance(name, candidate), candidate});
+    }
   }
   return best.second.empty() ? "" : fmt::format("did you mean '{}'?", best.second);
 }

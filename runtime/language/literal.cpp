@@ -37,7 +37,8 @@ std::optional<Literal> read_integer(std::string_view text, int base) {
   Literal literal{.decimal = base == 10};
   const auto [rest, error] = std::from_chars(text.data(), end, literal.integer, base);
   std::string suffix(rest, end);
-  if (std::erase(suffix, 'u') == 1) {
+  if (const std::size_t mark = suffix.find('u'); mark != std::string::npos) {
+    suffix.erase(mark, 1);
     literal.kind = Literal::Kind::kUnsigned;
   }
   const bool valid = error == std::errc() && (suffix.empty() || suffix == "l" || suffix == "ll");

@@ -83,7 +83,7 @@ Values Lowering::indices(const Expr& expr) {
 Place Lowering::place_of(const Expr& expr) {
   if (expr.kind == Kind::kVariable) {
     const Place& place = bindings_.at(expr.variable).place;
-    work_ += place.type()->innermost()->components / 16;
+    work_ += place.type()->innermost()->components / kVariablesPerWork;
     return place;
   }
   if (expr.kind != Kind::kPart && expr.kind != Kind::kSubscript && expr.kind != Kind::kGather) {

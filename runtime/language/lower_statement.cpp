@@ -234,6 +234,7 @@ void Lowering::lower_loop(const Statement& loop) {
   const unsigned body_exits = body.exits & ~kContinue;
   const Flags outer = flags_;
   renew_flags(body.exits & kBreak);
+  work_ += kernel_.variables.size() / kVariablesPerWork;  // The builder forgets each one's value.
   builder_.begin_loop();
   ++loop_depth_;
   if (loop.kind == Statement::Kind::kLoop) {

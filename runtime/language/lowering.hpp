@@ -19,6 +19,9 @@ class Lowering {
   [[nodiscard]] static ir::Kernel lower(const Function& function, Diagnostics& diagnostics);
 
  private:
+  /// Merely passing over this many variables counts as one step of work.
+  static constexpr int kVariablesPerWork = 64;
+
   struct Binding {
     Place place;
     std::int32_t stream = ir::kDomain;  ///< The launched kernel's parameter that it is an element of.

@@ -29,8 +29,10 @@ std::string replaced(std::string_view text, std::string_view from, std::string_v
 }
 
 std::string utf16(std::u16string_view prefix, std::string_view ascii, bool big_endian) {
+  std::u16string units(prefix);
+  units.append(ascii.begin(), ascii.end());
   std::string bytes;
-  for (const char16_t unit : std::u16string(prefix).append(ascii.begin(), ascii.end())) {
+  for (const char16_t unit : units) {
     bytes += static_cast<char>(big_endian ? unit >> 8 : unit);
     bytes += static_cast<char>(big_endian ? unit : unit >> 8);
   }
