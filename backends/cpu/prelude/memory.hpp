@@ -8,7 +8,7 @@
 namespace runnel::cpu::simd {
 
 constexpr long kCacheLine = 64;
-constexpr long kPrefetchDistance = 2048;
+constexpr long kPrefetchDistance = 1024;
 
 /// Four words: what is moved at once for one lane.
 typedef uint Quad __attribute__((vector_size(16)));
