@@ -211,6 +211,10 @@ class Rewriter {
     const auto [open, close] = *declarator.brackets;
     const bool joined_equals = at(close) == ">=";
     const bool has_value = joined_equals || at(close + 1) == "=";
+    if (at(declarator.begin) == "(") {  // Without the brackets, these would draw a warning.
+      host_.replace(range_of(code_[declarator.begin]), "");
+      host_.replace(range_of(code_[open - 1]), "");
+    }
     if (specifiers.is_iterator && dialect_ == Dialect::kBrookPlus) {
       error(declarator, "Brook+ has no iterator streams",
             "use instance() in the kernel, or the dialect 'brook'");
