@@ -36,6 +36,6 @@ if(NOT RUNNEL_EGL_INCLUDE_DIR)
   message(FATAL_ERROR "EGL/egl.h was not found. On Debian and Ubuntu, install libegl-dev.")
 endif()
 
-runnel_add_sources(runnel_objects .)
+runnel_add_sources(runnel_objects . ../fragment ../compute)
 target_include_directories(runnel_objects SYSTEM PUBLIC ${RUNNEL_EGL_INCLUDE_DIR})
 target_link_libraries(runnel_objects PUBLIC runnel_glad runnel_shaderc)

@@ -100,7 +100,7 @@ std::optional<int> GlDriver::loop_cap() {
 }
 
 Storage GlDriver::preferred_storage(Backend backend) const {
-  return backend == Backend::kCompute ? Storage::kBuffer : Storage::k2d;
+  return backend == Backend::kCompute && caps().features.texture_buffers ? Storage::kBuffer : Storage::k2d;
 }
 
 SlabLimits GlDriver::slab_limits(Storage storage) const {

@@ -162,12 +162,6 @@ class Checker {
 
 }  // namespace
 
-std::int32_t Call::find(ParameterKind kind) const {
-  const auto found = std::find_if(parameters().begin(), parameters().end(),
-                                  [&](const Parameter& p) { return p.kind == kind; });
-  return found == parameters().end() ? -1 : static_cast<std::int32_t>(found - parameters().begin());
-}
-
 std::string Call::about(std::size_t slot, std::string_view problem) const {
   return fmt::format("kernel '{}', argument {} ('{}'): {}", kernel.code.signature.name, slot + 1,
                      parameters()[slot].name, problem);

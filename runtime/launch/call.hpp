@@ -23,8 +23,7 @@ struct Call {
   [[nodiscard]] const std::vector<Parameter>& parameters() const { return kernel.code.parameters(); }
   [[nodiscard]] const Shape& shape(std::size_t slot) const { return arguments[slot].stream->shape(); }
   [[nodiscard]] detail::DeviceState& state() const { return detail::Access::state(device); }
-  /// The first parameter of a kind, or -1.
-  [[nodiscard]] std::int32_t find(ParameterKind kind) const;
+  [[nodiscard]] std::int32_t find(ParameterKind kind) const { return find_parameter(kernel.code, kind); }
 
   /// "kernel 'name', argument 2 ('x'): " and then the problem.
   [[nodiscard]] std::string about(std::size_t slot, std::string_view problem) const;

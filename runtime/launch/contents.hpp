@@ -36,6 +36,14 @@ struct View {
   friend bool operator==(const View&, const View&) = default;
 };
 
+/// All of a new stream of zeros that no handle refers to.
+[[nodiscard]] inline View new_view(const ElementType& type, const Coordinates& extents) {
+  auto contents = std::make_shared<Contents>();
+  contents->type = type;
+  contents->extents = extents;
+  return {std::move(contents), {.extents = extents}};
+}
+
 /// The number of axes up to the last whose extent is not 1; at least 1.
 [[nodiscard]] inline int used_rank(const Coordinates& extents) {
   int rank = kMaxRank;

@@ -16,6 +16,8 @@
 
 namespace runnel {
 
+class Pool;
+
 /// The elements that a stream parameter sees. Never empty.
 struct Binding {
   const Allocation* allocation = nullptr;
@@ -34,12 +36,21 @@ struct Pass {
   Schedule schedule{};
   /// Who to tell about code that is compiled only now. May be null.
   const Observers* observers = nullptr;
+  Pool* pool = nullptr;  ///< For temporaries.
 };
 
 /// How a program wants the streams that it writes.
 struct Placement {
   Storage storage = Storage::kBuffer;  ///< Of outputs.
   std::int32_t max_lanes = 1;          ///< All outputs of a pass get the same lanes, at most these.
+  /// How many neighbours gain from being computed together, even if a texel holds fewer.
+  std::int32_t elements_together = 1;
+};
+
+/// A driver cut a kernel's loops short. Fewer elements per invocation may yet succeed.
+class LoopCapError : public DeviceError {
+ public:
+  using DeviceError::DeviceError;
 };
 
 /// A kernel made ready for one backend.
@@ -49,7 +60,7 @@ struct Placement {
 ///  - Stream components are kFloat, kDouble, kInt32, kUint32, kUint16 or kUint8, at the offsets of
 ///    the bound stream's own elements. Constants are kFloat, kDouble, kInt32 or kUint32.
 ///  - kInput reads only inputs and kGather only gather arrays. kPosition is always of kDomain.
-///  - There is no kPush or kDiscard, and every component of every output is written.
+///  - There is no kExtent, kPush or kDiscard, and every component of every output is written.
 ///  - With a group size, the domain's x extent is a multiple of it.
 class Program {
  public:

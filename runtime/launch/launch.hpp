@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string_view>
 #include <vector>
@@ -35,6 +36,16 @@ struct Launch {
     }
   }
 };
+
+/// The most lanes, up to `most`, that all of a launch's outputs can have.
+[[nodiscard]] inline std::int32_t output_lanes(const Launch& launch, std::int32_t most) {
+  for (std::size_t slot = 0; slot < launch.views.size(); ++slot) {
+    if (launch.kind(slot) == ParameterKind::kOutput) {
+      most = std::min(most, widest_lanes(launch.views[slot].contents->type.size, launch.domain[0]));
+    }
+  }
+  return most;
+}
 
 /// The pass kernels that a device has derived, by what they were derived from.
 class PassKernels {

@@ -70,6 +70,12 @@ std::uint64_t fingerprint(const ir::Kernel& kernel) {
   return key.digest();
 }
 
+std::int32_t find_parameter(const ir::Kernel& kernel, ParameterKind kind) {
+  const std::vector<Parameter>& all = kernel.parameters();
+  const auto found = std::find_if(all.begin(), all.end(), [&](const Parameter& p) { return p.kind == kind; });
+  return found == all.end() ? -1 : static_cast<std::int32_t>(found - all.begin());
+}
+
 std::int32_t declare(ir::Kernel& kernel, std::string name, ParameterKind kind, ElementType type, int rank) {
   kernel.signature.parameters.push_back(
       {.name = std::move(name), .kind = kind, .type = std::move(type), .rank = rank});

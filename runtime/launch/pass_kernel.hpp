@@ -53,6 +53,9 @@ using PassKernelRef = std::shared_ptr<const PassKernel>;
   return kind == ParameterKind::kOutput || kind == ParameterKind::kScatter;
 }
 
+/// The first parameter of a kind, or -1.
+[[nodiscard]] std::int32_t find_parameter(const ir::Kernel& kernel, ParameterKind kind);
+
 /// Adds a parameter and returns its slot.
 std::int32_t declare(ir::Kernel& kernel, std::string name, ParameterKind kind, ElementType type,
                      int rank = 0);

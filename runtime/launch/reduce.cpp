@@ -11,6 +11,7 @@
 #include "runtime/ir/scaling.hpp"
 #include "runtime/ir/structure.hpp"
 #include "runtime/launch/map.hpp"
+#include "runtime/launch/typical_launch.hpp"
 
 namespace runnel {
 namespace {
@@ -160,6 +161,18 @@ ElementType partial_type(const ElementType& declared) {
   return type;
 }
 
+std::int32_t input_of(const ir::Kernel& reduction) {
+  return std::max(find_parameter(reduction, ParameterKind::kInput),
+                  find_parameter(reduction, ParameterKind::kIterator));
+}
+
+std::int32_t fan_in_for(const ir::Kernel& reduction, std::int64_t wanted) {
+  // Copies of a loop would share one invocation's budget of loop passes.
+  const std::int64_t most =
+      reduction.contains(Op::kLoop) ? 2 : std::min(wanted, kMaxTreeCost / (ir::cost(reduction) + 1));
+  return static_cast<std::int32_t>(std::bit_floor<std::uint32_t>(std::max<std::int64_t>(most, 2)));
+}
+
 bool divides(const Coordinates& blocks, const Coordinates& extents) {
   for (int axis = 0; axis < kMaxRank; ++axis) {
     if (blocks[axis] == 0 || extents[axis] % blocks[axis] != 0) {
@@ -222,14 +235,11 @@ class Reducer {
     if (length == 1) {
       return 1;
     }
-    const ir::Kernel& code = call_.kernel.code;
-    std::int64_t most = schedule_.fan_in > 0 ? std::min(schedule_.fan_in, kMaxFanIn) : kDefaultFanIn;
-    // Copies of a loop would share one invocation's budget of loop passes.
-    most = code.contains(Op::kLoop) ? 2 : std::min(most, kMaxTreeCost / (ir::cost(code) + 1));
+    std::int64_t wanted = schedule_.fan_in > 0 ? std::min(schedule_.fan_in, kMaxFanIn) : kDefaultFanIn;
     if (volume(present_.box.extents) >= kSmallInput) {
-      most = std::min<std::int64_t>(most, std::bit_ceil<std::uint32_t>(length));
+      wanted = std::min<std::int64_t>(wanted, std::bit_ceil<std::uint32_t>(length));
     }
-    return static_cast<std::int32_t>(std::bit_floor<std::uint32_t>(std::max<std::int64_t>(most, 2)));
+    return fan_in_for(call_.kernel.code, wanted);
   }
 
   void run_stage(const Stage& stage, std::int32_t length, std::int32_t runs, AnyStream target) {
@@ -264,9 +274,13 @@ class Reducer {
 
 }  // namespace
 
+ir::Kernel typical_reduction_stage(const ir::Kernel& source) {
+  const Stage stage{.fan_in = fan_in_for(source, kDefaultFanIn), .rank = 2};
+  return StageBuilder(source, stage, input_of(source), find_parameter(source, ParameterKind::kReduce)).run();
+}
+
 void record_reduction(Call& call) {
-  const std::int32_t stream_input = call.find(ParameterKind::kInput);
-  const std::int32_t input = stream_input >= 0 ? stream_input : call.find(ParameterKind::kIterator);
+  const std::int32_t input = input_of(call.kernel.code);
   const Argument& target = call.arguments[call.find(ParameterKind::kReduce)];
   if (call.options.region && !call.options.brook_rules) {
     throw ArgumentError(call.about(input, "a reduction takes no region; pass a view of the input"));

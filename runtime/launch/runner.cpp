@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
+#include <utility>
 
 #include "runtime/ir/number_formats.hpp"
+#include "runtime/launch/spread.hpp"
 
 namespace runnel {
 namespace {
@@ -33,6 +34,24 @@ ir::Kernel merge_kernel(const ElementType& stream_type) {
 std::ptrdiff_t times_bound(const Launch& launch, const View& view) {
   return std::count_if(launch.views.begin(), launch.views.end(),
                        [&](const View& other) { return other.contents == view.contents; });
+}
+
+/// Over how many streams to spread each output: at most `wanted`, and only while all of them fit one
+/// draw and enough invocations remain.
+std::int32_t spread_ways(const Launch& launch, std::int32_t wanted) {
+  constexpr std::int64_t kMaxTargets = 8;
+  constexpr std::int64_t kMinInvocations = 256;
+  std::int64_t targets = 0;
+  for (std::size_t slot = 0; wanted > 1 && slot < launch.views.size(); ++slot) {
+    targets += launch.kind(slot) == ParameterKind::kOutput
+                   ? ceil_div(launch.views[slot].contents->type.size, kMaxTexelBytes)
+                   : 0;
+  }
+  while (wanted > 1 && (wanted * targets > kMaxTargets || launch.domain[0] < 2 * wanted ||
+                        volume(launch.domain) < wanted * kMinInvocations)) {
+    wanted /= 2;
+  }
+  return std::max(wanted, 1);
 }
 
 Activity transfer(Activity::Kind kind, const View& view) {
@@ -81,19 +100,6 @@ Storage Runner::output_storage(const Launch& launch, const Placement& placement)
   return launch.schedule.storage != Storage::kAuto ? launch.schedule.storage : placement.storage;
 }
 
-std::int32_t Runner::output_lanes(const Launch& launch, const Placement& placement) const {
-  std::int32_t lanes = settings_.packing ? placement.max_lanes : 1;
-  if (launch.schedule.lanes > 0) {
-    lanes = std::min(lanes, static_cast<std::int32_t>(std::bit_floor<std::uint32_t>(launch.schedule.lanes)));
-  }
-  for (std::size_t slot = 0; slot < launch.views.size(); ++slot) {
-    if (launch.kind(slot) == ParameterKind::kOutput) {
-      lanes = std::min(lanes, widest_lanes(launch.views[slot].contents->type.size, launch.domain[0]));
-    }
-  }
-  return lanes;
-}
-
 const Allocation& Runner::materialize(Contents& contents) {
   if (!contents.allocation) {
     Pool::Loan zeros = pool_.take(default_layout(contents));
@@ -117,9 +123,58 @@ Pool::Loan Runner::prepare_scatter(Contents& contents, bool also_read) {
 }
 
 void Runner::run(const Launch& launch) {
+  const Placement placement = program_for(*launch.kernel, launch.backend).placement();
+  const std::int32_t allowed =
+      launch.schedule.lanes > 0 ? std::bit_floor<std::uint32_t>(launch.schedule.lanes) : INT32_MAX;
+  const std::int32_t most = settings_.packing ? std::min(allowed, placement.max_lanes) : 1;
+  const std::int32_t lanes = output_lanes(launch, most);
+  const std::int32_t ways = spread_ways(launch, std::min(most, placement.elements_together) / lanes);
+  try {
+    ways > 1 ? run_spread(launch, ways, lanes) : run_pass(launch, lanes);
+  } catch (const LoopCapError&) {
+    if (lanes * ways == 1) {
+      throw;
+    }
+    run_pass(launch, 1);
+  }
+}
+
+void Runner::run_spread(const Launch& launch, std::int32_t ways, std::int32_t lanes) {
+  const int rank = used_rank(launch.domain);
+  Launch spread = launch;
+  spread.kernel = kernels_.get(Key("spread", launch.kernel->fingerprint, ways, rank),
+                               [&] { return spread_kernel(launch.kernel->code, ways, rank); });
+  spread.domain[0] = ceil_div(launch.domain[0], ways);
+  spread.constants.push_back(launch.domain[0]);
+  std::vector<View> views = launch.views;
+  std::vector<Launch> interleaves;
+  for (std::size_t slot = 0; slot < launch.views.size(); ++slot) {
+    if (launch.kind(slot) != ParameterKind::kOutput) {
+      continue;
+    }
+    const ElementType& type = launch.kernel->code.parameters()[slot].type;
+    Launch& interleave = interleaves.emplace_back(
+        Launch{.kernel = kernels_.get(Key("interleave", type, ways, rank),
+                                      [&] { return interleave_kernel(type, ways, rank); }),
+               .backend = launch.backend,
+               .schedule = launch.schedule,
+               .domain = launch.domain});
+    for (std::int32_t way = 0; way < ways; ++way) {
+      interleave.views.push_back(views.emplace_back(new_view(type, spread.domain)));
+    }
+    interleave.views.push_back(launch.views[slot]);
+  }
+  views.emplace_back();
+  spread.bind(views);
+  run_pass(spread, output_lanes(spread, lanes));
+  for (const Launch& interleave : interleaves) {
+    run_pass(interleave, lanes);
+  }
+}
+
+void Runner::run_pass(const Launch& launch, std::int32_t lanes) {
   Program& program = program_for(*launch.kernel, launch.backend);
   const Placement placement = program.placement();
-  const std::int32_t lanes = output_lanes(launch, placement);
   const std::size_t count = launch.views.size();
 
   // Reads are bound first, so that they keep the allocations from before the launch.
@@ -149,7 +204,7 @@ void Runner::run(const Launch& launch) {
     }
   }
 
-  program.run({launch.domain, bindings, launch.constants, launch.schedule, &observers_});
+  program.run({launch.domain, bindings, launch.constants, launch.schedule, &observers_, &pool_});
 
   for (std::size_t slot = 0; slot < count; ++slot) {
     const View& view = launch.views[slot];
@@ -187,7 +242,7 @@ void Runner::write_view(const View& target, const Allocation& fresh, Backend bac
                               {}};
   const std::uint64_t span[] = {static_cast<std::uint64_t>(begin - texels.origin[0]),
                                 static_cast<std::uint64_t>(end - begin)};
-  program_for(*merge, backend).run({texels.extents, bindings, span, {}, &observers_});
+  program_for(*merge, backend).run({texels.extents, bindings, span, {}, &observers_, &pool_});
   copy_texels(driver_, *merged, {.extents = texels.extents}, whole, texels.origin);
 }
 

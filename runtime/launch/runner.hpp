@@ -26,12 +26,15 @@ class Runner {
   [[nodiscard]] Pool& pool() { return pool_; }
 
  private:
+  void run_pass(const Launch& launch, std::int32_t lanes);
+  /// See spread.hpp.
+  void run_spread(const Launch& launch, std::int32_t ways, std::int32_t lanes);
+
   [[nodiscard]] Program& program_for(const PassKernel& kernel, Backend backend);
   [[nodiscard]] Layout layout_for(Storage storage, const Coordinates& extents, const ElementType& type,
                                   std::int32_t lanes) const;
   [[nodiscard]] Layout default_layout(const Contents& contents) const;
   [[nodiscard]] Storage output_storage(const Launch& launch, const Placement& placement) const;
-  [[nodiscard]] std::int32_t output_lanes(const Launch& launch, const Placement& placement) const;
 
   /// The stream's allocation; a new one of zeros if it had none.
   const Allocation& materialize(Contents& contents);

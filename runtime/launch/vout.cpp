@@ -11,6 +11,7 @@
 #include "runtime/ir/scaling.hpp"
 #include "runtime/launch/fused_kernel.hpp"
 #include "runtime/launch/map.hpp"
+#include "runtime/launch/typical_launch.hpp"
 
 namespace runnel {
 namespace {
@@ -255,6 +256,10 @@ class Compactor {
 };
 
 }  // namespace
+
+ir::Kernel typical_push_counter(const ir::Kernel& adapted) {
+  return Deriver(adapted, find_parameter(adapted, kVout), 2).counter();
+}
 
 void record_vout(Call& call) {
   const Shape domain = domain_of(call);

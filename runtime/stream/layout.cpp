@@ -9,7 +9,6 @@
 namespace runnel {
 namespace {
 
-constexpr std::uint32_t kMaxTexelBytes = 16;
 constexpr std::int64_t kMaxSlabBytes = std::int64_t{1} << 31;
 
 // A grid that is narrower or lower than this leaves most of a rasteriser's blocks empty.
@@ -17,15 +16,6 @@ constexpr std::int32_t kMinUnfoldedWidth = 32;
 constexpr std::int64_t kMinUnfoldedHeight = 4;
 // llvmpipe gives a target inside one 64 x 64 tile to a single thread.
 constexpr std::int64_t kMinFoldedWidth = 128;
-
-std::vector<Plane> cut_planes(std::uint32_t element_bytes, std::uint32_t min_slot_bytes) {
-  std::vector<Plane> planes;
-  for (std::uint32_t offset = 0; offset < element_bytes; offset += kMaxTexelBytes) {
-    const std::uint32_t bytes = std::min(element_bytes - offset, kMaxTexelBytes);
-    planes.push_back({offset, bytes, std::max(std::bit_ceil(bytes), min_slot_bytes)});
-  }
-  return planes;
-}
 
 void require_addressable(const Layout& layout) {
   std::int64_t padded = std::int64_t{layout.row_texels} * layout.lanes;
@@ -71,6 +61,15 @@ std::int64_t folded_width(const SlabLimits& limits, std::int64_t texels) {
 }
 
 }  // namespace
+
+std::vector<Plane> cut_planes(std::uint32_t element_bytes, std::uint32_t min_slot_bytes) {
+  std::vector<Plane> planes;
+  for (std::uint32_t offset = 0; offset < element_bytes; offset += kMaxTexelBytes) {
+    const std::uint32_t bytes = std::min(element_bytes - offset, kMaxTexelBytes);
+    planes.push_back({offset, bytes, std::max(std::bit_ceil(bytes), min_slot_bytes)});
+  }
+  return planes;
+}
 
 std::int32_t widest_lanes(std::uint32_t element_bytes, std::int32_t row_length) {
   std::int64_t lanes = kMaxTexelBytes / std::bit_ceil(std::min(element_bytes, kMaxTexelBytes));

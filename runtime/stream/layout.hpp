@@ -18,6 +18,8 @@
 
 namespace runnel {
 
+inline constexpr std::uint32_t kMaxTexelBytes = 16;
+
 /// What one slab of a kind of storage may be.
 struct SlabLimits {
   std::int32_t max_width = 0;   ///< In texels.
@@ -63,6 +65,8 @@ struct Layout {
 
   friend bool operator==(const Layout&, const Layout&) = default;
 };
+
+[[nodiscard]] std::vector<Plane> cut_planes(std::uint32_t element_bytes, std::uint32_t min_slot_bytes);
 
 /// The most lanes that a texel has room for, or that rows of `row_length` elements can use.
 [[nodiscard]] std::int32_t widest_lanes(std::uint32_t element_bytes, std::int32_t row_length);

@@ -1,0 +1,187 @@
+#include "backends/gl/chunk.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "runtime/ir/scaling.hpp"
+#include "runtime/launch/contents.hpp"
+
+namespace runnel::gl {
+namespace {
+
+/// Ranges are the same for all planes, so they are aligned for the smallest texel.
+std::int64_t aligned_texels(const Limits& limits) { return std::max(limits.storage_offset_alignment / 4, 1); }
+
+std::int64_t round_down(std::int64_t value, std::int64_t step) { return value / step * step; }
+
+}  // namespace
+
+std::int64_t storage_block_texels(const Limits& limits) {
+  return std::max(round_down(limits.storage_block_bytes / 16, aligned_texels(limits)),
+                  aligned_texels(limits));
+}
+
+ChunkView::ChunkView(const ir::Kernel& kernel, const Pass& pass, const Layout& grid,
+                     std::span<const Route> routes, const Limits& limits, Chunk chunk)
+    : kernel_(kernel),
+      pass_(pass),
+      grid_(grid),
+      routes_(routes),
+      chunk_(chunk),
+      min_texel_bytes_(limits.min_texel_bytes) {
+  pieces_.reserve(routes.size());
+  first_piece_.reserve(routes.size() + 1);
+  for (std::int32_t slot = 0; slot < static_cast<std::int32_t>(routes.size()); ++slot) {
+    first_piece_.push_back(pieces_.size());
+    if (pass.bindings[slot].allocation != nullptr) {
+      add_pieces(slot, limits);
+    }
+  }
+  first_piece_.push_back(pieces_.size());
+}
+
+std::int64_t ChunkView::end_texel() const {
+  return std::min(std::int64_t{chunk_.end_row} * grid_.width, grid_.texels());
+}
+
+Rect ChunkView::rect() const {
+  return {0, chunk_.first_row % grid_.slab_height, grid_.width, chunk_.end_row - chunk_.first_row};
+}
+
+Coordinates ChunkView::element_in(std::int64_t texel, std::int32_t lane) const {
+  Coordinates place{std::min(static_cast<std::int32_t>(texel % grid_.row_texels) * grid_.lanes + lane,
+                             grid_.extents[0] - 1)};
+  std::int64_t row = texel / grid_.row_texels;
+  for (int axis = 1; axis < kMaxRank; ++axis) {
+    place[axis] = static_cast<std::int32_t>(row % grid_.extents[axis]);
+    row /= grid_.extents[axis];
+  }
+  return place;
+}
+
+void ChunkView::add_pieces(std::int32_t slot, const Limits& limits) {
+  const Box& box = pass_.bindings[slot].box;
+  const Layout& layout = allocation(slot).layout;
+  const ParameterKind kind = kernel_.parameters()[slot].kind;
+  const bool in_ranges = routes_[slot] == Route::kStorageBlock;
+  const std::int64_t most = in_ranges ? storage_block_texels(limits) : layout.slab_texels();
+  if (layout.slab_count() == 1 && layout.slab_texels() <= most) {
+    return pieces_.push_back({0, 0, layout.slab_texels()});
+  }
+  const bool follows_grid = kind == ParameterKind::kInput || kind == ParameterKind::kOutput;
+  Coordinates low = follows_grid ? element_in(first_texel(), 0) : Coordinates{};
+  Coordinates high = follows_grid ? element_in(end_texel() - 1, grid_.lanes - 1) : box.extents;
+  for (int axis = 0; axis < kMaxRank; ++axis) {
+    low[axis] += box.origin[axis];
+    high[axis] += box.origin[axis] - (follows_grid ? 0 : 1);
+  }
+  const std::int64_t end = layout.texel_of(high) + 1;
+  for (std::int64_t texel = layout.texel_of(low); texel < end;) {
+    const std::int64_t slab = texel / layout.slab_texels();
+    const std::int64_t slab_start = slab * layout.slab_texels();
+    const std::int64_t first = in_ranges ? round_down(texel - slab_start, aligned_texels(limits)) : 0;
+    const std::int64_t count = std::min(most, std::min(end - slab_start, layout.slab_texels()) - first);
+    pieces_.push_back({static_cast<std::int32_t>(slab), first, count});
+    texel = slab_start + first + count;
+  }
+}
+
+StreamForm ChunkView::form_of(std::int32_t slot) const {
+  const Box& box = pass_.bindings[slot].box;
+  const Layout& layout = allocation(slot).layout;
+  const std::span<const Piece> bound = pieces(slot);
+  const ParameterKind kind = kernel_.parameters()[slot].kind;
+  // What the code for a kind of parameter does not ask stays false, so that more launches share it.
+  StreamForm form{.storage = layout.storage,
+                  .route = routes_[slot],
+                  .lanes = static_cast<std::uint8_t>(layout.lanes),
+                  .pieces = static_cast<std::uint8_t>(std::min<std::size_t>(bound.size(), UINT8_MAX)),
+                  .windowed = routes_[slot] != Route::kDrawBuffer &&
+                              (layout.slab_count() > 1 || bound.size() > 1 || bound[0].first_texel > 0)};
+  if (kind == ParameterKind::kOutput) {
+    return form;
+  }
+  form.folded = layout.folded && layout.storage != Storage::kBuffer;
+  form.same_texels =
+      kind == ParameterKind::kInput && layout.extents == grid_.extents && layout.lanes == grid_.lanes;
+  if (!form.same_texels) {
+    form.rank = static_cast<std::uint8_t>(used_rank(layout.extents));
+    form.shifted = box.origin != Coordinates{};
+    form.start_aligned = kind != ParameterKind::kScatter && box.origin[0] % layout.lanes == 0;
+  }
+  if (kind == ParameterKind::kGather && form.start_aligned && layout.lanes > 1) {
+    form.end_aligned = box.extents[0] % layout.lanes == 0;
+    form.covers_rows = box.extents[0] >= grid_.extents[0];
+  }
+  return form;
+}
+
+Variant ChunkView::variant() const {
+  Variant variant{{.lanes = static_cast<std::uint8_t>(grid_.lanes),
+                   .rank = static_cast<std::uint8_t>(used_rank(grid_.extents)),
+                   .folded = grid_.folded,
+                   .ragged = grid_.extents[0] % grid_.lanes != 0,
+                   .chunked = chunk_.end_row - chunk_.first_row < grid_.height,
+                   .min_texel_bytes = min_texel_bytes_},
+                  std::vector<StreamForm>(routes_.size())};
+  for (std::int32_t slot = 0; slot < static_cast<std::int32_t>(routes_.size()); ++slot) {
+    if (pass_.bindings[slot].allocation != nullptr) {
+      variant.streams[slot] = form_of(slot);
+    }
+  }
+  return variant;
+}
+
+std::uint32_t ChunkView::value_of(const Word& word) const {
+  const auto layout = [&]() -> const Layout& {
+    return word.slot == ir::kDomain ? grid_ : allocation(word.slot).layout;
+  };
+  switch (word.kind) {
+    using enum Word::Kind;
+    case kConstant:
+      return pass_.constants[word.slot] >> (32 * word.index);
+    case kExtent:
+      return layout().extents[word.index];
+    case kReciprocal: {
+      const int axis = word.index / ir::kRatioWords;
+      return ir::ratio_words(
+          1, axis == 0 ? layout().row_texels : layout().extents[axis])[word.index % ir::kRatioWords];
+    }
+    case kRowTexels:
+      return layout().row_texels;
+    case kWidth:
+      return layout().width;
+    case kWidthLog2:
+      return std::countr_zero<std::uint32_t>(layout().width);
+    case kOrigin:
+      return pass_.bindings[word.slot].box.origin[word.index];
+    case kLast:
+      return pass_.bindings[word.slot].box.extents[word.index] - 1;
+    case kPieceStart: {
+      const Piece& piece = pieces(word.slot)[word.index];
+      return layout().storage == Storage::kBuffer ? piece.slab * layout().slab_texels() + piece.first_texel
+                                                  : piece.slab * layout().slab_height;
+    }
+    case kFirstRow:
+      return chunk_.first_row;
+    case kEndRow:
+      return chunk_.end_row;
+    case kSlabRow:
+      return chunk_.first_row - rect().y;
+    case kFirstTexel:
+      return first_texel();
+    case kEndTexel:
+      return end_texel();
+    case kGroupsPerRow:
+      return chunk_.groups_per_row;
+    case kGroupSpan:
+      return chunk_.group_span;
+    case kProbing:
+      return chunk_.probing ? 1 : 0;
+    case kTwo:
+      break;
+  }
+  return 2;
+}
+
+}  // namespace runnel::gl

@@ -1,0 +1,173 @@
+#include "backends/gl/codegen/glsl_library.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <runnel/error.hpp>
+
+namespace runnel::gl {
+namespace {
+
+struct Function {
+  std::string_view name;
+  std::string_view calls;
+  std::string_view text;
+};
+
+constexpr Function kFunctions[] = {
+    {"div_uint", "", R"(
+uint div_uint(uint a, uint b) { return b == 0u ? 0u : a / max(b, 1u); }
+)"},
+    {"div_int", "div_uint", R"(
+int div_int(int a, int b) {
+  uint size = div_uint(uint(abs(a)), uint(abs(b)));
+  return int((a ^ b) < 0 ? 0u - size : size);
+}
+)"},
+    {"rem_uint", "div_uint", R"(
+uint rem_uint(uint a, uint b) { return a - div_uint(a, b) * b; }
+)"},
+    {"rem_int", "div_int", R"(
+int rem_int(int a, int b) { return a - div_int(a, b) * b; }
+)"},
+    {"mul_high", "", R"(
+uint mul_high(uint a, uint b) {
+  uint high, low;
+  umulExtended(a, b, high, low);
+  return high;
+}
+)"},
+    {"mul_high_by_halves", "", R"(
+uint mul_high_by_halves(uint a, uint b) {
+  uint a0 = a & 0xFFFFu, a1 = a >> 16, b0 = b & 0xFFFFu, b1 = b >> 16;
+  uint middle = a1 * b0 + ((a0 * b0) >> 16);
+  return a1 * b1 + (middle >> 16) + ((a0 * b1 + (middle & 0xFFFFu)) >> 16);
+}
+)"},
+    // By its bits, which an optimiser that assumes finite numbers cannot fold away.
+    {"is_nan", "", R"(
+bool is_nan(float x) { return (floatBitsToUint(x) & 0x7FFFFFFFu) > 0x7F800000u; }
+)"},
+    {"is_inf", "", R"(
+bool is_inf(float x) { return (floatBitsToUint(x) & 0x7FFFFFFFu) == 0x7F800000u; }
+)"},
+    {"int_of_float", "is_nan", R"(
+int int_of_float(float x) {
+  return is_nan(x) ? 0 : x >= 2147483648.0 ? 2147483647 : int(clamp(x, -2147483648.0, 2147483520.0));
+}
+)"},
+    {"uint_of_float", "is_nan", R"(
+uint uint_of_float(float x) {
+  return is_nan(x) ? 0u : x >= 4294967296.0 ? 0xFFFFFFFFu : uint(clamp(x, 0.0, 4294967040.0));
+}
+)"},
+    {"int_of_double", "", R"(
+int int_of_double(double x) { return isnan(x) ? 0 : int(clamp(x, -2147483648.0lf, 2147483647.0lf)); }
+)"},
+    {"uint_of_double", "", R"(
+uint uint_of_double(double x) { return isnan(x) ? 0u : uint(clamp(x, 0.0lf, 4294967295.0lf)); }
+)"},
+    {"with_sign", "", R"(
+float with_sign(float size, float of) {
+  return uintBitsToFloat(floatBitsToUint(size) | (floatBitsToUint(of) & 0x80000000u));
+}
+)"},
+    // a * b modulo m, for a and m below 2^24 and b at most 2 * m. Floats estimate the quotient, and
+    // wrapping integers give the exact remainder.
+    {"mul_mod", "", R"(
+int mul_mod(int a, int b, int m, float inverse) {
+  int r = a * b - int(float(a) * float(b) * inverse) * m;
+  r -= int(float(r) * inverse) * m;
+  r += r < 0 ? m : 0;
+  r += r < 0 ? m : 0;
+  return r >= m ? r - m : r;
+}
+)"},
+    // With a = ma * 2^ea and b = mb * 2^eb, this is (ma * 2^(ea - eb) mod mb) * 2^eb.
+    {"rem_float", "mul_mod", R"(
+float rem_float(float a, float b) {
+  int ua = floatBitsToInt(a) & 0x7FFFFFFF, ub = floatBitsToInt(b) & 0x7FFFFFFF;
+  int ea = max(ua >> 23, 1), eb = max(ub >> 23, 1), gap = max(ea - eb, 0);
+  int ma = ua - ((ea - 1) << 23), mb = max(ub - ((eb - 1) << 23), 1);
+  float inverse = 1.0 / float(mb);
+  int power = mul_mod(1 << (gap >> 4), 1, mb, inverse);
+  power = mul_mod(power, power << ((gap >> 3) & 1), mb, inverse);
+  power = mul_mod(power, power << ((gap >> 2) & 1), mb, inverse);
+  power = mul_mod(power, power << ((gap >> 1) & 1), mb, inverse);
+  power = mul_mod(power, power << (gap & 1), mb, inverse);
+  int whole = mul_mod(ma, power, mb, inverse);
+  int bits = floatBitsToInt(float(whole)) + ((eb - 150) << 23);
+  bits = whole != 0 && (floatBitsToInt(float(whole)) >> 23) + eb > 150 ? bits : whole << min(eb - 1, 23);
+  bits = (ua < ub ? ua : bits) | (floatBitsToInt(a) ^ ua);
+  return intBitsToFloat(ub == 0 || ua >= 0x7F800000 || ub > 0x7F800000 ? 0x7FC00000 : bits);
+}
+)"},
+    {"rem_double", "", R"(
+double rem_double(double a, double b) {
+  double size = abs(b), r = abs(a) - trunc(abs(a) / size) * size;
+  r = r < 0.0lf ? r + size : r >= size ? r - size : r;
+  return abs(a) < size ? a : a < 0.0lf ? -r : r;
+}
+)"},
+    {"pow_float", "", R"(
+float pow_float(float a, float b) {
+  int ua = floatBitsToInt(a) & 0x7FFFFFFF, ub = floatBitsToInt(b) & 0x7FFFFFFF;
+  bool whole = b == floor(b), odd = whole && floor(0.5 * b) != 0.5 * b, negative = floatBitsToInt(a) < 0;
+  int bits = floatBitsToInt(exp2(b * log2(abs(a))));
+  bits = ua == 0 || ua == 0x7F800000 ? ((ua == 0) == (b < 0.0) ? 0x7F800000 : 0) : bits;
+  bits = ua == 0x3F800000 ? ua : bits;
+  bits |= negative && odd ? 1 << 31 : 0;
+  bits = max(ua, ub) > 0x7F800000 || (negative && !whole && ua != 0 && ua != 0x7F800000) ? 0x7FC00000 : bits;
+  return ub == 0 || floatBitsToInt(a) == 0x3F800000 ? 1.0 : intBitsToFloat(bits);
+}
+)"},
+    // The coefficients are those of Abramowitz and Stegun 4.4.49.
+    {"atan2_float", "with_sign", R"(
+float atan2_float(float y, float x) {
+  int uy = floatBitsToInt(y) & 0x7FFFFFFF, ux = floatBitsToInt(x) & 0x7FFFFFFF;
+  float t = uy == 0 ? 0.0 : ux == uy ? 1.0 : intBitsToFloat(min(ux, uy)) / intBitsToFloat(max(ux, uy)), s = t * t;
+  float series = -0.0752896400 + s * (0.0429096138 + s * (-0.0161657367 + s * 0.0028662257));
+  series = -0.3333314528 + s * (0.1999355085 + s * (-0.1420889944 + s * (0.1065626393 + s * series)));
+  float angle = t + t * s * series;
+  angle = uy > ux ? 1.57079633 - angle : angle;
+  angle = floatBitsToInt(x) < 0 ? 3.14159265 - angle : angle;
+  return max(ux, uy) > 0x7F800000 ? intBitsToFloat(0x7FC00000) : with_sign(angle, y);
+}
+)"},
+    {"atan_float", "atan2_float", R"(
+float atan_float(float x) { return atan2_float(x, 1.0); }
+)"},
+    {"asin_float", "atan2_float", R"(
+float asin_float(float x) { return atan2_float(x, sqrt((1.0 - x) * (1.0 + x))); }
+)"},
+    {"acos_float", "atan2_float", R"(
+float acos_float(float x) { return atan2_float(sqrt((1.0 - x) * (1.0 + x)), x); }
+)"},
+    {"sinh_float", "", R"(
+float sinh_float(float x) {
+  float s = x * x;
+  return s < 0.25 ? x + x * s * (1.0 / 6.0 + s * (1.0 / 120.0 + s / 5040.0)) : sinh(x);
+}
+)"},
+    {"tanh_float", "sinh_float", R"(
+float tanh_float(float x) { return abs(x) > 10.0 ? sign(x) : sinh_float(x) / cosh(x); }
+)"},
+};
+
+}  // namespace
+
+std::string_view GlslLibrary::use(std::string_view name) {
+  const auto* function = std::find_if(std::begin(kFunctions), std::end(kFunctions),
+                                      [&](const Function& f) { return f.name == name; });
+  if (function == std::end(kFunctions)) {
+    throw Error("the GLSL library has no function " + std::string(name));
+  }
+  if (used_.insert(function->name).second) {
+    if (!function->calls.empty()) {
+      use(function->calls);
+    }
+    text_ += function->text;
+  }
+  return function->name;
+}
+
+}  // namespace runnel::gl

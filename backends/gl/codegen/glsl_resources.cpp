@@ -1,0 +1,193 @@
+#include "backends/gl/codegen/glsl_resources.hpp"
+
+#include <fmt/core.h>
+
+#include <functional>
+#include <set>
+
+#include "backends/gl/slab.hpp"
+
+namespace runnel::gl {
+namespace {
+
+std::string_view texel_type(std::uint32_t bytes) {
+  return bytes == 4 ? "uint" : (bytes == 8 ? "uvec2" : "uvec4");
+}
+
+std::string_view dimensions(Storage storage) {
+  return storage == Storage::kBuffer ? "Buffer" : (storage == Storage::kRect ? "2DRect" : "2D");
+}
+
+class ResourceWriter {
+ public:
+  ResourceWriter(const ShaderKernel& shader, std::size_t number, const Capabilities& caps)
+      : shader_(shader),
+        number_(number),
+        resource_(shader.resources[number]),
+        form_(shader.variant.streams[resource_.slot]),
+        caps_(caps) {}
+
+  [[nodiscard]] std::string text() const {
+    std::string text = "\n";
+    for (int piece = 0; piece < form_.pieces; ++piece) {
+      text += declaration(piece);
+    }
+    if (resource_.by_words) {
+      return text + word_functions();
+    }
+    return text + (resource_.written ? store_function() : fetch_function());
+  }
+
+ private:
+  [[nodiscard]] std::string declaration(int piece) const {
+    const std::string name = piece_name(number_, piece);
+    const int binding = resource_.binding + piece;
+    switch (form_.route) {
+      case Route::kSampler:
+        return fmt::format(
+            "{}uniform highp usampler{} {};\n",
+            caps_.features.explicit_layouts ? fmt::format("layout(binding = {}) ", binding) : "",
+            dimensions(form_.storage), name);
+      case Route::kImage:
+        return fmt::format("layout(binding = {}, {}) {} uniform highp uimage{} {};\n", binding,
+                           texel_format(resource_.texel_bytes).name,
+                           resource_.written ? "writeonly" : "readonly", dimensions(form_.storage), name);
+      case Route::kStorageBlock:
+        return fmt::format("layout(binding = {0}, std430) {1}buffer block_{3} {{ {2} {3}[]; }};\n", binding,
+                           resource_.by_words ? "" : "writeonly ",
+                           resource_.by_words ? word_type() : texel_type(resource_.texel_bytes), name);
+      default:
+        return fmt::format("layout(location = {}) out highp uvec4 {};\n", binding, name);
+    }
+  }
+
+  [[nodiscard]] std::string_view word_type() const { return resource_.signed_words ? "int" : "uint"; }
+
+  /// A function that finds the piece which holds coordinate `along`, and then runs `statement`.
+  [[nodiscard]] std::string function(
+      std::string_view head, std::string_view along,
+      const std::function<std::string(const std::string& piece)>& statement) const {
+    if (!form_.windowed) {
+      return fmt::format("{} {{ {} }}\n", head, statement(piece_name(number_, 0)));
+    }
+    std::string text = fmt::format("{} {{\n  ", head);
+    for (int piece = form_.pieces - 1; piece >= 0; --piece) {
+      const std::string start = fmt::format("int({})", word_expression(resource_.piece_starts[piece]));
+      text += piece > 0 ? fmt::format("if ({} >= {}) ", along, start) : "";
+      text += fmt::format("{{ {} -= {}; {} }}{}", along, start, statement(piece_name(number_, piece)),
+                          piece > 0 ? "\n  else " : "\n");
+    }
+    return text + "}\n";
+  }
+
+  [[nodiscard]] std::string fetch_function() const {
+    if (form_.storage == Storage::kBuffer) {
+      return function(fmt::format("uvec4 fetch{}(int x)", number_), "x", [](const std::string& piece) {
+        return fmt::format("return texelFetch({}, x);", piece);
+      });
+    }
+    return function(fmt::format("uvec4 fetch{}(int x, int y)", number_), "y", [&](const std::string& piece) {
+      const bool sampled = form_.route == Route::kSampler;
+      return fmt::format("return {}({}, ivec2(x, y){});", sampled ? "texelFetch" : "imageLoad", piece,
+                         sampled && form_.storage == Storage::k2d ? ", 0" : "");
+    });
+  }
+
+  [[nodiscard]] std::string store_function() const {
+    return function(
+        fmt::format("void store{}(int x, int y, uvec4 texel)", number_), "y", [&](const std::string& piece) {
+          if (form_.route == Route::kDrawBuffer) {
+            return fmt::format("{} = texel;", piece);
+          }
+          return form_.route == Route::kImage
+                     ? fmt::format("imageStore({}, ivec2(x, y), texel);", piece)
+                     : fmt::format("{}[y] = {}(texel);", piece, texel_type(resource_.texel_bytes));
+        });
+  }
+
+  [[nodiscard]] std::string word_functions() const {
+    const auto word_in = [&](const std::string& piece) {
+      return fmt::format("{}[texel * {} + word]", piece, resource_.texel_bytes / 4);
+    };
+    std::string text = function(fmt::format("void store_word{}(int texel, int word, uint value)", number_),
+                                "texel", [&](const std::string& piece) {
+                                  return fmt::format("{} = {}(value);", word_in(piece), word_type());
+                                });
+    std::set<std::int32_t> operations;
+    for (const ir::Instruction& instruction : shader_.code.code) {
+      if (instruction.op == ir::Op::kTargetEffect &&
+          static_cast<ShaderOp>(instruction.bits) == ShaderOp::kAtomicWord &&
+          instruction.slot == static_cast<std::int32_t>(number_)) {
+        operations.insert(instruction.part);
+      }
+    }
+    for (const std::int32_t code : operations) {
+      const auto operation = static_cast<ir::Atomic>(code);
+      const std::string compared =
+          operation == ir::Atomic::kCompareSwap ? fmt::format("{}(b), ", word_type()) : "";
+      text += function(fmt::format("uint atomic{}_{}(int texel, int word, uint a, uint b)", number_, code),
+                       "texel", [&](const std::string& piece) {
+                         return fmt::format("return uint({}({}, {}{}(a)));", atomic_function(operation),
+                                            word_in(piece), compared, word_type());
+                       });
+    }
+    return text;
+  }
+
+  const ShaderKernel& shader_;
+  std::size_t number_;
+  const Resource& resource_;
+  const StreamForm& form_;
+  const Capabilities& caps_;
+};
+
+/// Once a driver's budget of loop passes is spent, every later loop makes just one. Testing the
+/// kernel's own loops would not show that, since the optimiser knows how they end.
+std::string loop_check(const ShaderKernel& shader) {
+  const bool flags = shader.variant.grid.guard == LoopGuard::kFlag;
+  return fmt::format(
+      R"(
+{}void check_loops() {{
+  uint sentinel = 0u;
+  for (uint i = 0u; i < {}; ++i) sentinel = sentinel * 3u + 1u;
+  {}
+}}
+)",
+      flags ? fmt::format("layout(binding = {}, std430) writeonly buffer flag {{ uint loops_cut_short; }};\n",
+                          shader.flag_binding)
+            : "",
+      word_expression(shader.two_word),
+      flags ? "if (sentinel != 4u) loops_cut_short = 1u;"
+            : fmt::format("if (sentinel == 4u && {} != 0u) discard;", word_expression(shader.probing_word)));
+}
+
+}  // namespace
+
+std::string word_expression(std::int32_t number) {
+  return fmt::format("{}[{}].{}", kWordsUniform, number / 4, "xyzw"[number % 4]);
+}
+
+std::string piece_name(std::size_t resource, int piece) {
+  return fmt::format("stream{}_{}", resource, piece);
+}
+
+std::string_view atomic_function(ir::Atomic operation) {
+  static constexpr std::string_view kNames[] = {"atomicAdd", "atomicMin", "atomicMax",      "atomicAnd",
+                                                "atomicOr",  "atomicXor", "atomicExchange", "atomicCompSwap"};
+  return kNames[static_cast<int>(operation)];
+}
+
+std::string declare_resources(const ShaderKernel& shader, const Capabilities& caps) {
+  std::string text;
+  if (!shader.words.empty()) {
+    text += fmt::format("{}uniform uvec4 {}[{}];\n",
+                        caps.features.explicit_layouts ? "layout(location = 0) " : "", kWordsUniform,
+                        ceil_div<std::size_t>(shader.words.size(), 4));
+  }
+  for (std::size_t number = 0; number < shader.resources.size(); ++number) {
+    text += ResourceWriter(shader, number, caps).text();
+  }
+  return shader.variant.grid.guard == LoopGuard::kNone ? text : text + loop_check(shader);
+}
+
+}  // namespace runnel::gl

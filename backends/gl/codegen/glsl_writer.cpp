@@ -1,0 +1,339 @@
+#include "backends/gl/codegen/glsl_writer.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "backends/gl/codegen/glsl_library.hpp"
+#include "backends/gl/codegen/glsl_resources.hpp"
+#include "runtime/ir/evaluate.hpp"
+
+namespace runnel::gl {
+namespace {
+
+using ir::Instruction;
+using ir::Op;
+using ir::Type;
+using ir::Value;
+
+std::string literal(Type type, std::uint64_t bits) {
+  const auto word = static_cast<std::uint32_t>(bits);
+  const double number = ir::to_number(type, bits);
+  switch (type) {
+    case Type::kBool:
+      return bits != 0 ? "true" : "false";
+    case Type::kUint:
+      return fmt::format("{}u", word);
+    case Type::kInt:
+      return number < 0 ? fmt::format("(-{} - 1)", ~word) : fmt::format("{}", word);
+    case Type::kDouble:
+      return fmt::format("packDouble2x32(uvec2({}u, {}u))", word, bits >> 32);
+    default:
+      if (bits != 0 && !std::isnormal(static_cast<float>(number))) {
+        return fmt::format("uintBitsToFloat({:#x}u)", word);
+      }
+      // Nine digits read back as the same float.
+      const std::string digits = fmt::format("{:.9g}", number);
+      const std::string real = digits.find_first_of(".e") == std::string::npos ? digits + ".0" : digits;
+      return number < 0 ? "(" + real + ")" : real;
+  }
+}
+
+std::string_view infix(Op op, Type operand) {
+  const bool logical = operand == Type::kBool;
+  switch (op) {
+    // clang-format off
+    case Op::kAdd: return "+";
+    case Op::kSub: return "-";
+    case Op::kMul: return "*";
+    case Op::kDiv: return ir::is_real(operand) ? "/" : "";
+    case Op::kAnd: return logical ? "&&" : "&";
+    case Op::kOr: return logical ? "||" : "|";
+    case Op::kXor: return logical ? "!=" : "^";
+    case Op::kEq: return "==";
+    case Op::kNe: return "!=";
+    case Op::kLt: return "<";
+    case Op::kLe: return "<=";
+    default: return "";
+      // clang-format on
+  }
+}
+
+/// Whether a sum is subtracted from or to another. A compiler that regroups floats would break
+/// compensated sums, which do that.
+bool subtracts_sums(const ir::Kernel& kernel) {
+  const auto is_sum = [&](Value value) {
+    return kernel[value].op == Op::kAdd || kernel[value].op == Op::kSub;
+  };
+  return std::any_of(kernel.code.begin(), kernel.code.end(), [&](const Instruction& i) {
+    return i.op == Op::kSub && ir::is_real(i.type) && (is_sum(i.args[0]) || is_sum(i.args[1]));
+  });
+}
+
+class Writer {
+ public:
+  // `precise` forbids fused multiply-adds, which only hardware would miss.
+  Writer(const ShaderKernel& shader, const Capabilities& caps)
+      : shader_(shader),
+        code_(shader.code),
+        caps_(caps),
+        precise_(caps.features.precise && (caps.software || subtracts_sums(code_))) {}
+
+  std::string run() {
+    const std::string shared = declare_storage();
+    for (Value at = 0; at < static_cast<Value>(code_.code.size()); ++at) {
+      write(at);
+    }
+    std::string text = caps_.glsl_header;
+    if (caps_.gles()) {
+      text += "precision highp float;\nprecision highp int;\n";
+    }
+    const GridForm& grid = shader_.variant.grid;
+    if (grid.stage == Stage::kCompute) {
+      text += fmt::format("layout(local_size_x = {}, local_size_y = {}) in;\n", grid.group_width,
+                          grid.group_height);
+    }
+    return text + shared + declare_resources(shader_, caps_) + library_.text() + "\nvoid main() {\n" + body_ +
+           "}\n";
+  }
+
+ private:
+  void line(std::string_view text) { body_.append(2 * depth_, ' ').append(text).push_back('\n'); }
+
+  /// Declares the variables and private arrays in `main`, and returns the shared arrays.
+  std::string declare_storage() {
+    for (std::size_t i = 0; i < code_.variables.size(); ++i) {
+      line(fmt::format("{} v{} = {};", name_of(code_.variables[i]), i, literal(code_.variables[i], 0)));
+    }
+    std::string shared;
+    for (std::size_t i = 0; i < code_.arrays.size(); ++i) {
+      const ir::Array& array = code_.arrays[i];
+      if (array.shared) {
+        shared += fmt::format("shared {} a{}[{}];\n", name_of(array.type), i, array.length);
+        continue;
+      }
+      std::string zeros = literal(array.type, 0);
+      for (std::int32_t item = 1; item < array.length; ++item) {
+        zeros += ", " + literal(array.type, 0);
+      }
+      line(fmt::format("{0} a{1}[{2}] = {0}[{2}]({3});", name_of(array.type), i, array.length, zeros));
+    }
+    return shared;
+  }
+
+  [[nodiscard]] std::string name(Value value) const {
+    return code_[value].op == Op::kConstant ? literal(code_[value].type, code_[value].bits)
+                                            : fmt::format("t{}", value);
+  }
+
+  [[nodiscard]] std::string list(std::span<const Value> values) const {
+    std::string text;
+    for (const Value value : values) {
+      text += (text.empty() ? "" : ", ") + name(value);
+    }
+    return text;
+  }
+
+  [[nodiscard]] std::string call(std::string_view function, const Instruction& instruction) const {
+    return fmt::format("{}({})", function, list(instruction.operands()));
+  }
+
+  std::string conversion(const Instruction& instruction, Type from) {
+    const Type to = instruction.type;
+    if (instruction.op == Op::kBitcast && from == Type::kFloat) {
+      return call(to == Type::kInt ? "floatBitsToInt" : "floatBitsToUint", instruction);
+    }
+    if (instruction.op == Op::kBitcast && to == Type::kFloat) {
+      return call(from == Type::kInt ? "intBitsToFloat" : "uintBitsToFloat", instruction);
+    }
+    if (ir::is_real(from) && ir::is_integer(to)) {
+      return call(library_.use(fmt::format("{}_of_{}", name_of(to), name_of(from))), instruction);
+    }
+    return call(name_of(to), instruction);
+  }
+
+  std::string arithmetic(const Instruction& instruction) {
+    const Op op = instruction.op;
+    const Type operand = code_[instruction.args[0]].type;
+    const std::string a = name(instruction.args[0]);
+    if (const std::string_view symbol = infix(op, operand); !symbol.empty()) {
+      return fmt::format("{} {} {}", a, symbol, name(instruction.args[1]));
+    }
+    switch (op) {
+      case Op::kNeg:
+        return "-" + a;
+      case Op::kAbs:
+        return operand == Type::kUint ? a : call("abs", instruction);
+      case Op::kNot:
+        return (operand == Type::kBool ? "!" : "~") + a;
+      case Op::kShl:
+      case Op::kShr:
+        return fmt::format("{} {} ({} & {})", a, op == Op::kShl ? "<<" : ">>", name(instruction.args[1]),
+                           literal(operand, 31));
+      case Op::kSelect:
+        return fmt::format("{} ? {} : {}", a, name(instruction.args[1]), name(instruction.args[2]));
+      case Op::kConvert:
+      case Op::kBitcast:
+        return conversion(instruction, operand);
+      case Op::kIndex:
+        return fmt::format("{}(floor({} + 0.25))", library_.use("int_of_float"), a);
+      case Op::kMulHigh:
+        return call(library_.use(caps_.features.mul_extended ? "mul_high" : "mul_high_by_halves"),
+                    instruction);
+      case Op::kRsqrt:
+        return call("inversesqrt", instruction);
+      case Op::kIsNan:
+      case Op::kIsInf:
+        return call(
+            operand == Type::kDouble ? name_of(op) : library_.use(op == Op::kIsNan ? "is_nan" : "is_inf"),
+            instruction);
+      case Op::kDiv:
+      case Op::kRem:
+      case Op::kPow:
+      case Op::kAsin:
+      case Op::kAcos:
+      case Op::kAtan:
+      case Op::kAtan2:
+      case Op::kSinh:
+      case Op::kTanh:
+        return call(library_.use(fmt::format("{}_{}", name_of(op), name_of(operand))), instruction);
+      default:
+        return call(name_of(op), instruction);
+    }
+  }
+
+  [[nodiscard]] std::string shader_operation(const Instruction& instruction) const {
+    const char axis = "xyzw"[instruction.part % 4];
+    const auto operands = instruction.operands();
+    switch (static_cast<ShaderOp>(instruction.bits)) {
+      case ShaderOp::kWord:
+        return word_expression(instruction.slot);
+      case ShaderOp::kFragmentCoord:
+        return fmt::format("int(gl_FragCoord.{})", axis);
+      case ShaderOp::kGroupId:
+        return fmt::format("int(gl_WorkGroupID.{})", axis);
+      case ShaderOp::kLocalId:
+        return fmt::format("int(gl_LocalInvocationID.{})", axis);
+      case ShaderOp::kFetch:
+        return call(fmt::format("fetch{}", instruction.slot), instruction);
+      case ShaderOp::kTexelWord:
+        return fmt::format("{}.{}", name(operands[0]), axis);
+      case ShaderOp::kMakeDouble:
+        return fmt::format("packDouble2x32(uvec2({}))", list(operands));
+      case ShaderOp::kDoubleWord:
+        return fmt::format("unpackDouble2x32({}).{}", name(operands[0]), axis);
+      case ShaderOp::kPositiveIndex:
+        return fmt::format("{0} > 0.0 ? uint(int(min({0} + 0.25, 2147483520.0))) : 0u", name(operands[0]));
+      case ShaderOp::kStoreTexel:
+        return fmt::format("store{}({}, uvec4({}))", instruction.slot, list(operands.first(2)),
+                           list(operands.subspan(2)));
+      case ShaderOp::kStoreWord:
+        return call(fmt::format("store_word{}", instruction.slot), instruction);
+      case ShaderOp::kAtomicWord:
+        return call(fmt::format("atomic{}_{}", instruction.slot, instruction.part), instruction);
+      default:
+        return "check_loops()";
+    }
+  }
+
+  /// The element at the instruction's last operand, clamped.
+  [[nodiscard]] std::string array_item(const Instruction& access) const {
+    return fmt::format("a{}[clamp({}, 0, {})]", access.slot, name(access.operands().back()),
+                       code_.arrays[access.slot].length - 1);
+  }
+
+  [[nodiscard]] std::string if_in_range(const Instruction& access) const {
+    return fmt::format("if (uint({}) < {}u)", name(access.operands().back()),
+                       code_.arrays[access.slot].length);
+  }
+
+  void define(Value at, std::string_view expression) {
+    const Instruction& instruction = code_[at];
+    const bool is_texel =
+        instruction.op == Op::kTargetValue && static_cast<ShaderOp>(instruction.bits) == ShaderOp::kFetch;
+    const bool exact =
+        precise_ && ir::is_arithmetic(instruction.op) && ir::is_real(code_[instruction.args[0]].type);
+    line(fmt::format("{}{} t{} = {};", exact ? "precise " : "",
+                     is_texel ? "uvec4" : name_of(instruction.type), at, expression));
+  }
+
+  void write_array_atomic(Value at) {
+    const Instruction& instruction = code_[at];
+    const auto operation = static_cast<ir::Atomic>(instruction.bits);
+    define(at, literal(instruction.type, 0));
+    line(fmt::format("{} t{} = {}({}, {}{});", if_in_range(instruction), at, atomic_function(operation),
+                     array_item(instruction),
+                     operation == ir::Atomic::kCompareSwap ? name(instruction.args[1]) + ", " : "",
+                     name(instruction.args[0])));
+  }
+
+  void write(Value at) {
+    const Instruction& instruction = code_[at];
+    const Op op = instruction.op;
+    depth_ -= op == Op::kElse || op == Op::kEndIf || op == Op::kEndLoop ? 1 : 0;
+    switch (op) {
+      case Op::kConstant:
+        break;
+      case Op::kLoad:
+        define(at, fmt::format("v{}", instruction.slot));
+        break;
+      case Op::kStore:
+        line(fmt::format("v{} = {};", instruction.slot, name(instruction.args[0])));
+        break;
+      case Op::kArrayLoad:
+        define(at, array_item(instruction));
+        break;
+      case Op::kArrayStore:
+        line(fmt::format("{} {} = {};", if_in_range(instruction), array_item(instruction),
+                         name(instruction.args[0])));
+        break;
+      case Op::kArrayAtomic:
+        write_array_atomic(at);
+        break;
+      case Op::kBarrier:
+        line("memoryBarrierShared(); barrier();");
+        break;
+      case Op::kIf:
+        line(fmt::format("if ({}) {{", name(instruction.args[0])));
+        break;
+      case Op::kElse:
+        line("} else {");
+        break;
+      case Op::kLoop:
+        line("while (true) {");
+        break;
+      case Op::kWhile:
+        line(fmt::format("if (!{}) break;", name(instruction.args[0])));
+        break;
+      case Op::kEndIf:
+      case Op::kEndLoop:
+        line("}");
+        break;
+      case Op::kTargetValue:
+      case Op::kTargetEffect:
+        instruction.type == Type::kVoid ? line(shader_operation(instruction) + ";")
+                                        : define(at, shader_operation(instruction));
+        break;
+      default:
+        define(at, arithmetic(instruction));
+    }
+    depth_ += op == Op::kIf || op == Op::kElse || op == Op::kLoop ? 1 : 0;
+  }
+
+  const ShaderKernel& shader_;
+  const ir::Kernel& code_;
+  const Capabilities& caps_;
+  bool precise_;
+  GlslLibrary library_;
+  std::string body_;
+  int depth_ = 1;
+};
+
+}  // namespace
+
+std::string write_glsl(const ShaderKernel& shader, const Capabilities& caps) {
+  return Writer(shader, caps).run();
+}
+
+}  // namespace runnel::gl

@@ -1,0 +1,57 @@
+#pragma once
+
+// A kernel lowered to one shader invocation: its parameters are gone, and it works on texels.
+
+#include <cstdint>
+#include <vector>
+
+#include "backends/gl/codegen/variant.hpp"
+#include "runtime/ir/builder.hpp"
+
+namespace runnel::gl {
+
+/// The `bits` of kTargetValue and kTargetEffect. A texel is addressed by x and y in a texture, and
+/// by its number in a buffer; `slot` is a Resource.
+enum class ShaderOp : std::uint8_t {
+  kWord,           ///< Uniform word `slot`, as kUint.
+  kFragmentCoord,  ///< kInt, along axis `part`.
+  kGroupId,
+  kLocalId,
+  kFetch,          ///< The four words of a texel, for kTexelWord only.
+  kTexelWord,      ///< Word `part` of a.
+  kMakeDouble,     ///< From its low and high words.
+  kDoubleWord,     ///< Word `part` of a.
+  kPositiveIndex,  ///< The larger of 0 and kIndex of a.
+
+  kStoreTexel,  ///< x, y, and then the texel's words.
+  kStoreWord,   ///< Texel a, word b, value c.
+  kAtomicWord,  ///< Atomic `part` on texel a, word b, with operands c and d. Gives the old word.
+  kCheckLoops,  ///< Carries out the variant's LoopGuard.
+};
+
+/// One plane of one stream, as the shader declares it.
+struct Resource {
+  std::int32_t slot = 0;
+  std::int32_t plane = 0;
+  std::uint32_t texel_bytes = 0;
+  bool written = false;
+  bool by_words = false;                     ///< A scatter array.
+  bool signed_words = false;                 ///< It has signed atomic minima or maxima.
+  std::int32_t binding = 0;                  ///< Of its first piece, among those of its route.
+  std::vector<std::int32_t> piece_starts{};  ///< Uniform words, if it is windowed.
+};
+
+struct ShaderKernel {
+  Variant variant;
+  ir::Kernel code;
+  std::vector<Word> words{};
+  std::vector<Resource> resources{};
+  std::int32_t flag_binding = 0;  ///< Of LoopGuard::kFlag's storage block.
+  std::int32_t two_word = 0;      ///< The words that kCheckLoops reads.
+  std::int32_t probing_word = 0;
+};
+
+/// Turns a pass kernel into the code of one invocation.
+[[nodiscard]] ShaderKernel lower(const ir::Kernel& kernel, const Variant& variant);
+
+}  // namespace runnel::gl

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "backends/gl/codegen/invocation.hpp"
+
+namespace runnel::gl {
+
+/// Emits the reads and writes of one stream parameter, by the formulas of layout.hpp.
+class StreamAccess {
+ public:
+  StreamAccess(ShaderBuilder& builder, const GridTexel& own, std::int32_t slot, const ElementType& type);
+
+  /// A component of one of the invocation's own elements.
+  [[nodiscard]] ir::Value input(std::int32_t part, int element);
+  /// A component at an index that is clamped to the view. Neighbouring indices share their fetch.
+  [[nodiscard]] ir::Value gather(std::int32_t part, std::span<const ir::Value> index);
+
+  /// Takes a component of one of the invocation's own elements, for `store_plane`.
+  void set_output(std::int32_t part, int element, ir::Value value);
+  void store_plane(std::int32_t plane);
+  [[nodiscard]] std::int32_t plane_count() const { return static_cast<std::int32_t>(planes_.size()); }
+
+  /// Carries out a kScatter or a kScatterAtomic.
+  ir::Value scatter(const ir::Instruction& instruction);
+
+ private:
+  /// Where a component lies in its plane's slot.
+  struct Field {
+    std::int32_t plane;
+    std::int32_t offset;
+    std::int32_t slot_bytes;
+    Scalar scalar;
+  };
+  /// x and y in a texture; in a buffer, the texel's number and no y.
+  using Address = std::array<ir::Value, 2>;
+
+  [[nodiscard]] Field field(std::int32_t part) const;
+  [[nodiscard]] Resource describe(std::int32_t plane) const;
+  [[nodiscard]] ir::Value last(int axis) { return b_.uniform(Word::Kind::kLast, slot_, axis); }
+  [[nodiscard]] ir::Value absolute(ir::Value position, int axis);
+  [[nodiscard]] ir::Value clamped(ir::Value index, int axis);
+  /// The row through a position in the view.
+  [[nodiscard]] ir::Value row_of(const Place& place);
+  [[nodiscard]] ir::Value number_of(ir::Value column, ir::Value row);
+  [[nodiscard]] Address address_of(ir::Value column, ir::Value row, ir::Value number);
+  [[nodiscard]] ir::Value fetch(const Field& field, const Address& address);
+  /// The texel that is `column` texels into a row of a view whose start is aligned.
+  [[nodiscard]] ir::Value fetch_in_view(const Field& field, ir::Value column, ir::Value row);
+  [[nodiscard]] ir::Value read_anywhere(const Field& field, ir::Value x, ir::Value row);
+  [[nodiscard]] ir::Value read_aligned(const Field& field, ir::Value base, std::int32_t offset,
+                                       ir::Value row);
+  [[nodiscard]] ir::Value extract(const Field& field, ir::Value texel, ir::Value lane);
+  /// Word `word` of the group of lanes that holds `lane`, among `count` groups from `first`.
+  [[nodiscard]] ir::Value pick_word(const Field& field, ir::Value texel, ir::Value lane, int word, int first,
+                                    int count);
+  /// The one or two words of a value.
+  [[nodiscard]] std::vector<ir::Value> words_of(ir::Value value);
+
+  ShaderBuilder& b_;
+  const GridTexel& own_;
+  std::int32_t slot_;
+  const ElementType& type_;
+  const StreamForm& form_;
+  int lane_bits_;
+  std::vector<Plane> planes_;
+  std::vector<std::array<ir::Value, 4>> output_words_;  ///< By plane.
+};
+
+}  // namespace runnel::gl

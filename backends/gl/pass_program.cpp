@@ -1,0 +1,273 @@
+#include "backends/gl/pass_program.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <runnel/error.hpp>
+
+#include "backends/gl/slab.hpp"
+#include "runtime/ir/structure.hpp"
+#include "runtime/ir/widen.hpp"
+#include "runtime/launch/pool.hpp"
+#include "runtime/stream/transfer.hpp"
+
+namespace runnel::gl {
+namespace {
+
+using enum ParameterKind;
+
+constexpr std::int32_t kMaxLanes = 16;
+/// Kept back from a driver's loop cap, for the check itself.
+constexpr int kSparePasses = 16;
+/// For a second try at loops that met the cap, which counts exit tests and not work.
+constexpr std::int32_t kRescueUnroll = 32;
+
+bool scatters(const ir::Kernel& kernel) {
+  return kernel.contains(ir::Op::kScatter) || kernel.contains(ir::Op::kScatterAtomic);
+}
+
+/// The slabs of the streams of one kind.
+std::int32_t count_slabs(const ir::Kernel& kernel, const Pass& pass, ParameterKind kind) {
+  std::size_t slabs = 0;
+  for (std::size_t slot = 0; slot < pass.bindings.size(); ++slot) {
+    slabs += kernel.parameters()[slot].kind == kind ? pass.bindings[slot].allocation->slabs.size() : 0;
+  }
+  return static_cast<std::int32_t>(slabs);
+}
+
+}  // namespace
+
+Placement choose_placement(const ir::Kernel& kernel, const Tuning& tuning, Storage storage) {
+  Placement placement{.storage = storage};
+  if (scatters(kernel) || kernel.group_size > 0) {
+    return placement;
+  }
+  const ir::LoopTraits loops = ir::loop_traits(kernel);
+  std::int64_t cost = ir::cost(kernel);
+  for (const ir::Array& array : kernel.arrays) {
+    cost += 16 * std::int64_t{array.length};
+  }
+  placement.max_lanes = loops.diverges ? tuning.diverging_lanes : kMaxLanes;
+  while (placement.max_lanes > 1 && cost * placement.max_lanes > tuning.max_widened_cost) {
+    placement.max_lanes /= 2;
+  }
+  if (loops.shares_gathers) {
+    placement.elements_together = std::min(placement.max_lanes, tuning.sharing_elements);
+  }
+  return placement;
+}
+
+std::vector<Route> choose_routes(const ir::Kernel& kernel, const Pass& pass, const StageRunner& stage,
+                                 const Capabilities& caps) {
+  std::vector<Route> routes(pass.bindings.size(), Route::kSampler);
+  // Only units that the outputs and scatter arrays certainly leave free go to reads.
+  std::int64_t spare_images = std::min(stage.limits(caps).images, caps.limits.combined_outputs - 1) -
+                              count_slabs(kernel, pass, kOutput) - count_slabs(kernel, pass, kScatter);
+  for (std::size_t slot = 0; slot < routes.size(); ++slot) {
+    const Allocation* allocation = pass.bindings[slot].allocation;
+    const ParameterKind kind = kernel.parameters()[slot].kind;
+    if (kind == kOutput) {
+      routes[slot] = stage.output_route(allocation->layout.storage);
+    } else if (kind == kScatter) {
+      routes[slot] = Route::kStorageBlock;
+    } else if (kind != kConstant && tuning_for(caps).reads_images &&
+               allocation->layout.storage != Storage::kBuffer &&
+               std::ssize(allocation->slabs) <= spare_images) {
+      routes[slot] = Route::kImage;
+      spare_images -= std::ssize(allocation->slabs);
+    }
+  }
+  return routes;
+}
+
+PassProgram::PassProgram(GlDriver& driver, const StageRunner& stage, ir::Kernel kernel)
+    : driver_(driver),
+      stage_(stage),
+      kernel_(std::move(kernel)),
+      placement_(
+          choose_placement(kernel_, tuning_for(driver.caps()),
+                           driver.preferred_storage(stage.stage() == Stage::kFragment ? Backend::kFragment
+                                                                                      : Backend::kCompute))),
+      scatters_(scatters(kernel_)) {
+  if (kernel_.contains(ir::Op::kLoop)) {
+    const std::optional<int> cap = driver.loop_cap();
+    may_pass_loop_cap_ = cap && !ir::Structure(kernel_).loop_passes(*cap - kSparePasses);
+  }
+}
+
+void PassProgram::run(const Pass& pass) {
+  // A buffer that the stage cannot read or write goes through a texture.
+  std::vector<Binding> bindings;
+  std::vector<std::pair<std::size_t, Pool::Loan>> stand_ins;
+  for (std::size_t slot = 0; slot < pass.bindings.size(); ++slot) {
+    const ParameterKind kind = kernel_.parameters()[slot].kind;
+    if (kind == kConstant || kind == kScatter) {
+      continue;
+    }
+    const Allocation& real = *pass.bindings[slot].allocation;
+    const Layout& layout = real.layout;
+    if (kind == kOutput ? stage_.can_write(layout.storage)
+                        : layout.storage != Storage::kBuffer || driver_.caps().features.texture_buffers) {
+      continue;
+    }
+    Pool::Loan texture = pass.pool->take(make_layout(Storage::k2d, driver_.slab_limits(Storage::k2d),
+                                                     layout.extents, layout.element_bytes, layout.lanes));
+    if (kind != kOutput) {
+      copy_texels(driver_, real, {.extents = layout.extents}, *texture, {});
+    }
+    if (bindings.empty()) {
+      bindings.assign(pass.bindings.begin(), pass.bindings.end());
+    }
+    bindings[slot].allocation = texture.get();
+    stand_ins.emplace_back(slot, std::move(texture));
+  }
+  Pass direct = pass;
+  direct.bindings = bindings.empty() ? pass.bindings : bindings;
+  run_direct(direct);
+  for (const auto& [slot, texture] : stand_ins) {
+    if (kernel_.parameters()[slot].kind == kOutput) {
+      copy_texels(driver_, *texture, {.extents = pass.domain}, *pass.bindings[slot].allocation, {});
+    }
+  }
+}
+
+Layout PassProgram::grid_of(const Pass& pass) const {
+  for (std::size_t slot = 0; slot < pass.bindings.size(); ++slot) {
+    if (kernel_.parameters()[slot].kind == kOutput) {
+      return pass.bindings[slot].allocation->layout;
+    }
+  }
+  Layout grid = make_layout(Storage::k2d, driver_.slab_limits(Storage::k2d), pass.domain, 1, 1);
+  if (stage_.stage() == Stage::kCompute) {
+    grid.slab_height = grid.height;
+  }
+  return grid;
+}
+
+LoopGuard PassProgram::loop_guard() {
+  if (!may_pass_loop_cap_) {
+    return LoopGuard::kNone;
+  }
+  if (!scatters_ && stage_.limits(driver_.caps()).storage_blocks == 0) {
+    return LoopGuard::kProbe;
+  }
+  if (!flag_) {
+    flag_ = driver_.allocate({Storage::kBuffer, 16, 1, 1});
+    driver_.clear(*flag_);
+  }
+  return LoopGuard::kFlag;
+}
+
+void PassProgram::run_direct(const Pass& pass) {
+  const Layout grid = grid_of(pass);
+  const LoopGuard guard = loop_guard();
+  if (run_chunks(pass, grid, guard, 0) || (!scatters_ && run_chunks(pass, grid, guard, kRescueUnroll))) {
+    return;
+  }
+  throw LoopCapError(
+      fmt::format("the driver ends an element's loops after {} passes in all, and this kernel needs more. "
+                  "Split the work over "
+                  "several calls, or use the cpu backend or a newer driver",
+                  driver_.loop_cap().value_or(0)));
+}
+
+bool PassProgram::run_chunks(const Pass& pass, const Layout& grid, LoopGuard guard, std::int32_t unroll) {
+  const Capabilities& caps = driver_.caps();
+  const std::vector<Route> routes = choose_routes(kernel_, pass, stage_, caps);
+  const std::int32_t targets = count_slabs(kernel_, pass, kOutput) / grid.slab_count();
+  const Route route = stage_.output_route(grid.storage);
+  const std::int32_t other_blocks =
+      count_slabs(kernel_, pass, kScatter) + (guard == LoopGuard::kFlag ? 1 : 0);
+  const std::int32_t own_limit = route == Route::kDrawBuffer ? caps.limits.draw_buffers
+                                 : route == Route::kImage    ? stage_.limits(caps).images
+                                                          : stage_.limits(caps).storage_blocks - other_blocks;
+  const std::int32_t per_launch = std::max(
+      1, other_blocks > 0 ? std::min(own_limit, caps.limits.combined_outputs - other_blocks) : own_limit);
+  if (scatters_ && targets > per_launch) {
+    throw DeviceError(
+        fmt::format("a kernel that scatters must write all its outputs at once, and the device can "
+                    "write only {} of its {}; split the kernel",
+                    per_launch, targets));
+  }
+  const std::int32_t masked_unroll = pass.schedule.unroll > 0 ? std::min(pass.schedule.unroll, kRescueUnroll)
+                                                              : tuning_for(caps).masked_unroll;
+  const std::int64_t max_rows = stage_.max_rows(caps, grid);
+  for (std::int32_t row = 0; row < grid.height;) {
+    const std::int64_t slab_end = std::int64_t{row / grid.slab_height + 1} * grid.slab_height;
+    const auto end =
+        static_cast<std::int32_t>(std::min({slab_end, row + max_rows, std::int64_t{grid.height}}));
+    ChunkView view(kernel_, pass, grid, routes, caps.limits, {.first_row = row, .end_row = end});
+    Variant variant = view.variant();
+    stage_.arrange(caps, kernel_, pass.schedule, view, variant.grid);
+    variant.grid.guard = guard;
+    variant.grid.masked_unroll = static_cast<std::uint8_t>(std::max(unroll, masked_unroll));
+    variant.grid.shared_unroll = static_cast<std::uint8_t>(std::max(unroll, 1));
+    for (std::int32_t first = 0; first == 0 || first < targets; first += per_launch) {
+      variant.grid.first_target = static_cast<std::uint16_t>(first);
+      variant.grid.target_count = static_cast<std::uint16_t>(std::min(per_launch, targets - first));
+      if (!run_chunk(pass, view, variant)) {
+        return false;
+      }
+    }
+    row = end;
+  }
+  return true;
+}
+
+ReadyShader& PassProgram::shader_for(const Pass& pass, const Variant& variant) {
+  Key key(variant.grid);
+  for (const StreamForm& form : variant.streams) {
+    key.add(form);
+  }
+  return *shaders_.get(key, [&] {
+    std::unique_ptr<ReadyShader> shader;
+    const Backend backend = stage_.stage() == Stage::kFragment ? Backend::kFragment : Backend::kCompute;
+    observed(pass.observers != nullptr ? *pass.observers : Observers(),
+             {.kind = Activity::Kind::kCompile, .name = kernel_.signature.name, .backend = backend}, [&] {
+               shader = std::make_unique<ReadyShader>(driver_.state(), kernel_, variant,
+                                                      driver_.settings().shaders);
+             });
+    return shader;
+  });
+}
+
+bool PassProgram::any_fragment_survives(const Variant& variant, ChunkView& view) {
+  const Functions& gl = driver_.state().gl();
+  GLuint query = 0;
+  GLuint survived = 0;
+  gl.GenQueries(1, &query);
+  gl.BeginQuery(GL_ANY_SAMPLES_PASSED, query);
+  stage_.launch(driver_.state(), variant.grid, view);
+  gl.EndQuery(GL_ANY_SAMPLES_PASSED);
+  gl.GetQueryObjectuiv(query, GL_QUERY_RESULT, &survived);
+  gl.DeleteQueries(1, &query);
+  return survived != 0;
+}
+
+bool PassProgram::run_chunk(const Pass& pass, ChunkView& view, const Variant& variant) {
+  ReadyShader& shader = shader_for(pass, variant);
+  if (variant.grid.guard == LoopGuard::kProbe) {
+    view.chunk().probing = true;
+    shader.bind(view, nullptr);
+    view.chunk().probing = false;
+    if (any_fragment_survives(variant, view)) {
+      return false;
+    }
+  }
+  shader.bind(view, flag_ ? &GlSlab::of(*flag_) : nullptr);
+  stage_.launch(driver_.state(), variant.grid, view);
+  if (scatters_ || variant.grid.guard == LoopGuard::kFlag || stage_.stage() == Stage::kCompute) {
+    driver_.state().publish_shader_writes();
+  }
+  if (variant.grid.guard != LoopGuard::kFlag) {
+    return true;
+  }
+  std::array<std::uint32_t, 4> cut_short{};
+  driver_.download(*flag_, {0, 0, 1, 1}, reinterpret_cast<std::byte*>(cut_short.data()), sizeof cut_short);
+  if (cut_short[0] != 0) {
+    driver_.clear(*flag_);
+  }
+  return cut_short[0] == 0;
+}
+
+}  // namespace runnel::gl

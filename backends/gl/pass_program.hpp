@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "backends/gl/driver.hpp"
+#include "backends/gl/ready_shader.hpp"
+#include "backends/gl/stage_runner.hpp"
+#include "runtime/support/memo.hpp"
+
+namespace runnel::gl {
+
+/// A kernel on a GL device. It compiles a shader for each structure of launch that it meets.
+class PassProgram final : public Program {
+ public:
+  PassProgram(GlDriver& driver, const StageRunner& stage, ir::Kernel kernel);
+
+  [[nodiscard]] Placement placement() const override { return placement_; }
+  void run(const Pass& pass) override;
+
+ private:
+  /// Runs a pass whose streams the stage can all reach.
+  void run_direct(const Pass& pass);
+  [[nodiscard]] Layout grid_of(const Pass& pass) const;
+  [[nodiscard]] LoopGuard loop_guard();
+  /// Returns false if the driver cut a loop short.
+  [[nodiscard]] bool run_chunks(const Pass& pass, const Layout& grid, LoopGuard guard, std::int32_t unroll);
+  [[nodiscard]] bool run_chunk(const Pass& pass, ChunkView& view, const Variant& variant);
+  [[nodiscard]] ReadyShader& shader_for(const Pass& pass, const Variant& variant);
+  [[nodiscard]] bool any_fragment_survives(const Variant& variant, ChunkView& view);
+
+  GlDriver& driver_;
+  const StageRunner& stage_;
+  ir::Kernel kernel_;
+  Placement placement_;
+  bool scatters_;
+  bool may_pass_loop_cap_ = false;
+  std::unique_ptr<Slab> flag_;  ///< For LoopGuard::kFlag.
+  Memo<std::unique_ptr<ReadyShader>> shaders_{32};
+};
+
+/// How a kernel wants its outputs on a device that keeps them in `storage`.
+[[nodiscard]] Placement choose_placement(const ir::Kernel& kernel, const Tuning& tuning, Storage storage);
+
+/// One per parameter.
+[[nodiscard]] std::vector<Route> choose_routes(const ir::Kernel& kernel, const Pass& pass,
+                                               const StageRunner& stage, const Capabilities& caps);
+
+}  // namespace runnel::gl

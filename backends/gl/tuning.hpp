@@ -1,0 +1,46 @@
+#pragma once
+
+// The default schedules of the GL backends, as data for each kind of device.
+
+#include <cstdint>
+
+namespace runnel::gl {
+
+struct Tuning {
+  std::int32_t group_size;
+  /// The most texels that a compute invocation goes through, if its kernel has no loops.
+  std::int32_t walk;
+  /// For kernels that cannot walk.
+  std::int32_t group_size_without_walk;
+  std::int32_t masked_unroll;
+  /// Elements per invocation where neighbours leave a loop at different times.
+  std::int32_t diverging_lanes;
+  /// Elements per invocation where a loop gathers the same element for all of them.
+  std::int32_t sharing_elements;
+  /// Bounds a kernel's cost times its lanes, and so the time to compile it.
+  std::int64_t max_widened_cost;
+  /// Textures are read with imageLoad while image units last.
+  bool reads_images;
+};
+
+/// A software driver pays for each fetch and each group, and has eight lanes. Measured on llvmpipe.
+inline constexpr Tuning kSoftwareTuning{.group_size = 8,
+                                        .walk = 1024,
+                                        .group_size_without_walk = 64,
+                                        .masked_unroll = 4,
+                                        .diverging_lanes = 4,
+                                        .sharing_elements = 8,
+                                        .max_widened_cost = 4096,
+                                        .reads_images = true};
+
+/// Hardware wants many small invocations at neighbouring addresses. Not measured.
+inline constexpr Tuning kHardwareTuning{.group_size = 128,
+                                        .walk = 1,
+                                        .group_size_without_walk = 128,
+                                        .masked_unroll = 1,
+                                        .diverging_lanes = 1,
+                                        .sharing_elements = 1,
+                                        .max_widened_cost = 4096,
+                                        .reads_images = false};
+
+}  // namespace runnel::gl

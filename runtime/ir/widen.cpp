@@ -1,0 +1,289 @@
+#include "runtime/ir/widen.hpp"
+
+#include <algorithm>
+
+#include "runtime/ir/liveness.hpp"
+#include "runtime/ir/structure.hpp"
+
+namespace runnel::ir {
+namespace {
+
+/// Bounds the copies of a loop's body, over all elements.
+constexpr std::int64_t kMaxUnrolledCost = 2048;
+
+/// Finds what may differ between neighbours along x.
+class Variation {
+ public:
+  Variation(const Kernel& kernel, const Structure& structure, bool has_neighbours)
+      : kernel_(kernel),
+        structure_(structure),
+        values_(kernel.code.size()),
+        variables_(kernel.variables.size()) {
+    if (has_neighbours) {
+      liveness_ = find_liveness(kernel);
+      while (sweep()) {
+      }
+    }
+  }
+
+  [[nodiscard]] bool of_value(Value value) const { return values_[value]; }
+  [[nodiscard]] bool of_variable(std::int32_t variable) const { return variables_[variable]; }
+  [[nodiscard]] bool of_block(Value block) const {
+    return values_[kernel_[kernel_[block].op == Op::kIf ? block : structure_.middle(block)].args[0]];
+  }
+
+  /// Whether elements that do not reach a store could see what it stores.
+  [[nodiscard]] bool needs_mask(Value store) const {
+    for (Value block = structure_.parent(store); block != kNone; block = structure_.parent(block)) {
+      if (of_block(block)) {
+        const std::vector<std::int32_t>& outliving = liveness_.outliving.at(block);
+        if (std::binary_search(outliving.begin(), outliving.end(), kernel_[store].slot)) {
+          return true;
+        }
+      }
+    }
+    return false;
+  }
+
+ private:
+  bool sweep() {
+    bool changed = false;
+    for (Value at = 0; at < static_cast<Value>(kernel_.code.size()); ++at) {
+      const Instruction& instruction = kernel_[at];
+      const Op op = instruction.op;
+      const auto operands = instruction.operands();
+      const bool varies =
+          op == Op::kInput || op == Op::kArrayLoad || (op == Op::kPosition && instruction.part == 0) ||
+          (op == Op::kLoad && variables_[instruction.slot]) || (op == Op::kStore && needs_mask(at)) ||
+          std::any_of(operands.begin(), operands.end(), [&](Value v) { return values_[v]; });
+      if (varies && !values_[at]) {
+        changed = values_[at] = true;
+        if (op == Op::kStore) {
+          variables_[instruction.slot] = true;
+        }
+      }
+    }
+    return changed;
+  }
+
+  const Kernel& kernel_;
+  const Structure& structure_;
+  Liveness liveness_;
+  std::vector<bool> values_;
+  std::vector<bool> variables_;
+};
+
+class Widener {
+ public:
+  Widener(Builder& builder, const Kernel& source, const Widening& widening, const ElementRewrite& rewrite)
+      : b_(builder),
+        source_(source),
+        widening_(widening),
+        rewrite_(rewrite),
+        width_(static_cast<int>(widening.exists.size())),
+        structure_(source),
+        varies_(source, structure_, width_ > 1),
+        values_(source.code.size() * width_, kNone),
+        first_array_(static_cast<std::int32_t>(builder.kernel().arrays.size())),
+        mask_(width_, builder.boolean(true)) {}
+
+  void run() {
+    for (const Array& array : source_.arrays) {
+      b_.kernel().arrays.insert(b_.kernel().arrays.end(), width_, array);
+    }
+    for (std::int32_t old = 0; old < static_cast<std::int32_t>(source_.variables.size()); ++old) {
+      for (int element = 0; element < width_; ++element) {
+        const bool own = element == 0 || varies_.of_variable(old);
+        variables_.push_back(own ? b_.variable(source_.variables[old]) : variables_.back());
+        b_.store(variables_.back(), b_.constant(source_.variables[old], 0));
+      }
+    }
+    copy(0, static_cast<Value>(source_.code.size()));
+  }
+
+ private:
+  using Mask = std::vector<Value>;
+
+  Value& value(Value old, int element) { return values_[static_cast<std::size_t>(old) * width_ + element]; }
+
+  void copy(Value begin, Value end) {
+    for (Value at = begin; at < end; ++at) {
+      if (source_[at].op == Op::kIf) {
+        varies_.of_block(at) ? copy_masked_if(at) : copy_shared_if(at);
+        at = structure_.end(at);
+      } else if (source_[at].op == Op::kLoop) {
+        varies_.of_block(at) ? copy_masked_loop(at) : copy_shared_loop(at);
+        at = structure_.end(at);
+      } else {
+        for (int element = 0; element < width_; ++element) {
+          value(at, element) = copy_instruction(at, element);
+        }
+      }
+    }
+  }
+
+  Value copy_instruction(Value at, int element) {
+    Instruction instruction = source_[at];
+    instruction.site = -1;
+    for (Value& operand : instruction.args) {
+      operand = operand == kNone ? kNone : value(operand, element);
+    }
+    const Op op = instruction.op;
+    if (op == Op::kLoad || op == Op::kStore) {
+      instruction.slot = variables_[instruction.slot * width_ + element];
+      if (op == Op::kStore && varies_.needs_mask(at)) {
+        instruction.args[0] = b_.select(mask_[element], instruction.args[0], b_.load(instruction.slot));
+      }
+    } else if (op >= Op::kArrayLoad && op <= Op::kArrayAtomic) {
+      instruction.slot = first_array_ + instruction.slot * width_ + element;
+      if (op == Op::kArrayStore) {
+        instruction.args[1] = b_.select(mask_[element], instruction.args[1], b_.integer(-1));
+      }
+    } else if (op != Op::kConstant && !is_arithmetic(op)) {
+      if (const std::optional<Value> replacement = rewrite_(instruction, element)) {
+        return *replacement;
+      }
+    }
+    return b_.emit(instruction);
+  }
+
+  void copy_first_half(Value block) { copy(block + 1, structure_.middle(block)); }
+  void copy_second_half(Value block) { copy(structure_.middle(block) + 1, structure_.end(block)); }
+  [[nodiscard]] Value test_of(Value loop) const { return source_[structure_.middle(loop)].args[0]; }
+
+  void copy_shared_if(Value block) {
+    b_.begin_if(value(source_[block].args[0], 0));
+    copy_first_half(block);
+    if (structure_.middle(block) != structure_.end(block)) {
+      b_.begin_else();
+      copy_second_half(block);
+    }
+    b_.end_if();
+  }
+
+  void copy_masked_if(Value block) {
+    const Mask outer = mask_;
+    for (const bool taken : {true, false}) {
+      for (int element = 0; element < width_; ++element) {
+        const Value condition = value(source_[block].args[0], element);
+        mask_[element] = b_.both(outer[element], taken ? condition : b_.op(Op::kNot, condition));
+      }
+      taken ? copy_first_half(block) : copy_second_half(block);
+    }
+    mask_ = outer;
+  }
+
+  [[nodiscard]] int copies_of(Value loop, int wanted) const {
+    const Value end = structure_.end(loop);
+    const auto is_loop = [](const Instruction& instruction) { return instruction.op == Op::kLoop; };
+    if (std::any_of(source_.code.begin() + loop + 1, source_.code.begin() + end, is_loop)) {
+      return 1;
+    }
+    return static_cast<int>(
+        std::clamp<std::int64_t>(kMaxUnrolledCost / (cost(source_, loop, end) * width_), 1, wanted));
+  }
+
+  void begin_loop(Value loop, std::vector<std::int32_t> stored) {
+    for (const std::int32_t old : structure_.stored_in(loop)) {
+      stored.insert(stored.end(), variables_.begin() + old * width_, variables_.begin() + (old + 1) * width_);
+    }
+    b_.begin_loop(stored);
+  }
+
+  /// Whether any element that exists is active.
+  Value any_active() {
+    Value any = b_.boolean(false);
+    for (int element = 0; element < width_; ++element) {
+      any = b_.either(any, b_.both(mask_[element], widening_.exists[element]));
+    }
+    return any;
+  }
+
+  void copy_shared_loop(Value loop) {
+    const Value reached = any_active();
+    const int copies = copies_of(loop, widening_.shared_unroll);
+    if (copies == 1) {
+      begin_loop(loop, {});
+      copy_first_half(loop);
+      b_.loop_while(b_.both(value(test_of(loop), 0), reached));
+      copy_second_half(loop);
+      return b_.end_loop();
+    }
+    const std::int32_t running = b_.variable(Type::kBool);
+    b_.store(running, reached);
+    begin_loop(loop, {running});
+    b_.loop_while(b_.load(running));
+    for (int copy = 0; copy < copies; ++copy) {
+      b_.begin_if(b_.load(running));
+      copy_first_half(loop);
+      b_.store(running, value(test_of(loop), 0));
+      b_.begin_if(value(test_of(loop), 0));
+      copy_second_half(loop);
+      b_.end_if();
+      b_.end_if();
+    }
+    b_.end_loop();
+  }
+
+  void copy_masked_loop(Value loop) {
+    const Mask outer = mask_;
+    std::vector<std::int32_t> running;
+    for (int element = 0; element < width_; ++element) {
+      b_.store(running.emplace_back(b_.variable(Type::kBool)),
+               b_.both(outer[element], widening_.exists[element]));
+    }
+    begin_loop(loop, running);
+    Value any = b_.boolean(false);
+    for (int element = 0; element < width_; ++element) {
+      mask_[element] = b_.load(running[element]);
+      any = b_.either(any, mask_[element]);
+    }
+    b_.loop_while(any);
+    for (int copy = copies_of(loop, widening_.masked_unroll); copy > 0; --copy) {
+      copy_first_half(loop);
+      for (int element = 0; element < width_; ++element) {
+        mask_[element] = b_.both(mask_[element], value(test_of(loop), element));
+      }
+      copy_second_half(loop);
+    }
+    for (int element = 0; element < width_; ++element) {
+      b_.store(running[element], mask_[element]);
+    }
+    b_.end_loop();
+    mask_ = outer;
+  }
+
+  Builder& b_;
+  const Kernel& source_;
+  const Widening& widening_;
+  const ElementRewrite& rewrite_;
+  int width_;
+  Structure structure_;
+  Variation varies_;
+  std::vector<Value> values_;
+  std::vector<std::int32_t> variables_;  ///< By old variable, then element.
+  std::int32_t first_array_;
+  Mask mask_;
+};
+
+}  // namespace
+
+void widen(Builder& builder, const Kernel& source, const Widening& widening, const ElementRewrite& rewrite) {
+  Widener(builder, source, widening, rewrite).run();
+}
+
+LoopTraits loop_traits(const Kernel& kernel) {
+  const Structure structure(kernel);
+  const Variation varies(kernel, structure, true);
+  LoopTraits traits;
+  int depth = 0;
+  for (Value at = 0; at < static_cast<Value>(kernel.code.size()); ++at) {
+    const Op op = kernel[at].op;
+    depth += (op == Op::kLoop ? 1 : 0) - (op == Op::kEndLoop ? 1 : 0);
+    traits.diverges = traits.diverges || (op == Op::kLoop && varies.of_block(at));
+    traits.shares_gathers = traits.shares_gathers || (op == Op::kGather && depth > 0 && !varies.of_value(at));
+  }
+  return traits;
+}
+
+}  // namespace runnel::ir
