@@ -90,7 +90,7 @@ class Checker {
   Expr* literal(const Token& token);
   Expr* name(const Token& token);
   Expr* member(Expr* base, const Token& field);
-  Expr* subscript(Expr* base, Expr* index, const Location& location);
+  Expr* subscript(Expr* base, Expr* position, const Location& location);
   Expr* gather(Expr* grid, std::vector<Expr*> indices, const Location& location);
   Expr* unary(const Token& op, Expr* operand);
   Expr* increment(const Token& op, Expr* target, bool postfix);
