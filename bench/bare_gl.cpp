@@ -12,18 +12,18 @@
 namespace runnel::bench {
 namespace {
 
-struct Egl {
+struct {
   EGLDisplay display = EGL_NO_DISPLAY;
   EGLContext context = EGL_NO_CONTEXT;
   int users = 0;
-};
+} egl;
 
-/// Opens the first EGL device, or else the surfaceless platform.
-Egl open_egl() {
+}  // namespace
+
+void BareContext::open() {
   const auto query = reinterpret_cast<PFNEGLQUERYDEVICESEXTPROC>(eglGetProcAddress("eglQueryDevicesEXT"));
   EGLDeviceEXT device = nullptr;
   EGLint count = 0;
-  Egl egl;
   egl.display = query != nullptr && query(1, &device, &count) == EGL_TRUE && count > 0
                     ? eglGetPlatformDisplay(EGL_PLATFORM_DEVICE_EXT, device, nullptr)
                     : eglGetPlatformDisplay(EGL_PLATFORM_SURFACELESS_MESA, nullptr, nullptr);
@@ -31,32 +31,24 @@ Egl open_egl() {
   if (eglInitialize(egl.display, nullptr, nullptr) == EGL_TRUE && eglBindAPI(EGL_OPENGL_API) == EGL_TRUE) {
     egl.context = eglCreateContext(egl.display, EGL_NO_CONFIG_KHR, EGL_NO_CONTEXT, version);
   }
-  if (egl.context == EGL_NO_CONTEXT ||
-      eglMakeCurrent(egl.display, EGL_NO_SURFACE, EGL_NO_SURFACE, egl.context) != EGL_TRUE) {
+  if (egl.context == EGL_NO_CONTEXT) {
     throw DeviceError("the hand-written shaders need an OpenGL 4.5 context");
   }
+  const BareContext context;
   GLuint vertices = 0;
   glCreateVertexArrays(1, &vertices);
   glBindVertexArray(vertices);
-  return egl;
 }
-
-Egl& shared_egl() {
-  static Egl egl = open_egl();
-  return egl;
-}
-
-}  // namespace
 
 BareContext::BareContext() {
-  if (Egl& egl = shared_egl(); egl.users++ == 0) {
+  if (egl.users++ == 0) {
     eglBindAPI(EGL_OPENGL_API);
     eglMakeCurrent(egl.display, EGL_NO_SURFACE, EGL_NO_SURFACE, egl.context);
   }
 }
 
 BareContext::~BareContext() {
-  if (Egl& egl = shared_egl(); --egl.users == 0) {
+  if (--egl.users == 0) {
     eglMakeCurrent(egl.display, EGL_NO_SURFACE, EGL_NO_SURFACE, EGL_NO_CONTEXT);
   }
 }

@@ -18,7 +18,7 @@
 
 namespace runnel::bench {
 
-/// Makes the baselines' context current while it lives. Throws DeviceError if there is none.
+/// Makes the baselines' context current while it lives.
 class BareContext {
  public:
   BareContext();
@@ -26,6 +26,8 @@ class BareContext {
   BareContext& operator=(const BareContext&) = delete;
   ~BareContext();
 
+  /// Call it once, first. Takes the first EGL device, or the surfaceless platform. Throws DeviceError.
+  static void open();
   [[nodiscard]] static std::string renderer();
   /// Waits for all work. Throws DeviceError if a call has failed.
   static void finish();

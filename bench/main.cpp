@@ -196,6 +196,7 @@ int main(int argc, char** argv) {
     benchmark::Initialize(&argc, argv);
     Run run;
     parse_arguments({argv + 1, argv + argc}, run);
+    BareContext::open();
     describe_device();
     register_benchmarks(run);
     benchmark::RunSpecifiedBenchmarks();

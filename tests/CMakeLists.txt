@@ -34,11 +34,12 @@ runnel_add_profile(gl 3.3 3.0)
 runnel_add_profile(gl 4.3 3.1)
 runnel_add_suite(cpu)
 runnel_add_suite(differential)
-
+runnel_add_suite(language)
 
 set_property(SOURCE support/command.cpp PROPERTY COMPILE_DEFINITIONS RUNNEL_SOURCE_ROOT="${PROJECT_SOURCE_DIR}"
                                                  RUNNEL_BUILD_ROOT="${PROJECT_BINARY_DIR}")
 runnel_add_suite(conformance)
 runnel_add_suite(measure)
+runnel_add_suite(tools runnel_commands)
 add_dependencies(test_conformance runnel_tool)
-runnel_add_suite(language)
+add_dependencies(test_tools runnel_tool brcc)

@@ -70,7 +70,7 @@ TEST_CASE("a device's timer counts only if it agrees with the host's clock") {
 
 TEST_CASE("a winner must exceed the noise") {
   const struct {
-    const char* why;
+    std::string why;
     std::vector<double> a, b;
     bool a_wins;
   } cases[] = {

@@ -1,12 +1,31 @@
 find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
 
-add_executable(runnel_tool)
+# All but the command line, so that tests can link it.
+add_library(runnel_commands STATIC)
+file(GLOB_RECURSE sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *.cpp)
+list(REMOVE_ITEM sources main.cpp)
+target_sources(runnel_commands PRIVATE ${sources})
+target_link_libraries(runnel_commands PUBLIC runnel_internal runnel_workloads)
+
+add_executable(runnel_tool main.cpp)
 add_executable(Runnel::tool ALIAS runnel_tool)
-runnel_add_sources(runnel_tool .)
-target_link_libraries(runnel_tool PRIVATE runnel_internal CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(runnel_tool PRIVATE runnel_commands CLI11::CLI11)
 set_target_properties(runnel_tool PROPERTIES OUTPUT_NAME runnel EXPORT_NAME tool)
 # The programs that `runnel run` builds link these.
 add_dependencies(runnel_tool runnel brook)
 # Parsing a command line takes no time, and optimising CLI11 takes a lot.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+# The page of `runnel bench --html` holds its own copy of the chart library, so it works offline.
+find_file(RUNNEL_CHART_JS NAMES chart.umd.js chart.min.js PATHS /usr/share/javascript/chart.js NO_CMAKE_FIND_ROOT_PATH)
+set(chart_library "")
+if(RUNNEL_CHART_JS)
+  file(READ ${RUNNEL_CHART_JS} chart_library)
+else()
+  message(WARNING "Chart.js was not found, so `runnel bench --html` will not work. On Debian and Ubuntu, "
+                  "install libjs-chart.js.")
+endif()
+file(READ bench/page.html page_template)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS bench/page.html)
+configure_file(bench/page.cpp.in page.cpp @ONLY)
+target_sources(runnel_commands PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/page.cpp)

@@ -16,6 +16,7 @@ struct RunRequest {
   std::vector<std::string> libraries;
   std::vector<std::string> arguments;  ///< For the program.
   bool verbose = false;
+  bool profile = false;
 };
 
 /// Becomes the program, so it returns only by throwing.
@@ -32,13 +33,44 @@ struct CompileRequest {
   std::string file;
   CompileOptions source;
   std::string emit;
-  std::string kernel;  ///< Empty for all.
-  std::string output;  ///< Empty for standard output.
+  std::string kernel;   ///< Empty for all.
+  std::string backend;  ///< Of SPIR-V.
+  std::string output;   ///< Empty for standard output.
   std::string depfile;
 };
 
 int compile(const CompileRequest& request);
 
 int devices(bool as_json);
+
+/// Built-in workloads, or the user's kernel.
+struct SubjectRequest {
+  std::vector<std::string> words;  ///< The file, then NAME=VALUE for its parameters.
+  CompileOptions source;
+  std::string kernel;
+  std::vector<std::string> workloads;  ///< Empty for all.
+  std::vector<std::string> shapes;
+};
+
+struct BenchRequest {
+  SubjectRequest subject;
+  std::vector<std::string> backends;  ///< Empty for all.
+  std::vector<std::string> storages;  ///< Empty for all.
+  double seconds = 1;
+  double allow_differing = 0;  ///< In percent.
+  bool tune = false;
+  std::string json;
+  std::string html;
+  std::vector<std::string> compare;  ///< None, or two reports.
+};
+
+int bench(const BenchRequest& request);
+
+struct TuneRequest {
+  SubjectRequest subject;
+  double seconds = 10;
+};
+
+int tune_kernels(const TuneRequest& request);
 
 }  // namespace runnel::tool

@@ -4,6 +4,8 @@
 #include <filesystem>
 #include <runnel/error.hpp>
 
+#include "backends/gl/shader_compiler.hpp"
+#include "backends/gl/show_shader.hpp"
 #include "runtime/language/host/translate.hpp"
 #include "runtime/support/files.hpp"
 #include "tools/runnel/commands.hpp"
@@ -33,6 +35,21 @@ std::string emit_cpp(const language::Unit& unit, const CompileRequest& request) 
   return translation.source;
 }
 
+std::string emit_spirv(const ir::Kernel& kernel, const CompileRequest& request) {
+  const Backend backend =
+      request.backend.empty() ? Backend::kCompute : parse_option<Backend>(request.backend);
+  if (backend != Backend::kFragment && backend != Backend::kCompute) {
+    throw ArgumentError("SPIR-V is for the fragment and compute backends");
+  }
+  if (request.output.empty() && isatty(STDOUT_FILENO) != 0) {
+    throw ArgumentError("SPIR-V is binary; name a file with -o, or pipe it to spirv-dis");
+  }
+  const std::vector<std::uint32_t> words =
+      gl::compile_spirv(backend == Backend::kFragment ? gl::Stage::kFragment : gl::Stage::kCompute,
+                        gl::show_shader(kernel, backend));
+  return {reinterpret_cast<const char*>(words.data()), words.size() * sizeof(std::uint32_t)};
+}
+
 std::string emit(language::Unit unit, const CompileRequest& request) {
   if (request.emit == "cpp") {
     if (!request.kernel.empty()) {
@@ -46,9 +63,13 @@ std::string emit(language::Unit unit, const CompileRequest& request) {
   if (request.emit == "header") {
     return kernel_header(unit, request.file, request.source.dialect);
   }
+  if (request.emit == "spirv") {
+    return emit_spirv(find_kernel(unit, request.file, request.kernel), request);
+  }
   std::vector<std::string> listings;
   for (const ir::Kernel& kernel : unit.kernels) {
-    listings.push_back(ir::dump(kernel));
+    listings.push_back(request.emit == "ir" ? ir::dump(kernel)
+                                            : gl::show_shader(kernel, parse_option<Backend>(request.emit)));
   }
   return join(listings, "\n");
 }
@@ -63,7 +84,7 @@ int compile(const CompileRequest& request) {
   const language::Unit unit = load_unit(request.file, request.source);
   const std::string text = emit(unit, request);
   if (request.output.empty()) {
-    fmt::print("{}", text);
+    std::fwrite(text.data(), 1, text.size(), stdout);
     return 0;
   }
   write_file(request.output, text);

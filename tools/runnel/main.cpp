@@ -16,9 +16,9 @@ namespace {
 constexpr int kUsageStatus = 2;
 
 /// An option that takes one value each time that it is given.
-void add_list(CLI::App& command, const std::string& flag, std::vector<std::string>& values,
-              const std::string& value_name, const std::string& help) {
-  command.add_option(flag, values, help)->allow_extra_args(false)->type_name(value_name);
+CLI::Option* add_list(CLI::App& command, const std::string& flag, std::vector<std::string>& values,
+                      const std::string& value_name, const std::string& help) {
+  return command.add_option(flag, values, help)->allow_extra_args(false)->type_name(value_name);
 }
 
 void add_source_options(CLI::App& command, CompileOptions& source) {
@@ -41,6 +41,8 @@ CLI::App* add_run(CLI::App& app, RunRequest& request) {
   add_source_options(*command, request.source);
   add_list(*command, "-L", request.library_dirs, "DIR", "Search a folder for libraries");
   add_list(*command, "-l", request.libraries, "NAME", "Link a library");
+  command->add_flag("--profile", request.profile,
+                    "Print a table of the time in each kernel on standard error");
   command->add_flag("-v,--verbose", request.verbose, "Show each build step on standard error");
   command->footer("Arguments after -- go to the program. CXX names the compiler, and CXXFLAGS adds flags.");
   return command;
@@ -59,13 +61,70 @@ CLI::App* add_compile(CLI::App& app, CompileRequest& request) {
   command->add_option("--emit", request.emit, "What to produce")
       ->required()
       ->type_name("")
-      ->transform(CLI::IsMember({"cpp", "header", "ir"}, CLI::ignore_case));
+      ->transform(CLI::IsMember({"cpp", "header", "ir", "fragment", "compute", "spirv"}, CLI::ignore_case));
   command->add_option("--kernel", request.kernel, "Only this kernel")->type_name("NAME");
+  command->add_option("--backend", request.backend, "The stage of --emit spirv (default: compute)")
+      ->type_name("fragment|compute");
   command->add_option("-o,--output", request.output, "Write to a file")->type_name("FILE");
   command->add_option("--depfile", request.depfile, "Write the files that were read as a make rule")
       ->type_name("FILE")
       ->needs("--output");
   add_source_options(*command, request.source);
+  return command;
+}
+
+void add_subject_options(CLI::App& command, SubjectRequest& request) {
+  CLI::Option* file =
+      command.add_option("FILE", request.words, "A Brook file, then NAME=VALUE for its kernel's parameters")
+          ->type_name("");
+  command.add_option("--kernel", request.kernel, "The file's kernel, if it has several")
+      ->type_name("NAME")
+      ->needs(file);
+  add_list(command, "--workload", request.workloads, "NAME,...", "Only these built-in workloads")
+      ->delimiter(',')
+      ->excludes(file);
+  add_list(command, "--shape", request.shapes, "ROWSxCOLUMNS,...", "The shapes of the streams")
+      ->delimiter(',');
+  add_source_options(command, request.source);
+  command.footer(
+      "A constant's VALUE is its numbers, as in k=2 or size=64,64. A stream's is a shape, a range or both,\n"
+      "as in table=256, x=-1..1 or index=64x64:0..255.");
+}
+
+CLI::App* add_bench(CLI::App& app, BenchRequest& request) {
+  CLI::App* command =
+      app.add_subcommand("bench", "Compare the backends on the built-in workloads or on your kernel");
+  add_subject_options(*command, request.subject);
+  add_list(*command, "--backend", request.backends, "NAME,...", "Only these backends")->delimiter(',');
+  add_list(*command, "--storage", request.storages, "NAME,...", "Only these kinds of storage")
+      ->delimiter(',');
+  command->add_option("--seconds", request.seconds, "The time for each workload and shape (default: 1)")
+      ->check(CLI::PositiveNumber)
+      ->type_name("");
+  command
+      ->add_option("--allow-differing", request.allow_differing,
+                   "The percentage of numbers on which backends may disagree")
+      ->check(CLI::Range(0.0, 100.0))
+      ->type_name("");
+  command->add_flag("--tune", request.tune,
+                    "First give each backend and storage --seconds to find its best schedule");
+  command->add_option("--json", request.json, "Write the figures")->type_name("FILE");
+  command->add_option("--html", request.html, "Write a page with plots and shaders")->type_name("FILE");
+  command->add_option("--compare", request.compare, "Set two --json files side by side, and measure nothing")
+      ->expected(2)
+      ->allow_extra_args(false)
+      ->type_name("FILE")
+      ->excludes("FILE", "--json", "--html", "--tune", "--workload", "--shape", "--backend", "--storage");
+  return command;
+}
+
+CLI::App* add_tune(CLI::App& app, TuneRequest& request) {
+  CLI::App* command =
+      app.add_subcommand("tune", "Find and save the best backend, storage and schedule for a kernel");
+  add_subject_options(*command, request.subject);
+  command->add_option("--seconds", request.seconds, "The time for each kernel and shape (default: 10)")
+      ->check(CLI::PositiveNumber)
+      ->type_name("");
   return command;
 }
 
@@ -77,10 +136,14 @@ int dispatch(std::vector<std::string> words) {
   RunRequest run_request;
   CheckRequest check_request;
   CompileRequest compile_request;
+  BenchRequest bench_request;
+  TuneRequest tune_request;
   bool devices_as_json = false;
   const CLI::App* run_command = add_run(app, run_request);
   const CLI::App* check_command = add_check(app, check_request);
   const CLI::App* compile_command = add_compile(app, compile_request);
+  const CLI::App* bench_command = add_bench(app, bench_request);
+  const CLI::App* tune_command = add_tune(app, tune_request);
   CLI::App* devices_command = app.add_subcommand("devices", "List the devices and what each can do");
   devices_command->add_flag("--json", devices_as_json, "Print JSON");
 
@@ -104,6 +167,12 @@ int dispatch(std::vector<std::string> words) {
   }
   if (compile_command->parsed()) {
     return compile(compile_request);
+  }
+  if (bench_command->parsed()) {
+    return bench(bench_request);
+  }
+  if (tune_command->parsed()) {
+    return tune_kernels(tune_request);
   }
   if (devices_command->parsed()) {
     return devices(devices_as_json);

@@ -84,6 +84,9 @@ int run(const RunRequest& request) {
   if (!request.backend.empty()) {
     setenv("RUNNEL_BACKEND", std::string(to_string(parse_option<Backend>(request.backend))).c_str(), 1);
   }
+  if (request.profile) {
+    setenv("RUNNEL_PROFILE", "1", 1);
+  }
   std::vector<std::string> arguments = {fs::path(request.files.front()).replace_extension()};
   append(arguments, request.arguments);
   become(find_or_build(request), std::move(arguments));

@@ -33,6 +33,7 @@ is_present() {
     return
   fi
   case $2 in
+    optional:*) true ;;
     command:*) command -v "$name" >/dev/null ;;
     header:*) "${CXX:-c++}" -E -x c++ - <<<"#include <$name>" >/dev/null 2>&1 ;;
     library:*) PATH=$PATH:/sbin:/usr/sbin ldconfig -p | grep -F "$name.so" >/dev/null ;;
