@@ -1,7 +1,9 @@
 #include <numeric>
 #include <runnel/module.hpp>
 
+#include "runtime/support/files.hpp"
 #include "tests/language/compiling.hpp"
+#include "tests/support/command.hpp"
 #include "tests/support/devices.hpp"
 
 namespace runnel::test {
@@ -190,6 +192,28 @@ TEST_CASE("a reduction's accumulator is the earlier operand") {
     kernel(ends, device.upload(std::vector<int2>{{1, 1}, {2, 2}, {3, 3}, {4, 4}, {5, 5}}));
     CHECK(ends == int2{1, 5});
   }
+}
+
+TEST_CASE("the examples in the manual compile, and its histogram counts") {
+  const std::string page = read_file(source_path("docs/language.md"));
+  constexpr std::string_view kFence = "```c\n";
+  std::string source;
+  for (std::size_t at = page.find(kFence); at != std::string::npos; at = page.find(kFence, at)) {
+    at += kFence.size();
+    source += page.substr(at, page.find("```", at) - at);
+  }
+  const Module module = compile(source);
+  CHECK(module.warnings().empty());
+
+  const std::vector<std::uint8_t> levels = random_values<std::uint8_t>(192, 9);
+  Ints expected(64);
+  for (const std::uint8_t level : levels) {
+    ++expected[level / 4];
+  }
+  const Device device = interpreter_device();
+  const Stream<std::int32_t> counts = device.stream<std::int32_t>({64});
+  module["histogram"](device.upload(levels), counts, device.stream<std::uint8_t>({levels.size()}));
+  CHECK(counts.to_vector() == expected);
 }
 
 }  // namespace
