@@ -101,6 +101,15 @@ TEST_CASE("random kernels and call sequences give the interpreter's results") {
   }
 }
 
+TEST_CASE("every backend is among the devices that the tests run on" *
+          doctest::skip(std::getenv("RUNNEL_TEST_BACKENDS") != nullptr)) {
+  std::string labels;
+  for (const Device& device : test_devices()) {
+    labels += label(device) + ' ';
+  }
+  CHECK(labels == "interpreter fragment compute cpu ");
+}
+
 TEST_CASE("the comparison notices one changed bit, and allows only the tolerance") {
   const std::vector<std::byte> one{std::byte{0}, std::byte{0}, std::byte{0x80}, std::byte{0x3F}};
   std::vector<std::byte> next = one;

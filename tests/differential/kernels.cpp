@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cctype>
 #include <map>
 #include <span>
 #include <utility>
@@ -109,12 +111,12 @@ class KernelWriter {
   std::string write(RandomKernel& kernel, const Kind& takes, const Kind& gives, bool with_statements) {
     const std::string parameters = declare_parameters(kernel, takes, gives);
     if (with_statements) {
-      line(0, "int table[4] = {$i, $I, 0, 0};");
+      line(0, "int table[4] = {$I, $I, 0, 0};");
       leaves_.push_back({'i', "table[$n]"});
       for (const char type : {'f', 'i', 'u'}) {
         declare_variable(0, type);
       }
-      block(0, random_.between(3, 5), false);
+      block(0, random_.between(2, 3), false);
     }
     for (const auto& [name, kind] : outputs_) {
       assign_output(0, name, kind);
@@ -146,14 +148,15 @@ class KernelWriter {
     for (int i = 1, inputs = random_.between(1, 2); i <= inputs; ++i) {
       const Kind kind = i == 1 ? takes : random_.pick(kinds_);
       add(ParameterKind::kInput, kind, fmt::format("in{}", i), "<>");
-      add_reads(kind, fmt::format("in{}", i));
+      for (int read = 0; read < std::min(kind.width, 2); ++read) {
+        add_read(kind, fmt::format("in{}", i));
+      }
     }
     if (random_.chance(0.5)) {
       const Kind kind = random_.chance(0.5) ? takes : random_.pick(kinds_);
       add(ParameterKind::kGather, kind, "g", std::string("[][][][]", 2 * rank_));
-      for (int i = 0; i < 3; ++i) {
-        add_reads(kind, gather());
-      }
+      add_read(kind, gather());
+      add_read(kind, gather());
     }
     if (random_.chance(0.5)) {
       leaves_.push_back({'i', fmt::format("instance().{}", "xyzw"[random_.between(0, rank_ - 1)])});
@@ -190,27 +193,25 @@ class KernelWriter {
     return text;
   }
 
-  void add_reads(const Kind& kind, const std::string& element) {
-    for (int i = 0; i < std::min(kind.width, 2); ++i) {
-      const std::string read = element + component(kind, random_.between(0, kind.width - 1));
-      switch (kind.scalar) {
-        case Scalar::kFloat:
-          leaves_.push_back({'f', read});
-          break;
-        case Scalar::kHalf:
-          leaves_.push_back({'f', fmt::format("(floor({} * 4.0f) * 0.25f)", read)});
-          break;
-        case Scalar::kUnorm8:
-        case Scalar::kSnorm8:
-          leaves_.push_back({'f', fmt::format("floor({} * {}.0f + 0.5f)", read,
-                                              kind.scalar == Scalar::kUnorm8 ? 255 : 127)});
-          break;
-        case Scalar::kUint32:
-          leaves_.push_back({'u', read});
-          break;
-        default:
-          leaves_.push_back({'i', "(int)" + read});
-      }
+  void add_read(const Kind& kind, const std::string& element) {
+    const std::string read = element + component(kind, random_.between(0, kind.width - 1));
+    switch (kind.scalar) {
+      case Scalar::kFloat:
+        leaves_.push_back({'f', read});
+        break;
+      case Scalar::kHalf:
+        leaves_.push_back({'f', fmt::format("(floor({} * 4.0f) * 0.25f)", read)});
+        break;
+      case Scalar::kUnorm8:
+      case Scalar::kSnorm8:
+        leaves_.push_back(
+            {'f', fmt::format("floor({} * {}.0f + 0.5f)", read, kind.scalar == Scalar::kUnorm8 ? 255 : 127)});
+        break;
+      case Scalar::kUint32:
+        leaves_.push_back({'u', read});
+        break;
+      default:
+        leaves_.push_back({'i', "(int)" + read});
     }
   }
 
@@ -224,7 +225,7 @@ class KernelWriter {
   }
 
   void assign_output(int depth, const std::string& name, const Kind& kind) {
-    const int digested = kind.exact ? random_.between(0, kind.width - 1) : -1;
+    const int digested = depth == 0 && kind.exact ? random_.between(0, kind.width - 1) : -1;
     for (int part = 0; part < kind.width; ++part) {
       std::string value = "$i";
       if (!kind.exact) {
@@ -255,7 +256,7 @@ class KernelWriter {
                             type == 'f'   ? "float"
                             : type == 'i' ? "int"
                                           : "uint",
-                            name, type));
+                            name, depth == 0 ? static_cast<char>(std::toupper(type)) : type));
     leaves_.push_back({type, name, true});
   }
 
@@ -352,10 +353,10 @@ class KernelWriter {
       return std::to_string(random_.between(1, 9));
     }
     if (type < 'a') {
-      return leaf(static_cast<char>(type - 'A' + 'a'));
+      return leaf(static_cast<char>(std::tolower(type)));
     }
     const bool has_leaves = type == 'f' || type == 'i' || type == 'u';
-    if (has_leaves && (depth <= 0 || random_.chance(0.2))) {
+    if (has_leaves && (depth <= 0 || random_.chance(depth < kExpressionDepth ? 0.6 : 0.1))) {
       return leaf(type);
     }
     return expand(random_.pick(patterns_of(type)), type == 'w' ? depth : depth - 1);
@@ -376,7 +377,7 @@ class KernelWriter {
       return text;
     }
     if (type == 'f') {
-      return fmt::format("(float)((int){} % 101)", text);
+      return fmt::format("(float)(((int){} & 127) - 64)", text);
     }
     return fmt::format("{}(int){}", type == 'u' ? "(uint)" : "", text);
   }

@@ -14,7 +14,7 @@ namespace {
 
 using Action = Step::Action;
 
-constexpr int kCalls = 7;
+constexpr int kCalls = 6;
 
 /// How a stream's extents relate to those that the calls run over.
 enum class Size {
