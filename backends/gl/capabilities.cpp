@@ -76,7 +76,7 @@ void choose_gl_features(Capabilities& caps, const ContextQueries& context) {
   caps.glsl_header = fmt::format("#version {} core\n", caps.glsl_version);
   Features& has = caps.features;
   has.rectangle = has.texture_buffers = true;
-  has.fp64 = has.precise = has.mul_extended = version >= 40;
+  has.fp64 = has.precise = version >= 40;
   has.texture_storage = version >= 42;
   has.compute = has.no_attachments = has.explicit_layouts = has.copy_image = has.clear_buffer = version >= 43;
   has.spirv = version >= 46 || (version >= 45 && context.has_extension("GL_ARB_gl_spirv"));
@@ -100,7 +100,7 @@ void choose_gles_features(Capabilities& caps, const ContextQueries& context, boo
   };
   Features& has = caps.features;
   has.texture_storage = true;
-  has.compute = has.no_attachments = has.explicit_layouts = has.mul_extended = version >= 31;
+  has.compute = has.no_attachments = has.explicit_layouts = version >= 31;
   has.texture_buffers = core_or_extension("texture_buffer");
   has.precise = core_or_extension("gpu_shader5");
   has.copy_image = version >= 32;

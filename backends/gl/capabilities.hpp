@@ -49,7 +49,6 @@ struct Features {
   bool no_attachments = false;  ///< A framebuffer with a size and no targets.
   bool fp64 = false;
   bool precise = false;
-  bool mul_extended = false;      ///< umulExtended, and the bit-field functions that came with it.
   bool explicit_layouts = false;  ///< `layout(binding = n)`, and `layout(location = n)` on uniforms.
   bool copy_image = false;
   bool clear_buffer = false;

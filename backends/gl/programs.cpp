@@ -65,7 +65,6 @@ Capabilities typical_capabilities() {
                        .no_attachments = true,
                        .fp64 = true,
                        .precise = true,
-                       .mul_extended = true,
                        .explicit_layouts = true}};
 }
 

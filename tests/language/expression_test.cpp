@@ -91,6 +91,7 @@ TEST_CASE("integer operators follow C, and have a result where C has none") {
                                          {"int a, b; a = b = i.z, a + b", 6},
                                          {"int a = 0; izero && (a = 5); a", 5},
                                          {"mulhi(0x80000000u, 6u * i.x)", 3},
+                                         {"mulhi(0xD2511F53u, 3600000u * i.x)", 2957581},
                                          {"mulhi(-i.y, 0x7FFFFFFF)", -1},
                                          {"mulhi(-65536 * i.y, -65536)", 2},
                                          {"asint(f.x)", 0x3F800000},

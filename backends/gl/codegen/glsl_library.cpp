@@ -29,15 +29,9 @@ uint rem_uint(uint a, uint b) { return a - div_uint(a, b) * b; }
     {"rem_int", "div_int", R"(
 int rem_int(int a, int b) { return a - div_int(a, b) * b; }
 )"},
+    // By halves: given umulExtended(c, k * x), Mesa multiplies the constants c and k first, in 32 bits.
     {"mul_high", "", R"(
 uint mul_high(uint a, uint b) {
-  uint high, low;
-  umulExtended(a, b, high, low);
-  return high;
-}
-)"},
-    {"mul_high_by_halves", "", R"(
-uint mul_high_by_halves(uint a, uint b) {
   uint a0 = a & 0xFFFFu, a1 = a >> 16, b0 = b & 0xFFFFu, b1 = b >> 16;
   uint middle = a1 * b0 + ((a0 * b0) >> 16);
   return a1 * b1 + (middle >> 16) + ((a0 * b1 + (middle & 0xFFFFu)) >> 16);

@@ -179,8 +179,7 @@ class Writer {
       case Op::kIndex:
         return fmt::format("{}(floor({} + 0.25))", library_.use("int_of_float"), a);
       case Op::kMulHigh:
-        return call(library_.use(caps_.features.mul_extended ? "mul_high" : "mul_high_by_halves"),
-                    instruction);
+        return call(library_.use("mul_high"), instruction);
       case Op::kRsqrt:
         return call("inversesqrt", instruction);
       case Op::kIsNan:
