@@ -127,7 +127,9 @@ class Inliner {
     const Value test = structure_.middle(loop);
     const Value end = structure_.end(loop);
     const std::optional<TripCount> trips = structure_.trip_count(loop, kMaxUnrolledTrips);
-    if (trips && trips->exact && trips->most * cost(source_, loop, end) <= kMaxUnrolledCost) {
+    // A long row of copied loops can take a driver's compiler exponential time.
+    if (trips && trips->exact && (trips->most <= 1 || !structure_.holds_loop(loop)) &&
+        trips->most * cost(source_, loop, end) <= kMaxUnrolledCost) {
       for (std::int64_t trip = 0; trip < trips->most; ++trip) {
         copy(loop + 1, test);
         copy(test + 1, end);

@@ -5,7 +5,7 @@
 namespace runnel::ir {
 namespace {
 
-/// Unrolling an outer loop can show an inner one to be constant, so one round is not enough.
+/// Each round unrolls one level of nested loops.
 constexpr int kMaxRounds = 4;
 
 /// Unrolling stops here, so that a long kernel does not grow without bound.

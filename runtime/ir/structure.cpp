@@ -76,6 +76,11 @@ Structure::Structure(const Kernel& kernel) : kernel_(kernel), links_(kernel.code
   }
 }
 
+bool Structure::holds_loop(Value block) const {
+  return std::any_of(kernel_.code.begin() + block + 1, kernel_.code.begin() + end(block),
+                     [](const Instruction& instruction) { return instruction.op == Op::kLoop; });
+}
+
 std::vector<std::int32_t> Structure::stored_in(Value block) const {
   std::vector<std::int32_t> variables;
   for (Value at = block; at < end(block); ++at) {

@@ -26,6 +26,8 @@ class Structure {
   [[nodiscard]] Value middle(Value block) const { return links_[block].middle; }
   [[nodiscard]] Value end(Value block) const { return links_[block].end; }
 
+  [[nodiscard]] bool holds_loop(Value block) const;
+
   /// The variables that a block may change.
   [[nodiscard]] std::vector<std::int32_t> stored_in(Value block) const;
 

@@ -175,8 +175,7 @@ class Widener {
 
   [[nodiscard]] int copies_of(Value loop, int wanted) const {
     const Value end = structure_.end(loop);
-    const auto is_loop = [](const Instruction& instruction) { return instruction.op == Op::kLoop; };
-    if (std::any_of(source_.code.begin() + loop + 1, source_.code.begin() + end, is_loop)) {
+    if (structure_.holds_loop(loop)) {
       return 1;
     }
     return static_cast<int>(
