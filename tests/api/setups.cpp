@@ -1,0 +1,80 @@
+#include "tests/api/setups.hpp"
+
+#include <doctest/doctest.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "tests/support/devices.hpp"
+
+namespace runnel::test {
+namespace {
+
+// A slab holds 1024 texels, so the larger test streams take several.
+constexpr const char* kSmall = "texture=32,buffer=16384";
+
+std::vector<Setup> open_setups() {
+  const std::pair<const char*, DeviceOptions> variants[] = {
+      {"small 2d", {.storage = Storage::k2d, .limits = kSmall}},
+      {"small buffers, unpacked", {.storage = Storage::kBuffer, .packing = false, .limits = kSmall}},
+      {"rect, unfused", {.storage = Storage::kRect, .fusion = false}},
+      {"es31-min", {.api = Api::kGles, .limits = "es31-min"}},
+  };
+  std::vector<Setup> opened;
+  for (const Device& device : test_devices()) {
+    opened.push_back({label(device), device});
+    if (!is_gl(device)) {
+      continue;
+    }
+    for (auto [name, options] : variants) {
+      options.backend = device.backend();
+      try {
+        opened.push_back({fmt::format("{}, {}", label(device), name), Device::open(options)});
+      } catch (const DeviceError& error) {
+        fmt::print(stderr, "not testing {}, {}: {}\n", label(device), name, error.what());
+      }
+    }
+  }
+  return opened;
+}
+
+}  // namespace
+
+const std::vector<Setup>& setups() {
+  static const std::vector<Setup> all = open_setups();
+  return all;
+}
+
+void for_each_setup(int rounds, const std::function<void(const Device&, Random&)>& test) {
+  REQUIRE_FALSE(setups().empty());
+  for (const Setup& setup : setups()) {
+    std::uint64_t seed = 0;  // From the name, so that it does not depend on which other setups opened.
+    for (const char letter : setup.name) {
+      seed = seed * 31 + letter;
+    }
+    for (int round = 0; round < rounds; ++round) {
+      INFO(setup.name, ", round ", round);
+      Random random(seed + round);
+      CHECK_NOTHROW(test(setup.device, random));
+    }
+  }
+}
+
+bool is_gl(const Device& device) { return device.backend() != Backend::kCpu; }
+
+bool offers(const Device& device, const std::string& feature) {
+  const std::vector<Feature>& features = device.info().features;
+  return std::none_of(features.begin(), features.end(),
+                      [&](const Feature& each) { return each.name == feature && !each.missing.empty(); });
+}
+
+// Without this, a backend that stopped opening would only make the other tests quicker.
+TEST_CASE("every backend is tested under every setup" *
+          doctest::skip(std::getenv("RUNNEL_TEST_BACKENDS") != nullptr)) {
+  constexpr std::size_t kInterpreterAndCpu = 2;
+  constexpr std::size_t kPerGlBackend = 5;
+  CHECK(setups().size() == kInterpreterAndCpu + 2 * kPerGlBackend);
+}
+
+}  // namespace runnel::test
