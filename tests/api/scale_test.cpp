@@ -77,6 +77,47 @@ TEST_CASE("rows wider than the widest texture, and more rows than the tallest") 
   }
 }
 
+TEST_CASE("a stream may have more slabs than a shader can bind") {
+  for (const Device& ordinary : test_devices()) {
+    if (!is_gl(ordinary)) {
+      continue;
+    }
+    INFO(label(ordinary));
+    const Device device = Device::open({.backend = ordinary.backend(), .limits = "texture=8,buffer=1024"});
+    Random random(1);
+    const Words grid(device, {100, 130}, random_word(random));  // 52 slabs
+    const auto advance = [](const Words& from, const Words& to) {
+      kernel("advance")(5U, from.stream(), to.stream());
+      to.expect([&](const Index& at) { return from[at] * 3 + 5; });
+    };
+    advance(grid, grid);
+    advance(grid.view({0, 1}, {99, 120}), grid.view({1, 6}, {99, 120}));
+    grid.check();
+
+    // These two may need all the slabs in one pass, and may then refuse.
+    const auto right_or_refused = [&](const auto& work) {
+      try {
+        work();
+      } catch (const LaunchError& error) {
+        CHECK(error.what() == doctest::Contains("bind"));
+      }
+    };
+    right_or_refused([&] {
+      const Words column(device, {100, 1}, random_word(random));
+      advance(grid.view({0, 7}, {100, 1}), column);
+      column.check();
+    });
+    right_or_refused([&] {
+      std::uint32_t expected = 0;
+      for_each_index(grid.shape(), [&](const Index& at) { expected += grid[at]; });
+      std::uint32_t total = 0;
+      kernel("add")(grid.stream(), total);
+      CHECK(total == expected);
+    });
+    grid.check();
+  }
+}
+
 TEST_CASE("eight threads share one device") {
   for (const Device& device : test_devices()) {
     INFO(label(device));
@@ -117,9 +158,10 @@ TEST_CASE("a loop past the driver's cap gives the right answer or an error") {
       {"one long loop", 1, 70'000, false},
       {"nested loops that share the budget", 300, 300, false},
   };
-  for (const Device& device : test_devices()) {
+  for (const auto& setup : setups()) {
+    const Device& device = setup.device;
     for (const auto& each : kCases) {
-      INFO(label(device), ": ", std::string(each.why));
+      INFO(setup.name, ": ", std::string(each.why));
       const Stream<int> outer = device.upload(std::vector{each.outer, 0, each.outer, each.outer, 1});
       const auto r = device.stream<std::uint32_t>({5});
       const std::uint32_t full = churn(std::int64_t{each.outer} * each.inner);

@@ -49,7 +49,8 @@ const std::vector<Setup>& setups() {
 void for_each_setup(int rounds, const std::function<void(const Device&, Random&)>& test) {
   REQUIRE_FALSE(setups().empty());
   for (const Setup& setup : setups()) {
-    std::uint64_t seed = 0;  // From the name, so that it does not depend on which other setups opened.
+    // From the name, so that it does not depend on which other setups opened.
+    std::uint64_t seed = doctest::getContextOptions()->rand_seed;
     for (const char letter : setup.name) {
       seed = seed * 31 + letter;
     }

@@ -18,7 +18,7 @@ struct Setup {
 /// A setup that this machine lacks is left out, with the reason on standard error.
 [[nodiscard]] const std::vector<Setup>& setups();
 
-/// Calls `test` `rounds` times on each setup. No two calls get the same seed.
+/// Calls `test` `rounds` times on each setup. Each call has its own seed, and --rand-seed moves them all.
 void for_each_setup(int rounds, const std::function<void(const Device&, Random&)>& test);
 
 [[nodiscard]] bool is_gl(const Device& device);
