@@ -35,6 +35,16 @@ std::int32_t count_slabs(const ir::Kernel& kernel, const Pass& pass, ParameterKi
   return static_cast<std::int32_t>(slabs);
 }
 
+std::int64_t count_samplers(const ChunkView& view, std::span<const Route> routes) {
+  std::size_t samplers = 0;
+  for (std::int32_t slot = 0; slot < std::ssize(routes); ++slot) {
+    if (routes[slot] == Route::kSampler && !view.pieces(slot).empty()) {
+      samplers += view.pieces(slot).size() * view.allocation(slot).layout.planes.size();
+    }
+  }
+  return static_cast<std::int64_t>(samplers);
+}
+
 }  // namespace
 
 Placement choose_placement(const ir::Kernel& kernel, const Tuning& tuning, Storage storage) {
@@ -191,11 +201,19 @@ bool PassProgram::run_chunks(const Pass& pass, const Layout& grid, LoopGuard gua
   }
   const std::int32_t masked_unroll = pass.schedule.unroll > 0 ? std::min(pass.schedule.unroll, kRescueUnroll)
                                                               : tuning_for(caps).masked_unroll;
+  const std::int32_t samplers = stage_.limits(caps).samplers;
+  const bool reads_many_slabs =
+      count_slabs(kernel_, pass, kInput) + count_slabs(kernel_, pass, kGather) > samplers;
   const std::int64_t max_rows = stage_.max_rows(caps, grid);
   for (std::int32_t row = 0; row < grid.height;) {
     const std::int64_t slab_end = std::int64_t{row / grid.slab_height + 1} * grid.slab_height;
-    const auto end =
-        static_cast<std::int32_t>(std::min({slab_end, row + max_rows, std::int64_t{grid.height}}));
+    auto end = static_cast<std::int32_t>(std::min({slab_end, row + max_rows, std::int64_t{grid.height}}));
+    // A narrow view takes its elements from many slabs, and fewer rows reach fewer of them.
+    while (reads_many_slabs && end - row > 1 &&
+           count_samplers(ChunkView(kernel_, pass, grid, routes, caps.limits, {row, end}), routes) >
+               samplers) {
+      end = row + (end - row) / 2;
+    }
     ChunkView view(kernel_, pass, grid, routes, caps.limits, {.first_row = row, .end_row = end});
     Variant variant = view.variant();
     stage_.arrange(caps, kernel_, pass.schedule, view, variant.grid);

@@ -31,6 +31,18 @@ ir::Kernel merge_kernel(const ElementType& stream_type) {
   return kernel;
 }
 
+/// A merge binds every slab that its box reaches, so a larger box is merged in halves.
+constexpr std::int64_t kMaxMergedSlabs = 2;
+
+std::int64_t slabs_spanned(const Layout& layout, const Box& box) {
+  Coordinates last = box.origin;
+  for (int axis = 0; axis < kMaxRank; ++axis) {
+    last[axis] += box.extents[axis] - 1;
+  }
+  return layout.texel_of(last) / layout.slab_texels() - layout.texel_of(box.origin) / layout.slab_texels() +
+         1;
+}
+
 std::ptrdiff_t times_bound(const Launch& launch, const View& view) {
   return std::count_if(launch.views.begin(), launch.views.end(),
                        [&](const View& other) { return other.contents == view.contents; });
@@ -214,12 +226,13 @@ void Runner::run_pass(const Launch& launch, std::int32_t lanes) {
     if (view.is_whole()) {
       view.contents->allocation = std::move(loans[slot]);
     } else {
-      write_view(view, *loans[slot], launch.backend);
+      write_view(view, *loans[slot], {}, launch.backend);
     }
   }
 }
 
-void Runner::write_view(const View& target, const Allocation& fresh, Backend backend) {
+void Runner::write_view(const View& target, const Allocation& fresh, const Coordinates& from,
+                        Backend backend) {
   const Contents& contents = *target.contents;
   const Allocation& whole = materialize(*target.contents);
   const std::int32_t lanes = whole.layout.lanes;
@@ -228,15 +241,28 @@ void Runner::write_view(const View& target, const Allocation& fresh, Backend bac
   Box texels = target.box;
   texels.origin[0] = begin / lanes * lanes;
   texels.extents[0] = std::min(ceil_div(end, lanes) * lanes, contents.extents[0]) - texels.origin[0];
-  if (texels == target.box && fresh.layout.lanes == lanes && fresh.layout.planes == whole.layout.planes) {
-    return copy_texels(driver_, fresh, {.extents = texels.extents}, whole, texels.origin);
+  if (texels == target.box && from[0] % lanes == 0 && fresh.layout.lanes == lanes &&
+      fresh.layout.planes == whole.layout.planes) {
+    return copy_texels(driver_, fresh, {from, texels.extents}, whole, texels.origin);
+  }
+  if (std::max(slabs_spanned(fresh.layout, {from, target.box.extents}), slabs_spanned(whole.layout, texels)) >
+      kMaxMergedSlabs) {
+    const int axis = used_rank(target.box.extents) - 1;
+    View part = target;
+    part.box.extents[axis] /= 2;
+    write_view(part, fresh, from, backend);
+    Coordinates rest = from;
+    rest[axis] += part.box.extents[axis];
+    part.box.origin[axis] += part.box.extents[axis];
+    part.box.extents[axis] = target.box.extents[axis] - part.box.extents[axis];
+    return write_view(part, fresh, rest, backend);
   }
 
   const PassKernelRef merge =
       kernels_.get(Key("merge", contents.type), [&] { return merge_kernel(contents.type); });
   const Pool::Loan merged =
       pool_.take(layout_for(fresh.layout.storage, texels.extents, contents.type, lanes));
-  const Binding bindings[] = {{&fresh, {.extents = target.box.extents}},
+  const Binding bindings[] = {{&fresh, {from, target.box.extents}},
                               {&whole, texels},
                               {merged.get(), {.extents = texels.extents}},
                               {}};

@@ -41,7 +41,8 @@ class Runner {
   /// Gives a scatter array a buffer that only this parameter sees. Returns what it had before.
   [[nodiscard]] Pool::Loan prepare_scatter(Contents& contents, bool also_read);
   /// Moves the elements that a pass wrote to a temporary into the view that they are meant for.
-  void write_view(const View& target, const Allocation& fresh, Backend backend);
+  /// They start at `from` in the temporary.
+  void write_view(const View& target, const Allocation& fresh, const Coordinates& from, Backend backend);
 
   Driver& driver_;
   const Settings& settings_;

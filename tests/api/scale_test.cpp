@@ -94,27 +94,26 @@ TEST_CASE("a stream may have more slabs than a shader can bind") {
     advance(grid.view({0, 1}, {99, 120}), grid.view({1, 6}, {99, 120}));
     grid.check();
 
-    // These two may need all the slabs in one pass, and may then refuse.
-    const auto right_or_refused = [&](const auto& work) {
-      try {
-        work();
-      } catch (const LaunchError& error) {
-        CHECK(error.what() == doctest::Contains("bind"));
-      }
-    };
-    right_or_refused([&] {
-      const Words column(device, {100, 1}, random_word(random));
-      advance(grid.view({0, 7}, {100, 1}), column);
-      column.check();
-    });
-    right_or_refused([&] {
+    const Words column(device, {100, 1}, random_word(random));
+    advance(grid.view({0, 7}, {100, 1}), column);
+    advance(column, grid.view({0, 9}, {100, 1}));
+    column.check();
+    grid.check();
+
+    const Words line(device, {10'000}, random_word(random));
+    advance(line.view({1}, {9990}), line.view({6}, {9990}));
+    line.check();
+
+    // A reduction binds all the slabs, as a gather does, so it may refuse.
+    try {
       std::uint32_t expected = 0;
       for_each_index(grid.shape(), [&](const Index& at) { expected += grid[at]; });
       std::uint32_t total = 0;
       kernel("add")(grid.stream(), total);
       CHECK(total == expected);
-    });
-    grid.check();
+    } catch (const LaunchError& error) {
+      CHECK(error.what() == doctest::Contains("samplers at once"));
+    }
   }
 }
 
