@@ -1,8 +1,4 @@
-// Compares every backend, with fusion on and off, with the unfused interpreter.
-//
-//   RUNNEL_DIFFERENTIAL_FIRST       the first case's seed
-//   RUNNEL_DIFFERENTIAL_COUNT       how many cases to run
-//   RUNNEL_DIFFERENTIAL_PER_MODULE  how many cases in a row share a module, and so most compiles
+// docs/cpu.md lists the environment variables that choose the cases.
 
 #include <doctest/doctest.h>
 #include <fmt/core.h>
@@ -67,38 +63,53 @@ std::string differences(const Sequence& sequence, const Module& module, const De
   return report;
 }
 
-TEST_CASE("random kernels and call sequences give the interpreter's results") {
-  const std::uint64_t first = setting("RUNNEL_DIFFERENTIAL_FIRST", 0);
-  const std::uint64_t count = setting("RUNNEL_DIFFERENTIAL_COUNT", 60);
-  const std::uint64_t per_module = setting("RUNNEL_DIFFERENTIAL_PER_MODULE", 20);
-  REQUIRE(per_module > 0);
-  const Device reference = interpreter_device(false);
-  const std::vector<Contender> contenders = open_contenders();
-  REQUIRE_FALSE(contenders.empty());
+/// Cases in a row share their kernels and shapes, as compiles take most of the time.
+struct Batch {
+  std::uint64_t first = 0;
+  std::uint64_t count = 0;
+  std::uint64_t per_module = 1;
+  std::uint64_t per_shape = 1;
+};
 
-  RandomModule generated;
+void run_batch(const Batch& batch, const std::vector<Contender>& contenders) {
+  REQUIRE(batch.per_module > 0);
+  REQUIRE(batch.per_shape > 0);
+  REQUIRE_FALSE(contenders.empty());
+  const Device reference = interpreter_device(false);
   std::optional<Module> module;
   int failures = 0;
-  for (std::uint64_t seed = first; seed < first + count; ++seed) {
-    const std::uint64_t module_seed = seed / per_module;
-    if (!module || seed % per_module == 0) {
-      generated = random_module(module_seed);
-      module.reset();
-    }
-    const Sequence sequence =
-        random_sequence(generated, ~(module_seed * kPlansPerModule + seed % kPlansPerModule), seed);
-    INFO(
-        fmt::format("RUNNEL_DIFFERENTIAL_FIRST={} RUNNEL_DIFFERENTIAL_COUNT=1 "
-                    "RUNNEL_DIFFERENTIAL_PER_MODULE={} test_differential\n{}{}",
-                    seed, per_module, generated.source, to_string(sequence)));
-    if (!module) {
+  for (std::uint64_t seed = batch.first; seed < batch.first + batch.count; ++seed) {
+    const std::uint64_t module_seed = seed / batch.per_module;
+    const std::uint64_t shape_seed = seed / batch.per_shape;
+    const RandomModule generated = random_module(module_seed);
+    const Sequence sequence = random_sequence(
+        generated, {module_seed * kPlansPerModule + shape_seed % kPlansPerModule, shape_seed, seed});
+    INFO(fmt::format(
+        "RUNNEL_DIFFERENTIAL_FIRST={} RUNNEL_DIFFERENTIAL_COUNT=1 RUNNEL_DIFFERENTIAL_PER_MODULE={} "
+        "RUNNEL_DIFFERENTIAL_PER_SHAPE={} test_differential -tc='random*'\n{}{}",
+        seed, batch.per_module, batch.per_shape, generated.source, to_string(sequence)));
+    if (!module || seed % batch.per_module == 0) {
       module = compile(generated.source);
     }
     const std::string report = differences(sequence, *module, reference, contenders);
     CHECK_MESSAGE(report.empty(), report);
     failures += report.empty() ? 0 : 1;
-    REQUIRE(failures < kMostFailures);
+    if (failures == kMostFailures) {
+      FAIL("stopped after too many failures");
+    }
   }
+}
+
+TEST_CASE("random kernels and call sequences give the interpreter's results on every backend") {
+  run_batch({.first = setting("RUNNEL_DIFFERENTIAL_FIRST", 0),
+             .count = setting("RUNNEL_DIFFERENTIAL_COUNT", 60),
+             .per_module = setting("RUNNEL_DIFFERENTIAL_PER_MODULE", 30),
+             .per_shape = setting("RUNNEL_DIFFERENTIAL_PER_SHAPE", 10)},
+            open_contenders());
+}
+
+TEST_CASE("fusion changes no result in many more random modules") {
+  run_batch({.count = 400, .per_module = 2}, {{"the interpreter with fusion", interpreter_device(true), {}}});
 }
 
 TEST_CASE("every backend is among the devices that the tests run on" *

@@ -26,8 +26,12 @@ enum class Size {
 
 class SequenceWriter {
  public:
-  SequenceWriter(const RandomModule& module, std::uint64_t plan_seed, std::uint64_t value_seed)
-      : module_(module), plan_(plan_seed), values_(value_seed), domain_(random_domain()) {}
+  SequenceWriter(const RandomModule& module, const Seeds& seeds)
+      : module_(module),
+        plan_(~seeds.calls),
+        shapes_(seeds.shapes << 32),
+        values_(seeds.values),
+        domain_(random_domain()) {}
 
   Sequence write() {
     std::size_t next = plan_.bits();
@@ -66,11 +70,11 @@ class SequenceWriter {
   /// At most 4096 elements, so that a sum of tame floats is exact.
   Shape random_domain() {
     std::vector<std::int64_t> extents(module_.rank);
-    std::int64_t room = values_.chance(0.05) ? 4096 : 300;
+    std::int64_t room = shapes_.chance(0.1) ? 4096 : 300;
     for (int axis = module_.rank - 1; axis >= 0; --axis) {
       const std::int64_t most =
-          std::min<std::int64_t>(room, std::int64_t{4} << values_.between(0, room > 300 ? 10 : 5));
-      extents[axis] = values_.between<std::int64_t>(1, most);
+          std::min<std::int64_t>(room, std::int64_t{4} << shapes_.between(0, room > 300 ? 10 : 5));
+      extents[axis] = shapes_.between<std::int64_t>(1, most);
       room /= extents[axis];
     }
     return Shape(extents);
@@ -80,11 +84,11 @@ class SequenceWriter {
     Shape shape = domain_;
     for (int axis = 0; axis < shape.rank(); ++axis) {
       if (size == Size::kPadded) {
-        shape[axis] += values_.between(0, axis == shape.rank() - 1 ? 9 : 2);
+        shape[axis] += shapes_.between(0, axis == shape.rank() - 1 ? 9 : 2);
       } else if (size == Size::kDoubled) {
-        shape[axis] *= values_.between(1, 2);
+        shape[axis] *= shapes_.between(1, 2);
       } else if (size == Size::kDivisor) {
-        for (shape[axis] = values_.between<std::int64_t>(1, domain_[axis]);
+        for (shape[axis] = shapes_.between<std::int64_t>(1, domain_[axis]);
              domain_[axis] % shape[axis] != 0;) {
           --shape[axis];
         }
@@ -114,7 +118,7 @@ class SequenceWriter {
     Index begin = domain_;
     Index end = domain_;
     for (int axis = 0; axis < domain_.rank(); ++axis) {
-      begin[axis] = values_.between<std::int64_t>(0, sequence_.streams[stream].shape[axis] - domain_[axis]);
+      begin[axis] = shapes_.between<std::int64_t>(0, sequence_.streams[stream].shape[axis] - domain_[axis]);
       end[axis] += begin[axis];
     }
     return {stream, std::pair(begin, end)};
@@ -195,6 +199,7 @@ class SequenceWriter {
 
   const RandomModule& module_;
   Random plan_;
+  Random shapes_;
   Random values_;
   Shape domain_;
   Sequence sequence_;
@@ -230,8 +235,8 @@ std::string to_string(const Operand& operand) {
 
 }  // namespace
 
-Sequence random_sequence(const RandomModule& module, std::uint64_t plan_seed, std::uint64_t value_seed) {
-  return SequenceWriter(module, plan_seed, value_seed).write();
+Sequence random_sequence(const RandomModule& module, const Seeds& seeds) {
+  return SequenceWriter(module, seeds).write();
 }
 
 std::vector<std::byte> random_elements(const Kind& kind, std::size_t count, std::uint64_t seed) {

@@ -45,10 +45,14 @@ struct Sequence {
   std::vector<Step> steps;
 };
 
-/// `plan_seed` decides the calls and how their streams are related, and so nearly all that gets
-/// compiled. `value_seed` decides the extents, the corners of views, the constants and the data.
-[[nodiscard]] Sequence random_sequence(const RandomModule& module, std::uint64_t plan_seed,
-                                       std::uint64_t value_seed);
+/// What is compiled depends on the first two.
+struct Seeds {
+  std::uint64_t calls;   ///< The calls, and how their streams are related.
+  std::uint64_t shapes;  ///< The extents, and the corners of views.
+  std::uint64_t values;  ///< The constants and the data.
+};
+
+[[nodiscard]] Sequence random_sequence(const RandomModule& module, const Seeds& seeds);
 
 /// Elements that kernels of a RandomModule may read.
 [[nodiscard]] std::vector<std::byte> random_elements(const Kind& kind, std::size_t count, std::uint64_t seed);
