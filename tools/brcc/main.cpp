@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "runtime/language/host/host_text.hpp"
+#include "runtime/language/host/program.hpp"
 #include "runtime/language/host/translate.hpp"
 #include "runtime/support/files.hpp"
 #include "tools/brcc/command_line.hpp"
@@ -38,7 +39,8 @@ std::string without_array_sizes(const Unit& unit) {
 }
 
 void run(const CommandLine& line) {
-  Unit unit = compile_unit(read_file(line.compile.name), SourceKind::kProgram, line.compile);
+  Unit unit = language::compile_program(read_file(line.compile.name), line.compile);
+  std::vector<std::string> inputs = unit.included_files;
   if (!line.constant_arrays) {
     unit = compile_unit(without_array_sizes(unit), SourceKind::kProgram, line.compile);
   }
@@ -58,8 +60,8 @@ void run(const CommandLine& line) {
     write_file(file.path, file.text);
   }
   if (!line.depfile.empty()) {
-    unit.included_files.push_back(line.compile.name);
-    write_file(line.depfile, tool::format_depfile(files.back().path, unit.included_files));
+    inputs.push_back(line.compile.name);
+    write_file(line.depfile, tool::format_depfile(files.back().path, inputs));
   }
 }
 

@@ -3,12 +3,14 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdlib>
 #include <future>
 #include <runnel/error.hpp>
 #include <thread>
 
+#include "runtime/language/host/directives.hpp"
 #include "runtime/language/host/translate.hpp"
 #include "runtime/language/lexer.hpp"
 #include "runtime/support/files.hpp"
@@ -137,6 +139,15 @@ std::string ProgramBuilder::translate(const std::string& file, const std::string
                                       fs::path(header.path).filename().string(), file));
     }
     write_file(header.path, header.text);
+  }
+  // The text includes the translations of its Brook headers, which need not be on the command line.
+  for (const fs::path header : unit.included_files) {
+    const bool listed = std::ranges::any_of(
+        request_.files, [&](const fs::path& other) { return other.filename() == header.filename(); });
+    if (language::is_brook_header(header.string()) && !listed && !translation.source.empty() &&
+        !fs::exists(folder / fs::path(header.filename()).replace_extension(".hpp"))) {
+      static_cast<void>(translate(header, folder, inputs));
+    }
   }
   return translation.source;
 }

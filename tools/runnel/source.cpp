@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <runnel/error.hpp>
 
+#include "runtime/language/host/program.hpp"
 #include "runtime/support/cache.hpp"
 #include "runtime/support/files.hpp"
 #include "runtime/support/process.hpp"
@@ -84,7 +85,7 @@ language::Unit load_unit(const std::string& path, CompileOptions options) {
   if (const std::string ending = ending_of(path); ending == ".bri" || ending == ".brhi") {
     text = preprocess_on_host(path, options, headers);
   }
-  language::Unit unit = language::compile_unit(text, language::SourceKind::kProgram, options);
+  language::Unit unit = language::compile_program(text, options);
   append(unit.included_files, headers);
   print_diagnostics(unit.warnings);
   return unit;

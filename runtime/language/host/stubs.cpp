@@ -104,12 +104,12 @@ std::string define_by_value(const Stub& stub) {
   if (!has_constants || stub.linkage != Linkage::kExternal) {
     return "";
   }
-  std::string text = fmt::format("struct runnel_by_value_{} {{ ", signature.name);
+  std::string text = fmt::format("extern \"C++\" {{ struct runnel_by_value_{} {{ ", signature.name);
   for (Overload overload : overloads(stub)) {
     overload.constants_by_value = true;
     text += "__attribute__((used)) friend " + head(stub, signature.name, overload) + body(stub, overload);
   }
-  return text + "};";
+  return text + "}; }";
 }
 
 }  // namespace

@@ -152,21 +152,29 @@ class Translator {
   void rewrite_kernels() {
     std::set<std::string> declared;
     std::set<std::string> described;
+    std::vector<std::pair<TextRange, std::string>> replacements;
     for (const KernelDeclaration& kernel : unit_.declarations) {
-      std::string text;
+      // One use of a macro may give several kernels.
+      if (replacements.empty() || kernel.range.begin >= replacements.back().first.end) {
+        replacements.emplace_back(kernel.range, "");
+      }
+      auto& [range, text] = replacements.back();
+      range.end = std::max(range.end, kernel.range.end);
       if (!kernel.active) {
-        text = kSwitchedOff;
+        text += kSwitchedOff;
       } else if (needs_stub(kernel)) {
         if (const std::string layouts = foreign_layouts(kernel.signature, described); !layouts.empty()) {
           const Position position = file_.position(kernel.range.begin);
-          text = fmt::format("\n{}#line {} {}\n", layouts, position.line, string_literal(position.file));
+          text += fmt::format("\n{}#line {} {}\n", layouts, position.line, string_literal(position.file));
         }
         const Stub stub{kernel.signature, options_.dialect, linkage_of(kernel)};
         const bool is_first = declared.insert(kernel.signature.name).second;
         text += is_first ? declare_stub(stub) : "";
         text += kernel.defined ? define_stub(stub, module_) : "";
       }
-      host_.replace_code(kernel.range, std::move(text));
+    }
+    for (auto& [range, text] : replacements) {
+      host_.replace_code(range, std::move(text));
     }
   }
 

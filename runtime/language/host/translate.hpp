@@ -28,7 +28,7 @@ struct Translation {
   std::vector<GeneratedFile> headers;
 };
 
-/// `unit` is the file compiled as SourceKind::kProgram. Quoted includes stay as they are, so the C++
+/// `unit` comes from compile_program. Quoted includes stay as they are, so the C++
 /// compiler needs the source's folder and the prefix's folder on its search path.
 /// Throws CompileError for a stream or iterator declaration that is malformed.
 [[nodiscard]] Translation translate(const Unit& unit, const TranslateOptions& options);
