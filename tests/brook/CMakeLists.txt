@@ -1,0 +1,25 @@
+# `driver` tests the translator, brcc and the installed tree from outside.
+add_executable(test_brook)
+runnel_add_sources(test_brook driver)
+target_link_libraries(test_brook PRIVATE runnel_test_support)
+add_dependencies(test_brook brcc brook runnel_tool)
+doctest_discover_tests(test_brook TEST_PREFIX "brook: ")
+
+# `programs` holds Brook files whose host code is test cases. Both dialects share one program.
+add_executable(test_brook_programs)
+runnel_add_sources(test_brook_programs programs)
+runnel_add_brook_sources(test_brook_programs programs/host_habits.br programs/interface.br programs/masks.br
+                         programs/shared_kernels.brh programs/shared_kernels.br)
+runnel_add_brook_sources(test_brook_programs programs/plus_kernels.br programs/plus_legacy.br DIALECT brook+)
+target_link_libraries(test_brook_programs PRIVATE brook runnel runnel_test_support)
+foreach(backend fragment compute cpu)
+  set(name "brook: both interfaces on ${backend}")
+  add_test(NAME ${name} COMMAND test_brook_programs)
+  set_property(TEST ${name} PROPERTY ENVIRONMENT RUNNEL_BACKEND=${backend})
+endforeach()
+
+# The porting guide's example. The tests build it as the guide does; this lets the linter read it.
+set(example ${PROJECT_SOURCE_DIR}/docs/examples/porting)
+add_library(porting_example OBJECT ${example}/main.cpp)
+runnel_add_brook_sources(porting_example ${example}/tone.brh)
+target_link_libraries(porting_example PRIVATE brook)

@@ -1,0 +1,53 @@
+// The examples of docs/porting.md, against an installed tree.
+
+#include <filesystem>
+
+#include "runtime/support/files.hpp"
+#include "tests/brook/driver/brcc.hpp"
+
+namespace runnel::test {
+namespace {
+
+constexpr const char* kExpected = "brightest 2.25\n0.50 1.00 1.50 2.25\n";
+
+void prepare(const Workspace& workspace) {
+  output_of(workspace.run({"cmake", "--install", build_path(""), "--prefix", "brook"}));
+  std::filesystem::copy(source_path("docs/examples/porting"), workspace.path("project"));
+}
+
+TEST_CASE("an old makefile builds a library and a program with brcc, g++ and -lbrook alone") {
+  const Workspace workspace;
+  prepare(workspace);
+  output_of(workspace.run({"make", "-C", "project", "BROOKROOT=../brook"}));
+  for (const std::string runtime : {"ogl", "cpu"}) {
+    CHECK(output_of(workspace.run({"env", "-u", "LD_LIBRARY_PATH", "project/expose"},
+                                  {"BRT_RUNTIME=" + runtime})) == kExpected);
+  }
+}
+
+TEST_CASE("a CMake project builds the same sources") {
+  const Workspace workspace;
+  prepare(workspace);
+  output_of(workspace.run({"cmake", "-G", "Ninja", "-S", "project", "-B", "out",
+                           "-DCMAKE_PREFIX_PATH=" + workspace.path("brook")}));
+  output_of(workspace.run({"cmake", "--build", "out"}));
+  CHECK(output_of(workspace.run({"out/expose"}, {"RUNNEL_BACKEND=compute"})) == kExpected);
+}
+
+TEST_CASE("runnel run builds the same sources") {
+  const Workspace workspace;
+  std::vector<std::string> words = {"run", "--backend", "fragment"};
+  for (const std::string file : {"tone.brh", "tone.br", "measure.br", "main.cpp"}) {
+    words.push_back(source_path("docs/examples/porting/" + file));
+  }
+  CHECK(output_of(workspace.runnel(words)) == kExpected);
+}
+
+TEST_CASE("the guide shows the example's build files as they are") {
+  const std::string guide = read_file(source_path("docs/porting.md"));
+  CHECK(contains(guide, read_file(source_path("docs/examples/porting/Makefile"))));
+  CHECK(contains(guide, read_file(source_path("docs/examples/porting/CMakeLists.txt"))));
+}
+
+}  // namespace
+}  // namespace runnel::test

@@ -1,0 +1,6 @@
+#pragma once
+
+typedef struct Particle {
+  float2 position;
+  int age;
+} Particle;
