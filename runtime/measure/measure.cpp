@@ -71,10 +71,15 @@ Timing warm_up(const Contender& contender, const MeasureOptions& options) {
   }
   Timing timing;
   timing.first = time_batch(contender, 1).host;
-  for (double each = time_batch(contender, 1).host;
-       each * timing.batch < options.batch_seconds && timing.batch < kMaxBatch;
-       each = time_batch(contender, timing.batch).host) {
-    const double wanted = std::ceil(1.1 * options.batch_seconds / std::max(each, 1e-9));
+  // One slow batch may be a pause of the machine, so it takes two in a row to settle the size.
+  for (int long_batches = 0; long_batches < 2 && timing.batch < kMaxBatch;) {
+    const double each = time_batch(contender, timing.batch).host;
+    if (each * timing.batch >= options.batch_seconds) {
+      ++long_batches;
+      continue;
+    }
+    long_batches = 0;
+    const double wanted = std::ceil(1.25 * options.batch_seconds / std::max(each, 1e-9));
     timing.batch = static_cast<int>(std::min({wanted, 10.0 * timing.batch, double{kMaxBatch}}));
   }
   return timing;

@@ -19,7 +19,7 @@ Timing timing_of(std::vector<double> samples) {
 TEST_CASE("contenders warm up and then take turns") {
   std::string order;
   const std::vector<Timing> timings = measure({{[&] { order += 'a'; }}, {[&] { order += 'b'; }}}, kUnbatched);
-  CHECK(order == "aabbabbaab");
+  CHECK(order == "aaabbbabbaab");
   REQUIRE(timings.size() == 2);
   CHECK(timings[1].samples.size() == 3);
 }

@@ -46,7 +46,7 @@ void print_case(const Case& result) {
   fmt::print(kRow, "backend", "storage", "compile", "upload", "kernel", "spread", "readback", "GB/s",
              "of copy", "");
   for (const Entry& entry : result.entries) {
-    std::string notes = entry.kernel.device_timer ? "  GPU timer" : "";
+    std::string notes = entry.kernel.device_timer ? "  GL timer" : "";
     notes += entry.schedule.empty() ? "" : "  " + entry.schedule;
     if (entry.differing > 0) {
       notes += fmt::format("  {}{} numbers differ from the first row's, by up to {:.3g}",
