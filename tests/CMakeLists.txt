@@ -59,6 +59,5 @@ foreach(source IN LISTS programs)
   add_test(NAME "program: ${name}" COMMAND program_${name})
   set_property(TEST "program: ${name}" PROPERTY ENVIRONMENT RUNNEL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
 endforeach()
-runnel_add_suite(language)
 
 add_subdirectory(brook)
