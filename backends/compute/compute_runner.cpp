@@ -61,9 +61,8 @@ class ComputeRunner final : public StageRunner {
                GridForm& grid) const override {
     const Tuning& tuning = tuning_for(caps);
     const std::int64_t texels = view.end_texel() - view.first_texel();
-    const bool can_walk = kernel.group_size == 0 && kernel.arrays.empty() && !kernel.contains(ir::Op::kLoop);
     const std::int64_t most_steps =
-        can_walk ? std::min<std::int64_t>(schedule.walk > 0 ? schedule.walk : tuning.walk, kMaxWalk) : 1;
+        std::min<std::int64_t>(schedule.walk > 0 ? schedule.walk : tuning.walk, kMaxWalk);
     std::int32_t size = most_steps > 1 ? tuning.group_size : tuning.group_size_without_walk;
     size = kernel.group_size > 0
                ? kernel.group_size

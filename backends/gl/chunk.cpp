@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "runtime/ir/fold.hpp"
 #include "runtime/ir/scaling.hpp"
 #include "runtime/launch/contents.hpp"
 
@@ -13,6 +14,20 @@ namespace {
 std::int64_t aligned_texels(const Limits& limits) { return std::max(limits.storage_offset_alignment / 4, 1); }
 
 std::int64_t round_down(std::int64_t value, std::int64_t step) { return value / step * step; }
+
+/// The constant by which a kernel multiplies its own x to index a gather array; else 1.
+std::int32_t gather_stride(const ir::Kernel& kernel, std::int32_t slot) {
+  for (const ir::Instruction& gather : kernel.code) {
+    if (gather.op == ir::Op::kGather && gather.slot == slot) {
+      const ir::Multiple x = ir::split_factor(kernel, ir::split_offset(kernel, gather.args[0]).base);
+      return x.base != ir::kNone && kernel[x.base].op == ir::Op::kPosition && x.factor > 0 &&
+                     x.factor <= UINT8_MAX
+                 ? x.factor
+                 : 1;
+    }
+  }
+  return 1;
+}
 
 }  // namespace
 
@@ -111,7 +126,9 @@ StreamForm ChunkView::form_of(std::int32_t slot) const {
   }
   if (kind == ParameterKind::kGather && form.start_aligned && layout.lanes > 1) {
     form.end_aligned = box.extents[0] % layout.lanes == 0;
-    form.covers_rows = box.extents[0] >= grid_.extents[0];
+    const std::int32_t times = box.extents[0] / grid_.extents[0];
+    const std::int32_t stride = gather_stride(kernel_, slot);
+    form.covers = static_cast<std::uint8_t>(times >= stride ? stride : 0);
   }
   return form;
 }

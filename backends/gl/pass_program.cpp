@@ -22,6 +22,9 @@ constexpr int kSparePasses = 16;
 /// For a second try at loops that met the cap, which counts exit tests and not work.
 constexpr std::int32_t kRescueUnroll = 32;
 
+/// For loops of unknown length, until they first meet the cap.
+constexpr std::int32_t kHopefulWalk = 16;
+
 bool scatters(const ir::Kernel& kernel) {
   return kernel.contains(ir::Op::kScatter) || kernel.contains(ir::Op::kScatterAtomic);
 }
@@ -99,9 +102,17 @@ PassProgram::PassProgram(GlDriver& driver, const StageRunner& stage, ir::Kernel 
                            driver.preferred_storage(stage.stage() == Stage::kFragment ? Backend::kFragment
                                                                                       : Backend::kCompute))),
       scatters_(scatters(kernel_)) {
-  if (kernel_.contains(ir::Op::kLoop)) {
-    const std::optional<int> cap = driver.loop_cap();
-    may_pass_loop_cap_ = cap && !ir::Structure(kernel_).loop_passes(*cap - kSparePasses);
+  if (kernel_.group_size > 0 || !kernel_.arrays.empty()) {
+    max_walk_ = 1;
+  }
+  const std::optional<int> cap = kernel_.contains(ir::Op::kLoop) ? driver.loop_cap() : std::nullopt;
+  if (cap) {
+    // All the texels of a walk share one budget of loop passes.
+    const std::int64_t budget = *cap - kSparePasses;
+    const std::optional<std::int64_t> passes = ir::Structure(kernel_).loop_passes(budget - 1);
+    may_pass_loop_cap_ = !passes;
+    max_walk_ =
+        std::min<std::int64_t>(max_walk_, passes ? budget / (*passes + 1) : (scatters_ ? 1 : kHopefulWalk));
   }
 }
 
@@ -171,8 +182,14 @@ LoopGuard PassProgram::loop_guard() {
 void PassProgram::run_direct(const Pass& pass) {
   const Layout grid = grid_of(pass);
   const LoopGuard guard = loop_guard();
-  if (run_chunks(pass, grid, guard, 0) || (!scatters_ && run_chunks(pass, grid, guard, kRescueUnroll))) {
+  if (run_chunks(pass, grid, guard, 0)) {
     return;
+  }
+  if (!scatters_) {
+    const bool walked = std::exchange(max_walk_, 1) > 1 && stage_.stage() == Stage::kCompute;
+    if ((walked && run_chunks(pass, grid, guard, 0)) || run_chunks(pass, grid, guard, kRescueUnroll)) {
+      return;
+    }
   }
   throw LoopCapError(
       fmt::format("the driver ends an element's loops after {} passes in all, and this kernel needs more. "
@@ -199,6 +216,8 @@ bool PassProgram::run_chunks(const Pass& pass, const Layout& grid, LoopGuard gua
                     "write only {} of its {}; split the kernel",
                     per_launch, targets));
   }
+  Schedule schedule = pass.schedule;
+  schedule.walk = std::min(schedule.walk > 0 ? schedule.walk : tuning_for(caps).walk, max_walk_);
   const std::int32_t masked_unroll = pass.schedule.unroll > 0 ? std::min(pass.schedule.unroll, kRescueUnroll)
                                                               : tuning_for(caps).masked_unroll;
   const std::int32_t samplers = stage_.limits(caps).samplers;
@@ -216,7 +235,7 @@ bool PassProgram::run_chunks(const Pass& pass, const Layout& grid, LoopGuard gua
     }
     ChunkView view(kernel_, pass, grid, routes, caps.limits, {.first_row = row, .end_row = end});
     Variant variant = view.variant();
-    stage_.arrange(caps, kernel_, pass.schedule, view, variant.grid);
+    stage_.arrange(caps, kernel_, schedule, view, variant.grid);
     variant.grid.guard = guard;
     variant.grid.masked_unroll = static_cast<std::uint8_t>(std::max(unroll, masked_unroll));
     variant.grid.shared_unroll = static_cast<std::uint8_t>(std::max(unroll, 1));

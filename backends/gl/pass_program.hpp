@@ -36,6 +36,7 @@ class PassProgram final : public Program {
   Placement placement_;
   bool scatters_;
   bool may_pass_loop_cap_ = false;
+  std::int32_t max_walk_ = INT32_MAX;
   std::unique_ptr<Slab> flag_;  ///< For LoopGuard::kFlag.
   Memo<std::unique_ptr<ReadyShader>> shaders_{32};
 };

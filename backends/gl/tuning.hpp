@@ -8,7 +8,7 @@ namespace runnel::gl {
 
 struct Tuning {
   std::int32_t group_size;
-  /// The most texels that a compute invocation goes through, if its kernel has no loops.
+  /// The most texels that a compute invocation goes through.
   std::int32_t walk;
   /// For kernels that cannot walk.
   std::int32_t group_size_without_walk;
@@ -27,7 +27,7 @@ struct Tuning {
 inline constexpr Tuning kSoftwareTuning{.group_size = 8,
                                         .walk = 1024,
                                         .group_size_without_walk = 64,
-                                        .masked_unroll = 4,
+                                        .masked_unroll = 8,
                                         .diverging_lanes = 4,
                                         .sharing_elements = 8,
                                         .max_widened_cost = 4096,

@@ -267,6 +267,13 @@ Offset split_offset(const Kernel& kernel, Value value) {
   return {value, 0};
 }
 
+Multiple split_factor(const Kernel& kernel, Value value) {
+  if (value != kNone && kernel[value].op == Op::kMul && kernel[kernel[value].args[1]].op == Op::kConstant) {
+    return {kernel[value].args[0], static_cast<std::int32_t>(kernel[kernel[value].args[1]].bits)};
+  }
+  return {value, 1};
+}
+
 int known_trailing_zeros(const Kernel& kernel, Value value) {
   return value == kNone ? 32 : trailing_zeros(kernel, value, kSearchDepth);
 }

@@ -18,6 +18,14 @@ struct Offset {
 /// An integer as `base + constant`.
 [[nodiscard]] Offset split_offset(const Kernel& kernel, Value value);
 
+struct Multiple {
+  Value base = kNone;
+  std::int32_t factor = 1;
+};
+
+/// An integer, or kNone, as `base * factor`.
+[[nodiscard]] Multiple split_factor(const Kernel& kernel, Value value);
+
 /// How many low bits of an integer are known to be zero.
 [[nodiscard]] int known_trailing_zeros(const Kernel& kernel, Value value);
 

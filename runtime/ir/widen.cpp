@@ -198,9 +198,27 @@ class Widener {
     return any;
   }
 
+  /// Whether a loop's test may be repeated. The loop can then test at its end, which spares drivers
+  /// that run code under masks a whole idle pass.
+  [[nodiscard]] bool has_plain_test(Value loop) const {
+    return std::all_of(source_.code.begin() + loop + 1, source_.code.begin() + structure_.middle(loop),
+                       [](const Instruction& i) { return i.op == Op::kLoad || i.op <= Op::kUniform; });
+  }
+
   void copy_shared_loop(Value loop) {
     const Value reached = any_active();
     const int copies = copies_of(loop, widening_.shared_unroll);
+    if (copies == 1 && has_plain_test(loop)) {
+      copy_first_half(loop);
+      b_.begin_if(b_.both(value(test_of(loop), 0), reached));
+      begin_loop(loop, {});
+      copy_first_half(loop);
+      copy_second_half(loop);
+      copy_first_half(loop);
+      b_.loop_while(value(test_of(loop), 0));
+      b_.end_loop();
+      return b_.end_if();
+    }
     if (copies == 1) {
       begin_loop(loop, {});
       copy_first_half(loop);
@@ -232,12 +250,9 @@ class Widener {
                b_.both(outer[element], widening_.exists[element]));
     }
     begin_loop(loop, running);
-    Value any = b_.boolean(false);
     for (int element = 0; element < width_; ++element) {
       mask_[element] = b_.load(running[element]);
-      any = b_.either(any, mask_[element]);
     }
-    b_.loop_while(any);
     for (int copy = copies_of(loop, widening_.masked_unroll); copy > 0; --copy) {
       copy_first_half(loop);
       for (int element = 0; element < width_; ++element) {
@@ -245,9 +260,12 @@ class Widener {
       }
       copy_second_half(loop);
     }
+    Value any = b_.boolean(false);
     for (int element = 0; element < width_; ++element) {
       b_.store(running[element], mask_[element]);
+      any = b_.either(any, mask_[element]);
     }
+    b_.loop_while(any);
     b_.end_loop();
     mask_ = outer;
   }

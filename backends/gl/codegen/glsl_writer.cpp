@@ -101,8 +101,12 @@ class Writer {
  private:
   void line(std::string_view text) { body_.append(2 * depth_, ' ').append(text).push_back('\n'); }
 
-  /// Declares the variables and private arrays in `main`, and returns the shared arrays.
+  /// Declares the words, variables and private arrays in `main`, and returns the shared arrays.
   std::string declare_storage() {
+    // Read once here, since llvmpipe leaves a uniform's load inside any loop that uses it.
+    for (std::int32_t i = 0; i < std::ssize(shader_.words); ++i) {
+      line(fmt::format("uint w{} = {};", i, word_expression(i)));
+    }
     for (std::size_t i = 0; i < code_.variables.size(); ++i) {
       line(fmt::format("{} v{} = {};", name_of(code_.variables[i]), i, literal(code_.variables[i], 0)));
     }
@@ -207,7 +211,7 @@ class Writer {
     const auto operands = instruction.operands();
     switch (static_cast<ShaderOp>(instruction.bits)) {
       case ShaderOp::kWord:
-        return word_expression(instruction.slot);
+        return fmt::format("w{}", instruction.slot);
       case ShaderOp::kFragmentCoord:
         return fmt::format("int(gl_FragCoord.{})", axis);
       case ShaderOp::kGroupId:

@@ -93,11 +93,14 @@ void frame_compute(ShaderBuilder& b, const std::function<void(const GridTexel&)>
   end = b.op(Op::kMin, end, b.add(start, span));
   const std::int32_t along = b.variable(Type::kInt);
   b.store(along, first);
+  b.begin_if(b.less(first, end));
   b.begin_loop();
+  const Value here = b.load(along);
+  run(here);
+  b.store(along, b.with(Op::kAdd, here, grid.group_width));
   b.loop_while(b.less(b.load(along), end));
-  run(b.load(along));
-  b.store(along, b.with(Op::kAdd, b.load(along), grid.group_width));
   b.end_loop();
+  b.end_if();
 }
 
 }  // namespace

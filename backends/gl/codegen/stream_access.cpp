@@ -152,9 +152,13 @@ Value StreamAccess::input(std::int32_t part, int element) {
 Value StreamAccess::read_aligned(const Field& field, Value base, std::int32_t offset, Value row) {
   const std::int32_t lane = offset & (form_.lanes - 1);
   const Value start = b_.with(Op::kAdd, base, offset - lane);
-  const bool near_own = base == own_.first_element[0] && std::abs(offset) < kMaxElements / 64;
-  const bool may_be_below = !near_own || offset < 0;
-  const bool may_be_above = !near_own || !form_.covers_rows || offset >= b_.grid().lanes || b_.grid().ragged;
+  // An index that follows the invocation's own place may be known to lie inside the row.
+  const ir::Multiple own = ir::split_factor(b_.kernel(), base);
+  const bool follows = own.base == own_.column && own.factor > 0 &&
+                       own.factor <= std::max<int>(form_.covers, 1) * b_.grid().lanes &&
+                       std::abs(offset) < kMaxElements / 64;
+  const bool may_be_below = !follows || offset < 0;
+  const bool may_be_above = !follows || form_.covers == 0 || offset >= own.factor || b_.grid().ragged;
   Value inside = may_be_below ? b_.with(Op::kMax, start, 0) : start;
   inside = may_be_above ? b_.op(Op::kMin, inside, last(0)) : inside;
   // A clamped fetch brings the row's first or last texel, which holds the element that is meant.
