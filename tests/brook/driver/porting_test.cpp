@@ -25,6 +25,24 @@ TEST_CASE("an old makefile builds a library and a program with brcc, g++ and -lb
   }
 }
 
+TEST_CASE("a makefile that only lists its files gets its rules from the tree") {
+  const Workspace workspace;
+  prepare(workspace);
+  std::filesystem::rename(workspace.path("project/measure.br"), workspace.path("project/measure.bri"));
+  workspace.write("project/Makefile",
+                  "EXECUTABLE = expose\nFILES = main tone measure\nLIBRARIES = $(RUNTIME_LIBS)\n"
+                  "BRCCFLAGS = -A\ninclude $(BROOKDIR)/common.mk\n");
+  const auto make = [&](const std::string& target) {
+    return workspace.run({"make", "-j2", "-C", "project", "BROOKDIR=../brook", target}, {"BRT_RUNTIME=ogl"});
+  };
+  workspace.write("project/expose.gold", kExpected);
+  CHECK(contains(output_of(make("regression")), "expose passed"));
+  workspace.write("project/expose.gold", "something else\n");
+  CHECK(make("regression").status != 0);
+  output_of(make("clean"));
+  CHECK_FALSE(std::filesystem::exists(workspace.path("project/bin/expose")));
+}
+
 TEST_CASE("a CMake project builds the same sources") {
   const Workspace workspace;
   prepare(workspace);
