@@ -372,7 +372,7 @@ class KernelWriter {
     for (int tries = 0; tries < 2 && chosen.type != type; ++tries) {
       chosen = random_.pick(leaves_);
     }
-    const std::string text = expand(chosen.pattern, 0);
+    std::string text = expand(chosen.pattern, 0);
     if (chosen.type == type) {
       return text;
     }
