@@ -123,7 +123,7 @@ const GpuElement& gpu_element(const ElementType& type) {
 
 }  // namespace runnel::bridge
 
-namespace brook::gpu {
+namespace brook::inline gpu {
 
 using namespace runnel::bridge;
 
@@ -136,4 +136,4 @@ unsigned int getElementSize(StreamType type) {
   });
 }
 
-}  // namespace brook::gpu
+}  // namespace brook::inline gpu

@@ -64,7 +64,7 @@ void launch(const runnel::Kernel& kernel, Arguments addresses, Target target) {
 }  // namespace
 }  // namespace runnel::bridge
 
-namespace brook::gpu {
+namespace brook::inline gpu {
 
 using namespace runnel::bridge;
 
@@ -86,4 +86,4 @@ void scatterOp(StreamInterface* target, StreamInterface* indices, StreamInterfac
   });
 }
 
-}  // namespace brook::gpu
+}  // namespace brook::inline gpu

@@ -6,7 +6,7 @@
 #include "runtime/brook/gpu/failure.hpp"
 #include "runtime/brook/runtime.hpp"
 
-namespace brook::gpu {
+namespace brook::inline gpu {
 
 using runnel::bridge::guarded;
 using runnel::bridge::thread_runtime;
@@ -52,7 +52,7 @@ int64 microseconds() {
   return std::chrono::duration_cast<std::chrono::microseconds>(now).count();
 }
 
-}  // namespace brook::gpu
+}  // namespace brook::inline gpu
 
 const char** brruntimes() { return brook::runtimeTargets(); }
 brint64 brmicroseconds() { return brook::microseconds(); }

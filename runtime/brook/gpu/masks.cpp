@@ -92,7 +92,7 @@ void call_masked(const runnel::Kernel& kernel, std::span<const Argument> argumen
 
 }  // namespace runnel::bridge
 
-namespace brook::gpu {
+namespace brook::inline gpu {
 
 using namespace runnel::bridge;
 
@@ -182,4 +182,4 @@ size_t write_query::count() {
   return guarded([&] { return created(query_).count; });
 }
 
-}  // namespace brook::gpu
+}  // namespace brook::inline gpu

@@ -23,7 +23,7 @@ void update_texture(GpuStream& state, unsigned int field) {
 }  // namespace
 }  // namespace runnel::bridge
 
-namespace brook::gpu {
+namespace brook::inline gpu {
 
 using namespace runnel::bridge;
 
@@ -59,4 +59,4 @@ void StreamInterface::synchronizeRenderData() {
 void unbind() { finish(); }
 void bind() {}
 
-}  // namespace brook::gpu
+}  // namespace brook::inline gpu

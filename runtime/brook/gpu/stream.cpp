@@ -79,7 +79,7 @@ GpuStream& state_of(brook::StreamInterface* handle) {
 
 }  // namespace runnel::bridge
 
-namespace brook::gpu {
+namespace brook::inline gpu {
 
 using namespace runnel::bridge;
 using runnel::AnyStream;
@@ -254,7 +254,7 @@ void readItem(StreamInterface* source, void* element, ...) {
   source->readItem(element, index.data());
 }
 
-}  // namespace brook::gpu
+}  // namespace brook::inline gpu
 
 using namespace runnel::bridge;
 

@@ -36,7 +36,7 @@ const Device& plus_device() {
 
 }  // namespace runnel::bridge
 
-namespace brook::plus {
+namespace brook::inline plus {
 
 using namespace runnel::bridge;
 
@@ -68,4 +68,4 @@ Device* useDevices(Device* devices, unsigned int count, unsigned int* old_count)
   return old;
 }
 
-}  // namespace brook::plus
+}  // namespace brook::inline plus

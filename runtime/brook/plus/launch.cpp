@@ -118,7 +118,7 @@ class Call {
 }  // namespace
 }  // namespace runnel::bridge
 
-namespace brook::plus {
+namespace brook::inline plus {
 
 using namespace runnel::bridge;
 
@@ -136,4 +136,4 @@ void KernelBase::launchKernel(Kernel& kernel, Arguments arguments, Target target
   Call(compiled(kernel), arguments, target).run(std::exchange(*this, KernelBase()));
 }
 
-}  // namespace brook::plus
+}  // namespace brook::inline plus

@@ -85,7 +85,7 @@ const AnyStream& PlusStream::values() const {
 
 }  // namespace runnel::bridge
 
-namespace brook::plus {
+namespace brook::inline plus {
 
 using namespace runnel::bridge;
 
@@ -205,4 +205,4 @@ void StreamBase::copy(const StreamBase& source) {
   });
 }
 
-}  // namespace brook::plus
+}  // namespace brook::inline plus

@@ -3,6 +3,7 @@
 // BrookGPU's host vectors. They have constructors but no arithmetic, and no padding.
 
 #include <brook/bridge.h>
+#include <math.h>
 
 typedef unsigned char uchar;
 
@@ -45,7 +46,7 @@ typedef unsigned char uchar;
     name(double x_) : x(scale(x_)) {}                                                    \
     name(float x_, float, float, float) : x(scale(x_)) {}                                \
     static T scale(double value) {                                                       \
-      return static_cast<T>((value > 0 ? (value < 1 ? value : 1) : 0) * static_cast<T>(-1) + 0.5); \
+      return static_cast<T>(lround(fmin(fmax(value, 0.0), 1.0) * static_cast<T>(-1))); \
     }                                                                                    \
     T x;                                                                                 \
   };                                                                                     \
