@@ -64,7 +64,7 @@ class NativeProgram final : public Program {
         knows_its_place_(kernel.contains(ir::Op::kPosition) || kernel.group_size > 0),
         element_cost_(element_cost(kernel)) {}
 
-  [[nodiscard]] Placement placement() const override { return {}; }
+  [[nodiscard]] Placement placement() const override { return {.in_place = true}; }
 
   void run(const Pass& pass) override {
     std::vector<View> views(parameters_.size());

@@ -1,6 +1,7 @@
 #include "runtime/ir/simplify.hpp"
 
 #include "runtime/ir/inliner.hpp"
+#include "runtime/ir/integer_indices.hpp"
 
 namespace runnel::ir {
 namespace {
@@ -30,6 +31,8 @@ Kernel simplify(const Kernel& kernel) {
       break;
     }
   }
+  result = with_integer_indices(result);
+  remove_dead_code(result);
   return result;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/ir/fold.hpp"
 #include "runtime/ir/liveness.hpp"
 #include "runtime/ir/structure.hpp"
 
@@ -140,11 +141,25 @@ class Widener {
         instruction.args[1] = b_.select(mask_[element], instruction.args[1], b_.integer(-1));
       }
     } else if (op != Op::kConstant && !is_arithmetic(op)) {
+      if (op == Op::kGather) {
+        instruction.bits = is_consecutive(source_[at].args[0]) ? kConsecutive : 0;
+      }
       if (const std::optional<Value> replacement = rewrite_(instruction, element)) {
         return *replacement;
       }
     }
     return b_.emit(instruction);
+  }
+
+  [[nodiscard]] bool is_consecutive(Value old) {
+    const Offset first = split_offset(b_.kernel(), value(old, 0));
+    for (int element = 1; element < width_; ++element) {
+      const Offset other = split_offset(b_.kernel(), value(old, element));
+      if (other.base != first.base || other.constant != std::int64_t{first.constant} + element) {
+        return false;
+      }
+    }
+    return width_ > 1;
   }
 
   void copy_first_half(Value block) { copy(block + 1, structure_.middle(block)); }

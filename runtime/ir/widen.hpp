@@ -20,6 +20,10 @@ struct Widening {
   int shared_unroll = 1;
 };
 
+/// The `bits` of a kGather that is offered for rewriting, if its x rises by one from each element to the
+/// next.
+inline constexpr std::uint64_t kConsecutive = 1;
+
 /// As Rewrite, for one of the elements.
 using ElementRewrite = std::function<std::optional<Value>(const Instruction&, int element)>;
 

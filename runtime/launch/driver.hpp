@@ -27,7 +27,7 @@ struct Binding {
 /// One run of a kernel over every element of a domain that is not empty.
 ///
 /// An input's box has the domain's extents. An output is a whole allocation of those extents, laid
-/// out as the program's Placement asks. No allocation that is written is bound twice.
+/// out as the program's Placement asks. No allocation that is written is bound twice, unless it allows that.
 struct Pass {
   Coordinates domain{};
   std::span<const Binding> bindings;  ///< One per parameter; unused for constants.
@@ -45,6 +45,9 @@ struct Placement {
   std::int32_t max_lanes = 1;          ///< All outputs of a pass get the same lanes, at most these.
   /// How many neighbours gain from being computed together, even if a texel holds fewer.
   std::int32_t elements_together = 1;
+  /// An output may share its allocation with inputs. The program then reads each element before it
+  /// writes it, and never fails once it has started.
+  bool in_place = false;
 };
 
 /// A driver cut a kernel's loops short. Fewer elements per invocation may yet succeed.

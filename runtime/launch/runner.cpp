@@ -48,6 +48,17 @@ std::ptrdiff_t times_bound(const Launch& launch, const View& view) {
                        [&](const View& other) { return other.contents == view.contents; });
 }
 
+/// Whether an output is a whole stream of which the launch reads only the element that it writes.
+bool is_only_read_in_step(const Launch& launch, std::size_t output) {
+  for (std::size_t slot = 0; slot < launch.views.size(); ++slot) {
+    if (slot != output && launch.views[slot].contents == launch.views[output].contents &&
+        launch.kind(slot) != ParameterKind::kInput) {
+      return false;
+    }
+  }
+  return launch.views[output].is_whole();
+}
+
 /// Over how many streams to spread each output: at most `wanted`, and only while all of them fit one
 /// draw and enough invocations remain.
 std::int32_t spread_ways(const Launch& launch, std::int32_t wanted) {
@@ -207,6 +218,11 @@ void Runner::run_pass(const Launch& launch, std::int32_t lanes) {
       Contents& contents = *view.contents;
       const Layout layout =
           layout_for(output_storage(launch, placement), launch.domain, contents.type, lanes);
+      if (placement.in_place && is_only_read_in_step(launch, slot) && contents.allocation &&
+          contents.allocation->layout == layout) {
+        bindings[slot] = {contents.allocation.get(), view.box};
+        continue;
+      }
       const bool replaced = view.is_whole() && times_bound(launch, view) == 1;
       if (replaced && contents.allocation && contents.allocation->layout != layout) {
         contents.allocation.reset();
@@ -220,7 +236,7 @@ void Runner::run_pass(const Launch& launch, std::int32_t lanes) {
 
   for (std::size_t slot = 0; slot < count; ++slot) {
     const View& view = launch.views[slot];
-    if (launch.kind(slot) != ParameterKind::kOutput) {
+    if (launch.kind(slot) != ParameterKind::kOutput || !loans[slot]) {
       continue;
     }
     if (view.is_whole()) {

@@ -77,7 +77,7 @@ class TexelLowering {
       case Op::kInput:
         return streams_[instruction.slot]->input(instruction.part, element);
       case Op::kGather:
-        return streams_[instruction.slot]->gather(instruction.part, instruction.operands());
+        return streams_[instruction.slot]->gather(instruction, element);
       case Op::kOutput:
         streams_[instruction.slot]->set_output(instruction.part, element, instruction.args[0]);
         return ir::kNone;

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "runtime/ir/fold.hpp"
+#include "runtime/ir/widen.hpp"
 
 namespace runnel::gl {
 namespace {
@@ -130,6 +131,20 @@ Value StreamAccess::read_anywhere(const Field& field, Value x, Value row) {
   return extract(field, texel, b_.with(Op::kAnd, x, form_.lanes - 1));
 }
 
+// With more lanes, the selects would cost more than the fetches that they save.
+bool StreamAccess::reads_runs() const { return form_.lanes == 4 && b_.grid().lanes >= 4; }
+
+Value StreamAccess::read_run(Value first, int element, const std::function<Value(Value, int)>& read) {
+  const Value aligned = b_.with(Op::kAnd, first, -form_.lanes);
+  const Value skipped = b_.with(Op::kAnd, first, form_.lanes - 1);
+  Value value = read(aligned, element);
+  for (int lane = 1; lane < form_.lanes; ++lane) {
+    const Value later = read(aligned, element + lane);
+    value = b_.select(b_.with(Op::kEq, skipped, lane), later, value);
+  }
+  return value;
+}
+
 Value StreamAccess::input(std::int32_t part, int element) {
   const Field where = field(part);
   if (form_.same_texels) {
@@ -137,6 +152,15 @@ Value StreamAccess::input(std::int32_t part, int element) {
     return extract(where, texel, b_.integer(element));
   }
   const Value row = row_of(own_.first_element);
+  if (!form_.start_aligned && reads_runs()) {
+    return read_run(absolute(own_.first_element[0], 0), element, [&](Value aligned, int offset) {
+      const Value start =
+          b_.op(Op::kMin, b_.with(Op::kAdd, aligned, offset & -form_.lanes), absolute(last(0), 0));
+      const Value column = b_.with(Op::kShr, start, lane_bits_);
+      return extract(where, fetch(where, address_of(column, row, number_of(column, row))),
+                     b_.integer(offset % form_.lanes));
+    });
+  }
   if (!form_.start_aligned) {
     const Value x = b_.with(Op::kAdd, own_.first_element[0], element);
     return read_anywhere(where, b_.grid().ragged ? b_.op(Op::kMin, x, last(0)) : x, row);
@@ -176,8 +200,9 @@ Value StreamAccess::read_aligned(const Field& field, Value base, std::int32_t of
   return value;
 }
 
-Value StreamAccess::gather(std::int32_t part, std::span<const Value> index) {
-  const Field where = field(part);
+Value StreamAccess::gather(const ir::Instruction& instruction, int element) {
+  const std::span<const Value> index = instruction.operands();
+  const Field where = field(instruction.part);
   Place place{};
   for (int axis = 1; axis < form_.rank; ++axis) {
     place[axis] = axis < static_cast<int>(index.size()) ? clamped(index[axis], axis) : b_.integer(0);
@@ -186,6 +211,10 @@ Value StreamAccess::gather(std::int32_t part, std::span<const Value> index) {
   const ir::Offset x = ir::split_offset(b_.kernel(), index[0]);
   if (form_.lanes > 1 && form_.start_aligned && ir::known_trailing_zeros(b_.kernel(), x.base) >= lane_bits_) {
     return read_aligned(where, x.base == kNone ? b_.integer(0) : x.base, x.constant, row);
+  }
+  if (instruction.bits == ir::kConsecutive && form_.start_aligned && reads_runs()) {
+    return read_run(b_.with(Op::kSub, index[0], element), element,
+                    [&](Value aligned, int offset) { return read_aligned(where, aligned, offset, row); });
   }
   return read_anywhere(where, clamped(index[0], 0), row);
 }

@@ -15,7 +15,7 @@ class StreamAccess {
   /// A component of one of the invocation's own elements.
   [[nodiscard]] ir::Value input(std::int32_t part, int element);
   /// A component at an index that is clamped to the view. Neighbouring indices share their fetch.
-  [[nodiscard]] ir::Value gather(std::int32_t part, std::span<const ir::Value> index);
+  [[nodiscard]] ir::Value gather(const ir::Instruction& instruction, int element);
 
   /// Takes a component of one of the invocation's own elements, for `store_plane`.
   void set_output(std::int32_t part, int element, ir::Value value);
@@ -51,6 +51,12 @@ class StreamAccess {
   [[nodiscard]] ir::Value read_anywhere(const Field& field, ir::Value x, ir::Value row);
   [[nodiscard]] ir::Value read_aligned(const Field& field, ir::Value base, std::int32_t offset,
                                        ir::Value row);
+  /// Whether read_run takes fewer fetches than one for each element.
+  [[nodiscard]] bool reads_runs() const;
+  /// Element `element` of a run that starts at x = `first`, which may be anywhere in a texel.
+  /// `read(aligned, offset)` gives the element at `aligned + offset`.
+  [[nodiscard]] ir::Value read_run(ir::Value first, int element,
+                                   const std::function<ir::Value(ir::Value, int)>& read);
   [[nodiscard]] ir::Value extract(const Field& field, ir::Value texel, ir::Value lane);
   /// Word `word` of the group of lanes that holds `lane`, among `count` groups from `first`.
   [[nodiscard]] ir::Value pick_word(const Field& field, ir::Value texel, ir::Value lane, int word, int first,
