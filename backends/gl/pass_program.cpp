@@ -73,6 +73,9 @@ Placement choose_placement(const ir::Kernel& kernel, const Tuning& tuning, Stora
 std::vector<Route> choose_routes(const ir::Kernel& kernel, const Pass& pass, const StageRunner& stage,
                                  const Capabilities& caps) {
   std::vector<Route> routes(pass.bindings.size(), Route::kSampler);
+  const std::int64_t threshold = tuning_for(caps).image_read_elements;
+  const bool reads_images =
+      threshold != kNever && (volume(pass.domain) >= threshold || kernel.contains(ir::Op::kLoop));
   // Only units that the outputs and scatter arrays certainly leave free go to reads.
   std::int64_t spare_images = std::min(stage.limits(caps).images, caps.limits.combined_outputs - 1) -
                               count_slabs(kernel, pass, kOutput) - count_slabs(kernel, pass, kScatter);
@@ -83,8 +86,7 @@ std::vector<Route> choose_routes(const ir::Kernel& kernel, const Pass& pass, con
       routes[slot] = stage.output_route(allocation->layout.storage);
     } else if (kind == kScatter) {
       routes[slot] = Route::kStorageBlock;
-    } else if (kind != kConstant && tuning_for(caps).reads_images &&
-               allocation->layout.storage != Storage::kBuffer &&
+    } else if (kind != kConstant && reads_images && allocation->layout.storage != Storage::kBuffer &&
                std::ssize(allocation->slabs) <= spare_images) {
       routes[slot] = Route::kImage;
       spare_images -= std::ssize(allocation->slabs);

@@ -64,7 +64,8 @@ class State {
   /// Notes work that may still be running when a later pass writes an image or a storage block.
   void note_queued_work() { queued_work_ = true; }
 
-  /// While the context cannot be taken nothing is deleted, since the same names would reach another context's objects.
+  /// While the context cannot be taken nothing is deleted, since the same names would reach another context's
+  /// objects.
   void set_unreachable(bool unreachable) noexcept { unreachable_ = unreachable; }
 
   // GL gives a deleted name out again, so the shadow must forget it. Each ignores the name 0.

@@ -6,6 +6,8 @@
 
 namespace runnel::gl {
 
+inline constexpr std::int64_t kNever = INT64_MAX;
+
 struct Tuning {
   std::int32_t group_size;
   /// The most texels that a compute invocation goes through.
@@ -19,8 +21,9 @@ struct Tuning {
   std::int32_t sharing_elements;
   /// Bounds a kernel's cost times its lanes, and so the time to compile it.
   std::int64_t max_widened_cost;
-  /// Textures are read with imageLoad while image units last.
-  bool reads_images;
+  /// From this many elements on, and for kernels with loops, textures are read with imageLoad while
+  /// image units last. llvmpipe reads them faster so, but then cannot batch its draws.
+  std::int64_t image_read_elements;
 };
 
 /// A software driver pays for each fetch and each group, and has eight lanes. Measured on llvmpipe.
@@ -31,7 +34,7 @@ inline constexpr Tuning kSoftwareTuning{.group_size = 8,
                                         .diverging_lanes = 4,
                                         .sharing_elements = 8,
                                         .max_widened_cost = 4096,
-                                        .reads_images = true};
+                                        .image_read_elements = 1 << 16};
 
 /// Hardware wants many small invocations at neighbouring addresses. Not measured.
 inline constexpr Tuning kHardwareTuning{.group_size = 128,
@@ -41,6 +44,6 @@ inline constexpr Tuning kHardwareTuning{.group_size = 128,
                                         .diverging_lanes = 1,
                                         .sharing_elements = 1,
                                         .max_widened_cost = 4096,
-                                        .reads_images = false};
+                                        .image_read_elements = kNever};
 
 }  // namespace runnel::gl
