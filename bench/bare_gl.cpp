@@ -163,7 +163,7 @@ std::string Pass::element_function(const std::string& body) const {
       text += fmt::format(R"(layout(binding = {0}) uniform samplerBuffer src{0};
         T in{0}(ivec2 p) {{ return T(texelFetch(src{0}, p.y * {1} + p.x)); }})",
                           i, inputs_[i].width());
-    } else if (style_.tuned) {
+    } else if (style_.reads_images()) {
       text += fmt::format(R"(layout(binding = {0}, rgba32f) readonly uniform image2D src{0};
         T in{0}(ivec2 p) {{ return T(imageLoad(src{0}, p)); }})",
                           i);
@@ -208,7 +208,7 @@ void Pass::operator()(float k) const {
   glUseProgram(program_);
   glUniform1f(uniform_, k);
   for (GLuint i = 0; i < inputs_.size(); ++i) {
-    if (style_.tuned && style_.stage == Stage::kFragment) {
+    if (style_.reads_images()) {
       glBindImageTexture(i, inputs_[i].objects_->texture, 0, GL_FALSE, 0, GL_READ_ONLY, inputs_[i].format());
     } else {
       glBindTextureUnit(i, inputs_[i].objects_->texture);

@@ -36,7 +36,10 @@ class BareContext {
 struct Style {
   Stage stage = Stage::kFragment;
   bool tuned = false;
+  /// The passes are small. llvmpipe batches such draws only if they bind no image.
+  bool small = false;
 
+  [[nodiscard]] bool reads_images() const { return stage == Stage::kFragment && tuned && !small; }
   [[nodiscard]] bool uses_buffers() const { return stage == Stage::kCompute && tuned; }
 };
 

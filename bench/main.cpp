@@ -157,7 +157,10 @@ void register_benchmarks(Run& run) {
       [&run, side](benchmark::State& state) { race(state, "upload", upload_variants(side), 0, run); });
   add("download",
       [&run, side](benchmark::State& state) { race(state, "download", download_variants(side), 0, run); });
-  add("launch", [&run](benchmark::State& state) { race(state, "launch", launch_variants(), 0, run); });
+  for (const bool chained : {false, true}) {
+    const char* name = chained ? "chained-launch" : "repeated-launch";
+    add(name, [=, &run](benchmark::State& state) { race(state, name, launch_variants(chained), 0, run); });
+  }
 }
 
 /// Ratios mean nothing unless Runnel and the hand-written shaders are on one device.

@@ -55,26 +55,27 @@ std::vector<NamedVariant> transfer_variants(int side, bool upload) {
 
 constexpr int kLaunchSide = 32;
 
-// Both forms add to a stream and back, so every launch is needed for the result.
+// Each pair of launches adds to `a` giving `b`. Then, if chained, it adds to `b` giving `a`, so that
+// each launch waits for the last. If not, it repeats the first launch with another constant.
 
-Variant bare_launches(Stage stage) {
+Variant bare_launches(Stage stage, bool chained) {
   const BareContext context;
-  const Style style = {stage, /*tuned=*/true};
+  const Style style = {.stage = stage, .tuned = true, .small = true};
   const Grid a = Grid::scalars(style, kLaunchSide, kLaunchSide, *noise_floats(kLaunchSide));
   const Grid b = Grid::scalars(style, kLaunchSide, kLaunchSide);
   const Pass there(style, {a}, {b}, "out0 = in0(p) + k;");
-  const Pass back(style, {b}, {a}, "out0 = in0(p) + k;");
+  const Pass back = chained ? Pass(style, {b}, {a}, "out0 = in0(p) + k;") : there;
   const auto run = [=] {
     for (int i = 0; i < kSmallLaunches; i += 2) {
       there(1);
-      back(1);
+      back(2);
     }
     BareContext::finish();
   };
   return {run, [=] { return back.results(); }, /*bare_gl=*/true};
 }
 
-Variant runnel_launches(Backend backend, bool fusion) {
+Variant runnel_launches(Backend backend, bool chained, bool fusion) {
   const Device device = Device::open({.backend = backend, .fusion = fusion});
   const Kernel add = compile("kernel void add(float k, float v<>, out float r<>) { r = v + k; }")["add"];
   const Stream<float> a = device.upload(*noise_floats(kLaunchSide), {kLaunchSide, kLaunchSide});
@@ -82,11 +83,11 @@ Variant runnel_launches(Backend backend, bool fusion) {
   const auto run = [=] {
     for (int i = 0; i < kSmallLaunches; i += 2) {
       add(1.0f, a, b);
-      add(1.0f, b, a);
+      add(2.0f, chained ? b : a, chained ? a : b);
     }
     device.finish();
   };
-  return {run, [=] { return a.to_vector(); }};
+  return {run, [=] { return (chained ? a : b).to_vector(); }};
 }
 
 }  // namespace
@@ -95,13 +96,13 @@ std::vector<NamedVariant> upload_variants(int side) { return transfer_variants(s
 
 std::vector<NamedVariant> download_variants(int side) { return transfer_variants(side, false); }
 
-std::vector<NamedVariant> launch_variants() {
-  return {{"gl-fragment", [] { return bare_launches(Stage::kFragment); }},
-          {"runnel-fragment", [] { return runnel_launches(Backend::kFragment, false); }},
-          {"fused-fragment", [] { return runnel_launches(Backend::kFragment, true); }},
-          {"gl-compute", [] { return bare_launches(Stage::kCompute); }},
-          {"runnel-compute", [] { return runnel_launches(Backend::kCompute, false); }},
-          {"fused-compute", [] { return runnel_launches(Backend::kCompute, true); }}};
+std::vector<NamedVariant> launch_variants(bool chained) {
+  return {{"gl-fragment", [=] { return bare_launches(Stage::kFragment, chained); }},
+          {"runnel-fragment", [=] { return runnel_launches(Backend::kFragment, chained, false); }},
+          {"fused-fragment", [=] { return runnel_launches(Backend::kFragment, chained, true); }},
+          {"gl-compute", [=] { return bare_launches(Stage::kCompute, chained); }},
+          {"runnel-compute", [=] { return runnel_launches(Backend::kCompute, chained, false); }},
+          {"fused-compute", [=] { return runnel_launches(Backend::kCompute, chained, true); }}};
 }
 
 }  // namespace runnel::bench

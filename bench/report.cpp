@@ -96,7 +96,10 @@ void print_report(const std::vector<Row>& rows) {
   std::vector<Row> transfers;
   std::vector<Row> launches;
   for (const Row& row : rows) {
-    (row.name == "launch" ? launches : row.name.ends_with("load") ? transfers : workloads).push_back(row);
+    (row.name.ends_with("launch") ? launches
+     : row.name.ends_with("load") ? transfers
+                                  : workloads)
+        .push_back(row);
   }
 
   print_table("Best milliseconds", workloads,

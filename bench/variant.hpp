@@ -43,7 +43,7 @@ inline constexpr int kSmallLaunches = 1000;
 /// Each bare GL call, followed by what Runnel does in its place.
 [[nodiscard]] std::vector<NamedVariant> upload_variants(int side);
 [[nodiscard]] std::vector<NamedVariant> download_variants(int side);
-[[nodiscard]] std::vector<NamedVariant> launch_variants();
+[[nodiscard]] std::vector<NamedVariant> launch_variants(bool chained);
 
 [[nodiscard]] inline float constant_of(const Problem& problem, std::string_view name) {
   return problem[name].as<float>().front();
