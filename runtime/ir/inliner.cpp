@@ -1,5 +1,6 @@
 #include "runtime/ir/inliner.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "runtime/ir/structure.hpp"
@@ -74,6 +75,11 @@ class Inliner {
     return variables;
   }
 
+  [[nodiscard]] bool writes_parameter(Value block) const {
+    return std::any_of(source_.code.begin() + block, source_.code.begin() + structure_.end(block),
+                       [](const Instruction& i) { return i.op >= Op::kOutput && i.op <= Op::kDiscard; });
+  }
+
   [[nodiscard]] bool is_short_and_harmless(Value block) const {
     for (Value at = block; at < structure_.end(block); ++at) {
       const Op op = source_[at].op;
@@ -137,7 +143,7 @@ class Inliner {
       copy(loop + 1, test);
       return;
     }
-    b_.begin_loop(stored_in(loop));
+    rewrite_&& writes_parameter(loop) ? b_.begin_loop() : b_.begin_loop(stored_in(loop));
     copy(loop + 1, test);
     b_.loop_while(values_[source_[test].args[0]]);
     copy(test + 1, end);

@@ -9,6 +9,7 @@ namespace runnel::ir {
 
 /// Offered each instruction but constants, variables, arrays and blocks, with its operands already
 /// copied. Returns the value that replaces it (kNone if it has none), or nothing to copy it.
+/// Only in place of a write to a parameter may it store to variables that it made earlier.
 using Rewrite = std::function<std::optional<Value>(const Instruction&)>;
 
 /// Appends a copy of `source`'s code, with variables and arrays of its own. On the way it drops
