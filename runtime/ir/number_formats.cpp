@@ -35,18 +35,20 @@ Value sign_extend(Builder& b, Scalar scalar, Value raw) {
   return with(b, kShr, with(b, kShl, b.bitcast(Type::kInt, raw), spare), spare);
 }
 
-/// n / (2^k - 1) is the digits of n repeated for ever. Its first repeats are summed, since a
-/// driver's division may be inexact.
+/// n / (2^k - 1) is the digits of n repeated for ever. A driver's division may be inexact, so as many
+/// repeats as a float holds are added to those that follow, which gives the nearest float.
 Value decode_normalized(Builder& b, Scalar scalar, Value raw) {
   const int bits = magnitude_bits(scalar);
   const Value count = is_signed(scalar) ? with(b, kMax, sign_extend(b, scalar, raw), -ones(bits)) : raw;
-  const int repeats = 32 / bits;
-  std::uint32_t repeater = 0;
-  for (int i = 0; i < repeats; ++i) {
-    repeater |= 1U << (i * bits);
-  }
-  const Value tail = times_power_of_two(b, with(b, kMul, count, repeater), -bits * (repeats + 1));
-  return b.add(times_power_of_two(b, count, -bits), tail);
+  const auto repeated = [&](int skipped, int repeats) {
+    std::uint32_t repeater = 0;
+    for (int i = 0; i < repeats; ++i) {
+      repeater |= 1U << (i * bits);
+    }
+    return times_power_of_two(b, with(b, kMul, count, repeater), -bits * (skipped + repeats));
+  };
+  const Value head = repeated(0, 24 / bits);
+  return b.add(head, repeated(24 / bits, 32 / bits));
 }
 
 Value encode_normalized(Builder& b, Scalar scalar, Value value) {
