@@ -102,11 +102,19 @@ double rem_double(double a, double b) {
   return abs(a) < size ? a : a < 0.0lf ? -r : r;
 }
 )"},
-    {"pow_float", "", R"(
+    // A driver's log2 has a small absolute error near 1, which a large exponent would multiply.
+    {"log2_float", "", R"(
+float log2_float(float x) {
+  float t = (x - 1.0) / (x + 1.0), s = t * t;
+  float series = 2.88539008 + s * (0.961796694 + s * (0.577078016 + s * (0.412198583 + s * 0.320598898)));
+  return x > 0.7 && x < 1.42 ? t * series : log2(x);
+}
+)"},
+    {"pow_float", "log2_float", R"(
 float pow_float(float a, float b) {
   int ua = floatBitsToInt(a) & 0x7FFFFFFF, ub = floatBitsToInt(b) & 0x7FFFFFFF;
   bool whole = b == floor(b), odd = whole && floor(0.5 * b) != 0.5 * b, negative = floatBitsToInt(a) < 0;
-  int bits = floatBitsToInt(exp2(b * log2(abs(a))));
+  int bits = floatBitsToInt(exp2(b * log2_float(abs(a))));
   bits = ua == 0 || ua == 0x7F800000 ? ((ua == 0) == (b < 0.0) ? 0x7F800000 : 0) : bits;
   bits = ua == 0x3F800000 ? ua : bits;
   bits |= negative && odd ? 1 << 31 : 0;
