@@ -285,6 +285,9 @@ void record_reduction(Call& call) {
   if (call.options.region && !call.options.brook_rules) {
     throw ArgumentError(call.about(input, "a reduction takes no region; pass a view of the input"));
   }
+  if ((call.options.mask || call.options.written) && !call.options.brook_rules) {
+    throw ArgumentError(call.about(input, "a reduction takes no mask and sets no written flags"));
+  }
   if (target.stream != nullptr && target.stream->size() == 0) {
     return;
   }
