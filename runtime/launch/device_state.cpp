@@ -13,6 +13,8 @@ namespace {
 /// Long enough to spread the cost of taking a GL context over many launches.
 constexpr std::size_t kMaxQueued = 256;
 constexpr std::size_t kMaxUnreported = 64;
+/// A loop that uploads to a new stream for each call would otherwise hold a whole queue of them.
+constexpr std::int64_t kMaxAbandonedBytes = std::int64_t{16} << 20;
 
 /// The first failure among the elements that a launch reads or keeps.
 std::shared_ptr<Failure> inherited_failure(const Launch& launch) {
@@ -45,6 +47,19 @@ std::int64_t bytes_of(const Launch& launch) {
   std::int64_t bytes = 0;
   for (const View& view : launch.views) {
     bytes += view.contents ? volume(view.box.extents) * view.contents->type.size : 0;
+  }
+  return bytes;
+}
+
+/// The storage that only these launches keep alive, counted once for each use.
+std::int64_t abandoned_bytes(const std::vector<Launch>& launches) {
+  std::int64_t bytes = 0;
+  for (const Launch& launch : launches) {
+    for (const View& view : launch.views) {
+      if (view.contents && view.contents->allocation && view.contents->abandoned) {
+        bytes += volume(view.contents->extents) * view.contents->type.size;
+      }
+    }
   }
   return bytes;
 }
@@ -145,7 +160,7 @@ void DeviceState::finish() {
 
 void DeviceState::upload(const View& view, const std::byte* first, const HostStrides& strides) {
   const Entered entered(*this);
-  if (view.contents->queued) {
+  if (view.contents->queued || abandoned_bytes(queue_) > kMaxAbandonedBytes) {
     run_queue();
   }
   if (!view.is_whole()) {
@@ -192,7 +207,10 @@ bool DeviceState::try_fused(const Launch& launch) {
   try {
     execute(launch);
     return true;
-  } catch (const DeviceError&) {
+  } catch (const PartlyWrittenError& error) {
+    fail(launch, error);
+    return true;
+  } catch (const std::exception&) {
     return false;
   }
 }
@@ -204,13 +222,17 @@ void DeviceState::run_alone(const Launch& launch) {
   try {
     execute(launch);
   } catch (const std::exception& error) {
-    const auto failure = std::make_shared<Failure>(Failure{fmt::format(
-        "kernel '{}' failed on the {} backend: {}", launch.name(), to_string(launch.backend), error.what())});
-    set_failure(launch, failure);
-    std::erase_if(unreported_, [](const std::shared_ptr<Failure>& earlier) { return earlier->reported; });
-    if (unreported_.size() < kMaxUnreported) {
-      unreported_.push_back(failure);
-    }
+    fail(launch, error);
+  }
+}
+
+void DeviceState::fail(const Launch& launch, const std::exception& error) {
+  const auto failure = std::make_shared<Failure>(Failure{fmt::format(
+      "kernel '{}' failed on the {} backend: {}", launch.name(), to_string(launch.backend), error.what())});
+  set_failure(launch, failure);
+  std::erase_if(unreported_, [](const std::shared_ptr<Failure>& earlier) { return earlier->reported; });
+  if (unreported_.size() < kMaxUnreported) {
+    unreported_.push_back(failure);
   }
 }
 

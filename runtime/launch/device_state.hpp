@@ -71,6 +71,7 @@ class DeviceState {
   [[nodiscard]] bool try_fused(const Launch& launch);
   /// A failure, its own or of what it reads, passes to everything that it writes.
   void run_alone(const Launch& launch);
+  void fail(const Launch& launch, const std::exception& error);
   void execute(const Launch& launch);
 
   std::recursive_mutex mutex_;

@@ -77,6 +77,16 @@ std::int32_t spread_ways(const Launch& launch, std::int32_t wanted) {
   return std::max(wanted, 1);
 }
 
+/// Runs `work`, after whose start a launch cannot be repeated.
+template <typename Work>
+void replace_outputs(Work work) {
+  try {
+    work();
+  } catch (const std::exception& error) {
+    throw PartlyWrittenError(error.what());
+  }
+}
+
 Activity transfer(Activity::Kind kind, const View& view) {
   const std::int64_t elements = volume(view.box.extents);
   return {.kind = kind, .elements = elements, .bytes = elements * view.contents->type.size};
@@ -152,10 +162,19 @@ void Runner::run(const Launch& launch) {
   const std::int32_t most = settings_.packing ? std::min(allowed, placement.max_lanes) : 1;
   const std::int32_t lanes = output_lanes(launch, most);
   const std::int32_t ways = spread_ways(launch, std::min(most, placement.elements_together) / lanes);
+  const Storage storage = output_storage(launch, placement);
+  if (ways > 1 &&
+      make_layout(storage, driver_.slab_limits(storage), launch.domain, 1, lanes).slab_count() == 1) {
+    try {
+      return run_spread(launch, ways, lanes);
+    } catch (const DeviceError&) {
+      // It binds every slab of its inputs and shares one budget of loop passes; a plain pass may yet run.
+    }
+  }
   try {
-    ways > 1 ? run_spread(launch, ways, lanes) : run_pass(launch, lanes);
+    run_pass(launch, lanes);
   } catch (const LoopCapError&) {
-    if (lanes * ways == 1) {
+    if (lanes == 1) {
       throw;
     }
     run_pass(launch, 1);
@@ -191,7 +210,7 @@ void Runner::run_spread(const Launch& launch, std::int32_t ways, std::int32_t la
   spread.bind(views);
   run_pass(spread, output_lanes(spread, lanes));
   for (const Launch& interleave : interleaves) {
-    run_pass(interleave, lanes);
+    replace_outputs([&] { run_pass(interleave, lanes); });
   }
 }
 
@@ -242,7 +261,7 @@ void Runner::run_pass(const Launch& launch, std::int32_t lanes) {
     if (view.is_whole()) {
       view.contents->allocation = std::move(loans[slot]);
     } else {
-      write_view(view, *loans[slot], {}, launch.backend);
+      replace_outputs([&] { write_view(view, *loans[slot], {}, launch.backend); });
     }
   }
 }

@@ -9,6 +9,12 @@
 
 namespace runnel {
 
+/// A launch failed after it began to replace its outputs, so it must not be tried in another way.
+class PartlyWrittenError : public Error {
+ public:
+  using Error::Error;
+};
+
 /// Turns launches into passes over allocations, and so decides where every stream lies.
 /// Every member, the destructor too, needs the driver entered.
 class Runner {
@@ -17,7 +23,8 @@ class Runner {
   Runner(Driver& driver, const Settings& settings, Backend reader, PassKernels& kernels,
          const Observers& observers);
 
-  /// Throws Error if the launch fails. What it reads is then intact, unless it scatters to it.
+  /// Throws Error if the launch fails. What it reads is then intact, unless it scatters to it or the
+  /// error is a PartlyWrittenError.
   void run(const Launch& launch);
 
   void upload(const View& view, const std::byte* first, const HostStrides& strides);
