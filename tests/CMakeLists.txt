@@ -19,6 +19,8 @@ endfunction()
 
 runnel_add_suite(stream)
 runnel_add_suite(system)
+runnel_add_suite(ir)
+runnel_add_suite(launch)
 
 # Runs a whole suite again, with Mesa held to older versions of OpenGL and OpenGL ES.
 function(runnel_add_profile folder gl gles)
