@@ -29,4 +29,6 @@ endif()
 
 if(RUNNEL_BUILD_TESTS)
   add_test(NAME "bench: every variant gives the same answers" COMMAND runnel_benchmarks --small --rounds=1)
+  add_test(NAME "bench: and at full size" COMMAND runnel_benchmarks --rounds=1)
+  set_tests_properties("bench: and at full size" PROPERTIES LABELS long)
 endif()

@@ -63,3 +63,9 @@ foreach(source IN LISTS programs)
 endforeach()
 
 add_subdirectory(brook)
+
+# `tools/check --long` runs the tests with this label too.
+add_test(NAME "differential: a thousand more cases" COMMAND test_differential)
+set_tests_properties(
+  "differential: a thousand more cases"
+  PROPERTIES LABELS long TIMEOUT 3600 ENVIRONMENT "RUNNEL_DIFFERENTIAL_FIRST=1000;RUNNEL_DIFFERENTIAL_COUNT=1000")
