@@ -104,3 +104,34 @@ TEST_CASE("maths functions on the GL backends agree with the C library, special 
     }
   }
 }
+
+TEST_CASE("fmod of doubles on the GL backends is exact") {
+  std::vector<double2> pairs;
+  const double special[] = {NAN, INFINITY, 0, -0.0, 0.1, -3, 5.5, 1e17, -1e300, 1e-290, 0x1p53 - 1, DBL_MAX};
+  for (const double a : special) {
+    for (const double b : special) {
+      pairs.push_back({a, b});
+    }
+  }
+  Random random(3);
+  for (int i = 0; i < 4000; ++i) {
+    const int largest = i % 2 == 0 ? 30 : 900;
+    const auto next = [&] {
+      return std::ldexp(random.between(-1.0, 1.0), random.between(-largest, largest));
+    };
+    pairs.push_back({next(), next()});
+  }
+  const Kernel kernel = compile("kernel void f(double2 p<>, out double r<>) { r = fmod(p.x, p.y); }")["f"];
+  for (const Device& device : gl_devices({.packing = false})) {
+    const Stream<double> results = device.stream<double>({pairs.size()});
+    kernel(device.upload(pairs), results);
+    const std::vector<double> found = results.to_vector();
+    for (std::size_t i = 0; i < pairs.size(); ++i) {
+      const double exact = std::fmod(pairs[i].x, pairs[i].y);
+      const bool same = std::isnan(exact)
+                            ? std::isnan(found[i])
+                            : found[i] == exact && std::signbit(found[i]) == std::signbit(exact);
+      REQUIRE_MESSAGE(same, label(device), ": fmod(", pairs[i].x, ", ", pairs[i].y, ") gave ", found[i]);
+    }
+  }
+}

@@ -95,11 +95,43 @@ float rem_float(float a, float b) {
   return intBitsToFloat(ub == 0 || ua >= 0x7F800000 || ub > 0x7F800000 ? 0x7FC00000 : bits);
 }
 )"},
-    {"rem_double", "", R"(
+    // As mul_mod, for whole numbers below 2^53. A uvec2 is a wrapping 64-bit integer, low word first.
+    {"mul_mod_double", "mul_high", R"(
+const double two32 = 4294967296.0lf;
+uvec2 wide(double x) {
+  double high = floor(x / two32);
+  return uvec2(uint(x - high * two32), uint(high));
+}
+uvec2 wide_product(uvec2 a, uvec2 b) { return uvec2(a.x * b.x, mul_high(a.x, b.x) + a.x * b.y + a.y * b.x); }
+double mul_mod_double(double a, double b, double m) {
+  uvec2 words = wide(m), full = wide_product(wide(a), wide(b)), taken = wide_product(wide(a * b / m), words);
+  double m_high = double(words.y) * two32, m_low = double(words.x);
+  precise double high = double(int(full.y - taken.y - uint(full.x < taken.x))) * two32;
+  precise double low = double(full.x - taken.x);
+  double more = floor((high + low) / m);
+  high -= more * m_high;
+  low -= more * m_low;
+  precise double r = high + low, over = (high - m_high) + (low - m_low), under = r + m;
+  return r < 0.0lf ? under : r >= m ? over : r;
+}
+)"},
+    {"rem_double", "mul_mod_double", R"(
 double rem_double(double a, double b) {
-  double size = abs(b), r = abs(a) - trunc(abs(a) / size) * size;
-  r = r < 0.0lf ? r + size : r >= size ? r - size : r;
-  return abs(a) < size ? a : a < 0.0lf ? -r : r;
+  uvec2 ua = unpackDouble2x32(a), ub = unpackDouble2x32(b);
+  uint ha = ua.y & 0x7FFFFFFFu, hb = ub.y & 0x7FFFFFFFu;
+  uint ea = max(ha >> 20, 1u), eb = max(hb >> 20, 1u), gap = max(ea, eb) - eb;
+  double ma = double(ha - ((ea - 1u) << 20)) * two32 + double(ua.x);
+  double mb = max(double(hb - ((eb - 1u) << 20)) * two32 + double(ub.x), 1.0lf);
+  double power = mul_mod_double(double(1u << (gap >> 6)), 1.0lf, mb);
+  power = mul_mod_double(power, power * double(1u + ((gap >> 5) & 1u)), mb);
+  power = mul_mod_double(power, power * double(1u + ((gap >> 4) & 1u)), mb);
+  power = mul_mod_double(power, power * double(1u + ((gap >> 3) & 1u)), mb);
+  power = mul_mod_double(power, power * double(1u + ((gap >> 2) & 1u)), mb);
+  power = mul_mod_double(power, power * double(1u + ((gap >> 1) & 1u)), mb);
+  power = mul_mod_double(power, power * double(1u + (gap & 1u)), mb);
+  precise double size = mul_mod_double(ma, power, mb) / 4503599627370496.0lf * packDouble2x32(uvec2(0u, eb << 20));
+  uvec2 bits = abs(a) < abs(b) ? ua : unpackDouble2x32(size) | uvec2(0u, ua.y ^ ha);
+  return packDouble2x32((hb | ub.x) == 0u || ea == 2047u || isnan(b) ? uvec2(0u, 0x7FF80000u) : bits);
 }
 )"},
     // A driver's log2 has a small absolute error near 1, which a large exponent would multiply.
