@@ -112,6 +112,14 @@ std::optional<Operands> map_operands(Call& call, const Shape& domain) {
   }
   View mask = checked_flags(call, call.options.mask, "mask", domain);
   View written = checked_flags(call, call.options.written, "written", domain);
+  if (mask.contents && call.find(kScatter) >= 0 && !call.options.brook_rules) {
+    throw ArgumentError(call.about(call.find(kScatter), "a mask cannot hold back the writes of a scatter"));
+  }
+  for (std::size_t slot = 0; written.contents && slot < call.views.size(); ++slot) {
+    if (is_written(call.parameters()[slot].kind) && call.views[slot].contents == written.contents) {
+      throw ArgumentError(call.about(slot, "it takes the written flags too; give each its own stream"));
+    }
+  }
   if (!runs) {
     return std::nullopt;
   }

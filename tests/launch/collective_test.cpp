@@ -13,6 +13,9 @@ const Kernel& kernel(std::string_view name) {
   static const Module module = compile(R"(
     reduce void sum(float x<>, reduce float total<>) { total += x; }
 
+    kernel void mark(uint x<>, out uint r<>) { r = x + 7; }
+    kernel void place(uint x<>, out uint s[]) { s[x] = 7; }
+
     kernel void count_up(float n<>, vout[100] float v<>) {
       for (int i = 0; i < n; i++) { v = 100 * n + i; push(v); }
     }
@@ -61,7 +64,7 @@ TEST_CASE("each block of a reduction into a stream is summed pairwise") {
   }
 }
 
-TEST_CASE("a reduction refuses a mask, which it could not follow") {
+TEST_CASE("a mask or written flags that a call could not follow are refused") {
   const Device device = interpreter_device();
   const Stream<float> values = device.upload(ramp(4));
   const Stream<float> totals = device.stream<float>({4});
@@ -69,6 +72,11 @@ TEST_CASE("a reduction refuses a mask, which it could not follow") {
   CHECK_THROWS_WITH_AS(kernel("sum").with({.mask = flags})(values, totals), doctest::Contains("mask"),
                        ArgumentError);
   CHECK_THROWS_AS(kernel("sum").with({.written = flags})(values, totals), ArgumentError);
+  const Stream<std::uint32_t> other = device.stream<std::uint32_t>({4});
+  CHECK_THROWS_WITH_AS(kernel("place").with({.mask = flags})(other, other), doctest::Contains("mask"),
+                       ArgumentError);
+  CHECK_THROWS_WITH_AS(kernel("mark").with({.written = flags})(other, flags),
+                       doctest::Contains("written flags"), ArgumentError);
 }
 
 TEST_CASE("a vout keeps every push of a loop") {
