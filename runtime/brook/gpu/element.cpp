@@ -123,7 +123,8 @@ const GpuElement& gpu_element(const ElementType& type) {
 
 }  // namespace runnel::bridge
 
-namespace brook::inline gpu {
+namespace brook {
+inline namespace gpu {
 
 using namespace runnel::bridge;
 
@@ -136,4 +137,5 @@ unsigned int getElementSize(StreamType type) {
   });
 }
 
-}  // namespace brook::inline gpu
+}  // namespace gpu
+}  // namespace brook

@@ -64,7 +64,8 @@ void launch(const runnel::Kernel& kernel, Arguments addresses, Target target) {
 }  // namespace
 }  // namespace runnel::bridge
 
-namespace brook::inline gpu {
+namespace brook {
+inline namespace gpu {
 
 using namespace runnel::bridge;
 
@@ -86,4 +87,5 @@ void scatterOp(StreamInterface* target, StreamInterface* indices, StreamInterfac
   });
 }
 
-}  // namespace brook::inline gpu
+}  // namespace gpu
+}  // namespace brook

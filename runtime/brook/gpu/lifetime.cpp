@@ -6,7 +6,8 @@
 #include "runtime/brook/gpu/failure.hpp"
 #include "runtime/brook/runtime.hpp"
 
-namespace brook::inline gpu {
+namespace brook {
+inline namespace gpu {
 
 using runnel::bridge::guarded;
 using runnel::bridge::thread_runtime;
@@ -52,7 +53,8 @@ int64 microseconds() {
   return std::chrono::duration_cast<std::chrono::microseconds>(now).count();
 }
 
-}  // namespace brook::inline gpu
+}  // namespace gpu
+}  // namespace brook
 
 const char** brruntimes() { return brook::runtimeTargets(); }
 brint64 brmicroseconds() { return brook::microseconds(); }

@@ -92,7 +92,8 @@ void call_masked(const runnel::Kernel& kernel, std::span<const Argument> argumen
 
 }  // namespace runnel::bridge
 
-namespace brook::inline gpu {
+namespace brook {
+inline namespace gpu {
 
 using namespace runnel::bridge;
 
@@ -182,4 +183,5 @@ size_t write_query::count() {
   return guarded([&] { return created(query_).count; });
 }
 
-}  // namespace brook::inline gpu
+}  // namespace gpu
+}  // namespace brook

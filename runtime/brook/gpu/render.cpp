@@ -23,7 +23,8 @@ void update_texture(GpuStream& state, unsigned int field) {
 }  // namespace
 }  // namespace runnel::bridge
 
-namespace brook::inline gpu {
+namespace brook {
+inline namespace gpu {
 
 using namespace runnel::bridge;
 
@@ -59,4 +60,5 @@ void StreamInterface::synchronizeRenderData() {
 void unbind() { finish(); }
 void bind() {}
 
-}  // namespace brook::inline gpu
+}  // namespace gpu
+}  // namespace brook

@@ -79,7 +79,8 @@ GpuStream& state_of(brook::StreamInterface* handle) {
 
 }  // namespace runnel::bridge
 
-namespace brook::inline gpu {
+namespace brook {
+inline namespace gpu {
 
 using namespace runnel::bridge;
 using runnel::AnyStream;
@@ -254,7 +255,8 @@ void readItem(StreamInterface* source, void* element, ...) {
   source->readItem(element, index.data());
 }
 
-}  // namespace brook::inline gpu
+}  // namespace gpu
+}  // namespace brook
 
 using namespace runnel::bridge;
 

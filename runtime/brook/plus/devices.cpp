@@ -36,7 +36,8 @@ const Device& plus_device() {
 
 }  // namespace runnel::bridge
 
-namespace brook::inline plus {
+namespace brook {
+inline namespace plus {
 
 using namespace runnel::bridge;
 
@@ -68,4 +69,5 @@ Device* useDevices(Device* devices, unsigned int count, unsigned int* old_count)
   return old;
 }
 
-}  // namespace brook::inline plus
+}  // namespace plus
+}  // namespace brook

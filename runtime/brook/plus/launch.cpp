@@ -118,7 +118,8 @@ class Call {
 }  // namespace
 }  // namespace runnel::bridge
 
-namespace brook::inline plus {
+namespace brook {
+inline namespace plus {
 
 using namespace runnel::bridge;
 
@@ -136,4 +137,5 @@ void KernelBase::launchKernel(Kernel& kernel, Arguments arguments, Target target
   Call(compiled(kernel), arguments, target).run(std::exchange(*this, KernelBase()));
 }
 
-}  // namespace brook::inline plus
+}  // namespace plus
+}  // namespace brook

@@ -85,7 +85,8 @@ const AnyStream& PlusStream::values() const {
 
 }  // namespace runnel::bridge
 
-namespace brook::inline plus {
+namespace brook {
+inline namespace plus {
 
 using namespace runnel::bridge;
 
@@ -205,4 +206,5 @@ void StreamBase::copy(const StreamBase& source) {
   });
 }
 
-}  // namespace brook::inline plus
+}  // namespace plus
+}  // namespace brook
