@@ -209,6 +209,7 @@ Capabilities read_capabilities(Api api, const ContextQueries& context, const Mim
         fmt::format("Runnel needs OpenGL 3.3 or OpenGL ES 3.0, and the driver offers {}", caps.driver));
   }
   identify_driver(caps);
+  caps.software_schedules = caps.software && !mimic.hardware_schedules;
 
   Features& has = caps.features;
   if (caps.gles()) {

@@ -67,6 +67,7 @@ struct Capabilities {
   std::string renderer;
   std::string driver;
   bool software = false;
+  bool software_schedules = false;  ///< See tuning.hpp.
   Limits limits;
   Features features;
   std::vector<Quirk> quirks;

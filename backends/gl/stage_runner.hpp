@@ -32,7 +32,7 @@ class StageRunner {
 };
 
 [[nodiscard]] inline const Tuning& tuning_for(const Capabilities& caps) {
-  return caps.software ? kSoftwareTuning : kHardwareTuning;
+  return caps.software_schedules ? kSoftwareTuning : kHardwareTuning;
 }
 
 }  // namespace runnel::gl

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "runtime/launch/driver.hpp"
 #include "tests/support/devices.hpp"
 
 namespace runnel::test {
@@ -13,6 +14,18 @@ namespace {
 
 // A slab holds 1024 texels, so the larger test streams take several.
 constexpr const char* kSmall = "texture=32,buffer=16384";
+
+/// The same device again, with the schedules that it would get if it were a GPU.
+Device with_hardware_schedules(const Device& device) {
+  Settings settings = resolve_settings({.backend = device.backend()});
+  settings.limits.hardware_schedules = true;
+  for (const std::unique_ptr<Candidate>& candidate : find_candidates(settings)) {
+    if (candidate->device_class() == DeviceClass::kSoftwareGl) {
+      return make_device(candidate->open(settings), settings);
+    }
+  }
+  throw DeviceError("there is no software GL device");
+}
 
 std::vector<Setup> open_setups() {
   const std::pair<const char*, DeviceOptions> variants[] = {
@@ -27,6 +40,8 @@ std::vector<Setup> open_setups() {
     if (!is_gl(device)) {
       continue;
     }
+    opened.push_back({label(device) + ", hardware schedules",
+                      device.info().software ? with_hardware_schedules(device) : device});
     for (auto [name, options] : variants) {
       options.backend = device.backend();
       try {
@@ -74,7 +89,7 @@ bool offers(const Device& device, const std::string& feature) {
 TEST_CASE("every backend is tested under every setup" *
           doctest::skip(std::getenv("RUNNEL_TEST_BACKENDS") != nullptr)) {
   constexpr std::size_t kInterpreterAndCpu = 2;
-  constexpr std::size_t kPerGlBackend = 5;
+  constexpr std::size_t kPerGlBackend = 6;
   CHECK(setups().size() == kInterpreterAndCpu + 2 * kPerGlBackend);
 }
 

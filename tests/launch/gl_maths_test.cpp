@@ -44,7 +44,7 @@ const Function kFunctions[] = {
 std::vector<float2> operands(float reach) {
   Floats special{NAN, INFINITY, -INFINITY};
   for (const float size : {0.0F, FLT_MIN, 1e-20F, 1e-4F, 0.5F, 0.99999994F, 1.0F, 2.0F, 2.5F, 3.0F, 11.0F,
-                           88.0F, 90.0F, 16777215.0F, 1e20F, FLT_MAX}) {
+                           88.0F, 89.0F, 90.0F, 16777215.0F, 1e20F, FLT_MAX}) {
     if (size <= reach) {
       special.insert(special.end(), {size, -size});
     }

@@ -176,10 +176,17 @@ float asin_float(float x) { return atan2_float(x, sqrt((1.0 - x) * (1.0 + x))); 
     {"acos_float", "atan2_float", R"(
 float acos_float(float x) { return atan2_float(sqrt((1.0 - x) * (1.0 + x)), x); }
 )"},
-    {"sinh_float", "", R"(
+    // The driver's own overflows before the result does.
+    {"cosh_float", "", R"(
+float cosh_float(float x) {
+  return abs(x) > 80.0 ? exp(abs(x) - 2.0) * 3.69452805 : cosh(x);
+}
+)"},
+    {"sinh_float", "cosh_float", R"(
 float sinh_float(float x) {
   float s = x * x;
-  return s < 0.25 ? x + x * s * (1.0 / 6.0 + s * (1.0 / 120.0 + s / 5040.0)) : sinh(x);
+  if (s < 0.25) return x + x * s * (1.0 / 6.0 + s * (1.0 / 120.0 + s / 5040.0));
+  return abs(x) > 80.0 ? sign(x) * cosh_float(x) : sinh(x);
 }
 )"},
     {"tanh_float", "sinh_float", R"(

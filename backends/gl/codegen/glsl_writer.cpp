@@ -78,7 +78,7 @@ class Writer {
       : shader_(shader),
         code_(shader.code),
         caps_(caps),
-        precise_(caps.features.precise && (caps.software || subtracts_sums(code_))) {}
+        precise_(caps.features.precise && (caps.software_schedules || subtracts_sums(code_))) {}
 
   std::string run() {
     const std::string shared = declare_storage();
@@ -157,6 +157,17 @@ class Writer {
     return call(name_of(to), instruction);
   }
 
+  /// GLSL leaves open what min and max make of NaN. Mesa's software drivers take the other operand.
+  std::string extreme(const Instruction& instruction) {
+    std::string plain = call(name_of(instruction.op), instruction);
+    if (!ir::is_real(instruction.type) || caps_.software_schedules) {
+      return plain;
+    }
+    return fmt::format("{0}({1}) ? {2} : {0}({2}) ? {1} : {3}",
+                       instruction.type == Type::kDouble ? "isnan" : library_.use("is_nan"),
+                       name(instruction.args[0]), name(instruction.args[1]), plain);
+  }
+
   std::string arithmetic(const Instruction& instruction) {
     const Op op = instruction.op;
     const Type operand = code_[instruction.args[0]].type;
@@ -184,6 +195,9 @@ class Writer {
         return fmt::format("{}(floor({} + 0.25))", library_.use("int_of_float"), a);
       case Op::kMulHigh:
         return call(library_.use("mul_high"), instruction);
+      case Op::kMin:
+      case Op::kMax:
+        return extreme(instruction);
       case Op::kRsqrt:
         return call("inversesqrt", instruction);
       case Op::kIsNan:
@@ -199,6 +213,7 @@ class Writer {
       case Op::kAtan:
       case Op::kAtan2:
       case Op::kSinh:
+      case Op::kCosh:
       case Op::kTanh:
         return call(library_.use(fmt::format("{}_{}", name_of(op), name_of(operand))), instruction);
       default:
