@@ -161,7 +161,7 @@ Values parse_values(const Signature& signature, std::span<const std::string> wor
   for (const Parameter& parameter : signature.parameters) {
     if (std::string& value = values[parameter.name]; is_constant(parameter) && value.empty()) {
       fmt::print(stderr, "runnel: note: '{0}' is taken as 1; set it with {0}=VALUE\n", parameter.name);
-      value = "1";
+      value.push_back('1');
     }
   }
   return values;
