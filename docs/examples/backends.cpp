@@ -30,9 +30,10 @@ bool run_on(const runnel::Device& device, runnel::Backend backend, const runnel:
   }
 
   const std::vector<float> result = r.to_vector();
-  std::printf("%-9s %g %g %g %g ... %-6s %7.2f ms  %s%s\n", std::string(to_string(backend)).c_str(),
+  std::printf("%-9s %g %g %g %g ... %-6s %7.2f ms  %s on %s%s\n", std::string(to_string(backend)).c_str(),
               result[0], result[1], result[2], result[3], result == expected ? "right" : "WRONG",
-              best.count(), device.name().c_str(), device.info().software ? ", a software driver" : "");
+              best.count(), device.info().api.c_str(), device.name().c_str(),
+              device.info().software ? ", a software driver" : "");
   return result == expected;
 }
 
