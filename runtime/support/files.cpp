@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cerrno>
 #include <cstdio>
+#include <filesystem>
 #include <memory>
 #include <runnel/error.hpp>
 #include <system_error>
@@ -16,6 +17,16 @@ namespace {
 
 [[noreturn]] void fail(std::string_view action, const std::string& path, int code) {
   throw Error(fmt::format("cannot {} '{}': {}", action, path, std::generic_category().message(code)));
+}
+
+/// Sets errno if it fails.
+bool write_in_place(const std::string& path, std::string_view contents) {
+  std::FILE* file = std::fopen(path.c_str(), "wbe");
+  if (file == nullptr) {
+    return false;
+  }
+  const bool written = std::fwrite(contents.data(), 1, contents.size(), file) == contents.size();
+  return std::fclose(file) == 0 && written;
 }
 
 }  // namespace
@@ -37,14 +48,17 @@ std::string read_file(const std::string& path) {
 }
 
 void write_file(const std::string& path, std::string_view contents) {
+  std::error_code missing;
+  if (const auto status = std::filesystem::symlink_status(path, missing);
+      exists(status) && !is_regular_file(status)) {
+    if (!write_in_place(path, contents)) {
+      fail("write", path, errno);
+    }
+    return;
+  }
   static std::atomic<unsigned> serial = 0;
   const std::string partial = fmt::format("{}.{}-{}.partial", path, getpid(), serial++);
-  std::FILE* file = std::fopen(partial.c_str(), "wbe");
-  if (file == nullptr) {
-    fail("write", path, errno);
-  }
-  const bool written = std::fwrite(contents.data(), 1, contents.size(), file) == contents.size();
-  if (std::fclose(file) != 0 || !written || std::rename(partial.c_str(), path.c_str()) != 0) {
+  if (!write_in_place(partial, contents) || std::rename(partial.c_str(), path.c_str()) != 0) {
     const int code = errno;
     unlink(partial.c_str());
     fail("write", path, code);

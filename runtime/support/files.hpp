@@ -8,7 +8,8 @@ namespace runnel {
 /// Throws Error with the path and the system's reason.
 [[nodiscard]] std::string read_file(const std::string& path);
 
-/// Replaces the file whole or not at all. Throws Error with the path and the system's reason.
+/// Replaces a plain file whole or not at all. A link, a pipe or a device stays, and is written through.
+/// Throws Error with the path and the system's reason.
 void write_file(const std::string& path, std::string_view contents);
 
 }  // namespace runnel
