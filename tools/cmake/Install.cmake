@@ -11,6 +11,7 @@ install(DIRECTORY ${header_folders} DESTINATION include)
 install(EXPORT RunnelTargets NAMESPACE Runnel:: DESTINATION lib/cmake/Runnel)
 write_basic_package_version_file(${PROJECT_BINARY_DIR}/RunnelConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${CMAKE_CURRENT_LIST_DIR}/RunnelConfig.cmake ${CMAKE_CURRENT_LIST_DIR}/RunnelKernels.cmake
+              ${CMAKE_CURRENT_LIST_DIR}/RunnelSourceOptions.cmake
               ${PROJECT_BINARY_DIR}/RunnelConfigVersion.cmake DESTINATION lib/cmake/Runnel)
 
 configure_file(${CMAKE_CURRENT_LIST_DIR}/runnel.pc.in ${PROJECT_BINARY_DIR}/runnel.pc @ONLY)

@@ -1,5 +1,6 @@
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.22)
+include("${CMAKE_CURRENT_LIST_DIR}/RunnelSourceOptions.cmake")
 
 # runnel_add_brook_sources(<target> <file.br|file.brh>... [DIALECT brook|brook+]
 #                          [DEFINES <NAME[=VALUE]>...] [INCLUDE_DIRS <folder>...])
@@ -15,12 +16,7 @@ function(runnel_add_brook_sources target)
     set(arg_DIALECT brook)
   endif()
 
-  set(options ${arg_DEFINES})
-  list(TRANSFORM options PREPEND -D)
-  foreach(folder IN LISTS arg_INCLUDE_DIRS)
-    cmake_path(ABSOLUTE_PATH folder)
-    list(APPEND options "-I${folder}")
-  endforeach()
+  _runnel_source_options(options arg)
 
   # The old makefiles put generated headers in these folders, and sources include them from there.
   set(root "${CMAKE_CURRENT_BINARY_DIR}/${target}_brook")

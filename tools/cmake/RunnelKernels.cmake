@@ -1,5 +1,6 @@
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.22)
+include("${CMAKE_CURRENT_LIST_DIR}/RunnelSourceOptions.cmake")
 
 # runnel_add_kernels(<target> <file.br>... [DIALECT brook|brook+] [DEFINES <NAME[=VALUE]>...]
 #                    [INCLUDE_DIRS <folder>...])
@@ -12,12 +13,7 @@ function(runnel_add_kernels target)
     message(FATAL_ERROR "runnel_add_kernels(${target}) needs at least one .br file")
   endif()
 
-  set(options ${arg_DEFINES})
-  list(TRANSFORM options PREPEND -D)
-  foreach(folder IN LISTS arg_INCLUDE_DIRS)
-    cmake_path(ABSOLUTE_PATH folder)
-    list(APPEND options "-I${folder}")
-  endforeach()
+  _runnel_source_options(options arg)
   if(arg_DIALECT)
     list(APPEND options --dialect ${arg_DIALECT})
   endif()

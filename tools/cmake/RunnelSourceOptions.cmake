@@ -1,0 +1,10 @@
+# Sets <result> to the -D and -I options for the caller's parsed <prefix>_DEFINES and <prefix>_INCLUDE_DIRS.
+function(_runnel_source_options result prefix)
+  set(options ${${prefix}_DEFINES})
+  list(TRANSFORM options PREPEND -D)
+  foreach(folder IN LISTS ${prefix}_INCLUDE_DIRS)
+    cmake_path(ABSOLUTE_PATH folder)
+    list(APPEND options "-I${folder}")
+  endforeach()
+  set(${result} "${options}" PARENT_SCOPE)
+endfunction()
