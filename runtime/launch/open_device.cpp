@@ -56,14 +56,15 @@ Device Device::open(const DeviceOptions& options) {
   for (int index = 0; index < static_cast<int>(candidates.size()); ++index) {
     const Candidate& candidate = *candidates[index];
     std::string name = candidate.label();
-    std::string reason = "it was not asked for";
+    std::string reason = wanted_index ? "it has another index" : "it has another name";
     if (!can_have_backend(candidate, settings.backend)) {
       reason = fmt::format("it has no {} backend", to_string(settings.backend));
     } else if (!wanted_index || *wanted_index == index) {
       try {
         std::unique_ptr<Driver> driver = candidate.open(settings);
         name = driver->info().name;
-        if (wanted_index || contains_in_any_case(name, settings.device)) {
+        if (wanted_index || contains_in_any_case(name, settings.device) ||
+            contains_in_any_case(candidate.label(), settings.device)) {
           return adopt(std::move(driver), settings, index);
         }
       } catch (const DeviceError& error) {

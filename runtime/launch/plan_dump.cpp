@@ -2,8 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <cstdlib>
-#include <runnel/error.hpp>
+#include "runtime/launch/settings.hpp"
 
 namespace runnel {
 namespace {
@@ -24,15 +23,7 @@ class PlanDump : public Observer {
 }  // namespace
 
 std::shared_ptr<Observer> plan_dump_from_environment() {
-  const char* variable = std::getenv("RUNNEL_PLAN");
-  const std::string_view value = variable == nullptr ? "" : variable;
-  if (value.empty() || value == "0") {
-    return nullptr;
-  }
-  if (value != "1") {
-    throw ArgumentError(fmt::format("RUNNEL_PLAN: unknown value '{}'; the known ones are 0, 1", value));
-  }
-  return std::make_shared<PlanDump>();
+  return switched_on("RUNNEL_PLAN") ? std::make_shared<PlanDump>() : nullptr;
 }
 
 }  // namespace runnel

@@ -5,9 +5,10 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <cstdlib>
 #include <limits>
 #include <runnel/error.hpp>
+
+#include "runtime/support/environment.hpp"
 
 namespace runnel {
 namespace {
@@ -92,12 +93,6 @@ MimicLimits parse_limits(std::string_view text) {
   return limits;
 }
 
-/// "" if it is not set.
-std::string environment(const char* variable) {
-  const char* value = std::getenv(variable);
-  return value == nullptr ? "" : value;
-}
-
 /// Leaves `setting` alone if the variable is unset or empty.
 template <typename Value, typename Parse>
 void read_variable(Value& setting, const char* variable, Parse parse) {
@@ -149,6 +144,12 @@ template RUNNEL_EXPORT Api parse_option<Api>(std::string_view text);
 template RUNNEL_EXPORT Storage parse_option<Storage>(std::string_view text);
 template RUNNEL_EXPORT Shaders parse_option<Shaders>(std::string_view text);
 template RUNNEL_EXPORT Dialect parse_option<Dialect>(std::string_view text);
+
+bool switched_on(const char* variable) {
+  bool on = false;
+  read_variable(on, variable, parse_spelling<bool>);
+  return on;
+}
 
 Settings resolve_settings(const DeviceOptions& options) {
   Settings settings;

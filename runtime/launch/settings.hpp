@@ -31,4 +31,7 @@ struct Settings {
 /// Throws ArgumentError, naming the variable, for a value that is not known.
 [[nodiscard]] Settings resolve_settings(const DeviceOptions& options);
 
+/// Whether the variable is 1. Throws ArgumentError unless it is that, 0, empty or unset.
+[[nodiscard]] bool switched_on(const char* variable);
+
 }  // namespace runnel

@@ -15,6 +15,8 @@
 #include <string_view>
 #include <system_error>
 
+#include "runtime/support/environment.hpp"
+
 namespace runnel {
 namespace {
 
@@ -76,8 +78,7 @@ int spawn(pid_t& child, const std::vector<std::string>& arguments, int sink) {
 }
 
 std::vector<std::string> compiler_command() {
-  const char* variable = std::getenv("CXX");
-  const std::string named = variable != nullptr ? variable : "";
+  const std::string named = environment("CXX");
   if (std::vector<std::string> words = split(named, ' '); !words.empty()) {
     if (const std::string whole = find_program(named); !whole.empty()) {
       return {whole};

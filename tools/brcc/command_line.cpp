@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "tools/runnel/file_names.hpp"
+
 namespace runnel::brcc {
 
 const std::string_view kHelp = R"(Translates a Brook file into C++ that links with -lbrook.
@@ -146,14 +148,17 @@ class Parser {
     }
     const std::string_view file = files[0];
     const std::size_t dot = std::min(file.rfind('.'), file.size());
-    constexpr std::string_view kEndings[] = {".br", ".bri", ".brh", ".brhi"};
-    if (std::ranges::find(kEndings, file.substr(dot)) == std::end(kEndings)) {
+    if (!tool::has_brook_ending(std::string(file))) {
       throw ArgumentError(fmt::format("'{}' does not end in .br, .bri, .brh or .brhi", file));
     }
     line_.compile.name = file;
     if (line_.prefix.empty()) {
       line_.prefix = file.substr(0, dot);
     }
+    if (line_.prefix.ends_with('/')) {
+      throw ArgumentError(fmt::format("-o takes the start of a file's name, as in {}NAME", line_.prefix));
+    }
+    tool::protect_source(line_.depfile);
   }
 
   std::span<const std::string_view> arguments_;

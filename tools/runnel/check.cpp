@@ -1,7 +1,10 @@
+#include <fmt/core.h>
+
 #include <runnel/error.hpp>
 
 #include "runtime/language/host/translate.hpp"
 #include "tools/runnel/commands.hpp"
+#include "tools/runnel/file_names.hpp"
 #include "tools/runnel/source.hpp"
 
 namespace runnel::tool {
@@ -10,12 +13,19 @@ int check(const CheckRequest& request) {
   int status = 0;
   for (const std::string& file : request.files) {
     try {
+      const language::Unit unit = load_unit(file, request.source);
+      if (unit.declarations.empty() && !has_brook_ending(file)) {
+        print_diagnostics(
+            fmt::format("{}: warning: no kernels found; C++ and its strings are not checked", file));
+      }
       // Translating finds the faults in the host code's stream declarations.
       static_cast<void>(
-          language::translate(load_unit(file, request.source),
-                              {.file = file, .prefix = "out", .dialect = request.source.dialect}));
+          language::translate(unit, {.file = file, .prefix = "out", .dialect = request.source.dialect}));
     } catch (const CompileError& error) {
       print_diagnostics(error.what());
+      status = 1;
+    } catch (const Error& error) {
+      print_diagnostics(fmt::format("runnel: error: {}", error.what()));
       status = 1;
     }
   }

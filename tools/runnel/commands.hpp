@@ -68,6 +68,7 @@ int bench(const BenchRequest& request);
 
 struct TuneRequest {
   SubjectRequest subject;
+  DeviceOptions device;
   double seconds = 10;
 };
 

@@ -10,6 +10,7 @@
 #include "runtime/support/files.hpp"
 #include "tools/runnel/commands.hpp"
 #include "tools/runnel/depfile.hpp"
+#include "tools/runnel/file_names.hpp"
 #include "tools/runnel/kernel_header.hpp"
 #include "tools/runnel/source.hpp"
 #include "tools/runnel/text.hpp"
@@ -57,7 +58,7 @@ std::string emit(language::Unit unit, const CompileRequest& request) {
     }
     return emit_cpp(unit, request);
   }
-  if (!request.kernel.empty()) {
+  if (!request.kernel.empty() || (unit.kernels.empty() && request.emit != "header")) {
     unit.kernels = {find_kernel(unit, request.file, request.kernel)};
   }
   if (request.emit == "header") {
@@ -81,6 +82,8 @@ int compile(const CompileRequest& request) {
   if (std::filesystem::equivalent(request.file, request.output, missing)) {
     throw ArgumentError(fmt::format("the output would replace the source '{}'", request.file));
   }
+  protect_source(request.output);
+  protect_source(request.depfile);
   const language::Unit unit = load_unit(request.file, request.source);
   const std::string text = emit(unit, request);
   if (request.output.empty()) {

@@ -65,7 +65,9 @@ CLI::App* add_compile(CLI::App& app, CompileRequest& request) {
   command->add_option("--kernel", request.kernel, "Only this kernel")->type_name("NAME");
   command->add_option("--backend", request.backend, "The stage of --emit spirv (default: compute)")
       ->type_name("fragment|compute");
-  command->add_option("-o,--output", request.output, "Write to a file")->type_name("FILE");
+  command->add_option("-o,--output", request.output, "Write to a file; - is standard output")
+      ->type_name("FILE")
+      ->transform([](const std::string& path) { return path == "-" ? "" : path; });
   command->add_option("--depfile", request.depfile, "Write the files that were read as a make rule")
       ->type_name("FILE")
       ->needs("--output");
@@ -122,6 +124,12 @@ CLI::App* add_tune(CLI::App& app, TuneRequest& request) {
   CLI::App* command =
       app.add_subcommand("tune", "Find and save the best backend, storage and schedule for a kernel");
   add_subject_options(*command, request.subject);
+  command
+      ->add_option_function<std::string>(
+          "--backend",
+          [&request](const std::string& text) { request.device.backend = parse_option<Backend>(text); },
+          "Tune for programs that name this backend")
+      ->type_name("auto|fragment|compute|cpu");
   command->add_option("--seconds", request.seconds, "The time for each kernel and shape (default: 10)")
       ->check(CLI::PositiveNumber)
       ->type_name("");
@@ -156,6 +164,10 @@ int dispatch(std::vector<std::string> words) {
     std::reverse(words.begin(), words.end());  // CLI11 takes words from the back.
     app.parse(words);
   } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() != 0 && app.get_subcommands().empty()) {
+      fmt::print(stderr, "{}\n\n{}", error.what(), app.help());
+      return kUsageStatus;
+    }
     return app.exit(error) == 0 ? 0 : kUsageStatus;
   }
 

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cstdlib>
 #include <future>
 #include <runnel/error.hpp>
 #include <thread>
@@ -13,8 +12,10 @@
 #include "runtime/language/host/directives.hpp"
 #include "runtime/language/host/translate.hpp"
 #include "runtime/language/lexer.hpp"
+#include "runtime/support/environment.hpp"
 #include "runtime/support/files.hpp"
 #include "tools/runnel/depfile.hpp"
+#include "tools/runnel/file_names.hpp"
 #include "tools/runnel/source.hpp"
 #include "tools/runnel/text.hpp"
 
@@ -27,11 +28,6 @@ constexpr const char* kOwnProgram = "/proc/self/exe";
 
 /// The folders in which the makefiles of BrookGPU and Brook+ put generated headers.
 constexpr const char* kGeneratedFolders[] = {"built", "brookgenfiles"};
-
-std::string environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
 
 std::string folder_of(const std::string& file) {
   const fs::path parent = fs::path(file).parent_path();
@@ -48,6 +44,12 @@ bool includes_from(std::string_view text, std::string_view folder) {
     }
   }
   return false;
+}
+
+bool includes_brook_plus(const std::string& file) {
+  const std::string text = read_file(file);
+  return includes_from(text, "brookgenfiles/") || includes_from(text, "brook/Stream.h") ||
+         includes_from(text, "brook/Device.h");
 }
 
 }  // namespace
@@ -98,10 +100,10 @@ std::set<std::string> ProgramBuilder::build(const std::string& program) const {
   std::set<std::string> inputs(request_.files.begin(), request_.files.end());
   std::vector<Job> jobs;
   for (const std::string& file : request_.files) {
-    std::string source = as_operand(file);
     if (kind_of(file) == FileKind::kObject) {
       continue;
     }
+    std::string source;
     if (kind_of(file) == FileKind::kBrook) {
       const std::string text = translate(file, scratch.path(), inputs);
       if (text.empty()) {
@@ -109,6 +111,8 @@ std::set<std::string> ProgramBuilder::build(const std::string& program) const {
       }
       source = fmt::format("{}/{}.cpp", scratch.path(), jobs.size());
       write_file(source, text);
+    } else {
+      source = readable_by_compiler(file, fmt::format("{}/{}.utf8", scratch.path(), jobs.size()));
     }
     jobs.push_back(make_job(file, source, scratch.path(), jobs.size()));
   }
@@ -162,7 +166,7 @@ ProgramBuilder::Job ProgramBuilder::make_job(const std::string& file, const std:
   Job job{.shown_name = file, .object = fmt::format("{}/{}.o", folder, index)};
   if (kind_of(file) == FileKind::kBrook) {
     job.commands = {old_cpp};
-  } else if (const std::string text = read_file(file); kind_of(file) == FileKind::kC) {
+  } else if (const std::string text = read_file(source); kind_of(file) == FileKind::kC) {
     job.commands = {{"-x", "c"}};
   } else if (!includes_from(text, "runnel/") && (has_brook_files_ || includes_from(text, "brook/"))) {
     job.commands = {old_cpp, new_cpp};
@@ -173,6 +177,9 @@ ProgramBuilder::Job ProgramBuilder::make_job(const std::string& file, const std:
     append(command,
            {"-O2", "-pthread", "-iquote", folder, "-iquote", folder_of(file), "-I", root_ / "include"});
     append(command, preprocessor_flags(request_.source));
+    if (std::ranges::any_of(request_.files, is_preprocessed_first)) {
+      append(command, {"-idirafter", "."});  // The preprocessor named their headers from this folder.
+    }
     append(command, user_flags_);
     append(command, {"-MD", "-MT", "object", "-MF", job.object + ".d", "-c", source, "-o", job.object});
   }
@@ -209,7 +216,10 @@ void ProgramBuilder::compile_all(std::vector<Job>& jobs) const {
     }
   }
   if (!failed.empty()) {
-    throw Error(fmt::format("{} could not compile {}", compiler_.command.front(), join(failed, ", ")));
+    const bool wrong_dialect = request_.source.dialect == Dialect::kBrook && has_brook_files_ &&
+                               std::ranges::any_of(failed, includes_brook_plus);
+    throw Error(fmt::format("{} could not compile {}{}", compiler_.command.front(), join(failed, ", "),
+                            wrong_dialect ? "; for a Brook+ program, add --dialect brook+" : ""));
   }
 }
 

@@ -2,27 +2,21 @@
 
 #include <fmt/core.h>
 
-#include <cctype>
 #include <filesystem>
 #include <runnel/error.hpp>
 
+#include "runtime/language/host/host_text.hpp"
 #include "runtime/language/host/program.hpp"
+#include "runtime/language/source.hpp"
 #include "runtime/support/cache.hpp"
 #include "runtime/support/files.hpp"
 #include "runtime/support/process.hpp"
 #include "tools/runnel/depfile.hpp"
+#include "tools/runnel/file_names.hpp"
 #include "tools/runnel/text.hpp"
 
 namespace runnel::tool {
 namespace {
-
-std::string ending_of(const std::string& path) {
-  std::string ending = std::filesystem::path(path).extension();
-  for (char& c : ending) {
-    c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  }
-  return ending;
-}
 
 /// Returns the text, and sets `headers` to the files that went into it.
 std::string preprocess_on_host(const std::string& path, const CompileOptions& options,
@@ -30,15 +24,19 @@ std::string preprocess_on_host(const std::string& path, const CompileOptions& op
   const ScratchFolder scratch;
   const std::string text = scratch.path() + "/text";
   const std::string rule = scratch.path() + "/rule";
+  const std::string copy = scratch.path() + "/utf8";
+  const std::string folder = std::filesystem::path(path).parent_path();
   std::vector<std::string> command = find_host_compiler().command;
   append(command, preprocessor_flags(options));
-  append(command, {"-E", "-MD", "-MT", "text", "-MF", rule, "-o", text, "-x", "c", as_operand(path)});
+  append(command, {"-E", "-MD", "-MT", "text", "-MF", rule, "-o", text, "-iquote",
+                   folder.empty() ? "." : as_operand(folder), "-x", "c", readable_by_compiler(path, copy)});
   const ProcessResult result = run_process(command, ProcessOutput::kCapture);
   if (result.status != 0) {
     throw CompileError(result.output);
   }
   print_diagnostics(result.output);
   headers = parse_depfile(read_file(rule));
+  std::erase(headers, copy);
   return read_file(text);
 }
 
@@ -67,6 +65,16 @@ std::string as_operand(const std::string& path) {
   return path.starts_with('-') || path.starts_with('@') ? "./" + path : path;
 }
 
+std::string readable_by_compiler(const std::string& path, const std::string& copy) {
+  const std::string bytes = read_file(path);
+  if (!bytes.starts_with("\xFF\xFE") && !bytes.starts_with("\xFE\xFF")) {
+    return as_operand(path);
+  }
+  write_file(copy, fmt::format("#line 1 {}\n{}\n", language::string_literal(path),
+                               language::normalize_source(bytes)));
+  return copy;
+}
+
 std::vector<std::string> preprocessor_flags(const CompileOptions& options) {
   std::vector<std::string> flags;
   for (const std::string& folder : options.include_dirs) {
@@ -82,7 +90,7 @@ language::Unit load_unit(const std::string& path, CompileOptions options) {
   options.name = path;
   std::string text = read_file(path);
   std::vector<std::string> headers;
-  if (const std::string ending = ending_of(path); ending == ".bri" || ending == ".brhi") {
+  if (is_preprocessed_first(path)) {
     text = preprocess_on_host(path, options, headers);
   }
   language::Unit unit = language::compile_program(text, options);

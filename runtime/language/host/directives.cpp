@@ -68,7 +68,10 @@ bool must_stay(const Unit& unit, std::string_view path, TextRange pasted) {
 
 }  // namespace
 
-bool is_brook_header(std::string_view path) { return path.ends_with(".brh") || path.ends_with(".brhi"); }
+bool is_brook_header(std::string_view path) {
+  return path.ends_with(".brh") || path.ends_with(".brhi") || path.ends_with(".BRH") ||
+         path.ends_with(".BRHI");
+}
 
 std::string_view quoted_include(std::span<const RawToken> directive) {
   if (directive.size() < 3 || directive[1].text != "include" || directive[2].kind != TokenKind::kString) {

@@ -12,6 +12,7 @@
 #include "tools/runnel/bench/progress.hpp"
 #include "tools/runnel/bench/report.hpp"
 #include "tools/runnel/bench/subjects.hpp"
+#include "tools/runnel/file_names.hpp"
 #include "tools/runnel/text.hpp"
 #include "tools/workloads/workloads.hpp"
 
@@ -208,8 +209,10 @@ void note_shaders(const Problem& problem, std::map<std::string, std::string>& sh
 
 /// Found out now, and not after minutes of measuring.
 void require_writable(const std::string& path) {
+  protect_source(path);
   const std::filesystem::path folder = std::filesystem::absolute(path).parent_path();
-  if (std::filesystem::is_directory(path) || access(folder.c_str(), W_OK) != 0) {
+  const bool writable = std::filesystem::is_other(path) || access(folder.c_str(), W_OK) == 0;
+  if (std::filesystem::is_directory(path) || !writable) {
     throw ArgumentError(fmt::format("cannot write '{}': it must be a file in a writable folder", path));
   }
 }

@@ -19,7 +19,7 @@ Tuning tune_subject(const Device& device, const Subject& subject, double seconds
 
 int tune_kernels(const TuneRequest& request) {
   const std::vector<Subject> subjects = find_subjects(request.subject, /*sweep=*/false);
-  const Device device = Device::open();
+  const Device device = Device::open(request.device);
   const DeviceInfo& info = device.info();
   fmt::print("{}; {}; {}{}\n", info.name, info.driver, info.api, info.software ? "; a software driver" : "");
 

@@ -1,0 +1,116 @@
+// Slips at the command line, and files as people keep them.
+
+#include <doctest/doctest.h>
+
+#include <filesystem>
+
+#include "tests/support/command.hpp"
+
+namespace runnel::test {
+namespace {
+
+constexpr const char* kCopy = "kernel void copy(float a<>, out float b<>) { b = a; }\n";
+
+std::string as_utf16(const std::string& ascii) {
+  std::string bytes = "\xFF\xFE";
+  for (const char letter : ascii) {
+    bytes += {letter, '\0'};
+  }
+  return bytes;
+}
+
+TEST_CASE("an output goes through a link, a pipe or -, and replaces none of them") {
+  const Workspace workspace;
+  workspace.write("k.br", kCopy);
+  workspace.write("target", "old");
+  const std::string listing = workspace.runnel({"compile", "k.br", "--emit", "ir"}).out;
+  REQUIRE(contains(listing, "copy"));
+  CHECK(workspace.runnel({"compile", "k.br", "--emit", "ir", "-o", "-"}).out == listing);
+
+  std::filesystem::create_symlink("target", workspace.path("link"));
+  CHECK(workspace.runnel({"compile", "k.br", "--emit", "ir", "-o", "link"}).status == 0);
+  CHECK(std::filesystem::is_symlink(workspace.path("link")));
+  CHECK(workspace.read("target") == listing);
+
+  const char* script = R"(mkfifo pipe; timeout 20 cat pipe & "$0" compile k.br --emit ir -o pipe; wait)";
+  CHECK(workspace.run({"sh", "-c", script, build_path("bin/runnel")}).out == listing);
+  CHECK(std::filesystem::is_fifo(workspace.path("pipe")));
+}
+
+TEST_CASE("no option writes over a Brook source") {
+  const Workspace workspace;
+  workspace.write("k.br", kCopy);
+  workspace.write("other.br", kCopy);
+  const std::string runnel = build_path("bin/runnel");
+  for (const std::vector<std::string>& words : std::vector<std::vector<std::string>>{
+           {runnel, "bench", "--json", "k.br"},
+           {runnel, "bench", "--html", "k.br"},
+           {runnel, "compile", "other.br", "--emit", "ir", "-o", "k.br"},
+           {runnel, "compile", "k.br", "--emit", "ir", "-o", "k.ir", "--depfile", "k.br"},
+           {build_path("bin/brcc"), "--depfile", "k.br", "k.br"}}) {
+    const CommandResult result = workspace.run(words);
+    CHECK(result.status == 1);
+    CHECK(contains(result.err, "would replace the source 'k.br'"));
+    REQUIRE(workspace.read("k.br") == kCopy);
+  }
+}
+
+TEST_CASE("check and compile say when they had nothing to look at") {
+  const Workspace workspace;
+  workspace.write("main.cpp", "const char* source = \"kernel void f(\";\n");
+  workspace.write("empty.br", "");
+  workspace.write("bad.br", "kernel void f(out float r<>) { r = ; }");
+  CHECK(contains(workspace.runnel({"check", "main.cpp"}).err, "no kernels found"));
+  CHECK(contains(workspace.runnel({"compile", "empty.br", "--emit", "ir"}).err, "has no kernel"));
+  const CommandResult result = workspace.runnel({"check", "absent.br", "bad.br"});
+  CHECK(result.status == 1);
+  CHECK(contains(result.err, "cannot read 'absent.br'"));
+  CHECK(contains(result.err, "bad.br:1:"));
+}
+
+TEST_CASE("a missing command or dialect is pointed out") {
+  const Workspace workspace;
+  workspace.write("k.br", kCopy);
+  workspace.write("main.cpp", "#include \"brookgenfiles/k.h\"\nint main() {}\n");
+  CHECK(contains(workspace.runnel({"k.br"}).err, "\n  run "));
+  CHECK(contains(workspace.runnel({"run", "k.br", "main.cpp"}).err, "add --dialect brook+"));
+}
+
+TEST_CASE("brcc takes endings in capitals, and no folder as a prefix") {
+  const Workspace workspace;
+  workspace.write("K.BR", kCopy);
+  workspace.write("K.BRH", "kernel void copy(float a<>, out float b<>);\n");
+  for (const char* file : {"K.BR", "K.BRH"}) {
+    CHECK(workspace.run({build_path("bin/brcc"), file}).status == 0);
+  }
+  CHECK(contains(workspace.read("K.cpp"), "runnel_kernel_copy"));
+  CHECK(contains(workspace.read("K.hpp"), "copy"));
+  CHECK(contains(workspace.run({build_path("bin/brcc"), "-o", "./", "K.BR"}).err, "./NAME"));
+}
+
+TEST_CASE("run takes UTF-16 in the files that go to the host's compiler") {
+  const Workspace workspace;
+  workspace.write("src/value.h", "#define VALUE 7\n");
+  const std::string text =
+      "#include <stdio.h>\r\n#include \"value.h\"\r\n"
+      "int main(void) { printf(\"%d %s:%d\", VALUE, __FILE__, __LINE__); return 0; }\r\n";
+  for (const std::string file : {"src/a.c", "src/a.cpp", "src/a.bri"}) {
+    workspace.write(file, as_utf16(text));
+    const CommandResult result = workspace.runnel({"run", file});
+    INFO(result.err);
+    CHECK(result.out == "7 " + file + ":3");
+  }
+}
+
+TEST_CASE("the CPU answers to RUNNEL_DEVICE=cpu, and tune takes a backend") {
+  const Workspace workspace;
+  workspace.write("k.br", kCopy);
+  std::vector<std::string> words = {"tune", "k.br", "--shape", "4", "--seconds", "0.01"};
+  CHECK(contains(workspace.runnel(words, {"RUNNEL_DEVICE=cpu"}).out, "; native"));
+  CHECK(contains(workspace.runnel(words, {"RUNNEL_DEVICE=abacus"}).err, "it has another name"));
+  words.insert(words.end(), {"--backend", "fragment"});
+  CHECK(contains(workspace.runnel(words).out, "-fragment-auto.json"));
+}
+
+}  // namespace
+}  // namespace runnel::test

@@ -1,0 +1,35 @@
+#include "tools/runnel/file_names.hpp"
+
+#include <fmt/core.h>
+
+#include <cctype>
+#include <filesystem>
+#include <runnel/error.hpp>
+
+namespace runnel::tool {
+
+std::string ending_of(const std::string& path) {
+  std::string ending = std::filesystem::path(path).extension();
+  for (char& c : ending) {
+    c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  }
+  return ending;
+}
+
+bool has_brook_ending(const std::string& path) {
+  const std::string ending = ending_of(path);
+  return ending == ".br" || ending == ".bri" || ending == ".brh" || ending == ".brhi";
+}
+
+bool is_preprocessed_first(const std::string& path) {
+  return has_brook_ending(path) && ending_of(path).ends_with('i');
+}
+
+void protect_source(const std::string& output) {
+  std::error_code missing;
+  if (has_brook_ending(std::filesystem::canonical(output, missing))) {
+    throw ArgumentError(fmt::format("the output would replace the source '{}'; name another file", output));
+  }
+}
+
+}  // namespace runnel::tool
