@@ -60,7 +60,7 @@ const Module& pyramid_kernels() {
 constexpr int kResultWidth = 0;
 constexpr int kResultCount = 1;
 constexpr int kDomainWidth = 2;
-constexpr int kReciprocal = 3;  ///< Of kDomainWidth, as ir::ratio_words.
+constexpr int kWidthReciprocal = 3;  ///< Of kDomainWidth, as ir::ratio_words.
 
 /// Derives kernels that have the source's parameters, then the constant, then `places` and a result.
 class Deriver {
@@ -73,7 +73,7 @@ class Deriver {
         b_(kernel_) {
     declare_for_splicing(kernel_, source, rank);
     sizes_ = declare(kernel_, "sizes", kConstant,
-                     ElementType::vector(Scalar::kUint32, kReciprocal + ir::kRatioWords));
+                     ElementType::vector(Scalar::kUint32, kWidthReciprocal + ir::kRatioWords));
     places_ = declare(kernel_, "places", kGather, ElementType::vector(Scalar::kUint32, 2), 1);
     pushes_ = b_.variable(Type::kUint);
     b_.store(pushes_, b_.word(0));
@@ -120,7 +120,7 @@ class Deriver {
     if (rank_ > 1) {
       std::array<Value, ir::kRatioWords> reciprocal{};
       for (int word = 0; word < ir::kRatioWords; ++word) {
-        reciprocal[word] = read_constant(b_, sizes_, kReciprocal + word);
+        reciprocal[word] = read_constant(b_, sizes_, kWidthReciprocal + word);
       }
       place[1] = ir::scale(b_, index, reciprocal);
       place[0] = b_.sub(index, b_.mul(place[1], size(kDomainWidth)));
