@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "backends/gl/context.hpp"
+#include "backends/gl/fences.hpp"
 #include "backends/gl/state.hpp"
 #include "runtime/launch/driver.hpp"
 
@@ -35,6 +36,8 @@ class GlDriver final : public Driver {
   void enter() override;
   void leave() noexcept override;
   void wait() override;
+  [[nodiscard]] Fence fence() override { return fences_.insert(*state_); }
+  [[nodiscard]] bool passed(Fence fence, bool wait) override { return fences_.passed(*state_, fence, wait); }
   void mark_time() override;
   [[nodiscard]] double seconds_between_marks() override;
 
@@ -50,6 +53,7 @@ class GlDriver final : public Driver {
   Settings settings_;
   std::unique_ptr<State> state_;
   DeviceInfo info_;
+  Fences fences_;
   int depth_ = 0;
   bool loop_cap_known_ = false;
   std::optional<int> loop_cap_;

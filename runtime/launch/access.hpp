@@ -22,6 +22,11 @@ struct StreamState {
   std::shared_ptr<Contents> contents;
 };
 
+struct EventState {
+  std::shared_ptr<DeviceState> device;  ///< Declared first, since it must outlive the marker.
+  Marker marker;
+};
+
 struct KernelState {
   explicit KernelState(ir::Kernel source)
       : code(std::move(source)),
@@ -52,6 +57,12 @@ struct Access {
 
   /// Throws unless the type and shape are valid.
   static AnyStream stream(const Device& device, const ElementType& type, const Shape& shape);
+
+  static Event event(std::shared_ptr<DeviceState> device, Marker marker) {
+    Event event;
+    event.state_ = std::make_shared<EventState>(EventState{std::move(device), std::move(marker)});
+    return event;
+  }
 
   static Kernel kernel(ir::Kernel code) {
     Kernel kernel;

@@ -65,4 +65,20 @@ void Device::finish() const {
   state_->finish();
 }
 
+Event Device::event() const {
+  const auto lock = state_->lock();
+  return detail::Access::event(state_, state_->mark());
+}
+
+Event Device::timed_event() const {
+  const auto lock = state_->lock();
+  Marker marker = state_->mark();
+  // Timer queries are wrong on some drivers and missing on others, so this uses the host's clock.
+  state_->with_driver([&](Driver& driver) {
+    driver.wait();
+    marker.time = std::chrono::steady_clock::now();
+  });
+  return detail::Access::event(state_, std::move(marker));
+}
+
 }  // namespace runnel

@@ -13,6 +13,8 @@ namespace {
 /// Long enough to spread the cost of taking a GL context over many launches.
 constexpr std::size_t kMaxQueued = 256;
 constexpr std::size_t kMaxUnreported = 64;
+/// Bounds the staging memory of a host that runs ahead of its device.
+constexpr std::size_t kMaxStagedUploads = 8;
 /// A loop that uploads to a new stream for each call would otherwise hold a whole queue of them.
 constexpr std::int64_t kMaxAbandonedBytes = std::int64_t{16} << 20;
 
@@ -82,6 +84,7 @@ DeviceState::DeviceState(std::unique_ptr<Driver> driver, Settings settings, int 
 
 DeviceState::~DeviceState() {
   queue_.clear();
+  uploads_.clear();
   try {
     driver_->enter();
   } catch (const Error&) {
@@ -151,11 +154,16 @@ void DeviceState::flush() {
 }
 
 void DeviceState::finish() {
-  with_driver([](Driver& driver) { driver.wait(); });
+  with_driver([&](Driver& driver) {
+    driver.wait();
+    uploads_.clear();
+  });
+  throw_if_failed(first_unreported());
+}
+
+std::shared_ptr<Failure> DeviceState::first_unreported() {
   std::erase_if(unreported_, [](const std::shared_ptr<Failure>& failure) { return failure->reported; });
-  if (!unreported_.empty()) {
-    throw_if_failed(unreported_.front());
-  }
+  return unreported_.empty() ? nullptr : unreported_.front();
 }
 
 void DeviceState::upload(const View& view, const std::byte* first, const HostStrides& strides) {
@@ -175,6 +183,67 @@ void DeviceState::download(const View& view, std::byte* first, const HostStrides
     throw_if_failed(view.contents->failure);
     runner_->download(view, first, strides);
   });
+}
+
+Marker DeviceState::mark() {
+  return with_driver(
+      [&](Driver& driver) { return Marker{.fence = driver.fence(), .failure = first_unreported()}; });
+}
+
+Marker DeviceState::start_upload(const View& view, const std::byte* first, const HostStrides& strides) {
+  return with_driver([&](Driver& driver) {
+    if (volume(view.box.extents) == 0) {
+      return Marker{.fence = driver.fence()};
+    }
+    if (!view.is_whole()) {
+      throw_if_failed(view.contents->failure);
+    }
+    retire_uploads(kMaxStagedUploads - 1);
+    Pool::Loan buffer = runner_->upload_staged(view, first, strides);
+    view.contents->failure = nullptr;
+    uploads_.push_back({driver.fence(), std::move(buffer)});
+    return Marker{.fence = uploads_.back().fence};
+  });
+}
+
+Marker DeviceState::start_download(const View& view, std::byte* first, const HostStrides& strides) {
+  return with_driver([&](Driver& driver) {
+    Marker marker{.first = first, .strides = strides};
+    if (volume(view.box.extents) > 0) {
+      marker.failure = view.contents->failure;
+      marker.snapshot = marker.failure ? View{} : runner_->snapshot(view);
+    }
+    marker.fence = driver.fence();
+    return marker;
+  });
+}
+
+void DeviceState::wait(Marker& marker) {
+  settle(marker, true);
+  throw_if_failed(marker.failure);
+}
+
+bool DeviceState::settle(Marker& marker, bool wait) {
+  if (marker.passed) {
+    return true;
+  }
+  const Entered entered(*this);
+  if (!driver_->passed(marker.fence, wait)) {
+    return false;
+  }
+  if (marker.snapshot.contents) {
+    runner_->download(marker.snapshot, marker.first, marker.strides);
+    marker.snapshot = {};
+  }
+  marker.passed = true;
+  retire_uploads(kMaxStagedUploads);
+  return true;
+}
+
+void DeviceState::retire_uploads(std::size_t most) {
+  while (!uploads_.empty() && driver_->passed(uploads_.front().fence, uploads_.size() > most)) {
+    uploads_.pop_front();
+  }
 }
 
 void DeviceState::run_queue() {

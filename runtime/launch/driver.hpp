@@ -74,6 +74,9 @@ class Program {
   virtual void run(const Pass& pass) = 0;
 };
 
+/// Names a point in a driver's work. A later point never has a lower number.
+using Fence = std::uint64_t;
+
 /// An open device. The runtime makes one call at a time, from any thread. All but those marked
 /// const, and the destruction of slabs and programs, happen between `enter` and `leave`.
 class Driver : public Memory {
@@ -90,6 +93,14 @@ class Driver : public Memory {
   [[nodiscard]] virtual std::unique_ptr<Program> compile(Backend backend, const ir::Kernel& kernel) = 0;
   /// Returns when all passes have finished.
   virtual void wait() = 0;
+
+  /// Marks the end of the work so far, which then gets done with no further call.
+  [[nodiscard]] virtual Fence fence() {
+    wait();
+    return 0;
+  }
+  /// Whether the work before a fence has finished. With `wait`, returns only when it has.
+  [[nodiscard]] virtual bool passed(Fence /*fence*/, bool /*wait*/) { return true; }
 
   /// Reads the device's own clock, if it has one, when the work so far is done. Does not wait.
   virtual void mark_time() {}

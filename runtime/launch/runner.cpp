@@ -10,9 +10,31 @@
 namespace runnel {
 namespace {
 
+/// The same bits with no doubles, which a device may be able to store but not to compute with.
+ElementType without_doubles(const ElementType& type) {
+  ElementType result{.components = {}, .size = type.size};
+  for (const Component& component : type.components) {
+    if (component.scalar == Scalar::kDouble) {
+      result.components.push_back({Scalar::kUint32, component.offset});
+      result.components.push_back({Scalar::kUint32, component.offset + 4});
+    } else {
+      result.components.push_back(component);
+    }
+  }
+  return result;
+}
+
+/// The box, widened along x to the edges of texels or of the stream.
+Box whole_texels(const Layout& layout, Box box) {
+  const std::int32_t end = box.origin[0] + box.extents[0];
+  box.origin[0] = box.origin[0] / layout.lanes * layout.lanes;
+  box.extents[0] = std::min(ceil_div(end, layout.lanes) * layout.lanes, layout.extents[0]) - box.origin[0];
+  return box;
+}
+
 /// merged[x] is fresh[x - shift] where that exists, and old[x] elsewhere.
 ir::Kernel merge_kernel(const ElementType& stream_type) {
-  const ElementType type = ir::raw_type(stream_type);
+  const ElementType type = without_doubles(ir::raw_type(stream_type));
   ir::Kernel kernel{.signature = {.name = "merge into view"}};
   const std::int32_t fresh = declare(kernel, "fresh", ParameterKind::kGather, type, kMaxRank);
   const std::int32_t old = declare(kernel, "old", ParameterKind::kInput, type);
@@ -273,9 +295,7 @@ void Runner::write_view(const View& target, const Allocation& fresh, const Coord
   const std::int32_t lanes = whole.layout.lanes;
   const std::int32_t begin = target.box.origin[0];
   const std::int32_t end = begin + target.box.extents[0];
-  Box texels = target.box;
-  texels.origin[0] = begin / lanes * lanes;
-  texels.extents[0] = std::min(ceil_div(end, lanes) * lanes, contents.extents[0]) - texels.origin[0];
+  const Box texels = whole_texels(whole.layout, target.box);
   if (texels == target.box && from[0] % lanes == 0 && fresh.layout.lanes == lanes &&
       fresh.layout.planes == whole.layout.planes) {
     return copy_texels(driver_, fresh, {from, texels.extents}, whole, texels.origin);
@@ -321,6 +341,45 @@ void Runner::upload(const View& view, const std::byte* first, const HostStrides&
     }
     upload_box(driver_, materialize(contents), view.box, first, strides);
   });
+}
+
+Pool::Loan Runner::upload_staged(const View& view, const std::byte* first, const HostStrides& strides) {
+  if (driver_.slab_limits(Storage::kBuffer).host_layout) {
+    upload(view, first, strides);
+    return {};
+  }
+  Contents& contents = *view.contents;
+  const Layout layout = view.is_whole() ? default_layout(contents) : materialize(contents).layout;
+  const Box all{.extents = view.box.extents};
+  Pool::Loan buffer = pool_.take(layout_for(Storage::kBuffer, all.extents, contents.type, layout.lanes));
+  observed(observers_, transfer(Activity::Kind::kUpload, view), [&] {
+    upload_box(driver_, *buffer, all, first, strides);
+    const auto copy_of_buffer = [&] {
+      Pool::Loan copy = pool_.take(layout_for(layout.storage, all.extents, contents.type, layout.lanes));
+      copy_texels(driver_, *buffer, all, *copy, {});
+      return copy;
+    };
+    if (!contents.allocation || contents.allocation->layout != layout) {
+      contents.allocation = copy_of_buffer();
+    } else if (layout.storage == Storage::kBuffer || whole_texels(layout, view.box) == view.box) {
+      write_view(view, *buffer, {}, reader_);
+    } else {
+      write_view(view, *copy_of_buffer(), {}, reader_);  // Not every device's merge pass can read a buffer.
+    }
+  });
+  return buffer;
+}
+
+View Runner::snapshot(const View& view) {
+  const ElementType& type = view.contents->type;
+  const Allocation& source = materialize(*view.contents);
+  const Box texels = whole_texels(source.layout, view.box);
+  View copy = new_view(type, texels.extents);
+  copy.contents->allocation =
+      pool_.take(layout_for(Storage::kBuffer, texels.extents, type, source.layout.lanes));
+  copy_texels(driver_, source, texels, *copy.contents->allocation, {});
+  copy.box = {{view.box.origin[0] - texels.origin[0], 0, 0, 0}, view.box.extents};
+  return copy;
 }
 
 void Runner::download(const View& view, std::byte* first, const HostStrides& strides) {

@@ -30,6 +30,12 @@ class Runner {
   void upload(const View& view, const std::byte* first, const HostStrides& strides);
   void download(const View& view, std::byte* first, const HostStrides& strides);
 
+  /// An upload that never reads the stream back. Returns the buffer that the device copies from, if any.
+  [[nodiscard]] Pool::Loan upload_staged(const View& view, const std::byte* first,
+                                         const HostStrides& strides);
+  /// Has the device copy a view to a buffer, from which a download need not wait for later work.
+  [[nodiscard]] View snapshot(const View& view);
+
   [[nodiscard]] Pool& pool() { return pool_; }
 
  private:

@@ -53,6 +53,23 @@ ir::Kernel copy_kernel(const ElementType& stream_type) {
   return kernel;
 }
 
+/// Takes the bits of each component as a constant, and then the output.
+ir::Kernel fill_kernel(const ElementType& stream_type) {
+  const ElementType type = ir::raw_type(stream_type);
+  ir::Kernel kernel{.signature = {.name = "fill"}};
+  for (const Component& component : type.components) {
+    const Scalar scalar = size_of(component.scalar) < 4 ? Scalar::kUint32 : component.scalar;
+    declare(kernel, fmt::format("part{}", kernel.parameters().size()), ParameterKind::kConstant,
+            ElementType::vector(scalar));
+  }
+  const std::int32_t to = declare(kernel, "to", ParameterKind::kOutput, type);
+  ir::Builder b(kernel);
+  for (std::int32_t part = 0; part < to; ++part) {
+    write_output(b, to, part, read_constant(b, part, 0));
+  }
+  return kernel;
+}
+
 }  // namespace
 
 const detail::StreamState& Access::state(const AnyStream& stream) {
@@ -123,6 +140,44 @@ void AnyStream::download_bytes(void* data, const Strides& strides) const {
     const auto lock = state_->device->lock();
     state_->device->download(source, static_cast<std::byte*>(data), steps);
   }
+}
+
+Event AnyStream::upload_bytes_async(const void* data, const Strides& strides) const {
+  const View target = Access::view(*this);
+  const HostStrides steps = host_strides(target, shape_, strides, data);
+  const auto lock = state_->device->lock();
+  return Access::event(state_->device,
+                       state_->device->start_upload(target, static_cast<const std::byte*>(data), steps));
+}
+
+Event AnyStream::download_bytes_async(void* data, const Strides& strides) const {
+  const View source = Access::view(*this);
+  const HostStrides steps = host_strides(source, shape_, strides, data);
+  const auto lock = state_->device->lock();
+  return Access::event(state_->device,
+                       state_->device->start_download(source, static_cast<std::byte*>(data), steps));
+}
+
+void AnyStream::fill_bytes(const void* element) const {
+  const View target = Access::view(*this);
+  if (element == nullptr) {
+    throw ArgumentError("the pointer to the value of a fill is null");
+  }
+  if (size() == 0) {
+    return;
+  }
+  detail::DeviceState& owner = *state_->device;
+  const auto lock = owner.lock();
+  const PassKernelRef kernel = owner.kernels().get(Key("fill", type()), [&] { return fill_kernel(type()); });
+  Launch launch{.kernel = kernel,
+                .backend = owner.choose_backend(*kernel, Backend::kAuto, Backend::kAuto),
+                .domain = target.box.extents};
+  for (const Component& component : type().components) {
+    launch.constants.push_back(ir::load_raw(component, element));
+    launch.views.emplace_back();
+  }
+  launch.views.push_back(target);
+  owner.record(std::move(launch));
 }
 
 void AnyStream::copy_from(const AnyStream& source) const {

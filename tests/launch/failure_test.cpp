@@ -131,6 +131,27 @@ TEST_CASE_FIXTURE(Failing, "a failure passes to its dependants and to nothing el
   CHECK(total == 5);
 }
 
+TEST_CASE_FIXTURE(Failing, "an event fails only with what it stands for") {
+  const Event before = device.event();
+  kernel("broken")(x, t);
+  const Event after = device.event();
+  Floats good(4);
+  Floats bad(4, -1);
+  const Event unrelated = x.download_async(good);
+  const Event dependent = t.download_async(bad);
+  t.upload_async(ramp(4)).wait();  // Clears the stream's failure, but not the download's.
+  before.wait();
+  unrelated.wait();
+  CHECK(good == ramp(4));
+  CHECK(t.to_vector() == ramp(4));
+  CHECK(dependent.ready());
+  CHECK_THROWS_WITH_AS(dependent.wait(), kBroken.data(), LaunchError);
+  CHECK_THROWS_AS(dependent.wait(), LaunchError);
+  CHECK_THROWS_AS(after.wait(), LaunchError);
+  CHECK(bad == Floats(4, -1));
+  CHECK_NOTHROW(device.event().wait());
+}
+
 TEST_CASE_FIXTURE(Failing, "finish reports a failure once, even if its stream is gone") {
   kernel("broken")(x, device.stream<float>({4}));
   CHECK_THROWS_WITH_AS(device.finish(), kBroken.data(), LaunchError);

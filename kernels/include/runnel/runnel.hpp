@@ -3,6 +3,7 @@
 // All of Runnel's C++ interface.
 #include <runnel/device.hpp>
 #include <runnel/error.hpp>
+#include <runnel/event.hpp>
 #include <runnel/kernel.hpp>
 #include <runnel/measure.hpp>
 #include <runnel/module.hpp>

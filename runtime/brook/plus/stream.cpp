@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cstring>
+
 namespace runnel::bridge {
 namespace {
 
@@ -19,7 +22,8 @@ PlusStream* declare(const Layout& layout, MakeShape make_shape) {
 /// Another handle to the same elements and errors, which `narrow` restricts.
 template <typename Narrow>
 PlusStream* derive(const PlusStream& parent, brook::BRerror code, Narrow narrow) {
-  auto* state = new PlusStream{.errors = parent.errors, .device = parent.device};
+  auto* state =
+      new PlusStream{.errors = parent.errors, .transfers = parent.transfers, .device = parent.device};
   state->errors->guard(code, [&] { narrow(*state); });
   return state;
 }
@@ -29,6 +33,8 @@ void require_pointer(const void* pointer, const char* call) {
     throw ArgumentError(fmt::format("{} was given a null pointer", call));
   }
 }
+
+bool is_async(const char* flags) { return flags != nullptr && std::strstr(flags, "async") != nullptr; }
 
 /// Reads one element, which waits for this stream's work and throws its failure and no other's.
 void wait_for(const AnyStream& stream) {
@@ -76,6 +82,41 @@ const char* StickyErrors::take_log() {
   return taken_log_.c_str();
 }
 
+Transfers::~Transfers() {
+  if (std::any_of(pending_.begin(), pending_.end(),
+                  [](const Transfer& each) { return each.code == brook::BR_ERROR_WRITE; })) {
+    fputs("Brook+ warning: a stream ended before its \"async\" write arrived; call finish() first\n", stderr);
+  }
+}
+
+void Transfers::add(Event event, brook::BRerror code) {
+  const std::lock_guard lock(mutex_);
+  pending_.push_back({std::move(event), code});
+}
+
+bool Transfers::empty() const {
+  const std::lock_guard lock(mutex_);
+  return pending_.empty();
+}
+
+bool Transfers::settle(StickyErrors& errors, bool wait) {
+  const std::lock_guard lock(mutex_);
+  for (; !pending_.empty(); pending_.pop_front()) {
+    const Transfer& oldest = pending_.front();
+    bool running = false;
+    errors.guard(oldest.code, [&] {
+      running = !wait && !oldest.event.ready();
+      if (!running) {
+        oldest.event.wait();
+      }
+    });
+    if (running) {
+      return false;
+    }
+  }
+  return true;
+}
+
 const AnyStream& PlusStream::values() const {
   if (!stream) {
     throw ArgumentError("a stream is used whose declaration or domain failed");
@@ -112,30 +153,46 @@ StreamBase& StreamBase::operator=(const StreamBase& other) {
   return *this;
 }
 
-void StreamBase::read(const void* data, const char* /*flags*/) {
+void StreamBase::read(const void* data, const char* flags) {
+  state_->transfers->settle(*state_->errors, false);
   state_->errors->guard(BR_ERROR_READ, [&] {
     require_pointer(data, "read");
-    state_->values().upload_bytes(data);
+    if (is_async(flags)) {
+      state_->transfers->add(state_->values().upload_bytes_async(data), BR_ERROR_READ);
+    } else {
+      state_->values().upload_bytes(data);
+    }
   });
 }
 
-void StreamBase::write(void* data, const char* /*flags*/) const {
+void StreamBase::write(void* data, const char* flags) const {
+  // An earlier write to the same memory must not arrive after a blocking one.
+  state_->transfers->settle(*state_->errors, !is_async(flags));
   state_->errors->guard(BR_ERROR_WRITE, [&] {
     require_pointer(data, "write");
-    state_->values().download_bytes(data);
+    if (is_async(flags)) {
+      state_->transfers->add(state_->values().download_bytes_async(data), BR_ERROR_WRITE);
+    } else {
+      state_->values().download_bytes(data);
+    }
   });
 }
 
 void StreamBase::finish() {
+  state_->transfers->settle(*state_->errors, true);
   state_->errors->guard(BR_ERROR_KERNEL, [&] { wait_for(state_->stream); });
 }
 
 bool StreamBase::isSync() {
+  if (!state_->transfers->empty()) {
+    return state_->transfers->settle(*state_->errors, false);
+  }
   finish();
   return true;
 }
 
 BRerror StreamBase::error() {
+  state_->transfers->settle(*state_->errors, true);
   if (!state_->errors->any()) {
     finish();
   }

@@ -2,6 +2,7 @@
 
 #include <brook/Stream.h>
 
+#include <deque>
 #include <memory>
 #include <mutex>
 #include <runnel/device.hpp>
@@ -44,9 +45,35 @@ class StickyErrors {
   std::string taken_log_;
 };
 
+/// The "async" transfers of a stream, which its views share. They end in order.
+class Transfers {
+ public:
+  Transfers() = default;
+  Transfers(const Transfers&) = delete;
+  Transfers& operator=(const Transfers&) = delete;
+  /// Drops an unfinished write with a warning, since its host memory may be gone.
+  ~Transfers();
+
+  /// `code` is BR_ERROR_READ or BR_ERROR_WRITE.
+  void add(Event event, brook::BRerror code);
+  [[nodiscard]] bool empty() const;
+  /// Ends those that are ready, or with `wait` all of them. Returns whether none is left.
+  bool settle(StickyErrors& errors, bool wait);
+
+ private:
+  struct Transfer {
+    Event event;
+    brook::BRerror code;
+  };
+
+  mutable std::mutex mutex_;
+  std::deque<Transfer> pending_;
+};
+
 struct PlusStream : Counted {
   AnyStream stream{};  ///< Null if its declaration failed.
   std::shared_ptr<StickyErrors> errors = std::make_shared<StickyErrors>();
+  std::shared_ptr<Transfers> transfers = std::make_shared<Transfers>();
   brook::Device* device = nullptr;  ///< The one chosen by useDevices, if any.
   int threads = 0;                  ///< From execDomain; 0 for all.
 

@@ -67,6 +67,12 @@ class RUNNEL_EXPORT Device {
   /// Throws LaunchError for the first launch that failed and has not been reported yet.
   void finish() const;
 
+  /// Flushes, and marks the end of the work so far. The event fails as `finish()` would have here.
+  [[nodiscard]] Event event() const;
+
+  /// The same, with the time at which the device finished that work. May wait for it to learn that.
+  [[nodiscard]] Event timed_event() const;
+
   friend bool operator==(const Device&, const Device&) = default;
 
  private:

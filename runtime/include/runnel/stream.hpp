@@ -4,6 +4,7 @@
 #include <memory>
 #include <runnel/element_traits.hpp>
 #include <runnel/error.hpp>
+#include <runnel/event.hpp>
 #include <runnel/shape.hpp>
 #include <span>
 #include <utility>
@@ -45,6 +46,17 @@ class RUNNEL_EXPORT AnyStream {
   /// Waits for the elements and copies them to the host, never touching bytes between them.
   /// Throws LaunchError if they depend on a launch that failed.
   void download_bytes(void* data, const Strides& strides = {}) const;
+
+  /// Like `upload_bytes`, and as done with `data` on return, but flushes and leaves the device to
+  /// fetch the elements from a staging buffer. Later calls see them without waiting for the event.
+  Event upload_bytes_async(const void* data, const Strides& strides = {}) const;
+
+  /// Flushes, and starts to read the elements as they are at this call. `data` is written once, inside
+  /// the event's `wait()` or the `ready()` that first says yes, and never if the elements hold a failure.
+  [[nodiscard]] Event download_bytes_async(void* data, const Strides& strides = {}) const;
+
+  /// Records a launch that sets every element to the one at `element`.
+  void fill_bytes(const void* element) const;
 
   /// Records a copy from a stream of the same device, shape and type. The two may overlap.
   void copy_from(const AnyStream& source) const;
@@ -88,6 +100,24 @@ class Stream : public AnyStream {
     download_bytes(values.data());
   }
   void download(T* first, const Strides& strides) const { download_bytes(first, strides); }
+
+  Event upload_async(std::span<const T> values) const {
+    require_size(values.size());
+    return upload_bytes_async(values.data());
+  }
+  Event upload_async(const T* first, const Strides& strides) const {
+    return upload_bytes_async(first, strides);
+  }
+
+  [[nodiscard]] Event download_async(std::span<T> values) const {
+    require_size(values.size());
+    return download_bytes_async(values.data());
+  }
+  [[nodiscard]] Event download_async(T* first, const Strides& strides) const {
+    return download_bytes_async(first, strides);
+  }
+
+  void fill(const T& value) const { fill_bytes(&value); }
 
   [[nodiscard]] std::vector<T> to_vector() const {
     std::vector<T> values(size());

@@ -160,6 +160,27 @@ TEST_CASE("polling alone completes an asynchronous transfer") {
   CHECK(host == Ints{5, 6});
 }
 
+TEST_CASE("an asynchronous write has the data of its call, and a view's ends with its stream's") {
+  auto line = stream_of(Ints(3));
+  Ints whole(3);
+  Ints part(2);
+  line.read(Ints{1, 2, 3}.data(), "async");
+  line.write(whole.data(), "async");
+  place(5, line);
+  line.domain(1, 3).write(part.data(), "async");
+  place(50, line);
+  CHECK(part == Ints{0, 0});
+  line.finish();
+  CHECK(whole == Ints{1, 2, 3});
+  CHECK(part == Ints{6, 7});
+
+  line.write(whole.data(), "async");
+  place(8, line);
+  line.write(whole.data());
+  CHECK(line.isSync());
+  CHECK(whole == Ints{8, 9, 10});
+}
+
 TEST_CASE("devices are listed by type and chosen for a thread") {
   unsigned int all = 0;
   unsigned int gpus = 0;

@@ -26,11 +26,13 @@ class RUNNEL_BROOK_EXPORT StreamBase {
 
   /// Host to stream. The host's memory is free again on return, whatever the flags.
   void read(const void* data, const char* flags = 0);
-  /// Stream to host. The data is there on return, whatever the flags.
+  /// Stream to host. With the flag "async" the data arrives by the time that `isSync` is true or
+  /// `finish` returns, and the memory must last until then.
   void write(void* data, const char* flags = 0) const;
 
-  /// Waits for the stream's value, and so is always true.
+  /// Polls the "async" transfers of the stream and its views. If there are none, it is `finish`.
   bool isSync();
+  /// Waits for those transfers and for the stream's value.
   void finish();
 
   /// Waits for the stream's value, then returns its first error and clears that.

@@ -1,0 +1,37 @@
+#include "backends/gl/fences.hpp"
+
+#include <runnel/error.hpp>
+
+namespace runnel::gl {
+
+Fence Fences::insert(const State& state) {
+  const Fence previous = last_passed_ + pending_.size();
+  (void)passed(state, previous, false);  // Frees the ones that nobody asks about.
+  GLsync sync = state.gl().FenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
+  state.check("set a fence");
+  pending_.push_back(sync);
+  state.gl().Flush();
+  return previous + 1;
+}
+
+bool Fences::passed(const State& state, Fence fence, bool wait) {
+  constexpr GLuint64 kSecond = 1'000'000'000;
+  while (last_passed_ < fence) {
+    const GLenum status = state.gl().ClientWaitSync(pending_.front(), 0, wait ? kSecond : 0);
+    if (status == GL_WAIT_FAILED) {
+      state.check("wait for a fence");
+      throw DeviceError(state.caps().renderer + " failed to wait for a fence");
+    }
+    if (status != GL_TIMEOUT_EXPIRED) {
+      state.gl().DeleteSync(pending_.front());
+      pending_.pop_front();
+      ++last_passed_;
+    } else if (!wait) {
+      return false;
+    }
+  }
+  state.check("finish its work");  // A lost context signals all its fences.
+  return true;
+}
+
+}  // namespace runnel::gl
