@@ -159,8 +159,8 @@ std::vector<std::int32_t> Builder::leave_block() {
   for (const Value value : block.pure_values) {
     available_.erase(kernel_[value]);
   }
-  for (auto entry = block.overwritten.rbegin(); entry != block.overwritten.rend(); ++entry) {
-    known_[entry->first] = entry->second;
+  for (; !block.overwritten.empty(); block.overwritten.pop_back()) {
+    known_[block.overwritten.back().first] = block.overwritten.back().second;
   }
   std::sort(block.stored.begin(), block.stored.end());
   block.stored.erase(std::unique(block.stored.begin(), block.stored.end()), block.stored.end());

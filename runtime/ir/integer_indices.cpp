@@ -11,7 +11,7 @@ namespace {
 
 constexpr float kMaxOffset = 1 << 30;
 constexpr double kMaxConstantOffset = 1 << 23;
-constexpr int kSearchDepth = 6;
+constexpr int kTermDepth = 6;
 
 /// Knows which floats never have a fractional part. They may still be infinite or NaN.
 class Wholeness {
@@ -29,7 +29,7 @@ class Wholeness {
   }
 
   /// `kernel` may be any that numbers its variables as the first did.
-  [[nodiscard]] bool holds(const Kernel& kernel, Value value, int depth = kSearchDepth) const {
+  [[nodiscard]] bool holds(const Kernel& kernel, Value value, int depth = kTermDepth) const {
     const Instruction& source = kernel[value];
     const auto all_hold = [&](std::span<const Value> operands) {
       return depth > 0 && std::all_of(operands.begin(), operands.end(),
@@ -105,7 +105,7 @@ Kernel with_integer_indices(const Kernel& kernel) {
     if (gather.op != Op::kGather || result[gather.args[0]].op != Op::kIndex) {
       return std::nullopt;
     }
-    const Value index = as_integer(b, whole, result[gather.args[0]].args[0], 1, kSearchDepth);
+    const Value index = as_integer(b, whole, result[gather.args[0]].args[0], 1, kTermDepth);
     gather.args[0] = index == kNone ? gather.args[0] : index;
     return b.emit(gather);
   });

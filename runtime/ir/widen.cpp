@@ -10,7 +10,7 @@ namespace runnel::ir {
 namespace {
 
 /// Bounds the copies of a loop's body, over all elements.
-constexpr std::int64_t kMaxUnrolledCost = 2048;
+constexpr std::int64_t kMaxWidenedLoopCost = 2048;
 
 /// Finds what may differ between neighbours along x.
 class Variation {
@@ -194,7 +194,7 @@ class Widener {
       return 1;
     }
     return static_cast<int>(
-        std::clamp<std::int64_t>(kMaxUnrolledCost / (cost(source_, loop, end) * width_), 1, wanted));
+        std::clamp<std::int64_t>(kMaxWidenedLoopCost / (cost(source_, loop, end) * width_), 1, wanted));
   }
 
   void begin_loop(Value loop, std::vector<std::int32_t> stored) {
