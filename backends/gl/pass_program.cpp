@@ -111,7 +111,8 @@ PassProgram::PassProgram(GlDriver& driver, const StageRunner& stage, ir::Kernel 
   if (cap) {
     // All the texels of a walk share one budget of loop passes.
     const std::int64_t budget = *cap - kSparePasses;
-    const std::optional<std::int64_t> passes = ir::Structure(kernel_).loop_passes(budget - 1);
+    const std::optional<std::int64_t> passes =
+        ir::Structure(kernel_).loop_passes(budget - 1, /*passes_to_leave=*/2);
     may_pass_loop_cap_ = !passes;
     max_walk_ =
         std::min<std::int64_t>(max_walk_, passes ? budget / (*passes + 1) : (scatters_ ? 1 : kHopefulWalk));

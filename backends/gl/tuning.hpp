@@ -30,7 +30,7 @@ struct Tuning {
 inline constexpr Tuning kSoftwareTuning{.group_size = 8,
                                         .walk = 1024,
                                         .group_size_without_walk = 64,
-                                        .masked_unroll = 8,
+                                        .masked_unroll = 4,
                                         .diverging_lanes = 4,
                                         .sharing_elements = 8,
                                         .max_widened_cost = 4096,

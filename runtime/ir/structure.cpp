@@ -162,7 +162,7 @@ std::optional<TripCount> Structure::trip_count(Value loop, std::int64_t limit) c
   return count_until_false(loop, kernel_[middle(loop)].args[0], limit, kExpressionDepth);
 }
 
-std::optional<std::int64_t> Structure::loop_passes(std::int64_t limit) const {
+std::optional<std::int64_t> Structure::loop_passes(std::int64_t limit, int passes_to_leave) const {
   std::int64_t total = 0;
   std::vector<std::int64_t> entries{1};  // How often the code of each open loop runs.
   for (Value at = 0; at < static_cast<Value>(kernel_.code.size()); ++at) {
@@ -173,7 +173,7 @@ std::optional<std::int64_t> Structure::loop_passes(std::int64_t limit) const {
       if (!count) {
         return std::nullopt;
       }
-      entries.push_back(entries.back() * (count->most + 1));
+      entries.push_back(entries.back() * (count->most + passes_to_leave));
       total += entries.back();
       if (total > limit) {
         return std::nullopt;

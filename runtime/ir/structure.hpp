@@ -35,9 +35,9 @@ class Structure {
   /// constants, if it ends within `limit` runs.
   [[nodiscard]] std::optional<TripCount> trip_count(Value loop, std::int64_t limit) const;
 
-  /// A bound on the passes through all loops of one element, each last test included, if one up to
+  /// A bound on the passes through all loops of one element, those that leave each included, if one up to
   /// `limit` can be shown.
-  [[nodiscard]] std::optional<std::int64_t> loop_passes(std::int64_t limit) const;
+  [[nodiscard]] std::optional<std::int64_t> loop_passes(std::int64_t limit, int passes_to_leave = 1) const;
 
  private:
   struct Links {

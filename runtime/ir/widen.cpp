@@ -213,28 +213,16 @@ class Widener {
     return any;
   }
 
-  /// Whether a loop's test may be repeated. The loop can then test at its end, which spares drivers
-  /// that run code under masks a whole idle pass.
+  /// Whether a loop changes nothing before its test.
   [[nodiscard]] bool has_plain_test(Value loop) const {
     return std::all_of(source_.code.begin() + loop + 1, source_.code.begin() + structure_.middle(loop),
-                       [](const Instruction& i) { return i.op == Op::kLoad || i.op <= Op::kUniform; });
+                       [](const Instruction& i) { return i.op == Op::kLoad || is_pure(i.op); });
   }
 
   void copy_shared_loop(Value loop) {
     const Value reached = any_active();
     const int copies = copies_of(loop, widening_.shared_unroll);
     if (copies == 1 && has_plain_test(loop)) {
-      copy_first_half(loop);
-      b_.begin_if(b_.both(value(test_of(loop), 0), reached));
-      begin_loop(loop, {});
-      copy_first_half(loop);
-      copy_second_half(loop);
-      copy_first_half(loop);
-      b_.loop_while(value(test_of(loop), 0));
-      b_.end_loop();
-      return b_.end_if();
-    }
-    if (copies == 1) {
       begin_loop(loop, {});
       copy_first_half(loop);
       b_.loop_while(b_.both(value(test_of(loop), 0), reached));
@@ -268,6 +256,7 @@ class Widener {
     for (int element = 0; element < width_; ++element) {
       mask_[element] = b_.load(running[element]);
     }
+    b_.loop_while(any_active());
     for (int copy = copies_of(loop, widening_.masked_unroll); copy > 0; --copy) {
       copy_first_half(loop);
       for (int element = 0; element < width_; ++element) {
@@ -275,12 +264,9 @@ class Widener {
       }
       copy_second_half(loop);
     }
-    Value any = b_.boolean(false);
     for (int element = 0; element < width_; ++element) {
       b_.store(running[element], mask_[element]);
-      any = b_.either(any, mask_[element]);
     }
-    b_.loop_while(any);
     b_.end_loop();
     mask_ = outer;
   }

@@ -2,6 +2,10 @@
 
 // Computes several neighbours along x in one run of a kernel. What they have in common, fetches
 // and whole loops included, is done once; where they part ways, both ways run under masks.
+//
+// Every loop that comes out changes nothing before its test, which may take one more pass. llvmpipe
+// in Mesa 22 goes on computing for lanes that have left a loop, and so can spoil a value that was
+// stored between the loop's head and its exit.
 
 #include <functional>
 #include <optional>
