@@ -9,8 +9,8 @@
 
 namespace runnel {
 
-/// What a stream can hold: a number, a vector, or a plain struct of up to 16 such members, nested
-/// structs or arrays. Other classes join by specialising ElementTraits.
+/// What a stream can hold: a number, a vector, a std::complex, or a plain struct of up to 16 such
+/// members, nested structs or arrays. Other classes join by specialising ElementTraits.
 template <typename T>
 concept Element = std::is_trivially_copyable_v<T> && !std::is_pointer_v<T>;
 
@@ -42,6 +42,15 @@ constexpr Scalar scalar_of() {
 template <Scalar kScalar>
 struct StoredAs {
   static ElementType type() { return ElementType::vector(kScalar); }
+};
+
+/// std::complex, which kernels see as a vector of two. Known by its members, since <complex> is large.
+template <typename T>
+concept ComplexNumber = std::is_floating_point_v<typename T::value_type> &&
+                            sizeof(T) == 2 * sizeof(typename T::value_type) &&
+                        requires(const T& number) {
+  number.real();
+  number.imag();
 };
 
 /// Calls `visit` with all members of an aggregate, counted by the initialisers that it accepts.
@@ -87,6 +96,8 @@ void append_components(const T& part, const void* base, ElementType& type) {
     }
   } else if constexpr (std::is_arithmetic_v<T>) {
     type.components.push_back({scalar_of<T>(), offset});
+  } else if constexpr (ComplexNumber<T>) {
+    append_components(*reinterpret_cast<const typename T::value_type(*)[2]>(&part), base, type);
   } else if constexpr (std::is_array_v<T>) {
     for (const auto& item : part) {
       append_components(item, base, type);
