@@ -37,6 +37,7 @@ set_target_properties(runnel PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${P
 
 add_subdirectory(runtime)
 add_subdirectory(backends)
+add_subdirectory(kernels)
 add_subdirectory(tools)
 include(tools/cmake/Install.cmake)
 if(RUNNEL_BUILD_TESTS)

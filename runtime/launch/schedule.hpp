@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <runnel/options.hpp>
 
 namespace runnel {
@@ -9,6 +10,8 @@ namespace runnel {
 namespace ir {
 struct Kernel;
 }  // namespace ir
+
+struct Tunable;
 
 /// The named constants that specialise a pass without changing its result.
 /// Zero or kAuto leaves a choice to the backend's defaults for its kind of device.
@@ -20,6 +23,7 @@ struct Schedule {
   std::int32_t walk = 0;             ///< The most texels that one compute invocation goes through.
   std::int32_t unroll = 0;           ///< Runs of a loop's body per exit test, where elements differ.
   std::int32_t fan_in = 0;           ///< Values combined per element in a pass of a reduction.
+  std::optional<int> value{};        ///< The answer to a query about a Tunable.
 
   friend bool operator==(const Schedule&, const Schedule&) = default;
 };
@@ -27,11 +31,12 @@ struct Schedule {
 /// What a choice of schedule may depend on.
 struct ScheduleQuery {
   const ir::Kernel* code = nullptr;
-  std::uint64_t fingerprint = 0;  ///< Of the kernel's IR; the same in every process.
-  std::int64_t elements = 0;      ///< Of the outputs, or of a reduction's input.
+  std::uint64_t fingerprint = 0;     ///< Of the kernel's IR; the same in every process.
+  std::int64_t elements = 0;         ///< Of the outputs, or of a reduction's input.
+  const Tunable* tunable = nullptr;  ///< Set instead of `code`; the fingerprint is then of its name.
 };
 
-/// Asked once per kernel call. A fused pass takes the schedule of its last call.
+/// Asked once per kernel call and use of a Tunable. A fused pass takes the schedule of its last call.
 using ScheduleChooser = std::function<Schedule(const ScheduleQuery&)>;
 
 }  // namespace runnel

@@ -13,6 +13,7 @@
 
 #include "runtime/support/cache.hpp"
 #include "runtime/support/files.hpp"
+#include "runtime/support/key.hpp"
 
 namespace runnel {
 namespace {
@@ -45,6 +46,9 @@ Schedule read_schedule(const Json& entry, const DeviceInfo& device) {
       }
       schedule.*knob.field = *found;
     }
+  }
+  if (entry.contains("value")) {
+    schedule.value = entry["value"].get<int>();
   }
   return schedule;
 }
@@ -101,11 +105,22 @@ std::string describe(const Schedule& schedule) {
       text += fmt::format(" {}={}", knob.name, schedule.*knob.field);
     }
   }
+  if (schedule.value) {
+    text += fmt::format(" value={}", *schedule.value);
+  }
   return text.erase(0, 1);
 }
 
 ChoiceKey key_of(const ScheduleQuery& query) {
   return {query.fingerprint, std::bit_ceil(static_cast<std::uint64_t>(query.elements))};
+}
+
+std::uint64_t fingerprint_of_tunable(const std::string& name) {
+  Key key("tunable");
+  for (const char letter : name) {
+    key.add(letter);
+  }
+  return key.digest();
 }
 
 std::string tuning_path(const DeviceInfo& device, const Settings& settings) {
@@ -136,7 +151,7 @@ void save_choices(const std::string& path, const DeviceInfo& device, const Choic
   Json document = identity_of(device);
   Json& kernels = document["kernels"] = Json::array();
   for (const auto& [key, choice] : all.by_key) {
-    Json entry = {{"name", choice.kernel},
+    Json entry = {{"name", choice.name},
                   {"fingerprint", fmt::format("{:016x}", key.first)},
                   {"elements_up_to", key.second},
                   {"backend", std::string(to_string(choice.schedule.backend))},
@@ -145,6 +160,9 @@ void save_choices(const std::string& path, const DeviceInfo& device, const Choic
       if (choice.schedule.*knob.field != 0) {
         entry[knob.name] = choice.schedule.*knob.field;
       }
+    }
+    if (choice.schedule.value) {
+      entry["value"] = *choice.schedule.value;
     }
     kernels.push_back(std::move(entry));
   }

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <runnel/device_info.hpp>
+#include <runnel/tunable.hpp>
 #include <string>
 #include <vector>
 
@@ -30,8 +31,11 @@ using ChoiceKey = std::pair<std::uint64_t, std::uint64_t>;
 
 [[nodiscard]] ChoiceKey key_of(const ScheduleQuery& query);
 
+[[nodiscard]] std::uint64_t fingerprint_of_tunable(const std::string& name);
+[[nodiscard]] int default_value(const Device& device, const Tunable& tunable);
+
 struct Choice {
-  std::string kernel;
+  std::string name;  ///< Of the kernel or the Tunable.
   Schedule schedule{};
 };
 

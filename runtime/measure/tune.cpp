@@ -1,10 +1,12 @@
-// A search along one axis at a time: first for all kernels together, which keeps fused neighbours on
-// one backend, and then for each alone. Every trial times the whole of the work.
+// A search along one axis at a time: first the tunables, since they decide which kernels run; then all
+// kernels together, which keeps fused neighbours on one backend; then each alone. Every trial times the
+// whole of the work.
 
 #include <algorithm>
 #include <chrono>
 #include <runnel/measure.hpp>
 #include <runnel/tune.hpp>
+#include <set>
 
 #include "runtime/launch/access.hpp"
 #include "runtime/measure/choices.hpp"
@@ -12,11 +14,12 @@
 namespace runnel {
 namespace {
 
-/// A kernel at one size.
+/// A kernel or a tunable at one size.
 struct Target {
   TunedKernel kernel;
   bool reduces = false;
   bool loops = false;
+  std::optional<Tunable> tunable{};
 };
 
 class Search {
@@ -33,11 +36,15 @@ class Search {
   Tuning run() {
     find_targets();
     const Choices defaults = best_;
+    const std::map<ChoiceKey, Target> default_targets = targets_;
     result_.default_seconds = best_seconds_ = measure({contender(best_)}, kScreening).front().median;
 
+    improve_tunables();
     std::vector<ChoiceKey> keys;
     for (const auto& [key, target] : targets_) {
-      keys.push_back(key);
+      if (!target.tunable) {
+        keys.push_back(key);
+      }
     }
     improve(keys);
     for (std::size_t i = 0; keys.size() > 1 && i < keys.size(); ++i) {
@@ -51,7 +58,10 @@ class Search {
       best_seconds_ = last[0].median;
       result_.default_seconds = last[1].median;
     }
-    best_ = improved_ ? best_ : defaults;
+    if (!improved_) {
+      best_ = defaults;
+      targets_ = default_targets;
+    }
     result_.tuned_seconds = improved_ ? best_seconds_ : result_.default_seconds;
     for (auto& [key, target] : targets_) {
       target.kernel.schedule = describe(best_.by_key.at(key).schedule);
@@ -87,13 +97,19 @@ class Search {
             device_};
   }
 
+  /// Those that the work has under the best choices so far.
   void find_targets() {
+    targets_.clear();
     use([this](const ScheduleQuery& query) {
-      const ir::Kernel& code = *query.code;
-      targets_[key_of(query)] = {
-          {code.signature.name, query.elements}, code.signature.reduction, code.contains(ir::Op::kLoop)};
-      best_.by_key[key_of(query)] = {code.signature.name};
-      return Schedule{};
+      Target& target = targets_[key_of(query)];
+      if (query.tunable != nullptr) {
+        target = {.kernel = {query.tunable->name, query.elements}, .tunable = *query.tunable};
+      } else {
+        const ir::Kernel& code = *query.code;
+        target = {
+            {code.signature.name, query.elements}, code.signature.reduction, code.contains(ir::Op::kLoop)};
+      }
+      return best_.by_key.try_emplace(key_of(query), Choice{target.kernel.name}).first->second.schedule;
     });
     work_();
     device_.finish();
@@ -114,6 +130,27 @@ class Search {
       return backend_of(schedule) == Backend::kCompute;
     }
     return backend_of(schedule) != Backend::kCpu && (knob.field != &Schedule::unroll || target.loops);
+  }
+
+  /// A new value for one may make the work ask for others.
+  void improve_tunables() {
+    std::set<ChoiceKey> searched;
+    for (auto next = targets_.begin(); next != targets_.end();) {
+      const auto [key, target] = *next++;
+      if (!target.tunable || !searched.insert(key).second) {
+        continue;
+      }
+      const int usual = default_value(device_, *target.tunable);
+      for (const int value : target.tunable->trials) {
+        if (value != usual) {
+          try_change({key}, [&](const Target&, Schedule& schedule) { schedule.value = value; });
+        }
+      }
+      if (best_.by_key.at(key).schedule.value) {
+        find_targets();
+        next = targets_.begin();
+      }
+    }
   }
 
   void improve(const std::vector<ChoiceKey>& keys) {

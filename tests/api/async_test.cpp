@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "tests/api/mirror.hpp"
-#include "tests/api/setups.hpp"
+#include "tests/support/setups.hpp"
 
 using namespace runnel;
 using namespace runnel::test;

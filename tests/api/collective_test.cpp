@@ -5,8 +5,8 @@
 #include <numeric>
 
 #include "tests/api/mirror.hpp"
-#include "tests/api/setups.hpp"
 #include "tests/support/devices.hpp"
+#include "tests/support/setups.hpp"
 
 using namespace runnel;
 using namespace runnel::test;

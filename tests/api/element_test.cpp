@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "tests/api/mirror.hpp"
-#include "tests/api/setups.hpp"
+#include "tests/support/setups.hpp"
 
 using namespace runnel;
 using namespace runnel::test;

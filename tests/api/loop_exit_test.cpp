@@ -2,7 +2,7 @@
 
 #include <runnel/runnel.hpp>
 
-#include "tests/api/setups.hpp"
+#include "tests/support/setups.hpp"
 
 using namespace runnel;
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "tests/api/mirror.hpp"
-#include "tests/api/setups.hpp"
+#include "tests/support/setups.hpp"
 
 using namespace runnel;
 using namespace runnel::test;

@@ -1,9 +1,11 @@
 #include <doctest/doctest.h>
 
+#include <cstdlib>
 #include <runnel/runnel.hpp>
 
 #include "tests/support/devices.hpp"
 #include "tests/support/environment.hpp"
+#include "tests/support/setups.hpp"
 
 using namespace runnel;
 
@@ -141,4 +143,12 @@ TEST_CASE("an unknown value in the environment") {
 TEST_CASE("invalid source") {
   CHECK_REFUSED(compile("kernel void f(float x<>, out float r<>) {\n  r = y;\n}", {.name = "f.br"}),
                 CompileError, "f.br:2:7");
+}
+
+// Without this, a backend that stopped opening would only make the other tests quicker.
+TEST_CASE("every backend is tested under every setup" *
+          doctest::skip(std::getenv("RUNNEL_TEST_BACKENDS") != nullptr)) {
+  constexpr std::size_t kInterpreterAndCpu = 2;
+  constexpr std::size_t kPerGlBackend = 6;
+  CHECK(test::setups().size() == kInterpreterAndCpu + 2 * kPerGlBackend);
 }

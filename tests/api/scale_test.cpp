@@ -2,8 +2,8 @@
 #include <thread>
 
 #include "tests/api/mirror.hpp"
-#include "tests/api/setups.hpp"
 #include "tests/support/devices.hpp"
+#include "tests/support/setups.hpp"
 
 using namespace runnel;
 using namespace runnel::test;

@@ -2,7 +2,7 @@
 #include <bit>
 
 #include "tests/api/mirror.hpp"
-#include "tests/api/setups.hpp"
+#include "tests/support/setups.hpp"
 
 using namespace runnel;
 using namespace runnel::test;

@@ -38,6 +38,29 @@ std::string tuning_file_of(const Device& device) {
   return tuning_path(device.info(), detail::Access::state(device).settings());
 }
 
+TEST_CASE("a tunable has a default for each kind of device, and its tuned value is saved") {
+  const Workspace workspace;
+  const Tunable tile{.name = "test.tile", .hardware = 1, .software = 2, .cpu = 3, .trials = {2, 8, 16}};
+  const Tunable inner{.name = "test.inner", .trials = {0, 5}};
+  CHECK(scheduled(interpreter_device(), tile, 100) == 3);
+  const Device device = open_software_gl(workspace);
+  CHECK(scheduled(device, tile, 100) == 2);
+
+  // The second tunable shows only once the first has changed.
+  const auto work = [&] {
+    const int naps = scheduled(device, tile, 100) != 8 ? 2 : scheduled(device, inner, 100) != 5 ? 1 : 0;
+    std::this_thread::sleep_for(naps * std::chrono::milliseconds(40));
+  };
+  const Tuning tuning = tune(device, work, {.max_seconds = 600});
+  CHECK(tuning.kernels.size() == 2);
+
+  const Device reopened = open_software_gl(workspace);
+  CHECK(scheduled(reopened, tile, 128) == 8);
+  CHECK(scheduled(reopened, inner, 128) == 5);
+  CHECK(scheduled(reopened, tile, 129) == 2);
+  CHECK(scheduled(reopened, {.name = tile.name, .software = 4, .trials = {4, 16}}, 128) == 4);
+}
+
 TEST_CASE("tuning finds the one fast schedule, and the device keeps it") {
   const Device device = interpreter_device();
   const Stream<float> ones = device.upload(std::vector<float>(100, 1));

@@ -8,5 +8,6 @@
 #include <runnel/measure.hpp>
 #include <runnel/module.hpp>
 #include <runnel/stream.hpp>
+#include <runnel/tunable.hpp>
 #include <runnel/tune.hpp>
 #include <runnel/types.hpp>

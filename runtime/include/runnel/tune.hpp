@@ -15,6 +15,7 @@ struct TuneOptions {
   bool save = true;
 };
 
+/// A kernel or a Tunable, at one size.
 struct TunedKernel {
   std::string name;
   std::int64_t elements = 0;
@@ -31,7 +32,8 @@ struct Tuning {
 };
 
 /// Finds the fastest backend, storage and schedule for each kernel that `work` calls on the device,
-/// at the sizes that it calls them. `work` runs many times, so it must be safe to repeat.
+/// at the sizes that it calls them, and the best value of each Tunable that it asks for. `work` runs many
+/// times, so it must be safe to repeat.
 ///
 /// A backend or storage that the device or the call names is kept. A choice replaces the default only
 /// if it is clearly faster, and the device uses it from then on. Float results may round differently.

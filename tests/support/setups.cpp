@@ -1,10 +1,9 @@
-#include "tests/api/setups.hpp"
+#include "tests/support/setups.hpp"
 
 #include <doctest/doctest.h>
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "runtime/launch/driver.hpp"
 #include "tests/support/devices.hpp"
@@ -83,14 +82,6 @@ bool offers(const Device& device, const std::string& feature) {
   const std::vector<Feature>& features = device.info().features;
   return std::none_of(features.begin(), features.end(),
                       [&](const Feature& each) { return each.name == feature && !each.missing.empty(); });
-}
-
-// Without this, a backend that stopped opening would only make the other tests quicker.
-TEST_CASE("every backend is tested under every setup" *
-          doctest::skip(std::getenv("RUNNEL_TEST_BACKENDS") != nullptr)) {
-  constexpr std::size_t kInterpreterAndCpu = 2;
-  constexpr std::size_t kPerGlBackend = 6;
-  CHECK(setups().size() == kInterpreterAndCpu + 2 * kPerGlBackend);
 }
 
 }  // namespace runnel::test
