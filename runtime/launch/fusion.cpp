@@ -146,6 +146,14 @@ class Pairing {
     return "";
   }
 
+  /// Whether both kernels cut a stream's elements into the same numbers, as all but `copy_bits` do.
+  [[nodiscard]] bool parts_agree(std::size_t producer_slot, std::size_t consumer_slot) const {
+    return std::ranges::equal(
+        producer_.kernel->code.parameters()[producer_slot].type.components,
+        consumer_.kernel->code.parameters()[consumer_slot].type.components,
+        [](const Component& a, const Component& b) { return a.scalar == b.scalar && a.offset == b.offset; });
+  }
+
   std::string_view wire_reads() {
     wiring_.rank = used_rank(producer_.domain);
     wiring_.fed_by.assign(consumer_.views.size(), kUnwired);
@@ -160,11 +168,17 @@ class Pairing {
         if (!read.is_whole()) {
           return "the next kernel reads a view of its results";
         }
+        if (!parts_agree(wiring_.fed_by[slot], slot)) {
+          return "the next kernel reads its results as another type";
+        }
         wiring_.gathered = wiring_.gathered || consumer_.kind(slot) == ParameterKind::kGather;
       } else if (consumer_.kind(slot) == ParameterKind::kInput) {
         wiring_.same_as[slot] = find_slot(producer_, [&](ParameterKind kind, const View& view) {
           return kind == ParameterKind::kInput && view == read;
         });
+        if (wiring_.same_as[slot] != kUnwired && !parts_agree(wiring_.same_as[slot], slot)) {
+          wiring_.same_as[slot] = kUnwired;
+        }
       }
     }
     if (wiring_.gathered) {

@@ -20,6 +20,11 @@ constexpr ScalarFacts kScalars[] = {
 
 const ScalarFacts& facts(Scalar scalar) { return kScalars[static_cast<int>(scalar)]; }
 
+/// Which kind of 64-bit integer starts at a component, if any.
+UpperWord wide_integer_at(const ElementType& type, std::size_t component) {
+  return component + 1 < type.components.size() ? type.components[component + 1].upper : UpperWord::kNone;
+}
+
 }  // namespace
 
 std::uint32_t size_of(Scalar scalar) { return facts(scalar).size; }
@@ -37,13 +42,21 @@ std::string to_string(const ElementType& type) {
   std::string text;
   int runs = 0;
   for (std::size_t i = 0; i < type.components.size(); ++runs) {
+    text += runs == 0 ? "" : ", ";
+    if (const UpperWord upper = wide_integer_at(type, i); upper != UpperWord::kNone) {
+      text += upper == UpperWord::kOfInt64 ? "int64" : "uint64";
+      i += 2;
+      continue;
+    }
     const Scalar scalar = type.components[i].scalar;
     int width = 0;
-    for (; i < type.components.size() && type.components[i].scalar == scalar && width < 4; ++i) {
+    for (; i < type.components.size() && type.components[i].scalar == scalar && width < 4 &&
+           wide_integer_at(type, i) == UpperWord::kNone;
+         ++i) {
       ++width;
     }
     const std::string_view name = facts(scalar).name;
-    text += fmt::format("{}{}", runs == 0 ? "" : ", ", name);
+    text += name;
     if (width > 1) {
       text += fmt::format("{}{}", name.starts_with("snorm") ? "x" : "", width);
     }

@@ -30,3 +30,15 @@ TEST_CASE("vectors have no padding") {
   CHECK(element_type<char>() == ElementType::vector(Scalar::kInt8));
   CHECK(element_type<snorm16x3>() == ElementType::vector(Scalar::kSnorm16, 3));
 }
+
+TEST_CASE("a 64-bit integer is two words that remember what they are") {
+  struct Record {
+    std::uint32_t id;
+    std::int64_t time;
+    std::uint64_t hash;
+  };
+  CHECK(to_string(element_type<Record>()) == "struct {uint, int64, uint64}");
+  CHECK(element_type<Record>().components[2].offset == offsetof(Record, time) + 4);
+  CHECK(element_type<std::int64_t>() != element_type<std::uint64_t>());
+  CHECK(element_type<std::uint64_t>() != element_type<uint2>());
+}

@@ -108,7 +108,7 @@ const GpuElement& gpu_element(const StreamType* fields) {
 
 const GpuElement& gpu_element(const ElementType& type) {
   std::vector<Field> fields;
-  for (const auto& [scalar, offset] : type.components) {
+  for (const auto& [scalar, offset, upper] : type.components) {
     const auto number = static_cast<Number>(scalar);
     Field* last = fields.empty() ? nullptr : &fields.back();
     if (last != nullptr && last->number == number && last->width < 4 &&

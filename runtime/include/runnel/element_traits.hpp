@@ -29,7 +29,7 @@ constexpr Scalar scalar_of() {
   } else if constexpr (std::is_same_v<T, bool>) {
     return Scalar::kBool;
   } else {
-    static_assert(std::is_integral_v<T> && sizeof(T) <= 4, "elements hold integers of up to 32 bits");
+    static_assert(std::is_integral_v<T> && sizeof(T) <= 4, "elements hold integers of up to 64 bits");
     // Plain char is signed on every platform, as it is in kernels.
     constexpr bool kSigned = std::is_signed_v<T> || std::is_same_v<T, char>;
     constexpr Scalar kBySize[][2] = {{Scalar::kUint8, Scalar::kInt8},
@@ -92,8 +92,12 @@ void append_components(const T& part, const void* base, ElementType& type) {
                                                  static_cast<const std::byte*>(base));
   if constexpr (requires { ElementTraits<T>::type(); }) {
     for (const Component& component : ElementTraits<T>::type().components) {
-      type.components.push_back({component.scalar, offset + component.offset});
+      type.components.push_back({component.scalar, offset + component.offset, component.upper});
     }
+  } else if constexpr (std::is_integral_v<T> && sizeof(T) == 8) {
+    type.components.push_back({Scalar::kUint32, offset});
+    type.components.push_back(
+        {Scalar::kUint32, offset + 4, std::is_signed_v<T> ? UpperWord::kOfInt64 : UpperWord::kOfUint64});
   } else if constexpr (std::is_arithmetic_v<T>) {
     type.components.push_back({scalar_of<T>(), offset});
   } else if constexpr (ComplexNumber<T>) {

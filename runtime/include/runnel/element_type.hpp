@@ -27,10 +27,15 @@ enum class Scalar : std::uint8_t {
 
 [[nodiscard]] RUNNEL_EXPORT std::uint32_t size_of(Scalar scalar);
 
+/// A 64-bit integer is two kUint32 components, so that every device can hold it: kernels see a `uint2`
+/// with the lower word in x. This marks the upper word.
+enum class UpperWord : std::uint8_t { kNone, kOfInt64, kOfUint64 };
+
 /// One number of an element.
 struct Component {
   Scalar scalar = Scalar::kFloat;
   std::uint32_t offset = 0;  ///< In bytes; a multiple of the scalar's size.
+  UpperWord upper = UpperWord::kNone;
 
   friend bool operator==(const Component&, const Component&) = default;
 };
@@ -46,7 +51,7 @@ struct RUNNEL_EXPORT ElementType {
   friend bool operator==(const ElementType&, const ElementType&) = default;
 };
 
-/// In the kernel language's words: "float3", or "struct {float3, int}".
+/// In the kernel language's words: "float3", or "struct {float3, int}". Also "int64" and "uint64".
 [[nodiscard]] RUNNEL_EXPORT std::string to_string(const ElementType& type);
 
 }  // namespace runnel
