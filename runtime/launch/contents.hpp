@@ -16,16 +16,42 @@ struct Failure {
   bool reported = false;
 };
 
+class Runner;
+struct View;
+
+/// An object outside the runtime that holds a stream's elements in a form that passes cannot address.
+/// Passes work on a copy. Both calls have the driver entered and take all of the stream.
+class Mirror {
+ public:
+  virtual ~Mirror() = default;
+
+  /// Writes the object's elements to a new stream.
+  virtual void load(Runner& runner, const View& stream) = 0;
+  virtual void store(Runner& runner, const View& stream) = 0;
+};
+
 /// A stream's elements, as of the launches that have run: a value or an error.
 struct Contents {
   ElementType type;
   Shape shape;
   Coordinates extents{};
-  Pool::Loan allocation{};  ///< Null while all elements are zero.
+  Pool::Loan allocation{};  ///< Null while all elements are zero, or are only in the mirror.
   std::shared_ptr<Failure> failure{};
   bool queued = false;  ///< A recorded launch refers to it.
   /// Its last handle is gone, so only recorded launches can still read it.
   std::atomic<bool> abandoned = false;
+
+  // Sharing with the application.
+
+  /// The allocation is never swapped for another: every write ends up in it.
+  bool pinned = false;
+  std::shared_ptr<Mirror> mirror{};
+  std::shared_ptr<void> shared_objects{};  ///< What a backend keeps about those that it shares.
+  std::uint64_t version = 0;               ///< Grows with each write.
+  std::atomic<bool> released = false;      ///< The application has it, so no call may use it.
+
+  /// Whether its elements can be seen without a handle.
+  [[nodiscard]] bool is_shared() const { return pinned || mirror; }
 };
 
 struct View {

@@ -21,7 +21,7 @@ class Liveness {
  public:
   [[nodiscard]] bool is_live(const Contents& contents) const {
     const auto known = known_.find(&contents);
-    return known != known_.end() ? known->second : !contents.abandoned;
+    return known != known_.end() ? known->second : !contents.abandoned || contents.is_shared();
   }
 
   void step_back_over(const Launch& launch) {

@@ -24,6 +24,10 @@ void Pool::GiveBack::operator()(Allocation* allocation) const noexcept {
   const std::unique_ptr<Allocation> owned(allocation);
   const std::int64_t bytes = bytes_of(*owned);
   const std::lock_guard lock(pool->mutex_);
+  if (!reusable) {
+    pool->retired_.push_back(std::move(*owned));
+    return;
+  }
   pool->spare_.push_front(std::move(*owned));
   pool->spare_bytes_ += bytes;
   pool->lent_bytes_ -= bytes;
@@ -50,7 +54,11 @@ Pool::Loan Pool::take(const Layout& layout) {
     lock.lock();
   }
   lent_bytes_ += bytes_of(*allocation);
-  return {allocation.release(), {this}};
+  return {allocation.release(), {this, true}};
+}
+
+Pool::Loan Pool::adopt(Allocation allocation) {
+  return {new Allocation(std::move(allocation)), {this, false}};
 }
 
 void Pool::trim() {
@@ -63,6 +71,7 @@ void Pool::trim() {
 void Pool::keep_at_most(std::int64_t bytes) {
   std::list<Allocation> doomed;  // Freed after the lock is released.
   const std::lock_guard lock(mutex_);
+  doomed.swap(retired_);
   while (spare_bytes_ > bytes || spare_.size() > kMaxSpareCount) {
     spare_bytes_ -= bytes_of(spare_.back());
     doomed.splice(doomed.begin(), spare_, std::prev(spare_.end()));

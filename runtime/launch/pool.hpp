@@ -16,11 +16,16 @@ class Pool {
   /// Returns a loan to its pool. Touches no driver, so it is safe on any thread.
   struct GiveBack {
     Pool* pool;
+    bool reusable;
     void operator()(Allocation* allocation) const noexcept;
   };
   using Loan = std::unique_ptr<Allocation, GiveBack>;
 
   explicit Pool(Memory& memory) : memory_(memory) {}
+
+  /// Takes charge of slabs that were made elsewhere. They are never lent again: the first `trim` after
+  /// the loan ends destroys them.
+  [[nodiscard]] Loan adopt(Allocation allocation);
 
   // These three need the driver entered.
 
@@ -36,6 +41,7 @@ class Pool {
   Memory& memory_;
   std::mutex mutex_;
   std::list<Allocation> spare_;  ///< The latest first.
+  std::list<Allocation> retired_;
   std::int64_t spare_bytes_ = 0;
   std::int64_t lent_bytes_ = 0;
 };

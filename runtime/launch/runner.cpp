@@ -81,6 +81,18 @@ bool is_only_read_in_step(const Launch& launch, std::size_t output) {
   return launch.views[output].is_whole();
 }
 
+/// The layout of a pinned output that the pass could write directly, with at most `lanes` lanes.
+const Layout* pinned_output(const Launch& launch, std::int32_t lanes) {
+  for (std::size_t slot = 0; slot < launch.views.size(); ++slot) {
+    const View& view = launch.views[slot];
+    if (launch.kind(slot) == ParameterKind::kOutput && view.contents->pinned && view.is_whole() &&
+        view.contents->allocation->layout.lanes <= lanes) {
+      return &view.contents->allocation->layout;
+    }
+  }
+  return nullptr;
+}
+
 /// Over how many streams to spread each output: at most `wanted`, and only while all of them fit one
 /// draw and enough invocations remain.
 std::int32_t spread_ways(const Launch& launch, std::int32_t wanted) {
@@ -140,7 +152,17 @@ Layout Runner::layout_for(Storage storage, const Coordinates& extents, const Ele
   return make_layout(storage, driver_.slab_limits(storage), extents, type.size, lanes);
 }
 
+Layout Runner::layout_beside(const Layout& lead, const ElementType& type) const {
+  Layout layout = lead;
+  layout.element_bytes = type.size;
+  layout.planes = layout_for(lead.storage, lead.extents, type, lead.lanes).planes;
+  return layout;
+}
+
 Layout Runner::default_layout(const Contents& contents) const {
+  if (contents.pinned) {
+    return contents.allocation->layout;
+  }
   const Storage storage =
       settings_.storage != Storage::kAuto ? settings_.storage : driver_.preferred_storage(reader_);
   const bool packed = settings_.packing && !driver_.slab_limits(storage).host_layout;
@@ -156,6 +178,11 @@ Storage Runner::output_storage(const Launch& launch, const Placement& placement)
 }
 
 const Allocation& Runner::materialize(Contents& contents) {
+  if (!contents.allocation && contents.mirror) {
+    const View copy = new_view(contents.type, contents.extents);
+    contents.mirror->load(*this, copy);
+    contents.allocation = std::move(copy.contents->allocation);
+  }
   if (!contents.allocation) {
     Pool::Loan zeros = pool_.take(default_layout(contents));
     for (const std::unique_ptr<Slab>& slab : zeros->slabs) {
@@ -166,6 +193,37 @@ const Allocation& Runner::materialize(Contents& contents) {
   return *contents.allocation;
 }
 
+void Runner::pin(const View& stream, Pool::Loan storage) {
+  Contents& contents = *stream.contents;
+  View pinned = new_view(contents.type, contents.extents);
+  pinned.contents->allocation = std::move(storage);
+  write_view(pinned, materialize(contents), {}, reader_);
+  contents.allocation = std::move(pinned.contents->allocation);
+  contents.pinned = true;
+}
+
+void Runner::note_written(const View& view) {
+  ++view.contents->version;
+  if (view.contents->mirror && std::ranges::count(stale_mirrors_, view.contents) == 0) {
+    stale_mirrors_.push_back(view.contents);
+  }
+}
+
+std::vector<std::shared_ptr<Failure>> Runner::store_mirrors() noexcept {
+  std::vector<std::shared_ptr<Failure>> failures;
+  for (const std::shared_ptr<Contents>& contents : std::exchange(stale_mirrors_, {})) {
+    try {
+      if (!contents->failure) {
+        contents->mirror->store(*this, {contents, {.extents = contents->extents}});
+      }
+    } catch (const std::exception& error) {
+      contents->failure = failures.emplace_back(std::make_shared<Failure>(
+          Failure{std::string("a stream could not be copied to the object that it wraps: ") + error.what()}));
+    }
+  }
+  return failures;
+}
+
 Pool::Loan Runner::prepare_scatter(Contents& contents, bool also_read) {
   const Allocation& present = materialize(contents);
   if (present.layout.storage == Storage::kBuffer && !also_read) {
@@ -174,10 +232,21 @@ Pool::Loan Runner::prepare_scatter(Contents& contents, bool also_read) {
   Pool::Loan copy =
       pool_.take(layout_for(Storage::kBuffer, contents.extents, contents.type, present.layout.lanes));
   copy_texels(driver_, present, {.extents = contents.extents}, *copy, {});
-  return std::exchange(contents.allocation, std::move(copy));
+  if (!contents.pinned) {
+    contents.allocation.swap(copy);
+  }
+  return copy;
 }
 
 void Runner::run(const Launch& launch) {
+  // Loading a mirror runs passes of its own, so it comes before this launch takes its program.
+  for (std::size_t slot = 0; slot < launch.views.size(); ++slot) {
+    const View& view = launch.views[slot];
+    if (view.contents && view.contents->mirror &&
+        (launch.kind(slot) != ParameterKind::kOutput || !view.is_whole())) {
+      materialize(*view.contents);
+    }
+  }
   const Placement placement = program_for(*launch.kernel, launch.backend).placement();
   const std::int32_t allowed =
       launch.schedule.lanes > 0 ? std::bit_floor<std::uint32_t>(launch.schedule.lanes) : INT32_MAX;
@@ -250,21 +319,26 @@ void Runner::run_pass(const Launch& launch, std::int32_t lanes) {
     }
   }
   std::vector<Pool::Loan> loans(count);
+  const Layout* lead = pinned_output(launch, lanes);
   for (std::size_t slot = 0; slot < count; ++slot) {
     const View& view = launch.views[slot];
     if (launch.kind(slot) == ParameterKind::kScatter) {
       loans[slot] = prepare_scatter(*view.contents, times_bound(launch, view) > 1);
-      bindings[slot] = {view.contents->allocation.get(), view.box};
+      const bool on_copy = view.contents->pinned && loans[slot];
+      bindings[slot] = {on_copy ? loans[slot].get() : view.contents->allocation.get(), view.box};
     } else if (launch.kind(slot) == ParameterKind::kOutput) {
       Contents& contents = *view.contents;
-      const Layout layout =
-          layout_for(output_storage(launch, placement), launch.domain, contents.type, lanes);
-      if (placement.in_place && is_only_read_in_step(launch, slot) && contents.allocation &&
-          contents.allocation->layout == layout) {
+      const Layout layout = lead != nullptr ? layout_beside(*lead, contents.type)
+                                            : layout_for(output_storage(launch, placement), launch.domain,
+                                                         contents.type, lanes);
+      const bool only_written = view.is_whole() && times_bound(launch, view) == 1;
+      const bool in_place =
+          (placement.in_place && is_only_read_in_step(launch, slot)) || (contents.pinned && only_written);
+      if (in_place && contents.allocation && contents.allocation->layout == layout) {
         bindings[slot] = {contents.allocation.get(), view.box};
         continue;
       }
-      const bool replaced = view.is_whole() && times_bound(launch, view) == 1;
+      const bool replaced = only_written && !contents.pinned;
       if (replaced && contents.allocation && contents.allocation->layout != layout) {
         contents.allocation.reset();
       }
@@ -277,10 +351,20 @@ void Runner::run_pass(const Launch& launch, std::int32_t lanes) {
 
   for (std::size_t slot = 0; slot < count; ++slot) {
     const View& view = launch.views[slot];
-    if (launch.kind(slot) != ParameterKind::kOutput || !loans[slot]) {
+    if (!is_written(launch.kind(slot))) {
       continue;
     }
-    if (view.is_whole()) {
+    note_written(view);
+    if (!loans[slot]) {
+      continue;
+    }
+    if (launch.kind(slot) == ParameterKind::kScatter) {
+      if (view.contents->pinned) {
+        const Box texels = whole_texels(loans[slot]->layout, view.box);
+        replace_outputs(
+            [&] { copy_texels(driver_, *loans[slot], texels, *view.contents->allocation, texels.origin); });
+      }
+    } else if (view.is_whole() && !view.contents->pinned) {
       view.contents->allocation = std::move(loans[slot]);
     } else {
       replace_outputs([&] { write_view(view, *loans[slot], {}, launch.backend); });
@@ -341,6 +425,7 @@ void Runner::upload(const View& view, const std::byte* first, const HostStrides&
     }
     upload_box(driver_, materialize(contents), view.box, first, strides);
   });
+  note_written(view);
 }
 
 Pool::Loan Runner::upload_staged(const View& view, const std::byte* first, const HostStrides& strides) {
@@ -367,6 +452,7 @@ Pool::Loan Runner::upload_staged(const View& view, const std::byte* first, const
       write_view(view, *copy_of_buffer(), {}, reader_);  // Not every device's merge pass can read a buffer.
     }
   });
+  note_written(view);
   return buffer;
 }
 

@@ -36,7 +36,19 @@ class Runner {
   /// Has the device copy a view to a buffer, from which a download need not wait for later work.
   [[nodiscard]] View snapshot(const View& view);
 
+  /// The stream's allocation. If it had none, a new one of zeros or of its mirror's elements.
+  const Allocation& materialize(Contents& contents);
+  /// Moves a whole stream that is neither pinned nor mirrored into `storage`, for good.
+  void pin(const View& stream, Pool::Loan storage);
+  /// For those who write to a stream's allocation themselves.
+  void note_written(const View& view);
+  /// Brings the mirrors of the streams that were written up to date. Returns those for which that
+  /// failed, which now hold the failure.
+  std::vector<std::shared_ptr<Failure>> store_mirrors() noexcept;
+
   [[nodiscard]] Pool& pool() { return pool_; }
+  [[nodiscard]] PassKernels& kernels() { return kernels_; }
+  [[nodiscard]] Backend reader() const { return reader_; }
 
  private:
   void run_pass(const Launch& launch, std::int32_t lanes);
@@ -49,9 +61,11 @@ class Runner {
   [[nodiscard]] Layout default_layout(const Contents& contents) const;
   [[nodiscard]] Storage output_storage(const Launch& launch, const Placement& placement) const;
 
-  /// The stream's allocation; a new one of zeros if it had none.
-  const Allocation& materialize(Contents& contents);
-  /// Gives a scatter array a buffer that only this parameter sees. Returns what it had before.
+  /// The layout of an output in a pass whose grid is that of `lead`, a pinned output.
+  [[nodiscard]] Layout layout_beside(const Layout& lead, const ElementType& type) const;
+
+  /// Gives a scatter array a buffer that only this parameter sees. Returns what it had before or, if the
+  /// stream is pinned, that buffer. Null if it needs none.
   [[nodiscard]] Pool::Loan prepare_scatter(Contents& contents, bool also_read);
   /// Moves the elements that a pass wrote to a temporary into the view that they are meant for.
   /// They start at `from` in the temporary.
@@ -63,6 +77,7 @@ class Runner {
   PassKernels& kernels_;
   const Observers& observers_;
   Pool pool_;
+  std::vector<std::shared_ptr<Contents>> stale_mirrors_;
   Memo<std::unique_ptr<Program>> programs_{256};
 };
 
