@@ -28,6 +28,7 @@ GlDriver::GlDriver(std::unique_ptr<Context> context, const Settings& settings)
     : context_(std::move(context)), settings_(settings) {
   const Entered entered(*this);
   auto state = std::make_unique<State>(*context_, settings.limits);  // A throw frees it while entered.
+  state->set_cache_dir(settings.cache_dir);
   info_ = describe(state->caps());
   require_settings(info_, settings);
   state_ = std::move(state);
@@ -36,8 +37,10 @@ GlDriver::GlDriver(std::unique_ptr<Context> context, const Settings& settings)
 GlDriver::~GlDriver() {
   try {
     const Entered entered(*this);
+    raw_programs_.clear();
     state_.reset();
   } catch (const DeviceError&) {
+    raw_programs_.clear();
     state_.reset();  // Its objects go with the context.
   }
 }

@@ -7,8 +7,11 @@
 #include "backends/gl/fences.hpp"
 #include "backends/gl/state.hpp"
 #include "runtime/launch/driver.hpp"
+#include "runtime/support/memo.hpp"
 
 namespace runnel::gl {
+
+class RawProgram;
 
 /// A GL device: the storage that the fragment and compute backends share.
 class GlDriver final : public Driver {
@@ -26,6 +29,8 @@ class GlDriver final : public Driver {
   /// The loop passes that one invocation may make before the driver silently ends its loops, if
   /// there is such a limit. The first call runs a probe, which changes bindings.
   [[nodiscard]] std::optional<int> loop_cap();
+  /// The programs of raw shaders. For use between `enter` and `leave`.
+  [[nodiscard]] Memo<std::shared_ptr<RawProgram>>& raw_programs() { return raw_programs_; }
 
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
   [[nodiscard]] Storage preferred_storage(Backend backend) const override;
@@ -54,6 +59,7 @@ class GlDriver final : public Driver {
   std::unique_ptr<State> state_;
   DeviceInfo info_;
   Fences fences_;
+  Memo<std::shared_ptr<RawProgram>> raw_programs_{128};
   int depth_ = 0;
   bool loop_cap_known_ = false;
   std::optional<int> loop_cap_;

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -27,6 +28,10 @@ class State {
 
   [[nodiscard]] const Functions& gl() const { return gl_; }
   [[nodiscard]] const Capabilities& caps() const { return caps_; }
+
+  /// Where this context's programs are kept between runs; empty for nowhere.
+  [[nodiscard]] const std::string& cache_dir() const { return cache_dir_; }
+  void set_cache_dir(const std::string& folder) { cache_dir_ = folder; }
 
   /// Throws DeviceError if GL has recorded an error. `action` completes "failed to ...".
   void check(std::string_view action) const;
@@ -92,6 +97,7 @@ class State {
 
   Functions gl_{};
   Capabilities caps_;
+  std::string cache_dir_;
 
   GLuint vertex_array_ = 0;
   GLuint shared_framebuffer_ = 0;  ///< For several targets. One target uses its slab's own.

@@ -6,6 +6,7 @@
 #include <runnel/element_type.hpp>
 #include <string>
 
+#include "runtime/launch/foreign.hpp"
 #include "runtime/launch/pool.hpp"
 
 namespace runnel {
@@ -35,7 +36,8 @@ struct Contents {
   ElementType type;
   Shape shape;
   Coordinates extents{};
-  Pool::Loan allocation{};  ///< Null while all elements are zero, or are only in the mirror.
+  Pool::Loan allocation{};  ///< Null while all elements are zero, or are only in `mirror` or `foreign`.
+  std::unique_ptr<ForeignForm> foreign{};
   std::shared_ptr<Failure> failure{};
   bool queued = false;  ///< A recorded launch refers to it.
   /// Its last handle is gone, so only recorded launches can still read it.

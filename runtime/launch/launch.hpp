@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runtime/launch/contents.hpp"
+#include "runtime/launch/foreign.hpp"
 #include "runtime/launch/pass_kernel.hpp"
 #include "runtime/launch/schedule.hpp"
 #include "runtime/support/memo.hpp"
@@ -23,6 +24,7 @@ struct Launch {
   /// Its gathers visit each element about once, so a producer fused into them does no extra work.
   bool reads_once = false;
   std::string_view why_unfused{};  ///< With the next launch; set by the planner.
+  std::shared_ptr<const ForeignWork> foreign{};
 
   [[nodiscard]] const std::string& name() const { return kernel->code.signature.name; }
   [[nodiscard]] ParameterKind kind(std::size_t slot) const { return kernel->code.parameters()[slot].kind; }

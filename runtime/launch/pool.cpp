@@ -34,6 +34,10 @@ void Pool::GiveBack::operator()(Allocation* allocation) const noexcept {
 }
 
 Pool::Loan Pool::take(const Layout& layout) {
+  return take(layout, [&] { return allocate(memory_, layout); });
+}
+
+Pool::Loan Pool::take(const Layout& layout, const std::function<Allocation()>& make) {
   auto allocation = std::make_unique<Allocation>();
   std::unique_lock lock(mutex_);
   const auto spare =
@@ -46,10 +50,10 @@ Pool::Loan Pool::take(const Layout& layout) {
     lock.unlock();
     keep_at_most(kAlwaysKeptBytes);
     try {
-      *allocation = allocate(memory_, layout);
+      *allocation = make();
     } catch (const DeviceError&) {
       clear();
-      *allocation = allocate(memory_, layout);
+      *allocation = make();
     }
     lock.lock();
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <list>
 #include <memory>
 #include <mutex>
@@ -27,10 +28,12 @@ class Pool {
   /// the loan ends destroys them.
   [[nodiscard]] Loan adopt(Allocation allocation);
 
-  // These three need the driver entered.
+  // These need the driver entered.
 
   /// The contents are undefined.
   [[nodiscard]] Loan take(const Layout& layout);
+  /// The same for storage that only `make` can allocate. No other kind of storage may have this layout.
+  [[nodiscard]] Loan take(const Layout& layout, const std::function<Allocation()>& make);
   /// Frees spare allocations until they are in proportion to the lent ones.
   void trim();
   void clear() { keep_at_most(0); }

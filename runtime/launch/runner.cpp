@@ -178,6 +178,9 @@ Storage Runner::output_storage(const Launch& launch, const Placement& placement)
 }
 
 const Allocation& Runner::materialize(Contents& contents) {
+  if (!contents.allocation && contents.foreign && !contents.mirror) {
+    contents.foreign->restore(*this, contents);
+  }
   if (!contents.allocation && contents.mirror) {
     const View copy = new_view(contents.type, contents.extents);
     contents.mirror->load(*this, copy);
@@ -204,6 +207,7 @@ void Runner::pin(const View& stream, Pool::Loan storage) {
 
 void Runner::note_written(const View& view) {
   ++view.contents->version;
+  view.contents->foreign.reset();
   if (view.contents->mirror && std::ranges::count(stale_mirrors_, view.contents) == 0) {
     stale_mirrors_.push_back(view.contents);
   }
@@ -239,6 +243,9 @@ Pool::Loan Runner::prepare_scatter(Contents& contents, bool also_read) {
 }
 
 void Runner::run(const Launch& launch) {
+  if (launch.foreign) {
+    return launch.foreign->run(*this, launch);
+  }
   // Loading a mirror runs passes of its own, so it comes before this launch takes its program.
   for (std::size_t slot = 0; slot < launch.views.size(); ++slot) {
     const View& view = launch.views[slot];
