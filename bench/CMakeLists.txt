@@ -32,3 +32,5 @@ if(RUNNEL_BUILD_TESTS)
   add_test(NAME "bench: and at full size" COMMAND runnel_benchmarks --rounds=1)
   set_tests_properties("bench: and at full size" PROPERTIES LABELS long)
 endif()
+
+add_subdirectory(algorithms)

@@ -1,0 +1,25 @@
+add_executable(bench_algorithms)
+runnel_add_sources(bench_algorithms .)
+set_target_properties(bench_algorithms PROPERTIES OUTPUT_NAME runnel-bench-algorithms)
+target_include_directories(bench_algorithms PRIVATE ${PROJECT_SOURCE_DIR})
+# The standard library's parallel algorithms run on oneTBB.
+target_link_libraries(bench_algorithms PRIVATE Runnel::runnel fmt::fmt TBB::tbb)
+
+find_package(PkgConfig)
+if(PKG_CONFIG_FOUND)
+  pkg_check_modules(OpenBLAS QUIET IMPORTED_TARGET openblas)
+endif()
+if(OpenBLAS_FOUND)
+  target_link_libraries(bench_algorithms PRIVATE PkgConfig::OpenBLAS)
+  target_compile_definitions(bench_algorithms PRIVATE RUNNEL_BENCH_OPENBLAS)
+endif()
+
+if(RUNNEL_BENCH_OPENCL)
+  target_link_libraries(bench_algorithms PRIVATE Boost::headers OpenCL::OpenCL)
+  target_compile_definitions(bench_algorithms PRIVATE RUNNEL_BENCH_OPENCL CL_TARGET_OPENCL_VERSION=120)
+endif()
+
+if(RUNNEL_BUILD_TESTS)
+  add_test(NAME "bench: the algorithms and their peers agree" COMMAND bench_algorithms --small --rounds=1)
+  set_tests_properties("bench: the algorithms and their peers agree" PROPERTIES LABELS long)
+endif()

@@ -1,0 +1,91 @@
+#include "bench/algorithms/table.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <runnel/measure.hpp>
+#include <stdexcept>
+
+namespace runnel::bench {
+
+std::string column_of(const Device& device) {
+  const Backend backend = device.backend();
+  return backend == Backend::kCpu ? "CPU" : (backend == Backend::kCompute ? "Compute" : "Fragment");
+}
+
+Times Table::time(const std::string& name, std::vector<Entry> entries) {
+  std::erase_if(entries, [&](const Entry& entry) { return !bench_.wants_column(entry.column); });
+  if (entries.empty()) {
+    return {};
+  }
+  std::vector<Contender> contenders;
+  contenders.reserve(entries.size());
+  for (const Entry& entry : entries) {
+    contenders.push_back({entry.call, entry.device});
+  }
+  const std::vector<Timing> timings =
+      measure(contenders, {.min_rounds = bench_.rounds, .max_rounds = bench_.rounds});
+  Times times;
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    const std::string& column = entries[i].column;
+    if (!entries[i].is_right()) {
+      throw std::runtime_error(fmt::format("{}: the result of {} is wrong", name, column));
+    }
+    if (std::ranges::find(columns_, column) == columns_.end()) {
+      columns_.push_back(column);
+    }
+    times[column] = 1000 * timings[i].best;
+  }
+  rows_.emplace_back(name, times);
+  return times;
+}
+
+void Table::add_ratios(const std::string& name, const Times& above, const Times& below) {
+  Times ratios;
+  for (const auto& [column, time] : above) {
+    if (below.contains(column)) {
+      ratios[column] = time / below.at(column);
+    }
+  }
+  if (!ratios.empty()) {
+    rows_.emplace_back("*" + name + "*", ratios);
+  }
+}
+
+void Table::add_speedups(const std::string& name, const Times& times, const std::string& column) {
+  Times baseline;
+  for (const auto& [other, time] : times) {
+    if (other != column && times.contains(column)) {
+      baseline[other] = times.at(column);
+    }
+  }
+  add_ratios(name, baseline, times);
+}
+
+void Table::print() const {
+  if (rows_.empty()) {
+    return;
+  }
+  std::string head = "| " + heading_ + " |";
+  std::string rule = "| --- |";
+  for (const std::string& column : columns_) {
+    head += " " + column + " |";
+    rule += " --: |";
+  }
+  fmt::print("{}\n{}\n", head, rule);
+  for (const auto& [name, times] : rows_) {
+    fmt::print("| {} |", name);
+    for (const std::string& column : columns_) {
+      if (const auto found = times.find(column); found != times.end()) {
+        fmt::print(" {:.{}f}", found->second, found->second < 10 ? 2 : (found->second < 100 ? 1 : 0));
+      }
+      fmt::print(" |");
+    }
+    fmt::print("\n");
+  }
+  fmt::print("\n");
+  std::fflush(stdout);
+}
+
+}  // namespace runnel::bench

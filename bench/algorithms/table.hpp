@@ -1,0 +1,66 @@
+#pragma once
+
+// What the benchmarks of the algorithms share: the command line, and a Markdown table of timings.
+
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <optional>
+#include <runnel/device.hpp>
+#include <string>
+#include <vector>
+
+namespace runnel::bench {
+
+struct Bench {
+  std::vector<Device> devices;  ///< Fragment, compute and the CPU, of those that open.
+  std::string filter{};         ///< Only rows whose name contains it run.
+  std::string only{};           ///< If not empty, only the columns whose heading it contains run.
+  int rounds = 5;
+  bool small = false;  ///< Sizes that only show that everything works.
+
+  [[nodiscard]] bool wants(const std::string& row) const { return row.find(filter) != std::string::npos; }
+  [[nodiscard]] bool wants_column(const std::string& column) const {
+    return only.empty() || only.find(column) != std::string::npos;
+  }
+};
+
+/// One way to do a row's work.
+struct Entry {
+  std::string column;
+  std::function<void()> call;
+  std::function<bool()> is_right;  ///< Asked once, after the last call.
+  std::optional<Device> device{};  ///< That `call` records its work on.
+};
+
+/// "Fragment", "Compute" or "CPU".
+[[nodiscard]] std::string column_of(const Device& device);
+
+/// Milliseconds, by column.
+using Times = std::map<std::string, double>;
+
+/// Columns appear in the order in which rows first name them.
+class Table {
+ public:
+  Table(const Bench& bench, std::string heading) : bench_(bench), heading_(std::move(heading)) {}
+
+  /// Times the entries in interleaved rounds, and adds a row of their best times.
+  /// Throws if a result is wrong.
+  Times time(const std::string& name, std::vector<Entry> entries);
+
+  /// Adds a row of `above / below` for the columns that both have, if there are any.
+  void add_ratios(const std::string& name, const Times& above, const Times& below);
+  /// Adds a row of `times[column]` over each of the other times, if that column ran.
+  void add_speedups(const std::string& name, const Times& times, const std::string& column);
+
+  /// Prints nothing if no row ran.
+  void print() const;
+
+ private:
+  const Bench& bench_;
+  std::string heading_;
+  std::vector<std::string> columns_;
+  std::vector<std::pair<std::string, Times>> rows_;
+};
+
+}  // namespace runnel::bench
