@@ -16,7 +16,8 @@ constexpr std::uint64_t kPlansPerModule = 2;
 constexpr int kMostFailures = 5;
 
 constexpr Tolerance kCpuTolerance{.relative = 4 * 0x1p-23};
-constexpr Tolerance kGlTolerance{.relative = 2e-5, .absolute = 5e-4};
+/// The widest of the bounds in docs/language.md.
+constexpr Tolerance kGlTolerance{.relative = 3e-5, .absolute = 1e-6};
 
 struct Contender {
   std::string name;
