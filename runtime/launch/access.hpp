@@ -2,11 +2,21 @@
 
 // The insides of the public handles.
 
+#include <atomic>
 #include <memory>
 #include <runnel/device.hpp>
 #include <runnel/module.hpp>
 
 #include "runtime/launch/device_state.hpp"
+
+namespace runnel {
+struct Marker;
+
+/// Whether `mode` allows all that `use` does.
+[[nodiscard]] constexpr bool includes(AccessMode mode, AccessMode use) {
+  return mode == use || mode == AccessMode::kReadWrite;
+}
+}  // namespace runnel
 
 namespace runnel::detail {
 
@@ -16,15 +26,14 @@ struct StreamState {
       : device(std::move(owner)), contents(std::move(elements)) {}
   StreamState(const StreamState&) = delete;
   StreamState& operator=(const StreamState&) = delete;
-  ~StreamState() { contents->abandoned = true; }
+  ~StreamState();
 
   std::shared_ptr<DeviceState> device;  ///< Declared first, since it must outlive the contents.
   std::shared_ptr<Contents> contents;
-};
-
-struct EventState {
-  std::shared_ptr<DeviceState> device;  ///< Declared first, since it must outlive the marker.
-  Marker marker;
+  // How many mappings it has, of each kind.
+  mutable std::atomic<int> reading_maps = 0;
+  mutable std::atomic<int> writing_maps = 0;
+  bool over_host_memory = false;
 };
 
 struct KernelState {
@@ -49,6 +58,13 @@ struct Access {
     return {state(stream).contents, {x_first(stream.origin_, 0), x_first(stream.shape_, 1)}};
   }
 
+  /// The same, for a call that will use the elements so. Throws ArgumentError with the `refusal`.
+  static View view(const AnyStream& stream, AccessMode use);
+  /// Why the handle's access mode or a mapping rules this use out, or "".
+  static std::string_view refusal(const AnyStream& stream, AccessMode use);
+  /// Tells the stream that the device's Transfers know its host memory.
+  static void note_host_memory(const AnyStream& stream) { stream.state_->over_host_memory = true; }
+
   static Device device(std::shared_ptr<DeviceState> state) {
     Device device;
     device.state_ = std::move(state);
@@ -58,11 +74,7 @@ struct Access {
   /// Throws unless the type and shape are valid.
   static AnyStream stream(const Device& device, const ElementType& type, const Shape& shape);
 
-  static Event event(std::shared_ptr<DeviceState> device, Marker marker) {
-    Event event;
-    event.state_ = std::make_shared<EventState>(EventState{std::move(device), std::move(marker)});
-    return event;
-  }
+  static Event event(std::shared_ptr<DeviceState> device, Marker&& marker);
 
   static Kernel kernel(ir::Kernel code) {
     Kernel kernel;

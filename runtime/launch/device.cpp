@@ -1,8 +1,10 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <runnel/device.hpp>
 
 #include "runtime/launch/access.hpp"
+#include "runtime/launch/transfers.hpp"
 
 namespace runnel {
 namespace {
@@ -25,6 +27,17 @@ Kernel iterator_kernel(int width, bool axis_per_component) {
 }
 
 }  // namespace
+
+bool DeviceInfo::has(std::string_view feature) const {
+  const auto found = std::ranges::find(features, feature, &Feature::name);
+  return found != features.end() && found->missing.empty();
+}
+
+std::optional<std::int64_t> DeviceInfo::limit(std::string_view limit_name) const {
+  const auto found =
+      std::ranges::find_if(limits, [&](const auto& entry) { return entry.first == limit_name; });
+  return found != limits.end() ? std::optional(found->second) : std::nullopt;
+}
 
 const DeviceInfo& Device::info() const { return state_->info(); }
 
@@ -67,12 +80,12 @@ void Device::finish() const {
 
 Event Device::event() const {
   const auto lock = state_->lock();
-  return detail::Access::event(state_, state_->mark());
+  return detail::Access::event(state_, state_->transfers().mark());
 }
 
 Event Device::timed_event() const {
   const auto lock = state_->lock();
-  Marker marker = state_->mark();
+  Marker marker = state_->transfers().mark();
   // Timer queries are wrong on some drivers and missing on others, so this uses the host's clock.
   state_->with_driver([&](Driver& driver) {
     driver.wait();

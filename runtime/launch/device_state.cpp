@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "runtime/launch/plan_dump.hpp"
+#include "runtime/launch/transfers.hpp"
 
 namespace runnel::detail {
 namespace {
@@ -13,8 +14,6 @@ namespace {
 /// Long enough to spread the cost of taking a GL context over many launches.
 constexpr std::size_t kMaxQueued = 256;
 constexpr std::size_t kMaxUnreported = 64;
-/// Bounds the staging memory of a host that runs ahead of its device.
-constexpr std::size_t kMaxStagedUploads = 8;
 /// A loop that uploads to a new stream for each call would otherwise hold a whole queue of them.
 constexpr std::int64_t kMaxAbandonedBytes = std::int64_t{16} << 20;
 
@@ -35,13 +34,6 @@ void set_failure(const Launch& launch, const std::shared_ptr<Failure>& failure) 
     if (is_written(launch.kind(slot))) {
       launch.views[slot].contents->failure = failure;
     }
-  }
-}
-
-void throw_if_failed(const std::shared_ptr<Failure>& failure) {
-  if (failure) {
-    failure->reported = true;
-    throw LaunchError(failure->message);
   }
 }
 
@@ -68,6 +60,13 @@ std::int64_t abandoned_bytes(const std::vector<Launch>& launches) {
 
 }  // namespace
 
+void throw_if_failed(const std::shared_ptr<Failure>& failure) {
+  if (failure) {
+    failure->reported = true;
+    throw LaunchError(failure->message);
+  }
+}
+
 DeviceState::Entered::~Entered() {
   device_.runner_->pool().trim();
   device_.driver_->leave();
@@ -77,6 +76,7 @@ DeviceState::DeviceState(std::unique_ptr<Driver> driver, Settings settings, int 
     : driver_(std::move(driver)), settings_(std::move(settings)), info_(driver_->info()) {
   info_.index = index;
   runner_.emplace(*driver_, settings_, default_backend(), kernels_, observers_);
+  transfers_ = std::make_unique<Transfers>(*this);
   if (std::shared_ptr<Observer> dump = plan_dump_from_environment()) {
     observers_.push_back(std::move(dump));
   }
@@ -84,7 +84,7 @@ DeviceState::DeviceState(std::unique_ptr<Driver> driver, Settings settings, int 
 
 DeviceState::~DeviceState() {
   queue_.clear();
-  uploads_.clear();
+  transfers_.reset();
   try {
     driver_->enter();
   } catch (const Error&) {
@@ -156,7 +156,7 @@ void DeviceState::flush() {
 void DeviceState::finish() {
   with_driver([&](Driver& driver) {
     driver.wait();
-    uploads_.clear();
+    transfers_->finish();
   });
   throw_if_failed(first_unreported());
 }
@@ -183,67 +183,6 @@ void DeviceState::download(const View& view, std::byte* first, const HostStrides
     throw_if_failed(view.contents->failure);
     runner_->download(view, first, strides);
   });
-}
-
-Marker DeviceState::mark() {
-  return with_driver(
-      [&](Driver& driver) { return Marker{.fence = driver.fence(), .failure = first_unreported()}; });
-}
-
-Marker DeviceState::start_upload(const View& view, const std::byte* first, const HostStrides& strides) {
-  return with_driver([&](Driver& driver) {
-    if (volume(view.box.extents) == 0) {
-      return Marker{.fence = driver.fence()};
-    }
-    if (!view.is_whole()) {
-      throw_if_failed(view.contents->failure);
-    }
-    retire_uploads(kMaxStagedUploads - 1);
-    Pool::Loan buffer = runner_->upload_staged(view, first, strides);
-    view.contents->failure = nullptr;
-    uploads_.push_back({driver.fence(), std::move(buffer)});
-    return Marker{.fence = uploads_.back().fence};
-  });
-}
-
-Marker DeviceState::start_download(const View& view, std::byte* first, const HostStrides& strides) {
-  return with_driver([&](Driver& driver) {
-    Marker marker{.first = first, .strides = strides};
-    if (volume(view.box.extents) > 0) {
-      marker.failure = view.contents->failure;
-      marker.snapshot = marker.failure ? View{} : runner_->snapshot(view);
-    }
-    marker.fence = driver.fence();
-    return marker;
-  });
-}
-
-void DeviceState::wait(Marker& marker) {
-  settle(marker, true);
-  throw_if_failed(marker.failure);
-}
-
-bool DeviceState::settle(Marker& marker, bool wait) {
-  if (marker.passed) {
-    return true;
-  }
-  const Entered entered(*this);
-  if (!driver_->passed(marker.fence, wait)) {
-    return false;
-  }
-  if (marker.snapshot.contents) {
-    runner_->download(marker.snapshot, marker.first, marker.strides);
-    marker.snapshot = {};
-  }
-  marker.passed = true;
-  retire_uploads(kMaxStagedUploads);
-  return true;
-}
-
-void DeviceState::retire_uploads(std::size_t most) {
-  while (!uploads_.empty() && driver_->passed(uploads_.front().fence, uploads_.size() > most)) {
-    uploads_.pop_front();
-  }
 }
 
 void DeviceState::run_queue() {

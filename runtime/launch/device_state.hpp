@@ -1,16 +1,16 @@
 #pragma once
 
-#include <deque>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <vector>
 
 #include "runtime/launch/fusion.hpp"
-#include "runtime/launch/marker.hpp"
 #include "runtime/launch/runner.hpp"
 
 namespace runnel::detail {
+
+class Transfers;
 
 /// What the handles to one device share: its driver and its queue of recorded launches.
 /// Hold `lock()` for all but the const members.
@@ -47,13 +47,18 @@ class DeviceState {
   void upload(const View& view, const std::byte* first, const HostStrides& strides);
   void download(const View& view, std::byte* first, const HostStrides& strides);
 
-  /// These three run the queue, and mark its end.
-  [[nodiscard]] Marker mark();
-  [[nodiscard]] Marker start_upload(const View& view, const std::byte* first, const HostStrides& strides);
-  [[nodiscard]] Marker start_download(const View& view, std::byte* first, const HostStrides& strides);
-  /// These two deliver a download once its marker has been passed, and leave the queue alone.
-  [[nodiscard]] bool poll(Marker& marker) { return settle(marker, false); }
-  void wait(Marker& marker);
+  /// Events, asynchronous transfers, mappings and streams over host memory.
+  [[nodiscard]] Transfers& transfers() { return *transfers_; }
+  /// For use with the driver entered.
+  [[nodiscard]] Runner& runner() { return *runner_; }  // NOLINT(bugprone-unchecked-optional-access)
+  [[nodiscard]] std::shared_ptr<Failure> first_unreported();
+
+  /// Runs `work` with the driver entered, and leaves the queue alone.
+  template <typename Work>
+  auto with_driver_only(Work work) {
+    const Entered entered(*this);
+    return work(*driver_);
+  }
 
   /// Runs the queue, and then `work` with the driver entered.
   template <typename Work>
@@ -75,16 +80,6 @@ class DeviceState {
     DeviceState& device_;
   };
 
-  /// Kept from the pool while the device reads it, since writing it again would have to wait.
-  struct StagedUpload {
-    Fence fence;
-    Pool::Loan buffer;
-  };
-
-  bool settle(Marker& marker, bool wait);
-  /// Gives back the buffers that the device has read, and waits until at most `most` remain.
-  void retire_uploads(std::size_t most);
-  [[nodiscard]] std::shared_ptr<Failure> first_unreported();
   [[nodiscard]] const std::string& refusal(const PassKernel& kernel, Backend backend) const;
   void run_queue();
   /// Returns false if the launches must run one by one after all.
@@ -103,8 +98,11 @@ class DeviceState {
   ScheduleChooser schedule_chooser_;
   std::optional<Runner> runner_;
   std::vector<Launch> queue_;
-  std::deque<StagedUpload> uploads_;
+  std::unique_ptr<Transfers> transfers_;
   std::vector<std::shared_ptr<Failure>> unreported_;
 };
+
+/// Throws LaunchError unless `failure` is null, and so reports it.
+void throw_if_failed(const std::shared_ptr<Failure>& failure);
 
 }  // namespace runnel::detail

@@ -102,6 +102,10 @@ class Driver : public Memory {
   /// Whether the work before a fence has finished. With `wait`, returns only when it has.
   [[nodiscard]] virtual bool passed(Fence /*fence*/, bool /*wait*/) { return true; }
 
+  /// Where the nanoseconds at which the work so far was done will be, once the next fence has been
+  /// passed. Null on a device without a clock that can be trusted.
+  [[nodiscard]] virtual std::shared_ptr<const std::int64_t> timestamp() { return nullptr; }
+
   /// Reads the device's own clock, if it has one, when the work so far is done. Does not wait.
   virtual void mark_time() {}
   /// Waits for the last two marks, and forgets them. Zero without a clock, which may also be wrong.

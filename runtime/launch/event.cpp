@@ -1,21 +1,28 @@
 #include <runnel/event.hpp>
 
 #include "runtime/launch/access.hpp"
+#include "runtime/launch/transfers.hpp"
 
 namespace runnel {
+
+Event detail::Access::event(std::shared_ptr<DeviceState> device, Marker&& marker) {
+  Event event;
+  event.state_ = std::make_shared<EventState>(EventState{std::move(device), std::move(marker)});
+  return event;
+}
 
 bool Event::ready() const {
   if (!state_) {
     return true;
   }
   const auto lock = state_->device->lock();
-  return state_->device->poll(state_->marker);
+  return state_->device->transfers().poll(state_->marker);
 }
 
 void Event::wait() const {
   if (state_) {
     const auto lock = state_->device->lock();
-    state_->device->wait(state_->marker);
+    state_->device->transfers().wait(state_->marker);
   }
 }
 

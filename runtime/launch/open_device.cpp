@@ -48,7 +48,9 @@ Device make_device(std::unique_ptr<Driver> driver, const Settings& settings) {
   return adopt(std::move(driver), settings, 0);
 }
 
-Device Device::open(const DeviceOptions& options) {
+Device Device::open(const DeviceOptions& options) { return open_if({}, options); }
+
+Device Device::open_if(const std::function<bool(const DeviceInfo&)>& accepts, const DeviceOptions& options) {
   const Settings settings = resolve_settings(options);
   const Candidates candidates = best_first(settings);
   const std::optional<int> wanted_index = as_index(settings.device);
@@ -60,15 +62,21 @@ Device Device::open(const DeviceOptions& options) {
     if (!can_have_backend(candidate, settings.backend)) {
       reason = fmt::format("it has no {} backend", to_string(settings.backend));
     } else if (!wanted_index || *wanted_index == index) {
+      std::unique_ptr<Driver> driver;
       try {
-        std::unique_ptr<Driver> driver = candidate.open(settings);
+        driver = candidate.open(settings);
         name = driver->info().name;
-        if (wanted_index || contains_in_any_case(name, settings.device) ||
-            contains_in_any_case(candidate.label(), settings.device)) {
-          return adopt(std::move(driver), settings, index);
-        }
       } catch (const DeviceError& error) {
         reason = error.what();
+      }
+      if (driver && (wanted_index || contains_in_any_case(name, settings.device) ||
+                     contains_in_any_case(candidate.label(), settings.device))) {
+        DeviceInfo info = driver->info();
+        info.index = index;
+        if (!accepts || accepts(info)) {
+          return adopt(std::move(driver), settings, index);
+        }
+        reason = "the predicate refused it";
       }
     }
     reasons += fmt::format("\n  {}: {}: {}", index, name, reason);

@@ -5,6 +5,7 @@
 
 #include "runtime/ir/number_formats.hpp"
 #include "runtime/launch/access.hpp"
+#include "runtime/launch/transfers.hpp"
 
 namespace runnel {
 namespace {
@@ -72,11 +73,35 @@ ir::Kernel fill_kernel(const ElementType& stream_type) {
 
 }  // namespace
 
+detail::StreamState::~StreamState() { contents->abandoned = true; }
+
 const detail::StreamState& Access::state(const AnyStream& stream) {
   if (!stream) {
     throw ArgumentError("the stream handle is null; make streams with Device::stream or Device::upload");
   }
   return *stream.state_;
+}
+
+std::string_view Access::refusal(const AnyStream& stream, AccessMode use) {
+  const StreamState& shared = state(stream);
+  if (!includes(stream.access_, use)) {
+    return stream.access_ == AccessMode::kRead ? "the stream is read-only, but would be written"
+                                               : "the stream is write-only, but would be read";
+  }
+  if (shared.writing_maps > 0) {
+    return "the stream is mapped for writing; end that mapping first";
+  }
+  if (shared.reading_maps > 0 && use != AccessMode::kRead) {
+    return "the stream is mapped for reading, but would be written; end that mapping first";
+  }
+  return "";
+}
+
+View Access::view(const AnyStream& stream, AccessMode use) {
+  if (const std::string_view reason = refusal(stream, use); !reason.empty()) {
+    throw ArgumentError(std::string(reason));
+  }
+  return view(stream);
 }
 
 AnyStream Access::stream(const Device& device, const ElementType& type, const Shape& shape) {
@@ -124,8 +149,26 @@ AnyStream AnyStream::view(const Index& begin, const Index& end) const {
   return result;
 }
 
+AnyStream AnyStream::read_only() const {
+  if (!includes(access_, AccessMode::kRead)) {
+    throw ArgumentError("a write-only handle cannot give a read-only one");
+  }
+  AnyStream result = *this;
+  result.access_ = AccessMode::kRead;
+  return result;
+}
+
+AnyStream AnyStream::write_only() const {
+  if (!includes(access_, AccessMode::kWrite)) {
+    throw ArgumentError("a read-only handle cannot give a write-only one");
+  }
+  AnyStream result = *this;
+  result.access_ = AccessMode::kWrite;
+  return result;
+}
+
 void AnyStream::upload_bytes(const void* data, const Strides& strides) const {
-  const View target = Access::view(*this);
+  const View target = Access::view(*this, AccessMode::kWrite);
   const HostStrides steps = host_strides(target, shape_, strides, data);
   if (size() > 0) {
     const auto lock = state_->device->lock();
@@ -134,7 +177,7 @@ void AnyStream::upload_bytes(const void* data, const Strides& strides) const {
 }
 
 void AnyStream::download_bytes(void* data, const Strides& strides) const {
-  const View source = Access::view(*this);
+  const View source = Access::view(*this, AccessMode::kRead);
   const HostStrides steps = host_strides(source, shape_, strides, data);
   if (size() > 0) {
     const auto lock = state_->device->lock();
@@ -143,23 +186,23 @@ void AnyStream::download_bytes(void* data, const Strides& strides) const {
 }
 
 Event AnyStream::upload_bytes_async(const void* data, const Strides& strides) const {
-  const View target = Access::view(*this);
+  const View target = Access::view(*this, AccessMode::kWrite);
   const HostStrides steps = host_strides(target, shape_, strides, data);
   const auto lock = state_->device->lock();
-  return Access::event(state_->device,
-                       state_->device->start_upload(target, static_cast<const std::byte*>(data), steps));
+  return Access::event(state_->device, state_->device->transfers().start_upload(
+                                           target, static_cast<const std::byte*>(data), steps));
 }
 
 Event AnyStream::download_bytes_async(void* data, const Strides& strides) const {
-  const View source = Access::view(*this);
+  const View source = Access::view(*this, AccessMode::kRead);
   const HostStrides steps = host_strides(source, shape_, strides, data);
   const auto lock = state_->device->lock();
-  return Access::event(state_->device,
-                       state_->device->start_download(source, static_cast<std::byte*>(data), steps));
+  return Access::event(state_->device, state_->device->transfers().start_download(
+                                           source, static_cast<std::byte*>(data), steps));
 }
 
 void AnyStream::fill_bytes(const void* element) const {
-  const View target = Access::view(*this);
+  const View target = Access::view(*this, AccessMode::kWrite);
   if (element == nullptr) {
     throw ArgumentError("the pointer to the value of a fill is null");
   }
@@ -186,6 +229,8 @@ void AnyStream::copy_from(const AnyStream& source) const {
     throw ShapeError(fmt::format("cannot copy a stream of shape {} to one of shape {}",
                                  to_string(source.shape()), to_string(shape_)));
   }
+  const View from = Access::view(source, AccessMode::kRead);
+  const View to = Access::view(*this, AccessMode::kWrite);
   if (source.device() != device()) {
     throw ArgumentError("cannot copy a stream from another device; download it and upload it instead");
   }
@@ -198,7 +243,7 @@ void AnyStream::copy_from(const AnyStream& source) const {
   owner.record({.kernel = kernel,
                 .backend = owner.choose_backend(*kernel, Backend::kAuto, Backend::kAuto),
                 .domain = x_first(shape_, 1),
-                .views = {Access::view(source), Access::view(*this)}});
+                .views = {from, to}});
 }
 
 void AnyStream::require_size(std::size_t host_elements) const {

@@ -51,6 +51,7 @@ struct Layout {
   std::int32_t width = 0;
   std::int32_t height = 0;
   std::int32_t slab_height = 0;  ///< The last slab may be lower.
+  bool staging = false;          ///< See SlabShape.
 
   [[nodiscard]] std::int64_t rows() const { return std::int64_t{extents[1]} * extents[2] * extents[3]; }
   [[nodiscard]] std::int64_t texels() const { return rows() * row_texels; }

@@ -14,6 +14,7 @@ struct SlabShape {
   std::uint32_t texel_bytes = 0;
   std::int32_t width = 0;
   std::int32_t height = 0;
+  bool staging = false;  ///< A buffer that the host maps and the device only copies to and from.
 
   [[nodiscard]] std::int64_t bytes() const { return std::int64_t{width} * height * texel_bytes; }
   friend bool operator==(const SlabShape&, const SlabShape&) = default;
@@ -58,6 +59,17 @@ class Memory {
   virtual void download(Slab& slab, const Rect& rect, std::byte* data, std::size_t row_bytes) = 0;
   /// Between two slabs with texels of one size, in any kinds of storage.
   virtual void copy(Slab& from, const Rect& rect, Slab& to, std::int32_t x, std::int32_t y) = 0;
+
+  /// The bytes of a buffer, until as many calls of `unmap`; or null if the host cannot reach them. It
+  /// does not wait for the device. Unless the slab is for staging, passes may read it meanwhile.
+  [[nodiscard]] virtual std::byte* map(Slab& /*slab*/) { return nullptr; }
+  virtual void unmap(Slab& /*slab*/) {}
+  /// A slab that is the caller's own memory, or null if passes cannot work there.
+  [[nodiscard]] virtual std::unique_ptr<Slab> borrow(const SlabShape& /*shape*/, std::byte* /*data*/) {
+    return nullptr;
+  }
+  /// Whether the processor makes the device's copies, so that a staging buffer only adds one.
+  [[nodiscard]] virtual bool copies_on_host() const { return true; }
 };
 
 /// The slabs that hold a stream's elements.

@@ -9,10 +9,14 @@
 
 namespace runnel {
 
+class Image;
+struct ImageFormat;
+
 /// One argument of a kernel call: a stream, or host values. It borrows what it is made from.
 struct Argument {
   const AnyStream* stream = nullptr;
-  AnyStream* rebindable = nullptr;  ///< The same handle, if a `vout` may rebind it.
+  AnyStream* rebindable = nullptr;      ///< The same handle, if a `vout` may rebind it.
+  const ImageFormat* format = nullptr;  ///< If the stream holds the pixels of an image.
 
   const ElementType* type = nullptr;  ///< Of the host values. Null for a 64-bit integer.
   const void* data = nullptr;
@@ -30,7 +34,7 @@ struct Argument {
     return {.type = &type, .data = data, .result = data};
   }
 
-  /// Describes a stream, a number, a vector, a struct, or a contiguous container of those.
+  /// Describes a stream, an image, a number, a vector, a struct, or a contiguous container of those.
   template <typename T>
   [[nodiscard]] static Argument of(T&& value) {
     using Plain = std::remove_cvref_t<T>;
@@ -41,6 +45,9 @@ struct Argument {
       if constexpr (kWritable) {
         argument.rebindable = &value;
       }
+    } else if constexpr (std::same_as<Plain, Image>) {
+      argument.stream = &value.stream();
+      argument.format = &value.format();
     } else if constexpr (std::is_integral_v<Plain> && sizeof(Plain) > sizeof(std::int32_t)) {
       argument.wide_integer = static_cast<double>(value);
     } else {

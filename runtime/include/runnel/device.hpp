@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <iterator>
 #include <memory>
 #include <runnel/device_info.hpp>
@@ -21,6 +22,10 @@ class RUNNEL_EXPORT Device {
   /// Opens the best device that meets the options and the RUNNEL_ variables.
   /// Throws DeviceError with the reason for each candidate, or ArgumentError for an unknown value.
   [[nodiscard]] static Device open(const DeviceOptions& options = {});
+
+  /// The same, among the devices that `accepts` says yes to. It is asked about them best first.
+  [[nodiscard]] static Device open_if(const std::function<bool(const DeviceInfo&)>& accepts,
+                                      const DeviceOptions& options = {});
 
   /// Every device, best first, those that cannot be opened included.
   [[nodiscard]] static std::vector<DeviceInfo> list(const DeviceOptions& options = {});
@@ -63,14 +68,15 @@ class RUNNEL_EXPORT Device {
   /// Hands the recorded work to the driver without waiting for it.
   void flush() const;
 
-  /// Returns when every live stream holds its value.
+  /// Returns when every live stream holds its value, and so does any host memory under a stream.
   /// Throws LaunchError for the first launch that failed and has not been reported yet.
   void finish() const;
 
   /// Flushes, and marks the end of the work so far. The event fails as `finish()` would have here.
   [[nodiscard]] Event event() const;
 
-  /// The same, with the time at which the device finished that work. May wait for it to learn that.
+  /// The same, with the time at which the device finished that work. A device without a
+  /// clock that can be trusted is waited for, which is why not every event has a time.
   [[nodiscard]] Event timed_event() const;
 
   friend bool operator==(const Device&, const Device&) = default;

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <runnel/options.hpp>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -14,7 +16,7 @@ struct Feature {
   std::string missing;  ///< Why it is unavailable; empty if it works.
 };
 
-struct DeviceInfo {
+struct RUNNEL_EXPORT DeviceInfo {
   int index = 0;                  ///< Its place in `Device::list()`, which RUNNEL_DEVICE accepts.
   std::string name;               ///< The renderer, or the processor.
   std::string driver;             ///< The driver's own version string.
@@ -27,6 +29,11 @@ struct DeviceInfo {
   std::vector<std::pair<std::string, std::int64_t>> limits;
   std::vector<std::string> formats;  ///< Of the texels that streams are kept in.
   std::vector<std::string> quirks;   ///< Driver behaviour that Runnel works around.
+
+  /// Whether it has a feature of this name that works.
+  [[nodiscard]] bool has(std::string_view feature) const;
+  /// The limit of this name, if this kind of device has one.
+  [[nodiscard]] std::optional<std::int64_t> limit(std::string_view limit_name) const;
 };
 
 }  // namespace runnel

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <runnel/element_traits.hpp>
 #include <runnel/error.hpp>
@@ -18,6 +19,9 @@ namespace detail {
 struct Access;
 struct StreamState;
 }  // namespace detail
+
+/// What may be done with elements, by kernels and by the host alike.
+enum class AccessMode : std::uint8_t { kRead = 1, kWrite = 2, kReadWrite = kRead | kWrite };
 
 /// A handle to elements on a device, of a type known at run time. Copies and views share the
 /// elements, and keep them and the device alive. Using a null handle throws ArgumentError.
@@ -39,6 +43,13 @@ class RUNNEL_EXPORT AnyStream {
   /// Where this view starts in `whole()`.
   [[nodiscard]] const Index& origin() const { return origin_; }
 
+  /// What this handle allows; its copies and views inherit that. A call that needs more throws
+  /// ArgumentError. Other handles to the elements are not affected.
+  [[nodiscard]] AccessMode access() const { return access_; }
+  /// These two throw ArgumentError if this handle does not allow that much.
+  [[nodiscard]] AnyStream read_only() const;
+  [[nodiscard]] AnyStream write_only() const;
+
   /// Copies `size()` elements from the host, which is free to reuse them on return.
   /// `data` is the first element; without strides the rest follow densely in C order.
   void upload_bytes(const void* data, const Strides& strides = {}) const;
@@ -47,8 +58,8 @@ class RUNNEL_EXPORT AnyStream {
   /// Throws LaunchError if they depend on a launch that failed.
   void download_bytes(void* data, const Strides& strides = {}) const;
 
-  /// Like `upload_bytes`, and as done with `data` on return, but flushes and leaves the device to
-  /// fetch the elements from a staging buffer. Later calls see them without waiting for the event.
+  /// Like `upload_bytes`, and as done with `data` on return, but flushes and does not wait for
+  /// earlier work on the stream. Later calls see them without waiting for the event.
   Event upload_bytes_async(const void* data, const Strides& strides = {}) const;
 
   /// Flushes, and starts to read the elements as they are at this call. `data` is written once, inside
@@ -58,7 +69,8 @@ class RUNNEL_EXPORT AnyStream {
   /// Records a launch that sets every element to the one at `element`.
   void fill_bytes(const void* element) const;
 
-  /// Records a copy from a stream of the same device, shape and type. The two may overlap.
+  /// Records a copy from a stream of the same shape and type. The two may overlap.
+  /// From another device, it waits for the source and throws LaunchError if that holds a failure.
   void copy_from(const AnyStream& source) const;
 
  protected:
@@ -71,6 +83,7 @@ class RUNNEL_EXPORT AnyStream {
   std::shared_ptr<detail::StreamState> state_;
   Index origin_;
   Shape shape_;
+  AccessMode access_ = AccessMode::kReadWrite;
 };
 
 /// A stream of T. See AnyStream for sharing, timing and failures.
@@ -86,6 +99,9 @@ class Stream : public AnyStream {
   [[nodiscard]] Stream view(const Index& begin, const Index& end) const {
     return Stream(AnyStream::view(begin, end));
   }
+
+  [[nodiscard]] Stream read_only() const { return Stream(AnyStream::read_only()); }
+  [[nodiscard]] Stream write_only() const { return Stream(AnyStream::write_only()); }
 
   /// Throws ShapeError unless there are exactly `size()` values.
   void upload(std::span<const T> values) const {
