@@ -158,8 +158,21 @@ class Folder {
       if (static_cast<int>(std::bit_width(*right_)) <= known_trailing_zeros(b_.kernel(), offset.base)) {
         return word(offset.constant & *right_);
       }
+      return without_lost_offset(std::countr_zero(*right_));
     }
     return kNone;
+  }
+
+  /// For an operation that drops the `lost` lowest bits of `base + constant`. Where the base has zeros,
+  /// nothing carries out of those bits, so neighbours such as 4 * i and 4 * i + 3 give one value.
+  Value without_lost_offset(int lost) {
+    const Offset offset = split_offset(b_.kernel(), x_);
+    const int bits = std::min({lost, known_trailing_zeros(b_.kernel(), offset.base), 31});
+    const std::uint32_t kept = static_cast<std::uint32_t>(offset.constant) >> bits << bits;
+    if (kept == static_cast<std::uint32_t>(offset.constant)) {
+      return kNone;
+    }
+    return b_.op(op_, b_.add(offset.base, word(kept)), y_);
   }
 
   Value sum() {
@@ -198,6 +211,9 @@ class Folder {
     }
     if (op_ == Op::kMul) {
       return product(by);
+    }
+    if (op_ == Op::kShr) {
+      return without_lost_offset(static_cast<int>(by % 32));
     }
     if ((op_ == Op::kDiv || op_ == Op::kRem) && type_ == Type::kUint && std::has_single_bit(by)) {
       return op_ == Op::kDiv ? b_.op(Op::kShr, x_, word(std::countr_zero(by)))

@@ -56,6 +56,17 @@ TEST_CASE("equal work is done once, and constant work never") {
   CHECK(with_body("r = 2 > 1 ? sqrt(4.0) + 7 / 2 : x;").code.size() == 2);
 }
 
+TEST_CASE("offsets that a shift or a mask drops make no difference") {
+  const auto gathers = [](const std::string& a, const std::string& b) {
+    return count_of(with_body("r = g[" + a + "] * g[" + b + "];"), Op::kGather);
+  };
+  CHECK(gathers("(4 * i + 3) >> 3", "(4 * i) >> 3") == 1);
+  CHECK(gathers("(4 * i - 1) & -8", "(4 * i - 4) & -8") == 1);
+  CHECK(gathers("(4 * i + 4) >> 3", "(4 * i) >> 3") == 2);
+  CHECK(gathers("(4 * i + 2) >> 1", "(4 * i) >> 1") == 2);
+  CHECK(gathers("(2 * i + 3) & -4", "(2 * i) & -4") == 2);
+}
+
 TEST_CASE("float arithmetic is not regrouped") {
   CHECK(count_of(with_body("r = x + 1 + 2;"), Op::kAdd) == 2);
   CHECK(with_body("r = x + 0;").contains(Op::kAdd));
