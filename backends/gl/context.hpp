@@ -1,8 +1,17 @@
 #pragma once
 
+#include <functional>
 #include <runnel/options.hpp>
 
 namespace runnel::gl {
+
+/// Deletes an object that was given up while its context was out of reach. Needs that context current.
+using Orphan = std::function<void()>;
+
+/// Whether the driver's exit handlers are about to run, after which calling it may crash. A stream in a
+/// global variable is destroyed that late. Handlers run last first, so the first call must come after
+/// the driver has made a context.
+[[nodiscard]] bool driver_is_shutting_down();
 
 /// A GL context, wherever it comes from.
 class Context {
@@ -19,6 +28,14 @@ class Context {
   virtual void enter() = 0;
   /// Submits its work, and puts back what the thread had before `enter`.
   virtual void leave() noexcept = 0;
+
+  // For a context that is the application's, and so has state of its own and outlives the device.
+
+  [[nodiscard]] virtual bool is_borrowed() const { return false; }
+  /// These two throw DeviceError.
+  virtual void require_thread() const {}
+  virtual void require_current() const {}
+  virtual void keep(const Orphan& /*orphan*/) {}
 };
 
 }  // namespace runnel::gl

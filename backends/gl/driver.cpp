@@ -37,12 +37,19 @@ GlDriver::GlDriver(std::unique_ptr<Context> context, const Settings& settings)
 GlDriver::~GlDriver() {
   try {
     const Entered entered(*this);
-    raw_programs_.clear();
-    state_.reset();
+    close();
   } catch (const DeviceError&) {
-    raw_programs_.clear();
-    state_.reset();  // Its objects go with the context.
+    close();  // Its objects are left to the context.
   }
+}
+
+void GlDriver::close() noexcept {
+  raw_programs_.clear();
+  fences_.discard(*state_);
+  for (const GLuint mark : time_marks_) {
+    state_->delete_query(mark);
+  }
+  state_.reset();
 }
 
 void GlDriver::enter() {
@@ -52,14 +59,20 @@ void GlDriver::enter() {
     }
     context_->enter();
     if (state_) {
+      state_->begin_visit(settings_.backend == Backend::kFragment || !caps().features.compute);
       state_->set_unreachable(false);
     }
+  } else {
+    context_->require_current();
   }
   ++depth_;
 }
 
 void GlDriver::leave() noexcept {
   if (--depth_ == 0) {
+    if (state_) {
+      state_->end_visit();
+    }
     context_->leave();
   }
 }

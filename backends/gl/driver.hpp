@@ -24,6 +24,7 @@ class GlDriver final : public Driver {
 
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] const Capabilities& caps() const { return state_->caps(); }
+  [[nodiscard]] const Context& context() const { return *context_; }
   /// For use between `enter` and `leave`.
   [[nodiscard]] State& state() { return *state_; }
   /// The loop passes that one invocation may make before the driver silently ends its loops, if
@@ -54,6 +55,8 @@ class GlDriver final : public Driver {
   void copy(Slab& from, const Rect& rect, Slab& to, std::int32_t x, std::int32_t y) override;
 
  private:
+  void close() noexcept;
+
   std::unique_ptr<Context> context_;
   Settings settings_;
   std::unique_ptr<State> state_;

@@ -34,4 +34,11 @@ bool Fences::passed(const State& state, Fence fence, bool wait) {
   return true;
 }
 
+void Fences::discard(State& state) noexcept {
+  for (GLsync sync : pending_) {
+    state.delete_sync(sync);
+  }
+  pending_.clear();
+}
+
 }  // namespace runnel::gl

@@ -20,15 +20,6 @@ struct Version {
 constexpr Version kGlVersions[] = {{4, 6}, {4, 5}, {4, 4}, {4, 3}, {4, 2}, {4, 1}, {4, 0}, {3, 3}};
 constexpr Version kGlesVersions[] = {{3, 2}, {3, 1}, {3, 0}};
 
-/// Whether the driver's exit handlers are about to run, after which calling it may crash. A stream in a
-/// global variable is destroyed that late. Handlers run last first, so the first call must come after
-/// the driver has made a context.
-bool driver_is_shutting_down() {
-  static std::atomic<bool> exiting = false;
-  [[maybe_unused]] static const int registered = std::atexit([] { exiting = true; });
-  return exiting;
-}
-
 EGLenum egl_api(Api api) { return api == Api::kGles ? EGL_OPENGL_ES_API : EGL_OPENGL_API; }
 
 /// The application's GLX context. While one is current, the thread cannot take an EGL context.
@@ -170,6 +161,12 @@ EGLContext create_highest(const Egl& egl, EGLDisplay display, Api api) {
 }
 
 }  // namespace
+
+bool driver_is_shutting_down() {
+  static std::atomic<bool> exiting = false;
+  [[maybe_unused]] static const int registered = std::atexit([] { exiting = true; });
+  return exiting;
+}
 
 std::unique_ptr<Context> create_private_context(const Egl& egl, EGLDisplay display, Api api) {
   if (!has_extension(egl.QueryString(display, EGL_EXTENSIONS), "EGL_KHR_surfaceless_context")) {

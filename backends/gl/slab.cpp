@@ -34,12 +34,27 @@ GlSlab::GlSlab(State& state, const SlabShape& shape)
   }
 }
 
+GlSlab::GlSlab(State& state, const SlabShape& shape, const ByteRange& range)
+    : Slab(shape),
+      state_(state),
+      gl_(state.gl()),
+      format_(texel_format(shape.texel_bytes)),
+      buffer_(range.buffer),
+      foreign_buffer_(true),
+      start_(range.offset),
+      bytes_(range.bytes) {}
+
+GlSlab::GlSlab(State& state, const SlabShape& shape, GLuint view)
+    : Slab(shape), state_(state), gl_(state.gl()), format_(texel_format(shape.texel_bytes)), texture_(view) {
+  set_filters();
+}
+
 GlSlab::~GlSlab() { release(); }
 
 void GlSlab::release() noexcept {
   state_.delete_framebuffer(framebuffer_);
   state_.delete_texture(texture_);
-  state_.delete_buffer(buffer_);
+  state_.delete_buffer(foreign_buffer_ ? 0 : buffer_);
 }
 
 void GlSlab::allocate_buffer() {
@@ -51,16 +66,20 @@ void GlSlab::allocate_buffer() {
 void GlSlab::allocate_texture() {
   const GLenum target = texture_target();
   gl_.GenTextures(1, &texture_);
-  bind_texture_for_edit();
-  // With any other filter an integer texture is incomplete, and even texelFetch reads nothing.
-  gl_.TexParameteri(target, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
-  gl_.TexParameteri(target, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
+  set_filters();
   if (state_.caps().features.texture_storage) {
     gl_.TexStorage2D(target, 1, format_.internal, shape().width, shape().height);
   } else {
     gl_.TexImage2D(target, 0, static_cast<GLint>(format_.internal), shape().width, shape().height, 0,
                    format_.channels, GL_UNSIGNED_INT, nullptr);
   }
+}
+
+// With any other filter an integer texture is incomplete, and even texelFetch reads nothing.
+void GlSlab::set_filters() {
+  bind_texture_for_edit();
+  gl_.TexParameteri(texture_target(), GL_TEXTURE_MIN_FILTER, GL_NEAREST);
+  gl_.TexParameteri(texture_target(), GL_TEXTURE_MAG_FILTER, GL_NEAREST);
 }
 
 void GlSlab::bind_texture_for_edit() { state_.bind_texture(state_.edit_unit(), texture_target(), texture_); }
@@ -76,7 +95,11 @@ GLuint GlSlab::texture() {
   if (texture_ == 0) {
     gl_.GenTextures(1, &texture_);
     bind_texture_for_edit();
-    gl_.TexBuffer(GL_TEXTURE_BUFFER, format_.internal, buffer_);
+    if (start_ == 0) {
+      gl_.TexBuffer(GL_TEXTURE_BUFFER, format_.internal, buffer_);
+    } else {
+      gl_.TexBufferRange(GL_TEXTURE_BUFFER, format_.internal, buffer_, start_, bytes_);
+    }
   }
   return texture_;
 }
@@ -144,6 +167,11 @@ void GlSlab::unmap() {
 }
 
 void GlSlab::upload(const Rect& rect, const std::byte* data, std::size_t row_bytes) {
+  if (foreign_buffer_) {
+    GlSlab own(state_, {Storage::kBuffer, format_.bytes, rect.width, rect.height});
+    own.upload({0, 0, rect.width, rect.height}, data, row_bytes);
+    return own.copy_to({0, 0, rect.width, rect.height}, *this, rect.x, rect.y);
+  }
   const auto host_pitch = static_cast<std::int64_t>(row_bytes);
   if (!is_buffer()) {
     write_pixels(rect, data, row_bytes);
@@ -161,6 +189,11 @@ void GlSlab::upload(const Rect& rect, const std::byte* data, std::size_t row_byt
 }
 
 void GlSlab::download(const Rect& rect, std::byte* data, std::size_t row_bytes) {
+  if (foreign_buffer_) {
+    GlSlab own(state_, {Storage::kBuffer, format_.bytes, rect.width, rect.height});
+    copy_to(rect, own, 0, 0);
+    return own.download({0, 0, rect.width, rect.height}, data, row_bytes);
+  }
   if (is_buffer()) {
     copy_strided(data, {format_.bytes, static_cast<std::int64_t>(row_bytes)}, map(rect, GL_MAP_READ_BIT),
                  {format_.bytes, pitch()}, format_.bytes, rect.width, rect.height);
@@ -177,8 +210,8 @@ void GlSlab::copy_between_buffers(const Rect& rect, GlSlab& to, std::int32_t x, 
   const bool contiguous = rect.width == shape().width && rect.width == to.shape().width;
   const std::int32_t rows = contiguous ? rect.height : 1;
   for (std::int32_t row = 0; row < rect.height; row += rows) {
-    gl_.CopyBufferSubData(GL_COPY_READ_BUFFER, GL_COPY_WRITE_BUFFER, offset(rect.x, rect.y + row),
-                          to.offset(x, y + row), offset(rect.width, rows - 1));
+    gl_.CopyBufferSubData(GL_COPY_READ_BUFFER, GL_COPY_WRITE_BUFFER, address(rect.x, rect.y + row),
+                          to.address(x, y + row), offset(rect.width, rows - 1));
   }
 }
 
@@ -187,13 +220,13 @@ void GlSlab::copy_to(const Rect& rect, GlSlab& to, std::int32_t x, std::int32_t 
     copy_between_buffers(rect, to, x, y);
   } else if (is_buffer()) {
     gl_.BindBuffer(GL_PIXEL_UNPACK_BUFFER, buffer_);
-    to.write_pixels({x, y, rect.width, rect.height}, reinterpret_cast<void*>(offset(rect.x, rect.y)),
+    to.write_pixels({x, y, rect.width, rect.height}, reinterpret_cast<void*>(address(rect.x, rect.y)),
                     pitch());
     gl_.BindBuffer(GL_PIXEL_UNPACK_BUFFER, 0);
   } else if (to.is_buffer()) {
     state_.bind_read_framebuffer(framebuffer());  // May throw, so it comes before the pixel buffer.
     gl_.BindBuffer(GL_PIXEL_PACK_BUFFER, to.buffer_);
-    read_pixels(rect, reinterpret_cast<void*>(to.offset(x, y)), to.pitch());
+    read_pixels(rect, reinterpret_cast<void*>(to.address(x, y)), to.pitch());
     gl_.BindBuffer(GL_PIXEL_PACK_BUFFER, 0);
     if (state_.caps().has(Quirk::kUnorderedPixelPacks)) {
       gl_.Finish();

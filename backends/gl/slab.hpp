@@ -25,11 +25,22 @@ inline constexpr TexelFormat kTexelFormats[] = {
 
 [[nodiscard]] const TexelFormat& texel_format(std::uint32_t texel_bytes);
 
+/// Some bytes of a buffer.
+struct ByteRange {
+  GLuint buffer = 0;
+  std::int64_t offset = 0;
+  std::int64_t bytes = 0;
+};
+
 /// A 2D texture, a rectangle texture or a buffer. Its transfers are those of Memory.
 class GlSlab final : public Slab {
  public:
   /// Throws DeviceError if the device has no room.
   GlSlab(State& state, const SlabShape& shape);
+  /// Over a buffer that is not its own, and that it never maps. The range may lack the end of the last row.
+  GlSlab(State& state, const SlabShape& shape, const ByteRange& range);
+  /// Takes over a view of a texture, in the format of its texels.
+  GlSlab(State& state, const SlabShape& shape, GLuint view);
   ~GlSlab() override;
 
   /// Every slab of a GlDriver is a GlSlab.
@@ -38,6 +49,8 @@ class GlSlab final : public Slab {
   [[nodiscard]] bool is_buffer() const { return shape().storage == Storage::kBuffer; }
   /// Of the texture or the buffer.
   [[nodiscard]] GLuint name() const { return is_buffer() ? buffer_ : texture_; }
+  /// Where the texels of a buffer slab lie.
+  [[nodiscard]] ByteRange range() const { return {buffer_, start_, bytes_}; }
   [[nodiscard]] const TexelFormat& format() const { return format_; }
   /// GL_TEXTURE_2D, GL_TEXTURE_RECTANGLE or GL_TEXTURE_BUFFER.
   [[nodiscard]] GLenum texture_target() const;
@@ -56,6 +69,7 @@ class GlSlab final : public Slab {
   void allocate_texture();
   void allocate_buffer();
   void bind_texture_for_edit();
+  void set_filters();
   void release() noexcept;
 
   /// `pixels` is host memory, or an offset if a pixel buffer is bound.
@@ -66,6 +80,8 @@ class GlSlab final : public Slab {
   [[nodiscard]] std::int64_t offset(std::int32_t x, std::int32_t y) const {
     return y * pitch() + std::int64_t{x} * format_.bytes;
   }
+  /// The same, from the start of the buffer.
+  [[nodiscard]] std::int64_t address(std::int32_t x, std::int32_t y) const { return start_ + offset(x, y); }
   /// The bytes of the buffer from the first texel of `rect` to its last.
   [[nodiscard]] std::byte* map(const Rect& rect, GLbitfield access);
   void unmap();
@@ -77,6 +93,9 @@ class GlSlab final : public Slab {
   GLuint buffer_ = 0;
   GLuint texture_ = 0;
   GLuint framebuffer_ = 0;
+  bool foreign_buffer_ = false;
+  std::int64_t start_ = 0;
+  std::int64_t bytes_ = shape().bytes();
 };
 
 }  // namespace runnel::gl

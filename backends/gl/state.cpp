@@ -7,10 +7,14 @@
 #include <runnel/error.hpp>
 #include <utility>
 
+#include "backends/gl/sharing/state_guard.hpp"
 #include "backends/gl/slab.hpp"
 
 namespace runnel::gl {
 namespace {
+
+/// In a shadow, for what the application has bound.
+constexpr GLuint kUnknown = ~GLuint{0};
 
 /// Stores `value` in `shadow`, and says whether that changed it.
 template <typename Value>
@@ -93,14 +97,20 @@ std::string explain(GLenum error) {
 
 }  // namespace
 
-State::State(const Context& context, const MimicLimits& mimic)
-    : gl_(load_functions(context)), caps_(read_capabilities(context.api(), CurrentContext(gl_), mimic)) {
+State::State(Context& context, const MimicLimits& mimic)
+    : context_(context),
+      gl_(load_functions(context)),
+      caps_(read_capabilities(context.api(), CurrentContext(gl_), mimic)) {
   const Limits& limits = caps_.limits;
   attachments_.resize(limits.draw_buffers);
   textures_.resize(std::max(limits.fragment.samplers, limits.compute.samplers) + 1);
   images_.resize(std::max(limits.fragment.images, limits.compute.images));
   blocks_.resize(std::max(limits.fragment.storage_blocks, limits.compute.storage_blocks));
 
+  if (context.is_borrowed()) {
+    guard_ = std::make_unique<StateGuard>(gl_, caps_, context, CurrentContext(gl_));
+    begin_visit(true);
+  }
   gl_.GenVertexArrays(1, &vertex_array_);
   gl_.BindVertexArray(vertex_array_);
   gl_.GenFramebuffers(1, &shared_framebuffer_);
@@ -114,8 +124,31 @@ State::State(const Context& context, const MimicLimits& mimic)
 State::~State() {
   delete_framebuffer(shared_framebuffer_);
   delete_framebuffer(empty_framebuffer_);
-  if (!unreachable_) {
+  delete_query(guard_ ? guard_->query() : 0);
+  if (!put_off(gl_.DeleteVertexArrays, vertex_array_)) {
     gl_.DeleteVertexArrays(1, &vertex_array_);
+  }
+}
+
+void State::begin_visit(bool will_draw) {
+  if (!guard_) {
+    return;
+  }
+  guard_->save(will_draw);
+  gl_.BindVertexArray(vertex_array_);
+  program_ = 0;
+  draw_framebuffer_ = read_framebuffer_ = kUnknown;
+  viewport_ = {};
+  active_unit_ = -1;
+  std::ranges::fill(textures_, kUnknown);
+  std::ranges::fill(images_, ImageBinding{});
+  std::ranges::fill(blocks_, BlockBinding{});
+  note_queued_work();  // The application may have drawn from a stream.
+}
+
+void State::end_visit() noexcept {
+  if (guard_) {
+    guard_->restore();
   }
 }
 
@@ -149,13 +182,26 @@ void State::bind_texture(int unit, GLenum target, GLuint texture) {
     gl_.ActiveTexture(GL_TEXTURE0 + unit);
   }
   if (update(textures_.at(unit), texture)) {
+    if (guard_) {
+      guard_->save_texture(unit, target);
+    }
     gl_.BindTexture(target, texture);
   }
+}
+
+bool State::bind_foreign_texture(GLenum target, GLuint texture) {
+  textures_.back() = kUnknown;
+  bind_texture(edit_unit(), target, texture);
+  textures_.back() = kUnknown;
+  return gl_.GetError() == GL_NO_ERROR;
 }
 
 void State::bind_image(int unit, const GlSlab& slab, GLenum access) {
   wait_for_queued_work();
   if (update(images_.at(unit), {slab.name(), access})) {
+    if (guard_) {
+      guard_->save_image(unit);
+    }
     gl_.BindImageTexture(unit, slab.name(), 0, GL_FALSE, 0, access, slab.format().internal);
   }
 }
@@ -166,8 +212,13 @@ void State::bind_storage_block(int binding, const GlSlab& slab, std::int64_t off
     throw DeviceError(fmt::format("a storage block of {} bytes at offset {} is beyond the limits of {}",
                                   bytes, offset, caps_.renderer));
   }
+  bytes = std::min(bytes, slab.range().bytes - offset);
+  offset += slab.range().offset;
   wait_for_queued_work();
   if (update(blocks_.at(binding), {slab.name(), offset, bytes})) {
+    if (guard_) {
+      guard_->save_storage_block(binding);
+    }
     gl_.BindBufferRange(GL_SHADER_STORAGE_BUFFER, binding, slab.name(), offset, bytes);
   }
 }
@@ -225,8 +276,16 @@ void State::require_complete_framebuffer() const {
 }
 
 void State::draw(const Rect& rect) {
+  if (guard_) {
+    guard_->require_no_occlusion_query();
+  }
   if (update(viewport_, {rect.x, rect.y, rect.width, rect.height})) {
-    gl_.Viewport(rect.x, rect.y, rect.width, rect.height);
+    if (guard_) {
+      guard_->set_viewport({static_cast<GLfloat>(rect.x), static_cast<GLfloat>(rect.y),
+                            static_cast<GLfloat>(rect.width), static_cast<GLfloat>(rect.height)});
+    } else {
+      gl_.Viewport(rect.x, rect.y, rect.width, rect.height);
+    }
   }
   gl_.DrawArrays(GL_TRIANGLES, 0, 3);
   note_queued_work();
@@ -250,9 +309,19 @@ void State::wait_for_queued_work() {
   }
 }
 
+bool State::put_off(PFNGLDELETETEXTURESPROC erase, GLuint name) {
+  if (name != 0 && unreachable_) {
+    context_.keep([erase, name] { erase(1, &name); });
+  }
+  return name == 0 || unreachable_;
+}
+
 void State::delete_texture(GLuint texture) noexcept {
-  if (texture == 0 || unreachable_) {
+  if (put_off(gl_.DeleteTextures, texture)) {
     return;
+  }
+  if (guard_) {
+    guard_->note_deleted_texture(texture);
   }
   // A framebuffer that is not bound would keep the texture's memory alive.
   for (std::size_t index = 0; index < attachments_.size(); ++index) {
@@ -269,8 +338,11 @@ void State::delete_texture(GLuint texture) noexcept {
 }
 
 void State::delete_buffer(GLuint buffer) noexcept {
-  if (buffer == 0 || unreachable_) {
+  if (put_off(gl_.DeleteBuffers, buffer)) {
     return;
+  }
+  if (guard_) {
+    guard_->note_deleted_buffer(buffer);
   }
   std::replace_if(
       blocks_.begin(), blocks_.end(), [&](const BlockBinding& each) { return each.buffer == buffer; },
@@ -279,7 +351,7 @@ void State::delete_buffer(GLuint buffer) noexcept {
 }
 
 void State::delete_framebuffer(GLuint framebuffer) noexcept {
-  if (framebuffer == 0 || unreachable_) {
+  if (put_off(gl_.DeleteFramebuffers, framebuffer)) {
     return;
   }
   for (GLuint* bound : {&draw_framebuffer_, &read_framebuffer_}) {
@@ -289,13 +361,29 @@ void State::delete_framebuffer(GLuint framebuffer) noexcept {
 }
 
 void State::delete_program(GLuint program) noexcept {
-  if (program == 0 || unreachable_) {
+  if (program == 0) {
     return;
+  }
+  if (unreachable_) {
+    return context_.keep([erase = gl_.DeleteProgram, program] { erase(program); });
   }
   if (program_ == program) {
     use_program(0);
   }
   gl_.DeleteProgram(program);
+}
+
+void State::delete_query(GLuint query) noexcept {
+  if (!put_off(gl_.DeleteQueries, query)) {
+    gl_.DeleteQueries(1, &query);
+  }
+}
+
+void State::delete_sync(GLsync sync) noexcept {
+  if (unreachable_) {
+    return context_.keep([erase = gl_.DeleteSync, sync] { erase(sync); });
+  }
+  gl_.DeleteSync(sync);
 }
 
 }  // namespace runnel::gl

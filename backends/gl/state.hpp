@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -15,13 +16,15 @@
 namespace runnel::gl {
 
 class GlSlab;
+class StateGuard;
 
 /// A context's bindings, behind a shadow copy that drops repeats. Every bind goes through here, and
 /// every call needs the context current. Transfers change the framebuffers, so a pass binds all
 /// that it uses each time, after its last transfer.
 class State {
  public:
-  State(const Context& context, const MimicLimits& mimic);
+  /// In a borrowed context it starts with a visit in progress.
+  State(Context& context, const MimicLimits& mimic);
   State(const State&) = delete;
   State& operator=(const State&) = delete;
   ~State();
@@ -35,6 +38,11 @@ class State {
 
   /// Throws DeviceError if GL has recorded an error. `action` completes "failed to ...".
   void check(std::string_view action) const;
+
+  /// In a borrowed context all other calls come between these two, which save and restore the
+  /// application's state. The first throws DeviceError if it cannot.
+  void begin_visit(bool will_draw);
+  void end_visit() noexcept;
 
   // What a pass does.
 
@@ -62,6 +70,8 @@ class State {
   [[nodiscard]] int edit_unit() const { return static_cast<int>(textures_.size()) - 1; }
   /// Also makes the unit the active one.
   void bind_texture(int unit, GLenum target, GLuint texture);
+  /// Binds a texture of the application's to the edit unit. False if it has another target.
+  [[nodiscard]] bool bind_foreign_texture(GLenum target, GLuint texture);
   void bind_draw_framebuffer(GLuint framebuffer);
   void bind_read_framebuffer(GLuint framebuffer);
   /// Throws DeviceError unless the bound draw framebuffer can be drawn to.
@@ -70,7 +80,7 @@ class State {
   void note_queued_work() { queued_work_ = true; }
 
   /// While the context cannot be taken nothing is deleted, since the same names would reach another context's
-  /// objects.
+  /// objects. The context is told of them.
   void set_unreachable(bool unreachable) noexcept { unreachable_ = unreachable; }
 
   // GL gives a deleted name out again, so the shadow must forget it. Each ignores the name 0.
@@ -78,6 +88,8 @@ class State {
   void delete_buffer(GLuint buffer) noexcept;
   void delete_framebuffer(GLuint framebuffer) noexcept;
   void delete_program(GLuint program) noexcept;
+  void delete_query(GLuint query) noexcept;
+  void delete_sync(GLsync sync) noexcept;
 
  private:
   struct ImageBinding {
@@ -95,8 +107,13 @@ class State {
   void wait_for_queued_work();
   void attach(std::size_t index, GLenum target, GLuint texture);
 
+  /// Whether there is nothing to delete now: the name is 0, or `erase` has been left to the context.
+  [[nodiscard]] bool put_off(PFNGLDELETETEXTURESPROC erase, GLuint name);
+
+  Context& context_;
   Functions gl_{};
   Capabilities caps_;
+  std::unique_ptr<StateGuard> guard_;  ///< Null in a private context.
   std::string cache_dir_;
 
   GLuint vertex_array_ = 0;
