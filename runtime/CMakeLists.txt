@@ -5,3 +5,4 @@ find_library(XXHASH_LIBRARY xxhash REQUIRED)
 target_link_libraries(runnel_objects PUBLIC ${XXHASH_LIBRARY})
 
 add_subdirectory(brook)
+add_subdirectory(io)

@@ -46,6 +46,9 @@ runnel_add_suite(tools runnel_commands)
 add_dependencies(test_conformance runnel_tool)
 add_dependencies(test_tools runnel_tool brcc)
 
+runnel_add_suite(files runnel_io_internal)
+add_dependencies(test_files runnel_tool)
+
 runnel_add_suite(api)
 runnel_add_profile(api 3.3 3.0 --source-file=*/map_test.cpp,*/async_test.cpp)
 set_property(TEST "api: on OpenGL 3.3 and OpenGL ES 3.0" APPEND PROPERTY ENVIRONMENT RUNNEL_TEST_BACKENDS=fragment)

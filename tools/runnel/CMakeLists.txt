@@ -5,14 +5,14 @@ add_library(runnel_commands STATIC)
 file(GLOB_RECURSE sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *.cpp)
 list(REMOVE_ITEM sources main.cpp)
 target_sources(runnel_commands PRIVATE ${sources})
-target_link_libraries(runnel_commands PUBLIC runnel_internal runnel_workloads)
+target_link_libraries(runnel_commands PUBLIC runnel_internal runnel_io_internal runnel_workloads)
 
 add_executable(runnel_tool main.cpp)
 add_executable(Runnel::tool ALIAS runnel_tool)
 target_link_libraries(runnel_tool PRIVATE runnel_commands CLI11::CLI11)
 set_target_properties(runnel_tool PROPERTIES OUTPUT_NAME runnel EXPORT_NAME tool)
 # The programs that `runnel run` builds link these.
-add_dependencies(runnel_tool runnel brook)
+add_dependencies(runnel_tool runnel runnel_io brook)
 # Parsing a command line takes no time, and optimising CLI11 takes a lot.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 

@@ -242,7 +242,7 @@ void ProgramBuilder::link(const std::vector<Job>& jobs, const std::string& progr
   for (const std::string& library : request_.libraries) {
     command.push_back("-l" + library);
   }
-  append(command, {"-Wl,--as-needed", "-lbrook", "-lrunnel"});
+  append(command, {"-Wl,--as-needed", "-lbrook", "-lrunnel-io", "-lrunnel"});
   const ProcessResult result = run_compiler(command);
   print_diagnostics(result.output);
   if (result.status != 0) {

@@ -1,0 +1,28 @@
+#pragma once
+
+// The readers and writers of each format. The options' note handlers are never empty here.
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "runtime/io/input_file.hpp"
+#include "runtime/io/stored.hpp"
+
+namespace runnel::io {
+
+inline constexpr std::string_view kNpyMagic = "\x93NUMPY";
+
+/// `file` has been read as far as the end of kNpyMagic.
+[[nodiscard]] Stored read_npy(InputFile& file, const LoadOptions& options);
+[[nodiscard]] Stored decode_png(std::span<const std::byte> file, const LoadOptions& options);
+[[nodiscard]] Stored decode_jpeg(std::span<const std::byte> file, const LoadOptions& options);
+
+[[nodiscard]] std::string encode_npy(const Elements& elements, const SaveOptions& options);
+[[nodiscard]] std::string encode_png(const Elements& elements, const SaveOptions& options);
+
+/// The channels of the picture that such elements make. Throws FileError if they make none.
+[[nodiscard]] int png_channels(const ElementType& type, const Shape& shape);
+
+}  // namespace runnel::io

@@ -1,0 +1,40 @@
+#include "runtime/io/input_file.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <system_error>
+
+namespace runnel::io {
+
+InputFile::InputFile(const std::string& path) : file_(std::fopen(path.c_str(), "rbe"), std::fclose) {
+  struct stat status {};
+  if (!file_ || fstat(fileno(file_.get()), &status) != 0) {
+    throw FileError(std::generic_category().message(errno));
+  }
+  if (S_ISREG(status.st_mode)) {
+    left_ = status.st_size;
+  }
+}
+
+void InputFile::append_to(Bytes& bytes, std::uint64_t count) {
+  constexpr std::uint64_t kChunk = 1 << 20;
+  if (left_) {
+    count = std::min(count, *left_);
+    *left_ -= count;
+    bytes.reserve(bytes.size() + count);
+  }
+  while (count > 0 && std::feof(file_.get()) == 0) {
+    const std::size_t start = bytes.size();
+    bytes.resize(start + std::min(count, kChunk));
+    const std::size_t got = std::fread(&bytes[start], 1, bytes.size() - start, file_.get());
+    if (std::ferror(file_.get()) != 0) {
+      throw FileError(std::generic_category().message(errno));
+    }
+    bytes.resize(start + got);
+    count -= got;
+  }
+}
+
+}  // namespace runnel::io
