@@ -2,6 +2,7 @@
 
 #include "runtime/ir/inliner.hpp"
 #include "runtime/ir/integer_indices.hpp"
+#include "runtime/ir/promote_arrays.hpp"
 
 namespace runnel::ir {
 namespace {
@@ -30,6 +31,9 @@ Kernel simplify(const Kernel& kernel) {
     if (result.code.size() == size) {
       break;
     }
+  }
+  if (promote_arrays(result)) {
+    result = rebuild(result);
   }
   result = with_integer_indices(result);
   remove_dead_code(result);

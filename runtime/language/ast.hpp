@@ -19,6 +19,12 @@ namespace runnel::language {
 struct Builtin;
 struct Function;
 
+/// A type, a constant or a kernel that a specialisation may give.
+struct Extern {
+  std::string_view name;
+  Location location;
+};
+
 /// A parameter or a local.
 struct Variable {
   std::string_view name;
@@ -122,6 +128,7 @@ struct Statement {
   Exit exit = kBreak;
   std::vector<std::int64_t> labels{};
   bool is_default = false;
+  bool unrolled = false;  ///< A loop after `[unroll]`.
 
   unsigned exits = 0;  ///< Those that lead out of it.
   bool may_finish = true;
@@ -137,6 +144,8 @@ struct Function {
   std::vector<Variable*> parameters{};
   const Statement* body = nullptr;
   int group_size = 0;
+  bool is_extern = false;
+  const Extern* awaits = nullptr;  ///< One that it needs and that has no value. It then has no code.
 
   // What it does, its sub-kernels included.
   Location uses_group{};  ///< Where it first does, if that has a file.
@@ -152,6 +161,7 @@ struct Tree {
   std::deque<Expr> expressions;
   std::deque<Statement> statements;
   std::deque<Function> functions;
+  std::deque<Extern> externs;
 };
 
 }  // namespace runnel::language

@@ -156,6 +156,7 @@ Expr* Checker::bind_argument(const Function& callee, const Variable& parameter, 
 
 Expr* Checker::call_kernel(Function& callee, Call& call) {
   callee.is_called = true;
+  await(callee.awaits);
   if (call.arguments.size() != callee.parameters.size()) {
     diagnostics_
         .error(call.location,

@@ -52,6 +52,7 @@ const Type* Checker::resolve_type(const Token& name) {
     const NamedType& named = found->second;
     if (named.type != nullptr) {
       used_items_.push_back(named.item);
+      await(named.awaits);
       return named.type;
     }
     diagnostics_.error(name.location, fmt::format("kernels cannot use the type '{}'", name.text))
@@ -192,6 +193,7 @@ Statement* Checker::declaration(Variable variable, const Initializer* initialize
   }
   if (variable.is_const && value != nullptr) {
     variable.constant = value->constant;
+    variable.type = value->failed() ? error_type() : variable.type;
   }
   return finish({.kind = Statement::Kind::kDeclaration,
                  .location = variable.location,
@@ -250,8 +252,7 @@ void Checker::check_reduction() {
          std::string(kForm));
   } else if (kernel_->result != void_type() || kernel_->group_size != 0) {
     fail(kernel_->location, "a reduction has no result and no work group", std::string(kForm));
-  } else if (inputs[0]->type != accumulators[0]->type &&
-             diagnostics_.error_count() == errors_before_kernel_) {
+  } else if (inputs[0]->type != accumulators[0]->type && is_sound()) {
     diagnostics_
         .error(accumulators[0]->location, fmt::format("the accumulator is '{}', but the input is '{}'",
                                                       accumulators[0]->type->name, inputs[0]->type->name))
@@ -266,7 +267,8 @@ void Checker::end_kernel(const Statement* body, const Location& closing_brace) {
     return;
   }
   kernel.body = body;
-  const bool sound = diagnostics_.error_count() == errors_before_kernel_;
+  kernel.awaits = awaited_;
+  const bool sound = is_sound();
   if (const auto [earlier, is_new] = kernels_.emplace(kernel.name, &kernel); !is_new) {
     diagnostics_.error(kernel.location, fmt::format("kernel '{}' is defined twice", kernel.name))
         .see(earlier->second->location, "first defined here");

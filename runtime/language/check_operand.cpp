@@ -266,12 +266,23 @@ Expr* Checker::literal(const Token& token) {
   return result;
 }
 
+Expr* Checker::size_of_type(const Type* type, const Location& location) {
+  if (type->components == 0) {
+    return type->is(Type::Kind::kError) ? failure(location)
+                                        : fail(location, fmt::format("'{}' has no size", type->name));
+  }
+  return integer(type->size, Scalar::kInt32, location);
+}
+
 Expr* Checker::name(const Token& token) {
   if (Variable* variable = find_variable(token.text)) {
     Expr* result = make(Kind::kVariable, token.location, variable->type);
     result->variable = variable;
     result->constant = variable->constant;
     return result;
+  }
+  if (Expr* constant = extern_constant(token)) {
+    return constant;
   }
   if (token.is("true") || token.is("false")) {
     return integer(token.is("true") ? 1 : 0, Scalar::kBool, token.location);
@@ -287,6 +298,9 @@ Expr* Checker::name(const Token& token) {
   std::vector<std::string_view> known;
   known.reserve(variables_.size());
   for (const auto& entry : variables_) {
+    known.push_back(entry.first);
+  }
+  for (const auto& entry : constants_) {
     known.push_back(entry.first);
   }
   const std::string suggestion = suggest(token.text, known);

@@ -63,8 +63,7 @@ Statement* Checker::loop(Statement::Kind kind, const Location& location, Expr* t
   const bool endless = test == nullptr || test->constant.value_or(0) != 0;
   result->may_finish = !endless || (body->exits & kBreak) != 0;
   result->exits &= ~(kBreak | kContinue);
-  if (endless && !result->may_finish && result->exits == 0 &&
-      diagnostics_.error_count() == errors_before_kernel_) {
+  if (endless && !result->may_finish && result->exits == 0 && is_sound()) {
     fail(location, "this loop never ends", "give it a condition, a 'break' or a 'return'");
   }
   return result;

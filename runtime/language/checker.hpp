@@ -24,7 +24,19 @@ struct NamedType {
   Location location;           ///< Of its name, or of what kernels cannot use in it.
   std::size_t item = 0;        ///< Which item of the outline declares it.
   std::string objection{};
+  const Extern* awaits = nullptr;
 };
+
+/// An `extern typedef` or an `extern const`.
+struct ExternDeclaration {
+  Token name;
+  bool is_type = false;
+  const Type* type = nullptr;  ///< A constant's type, or a type's default.
+  Expr* value = nullptr;       ///< A constant's default.
+};
+
+struct ConstantValue;
+struct ExternValues;
 
 /// An expression, or a list in braces.
 struct Initializer {
@@ -35,12 +47,14 @@ struct Initializer {
 
 class Checker {
  public:
-  Checker(Tree& tree, Diagnostics& diagnostics, const HostNames& host, Dialect dialect, SourceKind kind)
+  Checker(Tree& tree, Diagnostics& diagnostics, const HostNames& host, const ExternValues& values,
+          Dialect dialect, SourceKind kind)
       : tree_(tree),
         diagnostics_(diagnostics),
         host_(host),
+        values_(values),
         dialect_(dialect),
-        is_program_(kind == SourceKind::kProgram) {}
+        is_program_(kind != SourceKind::kKernels) {}
 
   [[nodiscard]] Dialect dialect() const { return dialect_; }
 
@@ -59,6 +73,15 @@ class Checker {
   const Type* array_type(const Type* element, std::int64_t length, const Location& location);
   /// The value of what must be an integer constant from 1 to `most`; 1 after an error.
   int positive_constant(Expr* value, std::string_view what, int most);
+
+  // Externs.
+  void define_extern(const ExternDeclaration& declaration, std::size_t item);
+  /// Whether an `extern kernel` of this name is only a prototype of a definition.
+  [[nodiscard]] bool is_defined_plainly(std::string_view name) const { return host_.defined.contains(name); }
+  /// The body of the extern kernel being read. Null if that is to be its default.
+  const Statement* extern_body(const Token& name, bool has_default);
+  /// The first extern with no value that was used since the last call, or null.
+  const Extern* take_awaited() { return std::exchange(awaited_, nullptr); }
 
   // Kernels.
   Function& begin_kernel(const Token& name, const Type* result);
@@ -89,6 +112,7 @@ class Checker {
   Expr* failure(const Location& location);
   Expr* literal(const Token& token);
   Expr* name(const Token& token);
+  Expr* size_of_type(const Type* type, const Location& location);
   Expr* member(Expr* base, const Token& field);
   Expr* subscript(Expr* base, Expr* position, const Location& location);
   Expr* gather(Expr* grid, std::vector<Expr*> indices, const Location& location);
@@ -117,6 +141,12 @@ class Checker {
     Location location;
   };
 
+  struct NamedConstant {
+    Expr* value = nullptr;
+    std::size_t item = 0;
+    const Extern* awaits = nullptr;
+  };
+
   Expr* make(Expr::Kind kind, const Location& location, const Type* type, std::vector<Expr*> operands = {});
   Expr* fail(const Location& location, std::string message, std::string help = {});
   Expr* integer(std::int64_t value, Scalar scalar, const Location& location);
@@ -141,6 +171,22 @@ class Checker {
   Expr* take_members(const Type* type, std::span<const Initializer>& items, const Location& location);
   Expr* take_member(const Type* type, std::span<const Initializer>& items);
 
+  const Extern* declare_extern(const Token& name);
+  /// Null if the specialisation gives none, or one of another kind, which is reported.
+  template <typename Wanted>
+  const Wanted* value_for(const Extern& declared, std::string_view what);
+  const Type* layout_type(const Extern& declared, const ElementType& layout);
+  Expr* constant_value(const Extern& declared, const Type* type, const ConstantValue& value);
+  /// Null if no extern constant has this name.
+  Expr* extern_constant(const Token& name);
+  bool check_operator(const Function& given);
+  const Statement* forward_to(const Function& given);
+  void await(const Extern* missing) { awaited_ = awaited_ != nullptr ? awaited_ : missing; }
+  /// Whether all of the kernel so far could be checked, and had no error.
+  [[nodiscard]] bool is_sound() const {
+    return awaited_ == nullptr && diagnostics_.error_count() == errors_before_kernel_;
+  }
+
   void check_reduction();
   void note_group_use(const Location& location);
   void note_position_use(const Location& location);
@@ -159,10 +205,14 @@ class Checker {
   Tree& tree_;
   Diagnostics& diagnostics_;
   const HostNames& host_;
+  const ExternValues& values_;
   Dialect dialect_;
   bool is_program_;
 
   std::unordered_map<std::string_view, NamedType> types_;
+  std::unordered_map<std::string_view, NamedConstant> constants_;
+  std::vector<const Type*> layout_types_;
+  const Extern* awaited_ = nullptr;
   std::vector<std::size_t> used_items_;
   std::unordered_map<std::string_view, Function*> kernels_;
   std::unordered_set<std::string_view> abandoned_;

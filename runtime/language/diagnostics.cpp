@@ -77,6 +77,9 @@ std::string render_one(const Diagnostic& diagnostic) {
     text += fmt::format("{}: note: {}\n", describe(related), printable(diagnostic.related_label).text);
     text += excerpt(related, '-', "", gutter);
   }
+  for (const Location& directive : diagnostic.included_from) {
+    text += fmt::format("{}: note: included from here\n", describe(directive));
+  }
   if (!diagnostic.advice.empty()) {
     text += fmt::format("help: {}\n", printable(diagnostic.advice).text);
   }

@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "runtime/language/source.hpp"
 
@@ -16,6 +17,7 @@ struct Diagnostic {
   std::string advice{};
   Location related{};  ///< A second place to show, if it has a file.
   std::string related_label{};
+  std::vector<Location> included_from{};  ///< The directives that led to it, innermost first.
 
   Diagnostic& help(std::string text);
   Diagnostic& see(const Location& place, std::string label);

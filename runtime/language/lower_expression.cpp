@@ -52,7 +52,8 @@ Value Lowering::convert(Value value, Scalar from, Scalar to) {
 }
 
 Values Lowering::convert(const Values& values, const Type* from, const Type* to) {
-  if (from == to) {
+  // An operator's types may differ from its extern's in all but their components.
+  if (from == to || (to != void_type() && !(from->is_number() && to->is_number()))) {
     return values;
   }
   Values converted;
@@ -99,6 +100,7 @@ Place Lowering::place_of(const Expr& expr) {
       position.insert(position.begin(), values.begin(), values.end());
     }
     place.locate(builder_, position);
+    place.retype(expr.type);
   } else if (place.type()->is_number()) {
     place.select(expr.type, expr.parts);
   } else {
@@ -268,6 +270,9 @@ Values Lowering::compute(const Expr& expr, const std::vector<Values>& operands) 
 
 Values Lowering::evaluate(const Expr& expr) {
   visit(expr.location, 1 + expr.type->components);
+  if (expr.kind == Kind::kVariable && expr.constant && expr.type->is_scalar()) {
+    return {literal(builder_, expr)};
+  }
   switch (expr.kind) {
     case Kind::kVariable:
     case Kind::kPart:

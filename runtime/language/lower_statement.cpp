@@ -146,17 +146,11 @@ void Lowering::lower(const Statement& statement) {
       lower_declaration(statement);
       break;
     case Statement::Kind::kIf:
-      builder_.begin_if(test(*statement.value));
-      lower(*statement.children[0]);
-      if (statement.children.size() > 1) {
-        builder_.begin_else();
-        lower(*statement.children[1]);
-      }
-      builder_.end_if();
+      lower_if(statement);
       break;
     case Statement::Kind::kLoop:
     case Statement::Kind::kDoLoop:
-      lower_loop(statement);
+      statement.unrolled ? lower_unrolled(statement) : lower_loop(statement);
       break;
     case Statement::Kind::kSwitch:
       lower_switch(statement);
@@ -210,6 +204,58 @@ void Lowering::lower_declaration(const Statement& statement) {
     place.write_zeros(builder_);
   }
   bindings_.insert_or_assign(&variable, Binding{std::move(place)});
+}
+
+void Lowering::lower_if(const Statement& statement) {
+  const Value holds = test(*statement.value);
+  if (const std::optional<std::uint64_t> known = builder_.constant_bits(holds)) {
+    if (const std::size_t arm = *known != 0 ? 0 : 1; arm < statement.children.size()) {
+      lower(*statement.children[arm]);
+    }
+    return;
+  }
+  builder_.begin_if(holds);
+  lower(*statement.children[0]);
+  if (statement.children.size() > 1) {
+    builder_.begin_else();
+    lower(*statement.children[1]);
+  }
+  builder_.end_if();
+}
+
+// Each pass stands inside the run-time tests of the earlier ones, where the counter is still known.
+void Lowering::lower_unrolled(const Statement& loop) {
+  const Statement& body = *loop.children[0];
+  const Flags outer = flags_;
+  renew_flags(body.exits & kBreak);
+  int tests = 0;
+  const auto goes_on = [&](Value condition) {
+    const std::optional<std::uint64_t> known = builder_.constant_bits(condition);
+    if (!known) {
+      builder_.begin_if(condition);
+      ++tests;
+    }
+    return known != 0U;
+  };
+  for (int pass = 0; loop.value == nullptr || goes_on(test(*loop.value)); ++pass) {
+    if (pass == kMaxUnrolledPasses || tests > kMaxUnrolledExits) {
+      diagnostics_.fatal(loop.location, "this loop cannot be unrolled",
+                         fmt::format("constants must end it within {} passes, or {} if it can end sooner",
+                                     kMaxUnrolledPasses, kMaxUnrolledExits));
+    }
+    renew_flags(body.exits & kContinue);
+    lower(body);
+    if (!goes_on(still_running(body.exits & ~kContinue))) {
+      break;
+    }
+    if (loop.step != nullptr) {
+      evaluate(*loop.step);
+    }
+  }
+  for (; tests > 0; --tests) {
+    builder_.end_if();
+  }
+  flags_ = outer;
 }
 
 void Lowering::lower_loop_test(const Statement& loop, unsigned exits) {

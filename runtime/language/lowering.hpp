@@ -53,7 +53,9 @@ class Lowering {
   void lower(const Statement& statement);
   void lower_sequence(const std::vector<Statement*>& statements);
   void lower_declaration(const Statement& statement);
+  void lower_if(const Statement& statement);
   void lower_loop(const Statement& loop);
+  void lower_unrolled(const Statement& loop);
   void lower_loop_test(const Statement& loop, unsigned exits);
   void lower_switch(const Statement& statement);
   /// Gives each of these exits a new flag that is not set.

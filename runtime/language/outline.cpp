@@ -19,7 +19,13 @@ class Outliner {
       if (const std::size_t open = kernel_parameters(i); open != 0) {
         result_.host.kernels.insert(at(open - 1).text);
         i = add(Item::Kind::kKernel, i, kernel_end(open));
+        note_definition(result_.items.back(), open);
         depth_ = 0;
+      } else if (const std::size_t end = depth_ == 0 ? extern_end(i) : 0; end != 0) {
+        for (std::size_t word = i; word < end; ++word) {
+          note_host_token(word);
+        }
+        i = add(Item::Kind::kExtern, i, end);
       } else if (depth_ == 0 && starts_type(i)) {
         i = add(Item::Kind::kType, i, type_end(i));
       } else {
@@ -53,6 +59,30 @@ class Outliner {
     } else if (depth_ == 0 && token.is_word()) {
       (at(i + 1).is("(") ? result_.host.functions : result_.host.others).insert(token.text);
     }
+  }
+
+  /// A name that is declared twice is no extern kernel: one of the two is a prototype, as in C.
+  void note_definition(const Item& kernel, std::size_t open) {
+    const std::string_view name = at(open - 1).text;
+    const auto head = tokens_.subspan(kernel.begin, open - kernel.begin);
+    const bool says_extern = std::ranges::find(head, "extern", &Token::text) != head.end();
+    if (says_extern ? !extern_kernels_.insert(name).second : at(kernel.end - 1).is("}")) {
+      result_.host.defined.insert(name);
+    }
+  }
+
+  /// If an `extern typedef` or an `extern const` of plain names starts at `begin`, its end; otherwise 0.
+  [[nodiscard]] std::size_t extern_end(std::size_t begin) const {
+    if (!at(begin).is("extern") || !(at(begin + 1).is("typedef") || at(begin + 1).is("const"))) {
+      return 0;
+    }
+    std::size_t after = begin;
+    while (after < begin + kLongestHead && at(after).is_word()) {
+      ++after;
+    }
+    return at(begin + 1).is("typedef") || at(after).is(";") || at(after).is(",") || at(after).is("=")
+               ? type_end(begin)
+               : 0;
   }
 
   [[nodiscard]] bool is_marker(std::size_t i) const { return at(i).is("kernel") || at(i).is("reduce"); }
@@ -136,6 +166,7 @@ class Outliner {
   std::span<const Token> tokens_;
   Token nothing_;
   Outline result_;
+  std::unordered_set<std::string_view> extern_kernels_;
   int depth_ = 0;
 };
 

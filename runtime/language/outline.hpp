@@ -15,7 +15,7 @@ namespace runnel::language {
 
 /// A half-open range of tokens.
 struct Item {
-  enum class Kind : std::uint8_t { kKernel, kType, kHostCode };
+  enum class Kind : std::uint8_t { kKernel, kType, kExtern, kHostCode };
 
   Kind kind = Kind::kHostCode;
   std::size_t begin = 0;
@@ -27,6 +27,7 @@ struct HostNames {
   std::unordered_set<std::string_view> functions;
   std::unordered_set<std::string_view> others;
   std::unordered_set<std::string_view> kernels;  ///< Defined or only declared.
+  std::unordered_set<std::string_view> defined;  ///< Kernels whose `extern` declarations are mere prototypes.
 };
 
 struct Outline {

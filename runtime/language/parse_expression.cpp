@@ -142,6 +142,12 @@ Expr* Parser::primary() {
     }
     return checker_.index_of(stream, since(first.location));
   }
+  if (accept("sizeof")) {
+    expect("(");
+    const Type* type = starts_type() ? specifiers().type : expression()->type;
+    expect(")");
+    return checker_.size_of_type(type, since(first.location));
+  }
   if (starts_type()) {
     const Type* type = base_type();
     std::vector<Expr*> list = arguments();

@@ -27,7 +27,7 @@ Statement* Parser::statement_or_recover() {
   }
   // Goes back and skips the statement whole, so that its brackets stay balanced.
   const std::size_t failed = next_;
-  const bool is_for = tokens_[first].is("for");
+  const bool is_for = tokens_[first].is("for") || tokens_[first].is("[");
   int braces = 0;
   int parentheses = 0;
   for (next_ = first; !at_end() && (braces > 0 || !peek().is("}"));) {
@@ -77,8 +77,13 @@ Statement* Parser::statement() {
   if (accept("if")) {
     return if_statement();
   }
+  if (peek().is("[") && peek(1).is("unroll") && peek(2).is("]")) {
+    next_ += 3;
+    expect("for");
+    return for_statement(true);
+  }
   if (accept("for")) {
-    return for_statement();
+    return for_statement(false);
   }
   if (accept("switch")) {
     return switch_statement();
@@ -149,7 +154,7 @@ Statement* Parser::if_statement() {
   return checker_.if_statement(start, test, std::move(arms));
 }
 
-Statement* Parser::for_statement() {
+Statement* Parser::for_statement(bool unrolled) {
   const Location start = previous().location;
   const Scope scope(checker_);
   std::vector<Statement*> parts;
@@ -165,6 +170,7 @@ Statement* Parser::for_statement() {
   Expr* step = peek().is(")") ? nullptr : expression();
   expect(")");
   parts.push_back(checker_.loop(Statement::Kind::kLoop, start, test, step, loop_body()));
+  parts.back()->unrolled = unrolled;
   return checker_.block(start, std::move(parts));
 }
 

@@ -151,13 +151,15 @@ const Type* Parser::struct_type() {
   expect("{");
   // An unnamed struct takes its name from the typedef.
   Type type{.kind = Type::Kind::kStruct, .name = std::string(tag != nullptr ? tag->text : "struct")};
+  bool is_known = true;
   do {
     const Type* base = specifiers().type;
     do {
       const Token& name = expect_name();
       const Type* member = array_suffixes(base);
       if (member->is(Type::Kind::kError)) {
-        throw Abandoned{};
+        is_known = false;
+        continue;
       }
       if (member == void_type() ||
           std::ranges::find(type.fields, name.text, &Field::name) != type.fields.end()) {
@@ -175,7 +177,7 @@ const Type* Parser::struct_type() {
   if (nesting_ == 1 && peek().is_word()) {
     type.name = peek().text;
   }
-  defined_struct_ = checker_.keep(std::move(type));
+  defined_struct_ = is_known ? checker_.keep(std::move(type)) : error_type();
   if (tag != nullptr) {
     tags_.push_back({*tag, defined_struct_, true, true});
   }
@@ -188,10 +190,12 @@ const Type* Parser::array_suffixes(const Type* element) {
   }
   const Level level(*this);
   const Location start = take().location;
-  const int length = checker_.positive_constant(conditional(), "an array's length", kMaxArrayComponents);
+  Expr* given = conditional();
+  const int length = checker_.positive_constant(given, "an array's length", kMaxArrayComponents);
   expect("]");
   const Location location = since(start);
-  return checker_.array_type(array_suffixes(element), length, location);
+  const Type* inner = array_suffixes(element);
+  return given->failed() ? error_type() : checker_.array_type(inner, length, location);
 }
 
 std::vector<TypeName> Parser::type_declaration() {
@@ -315,10 +319,12 @@ void Parser::parameter() {
 Function& Parser::kernel_head() {
   const int size = group_size();
   bool says_reduce = false;
+  bool says_extern = false;
   const auto take_qualifiers = [&] {
     while (!peek(1).is("(") && (accept("kernel") || accept("reduce") || accept("static") ||
                                 accept("inline") || accept("extern"))) {
       says_reduce = says_reduce || previous().is("reduce");
+      says_extern = says_extern || previous().is("extern");
     }
   };
   take_qualifiers();
@@ -330,6 +336,7 @@ Function& Parser::kernel_head() {
   take_qualifiers();
   Function& function = checker_.begin_kernel(expect_name(), result);
   function.group_size = size;
+  extern_name_ = says_extern && !checker_.is_defined_plainly(function.name) ? &previous() : nullptr;
   expect("(");
   if (peek().is("void") && peek(1).is(")")) {
     take();
@@ -347,6 +354,12 @@ Function& Parser::kernel_head() {
 const Function* Parser::kernel() {
   try {
     const Function& function = kernel_head();
+    if (extern_name_ != nullptr && (peek().is(";") || peek().is("{"))) {
+      if (const Statement* body = checker_.extern_body(*extern_name_, peek().is("{"))) {
+        checker_.end_kernel(body, function.location);
+        return &function;
+      }
+    }
     if (accept(";")) {
       checker_.end_kernel(nullptr, {});
       return &function;

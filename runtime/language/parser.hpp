@@ -26,6 +26,8 @@ class Parser {
   const Function* kernel();
   /// A typedef or a struct definition. It is for the caller to declare the names.
   std::vector<TypeName> type_declaration();
+  /// An `extern typedef` or an `extern const`, which is the outline's `item`.
+  void extern_declaration(std::size_t item);
 
  private:
   /// Thrown once a syntax error is reported, to reach the next statement.
@@ -102,7 +104,7 @@ class Parser {
   Initializer initializer();
   Expr* bracketed_condition();
   Statement* if_statement();
-  Statement* for_statement();
+  Statement* for_statement(bool unrolled);
   Statement* switch_statement();
   Statement* exit_statement();
   /// Returns whether the next statement was a call of a host hook.
@@ -127,6 +129,7 @@ class Parser {
   int nesting_ = 0;
   unsigned allowed_exits_ = kReturn | kDiscard;
   std::vector<TypeName> tags_;
+  const Token* extern_name_ = nullptr;    ///< The kernel's, if it is extern.
   const Type* defined_struct_ = nullptr;  ///< The last one whose members were read.
 };
 

@@ -24,6 +24,8 @@ class Place {
 
   [[nodiscard]] const Type* type() const { return type_; }
 
+  /// Takes it as another type with the same components.
+  void retype(const Type* type) { type_ = type; }
   /// Narrows it to these components.
   void select(const Type* type, std::span<const int> components);
   /// Narrows an array or a vector to the element at a kInt. Out of range, a read gets the nearest

@@ -25,7 +25,7 @@ constexpr std::string_view kHostMacros[] = {"__linux__", "__unix__"};
 std::string identity_of(const std::string& path) {
   std::error_code error;
   const fs::path canonical = fs::canonical(path, error);
-  return error ? path : canonical.string();
+  return (error ? fs::path(path).lexically_normal() : canonical).string();
 }
 
 std::string join_lines(std::string_view text) {
@@ -44,16 +44,14 @@ std::string join_lines(std::string_view text) {
 class Preprocessor {
  public:
   Preprocessor(SourceKind kind, const CompileOptions& options, TextStore& store, Diagnostics& diagnostics)
-      : is_program_(kind == SourceKind::kProgram),
+      : kind_(kind),
+        is_program_(kind != SourceKind::kKernels),
         options_(options),
         store_(store),
         diagnostics_(diagnostics),
         macros_(store, diagnostics) {}
 
-  Preprocessed run(std::string_view source) {
-    if (source.size() > kMaxSourceBytes) {
-      diagnostics_.fatal({&store_.files.emplace_back(options_.name, "")}, too_large());
-    }
+  Preprocessed run(std::span<const Source> sources) {
     if (is_program_) {
       for (const std::string_view name : kHostMacros) {
         predefine(std::string(name));
@@ -62,10 +60,17 @@ class Preprocessor {
     for (const std::string& definition : options_.defines) {
       predefine(definition);
     }
-    SourceFile& main = store_.files.emplace_back(options_.name, normalize_source(source));
-    result_.main = &main;
-    bytes_ = source.size();
-    read(main);
+    if (!options_.preamble.empty()) {
+      read(open({"<preamble>", options_.preamble}));
+    }
+    for (const Source& source : sources) {
+      SourceFile& file = open(source);
+      result_.main = result_.main != nullptr ? result_.main : &file;
+      if (const std::string identity = identity_of(file.path()); !read_once_.contains(identity)) {
+        seen_.insert(identity);
+        read(file);
+      }
+    }
     return std::move(result_);
   }
 
@@ -75,6 +80,11 @@ class Preprocessor {
     bool active = false;
     bool settled = false;  ///< No later arm can be the active one.
     bool has_else = false;
+  };
+
+  struct Header {
+    std::string path;
+    std::optional<std::string> text{};  ///< If the resolver gave it.
   };
 
   /// The state of reading one file.
@@ -87,6 +97,14 @@ class Preprocessor {
 
   static std::string too_large() {
     return fmt::format("the source and its headers are larger than {} MiB", kMaxSourceBytes >> 20);
+  }
+
+  SourceFile& open(const Source& source) {
+    bytes_ += source.text.size();
+    if (bytes_ > kMaxSourceBytes) {
+      diagnostics_.fatal({&store_.files.emplace_back(std::string(source.name), "")}, too_large());
+    }
+    return store_.files.emplace_back(std::string(source.name), normalize_source(source.text));
   }
 
   Token cook(const RawToken& raw, const SourceFile& file) {
@@ -240,20 +258,60 @@ class Preprocessor {
                   static_cast<int>(line->integer));
   }
 
-  /// Empty if there is no such file.
-  [[nodiscard]] std::string find_header(std::string name, bool quoted, const SourceFile& from) const {
+  [[nodiscard]] std::optional<Header> find_header(std::string name, bool quoted,
+                                                  const SourceFile& from) const {
     std::ranges::replace(name, '\\', '/');
     std::vector<std::string> folders = options_.include_dirs;
     if (quoted) {
       folders.insert(folders.begin(), fs::path(from.path()).parent_path().string());
     }
+    if (options_.resolver) {
+      std::vector<std::string> roots = folders;
+      if (std::ranges::find(roots, "") == roots.end()) {
+        roots.emplace_back();
+      }
+      for (const std::string& root : roots) {
+        const std::string path = (fs::path(root) / name).lexically_normal().string();
+        if (std::optional<std::string> text = options_.resolver(path)) {
+          return Header{path, std::move(text)};
+        }
+      }
+    }
     for (const std::string& folder : folders) {
       std::error_code ignored;
       if (const fs::path path = fs::path(folder) / name; fs::is_regular_file(path, ignored)) {
-        return path.string();
+        return Header{path.string()};
       }
     }
-    return {};
+    return std::nullopt;
+  }
+
+  /// An error at the last of these directives.
+  static Diagnostic chained(std::span<const Location> chain, std::string message, std::string help) {
+    return {.location = chain.back(),
+            .message = std::move(message),
+            .advice = std::move(help),
+            .included_from = {chain.rbegin() + 1, chain.rend()}};
+  }
+
+  [[noreturn]] void stop(Diagnostic diagnostic) {
+    diagnostics_.add(std::move(diagnostic));
+    throw CompileError(diagnostics_.render());
+  }
+
+  // Guards make many cycles harmless, so one is an error only once it has reached the limit.
+  [[noreturn]] void refuse_depth() {
+    std::vector<std::string> identities;
+    for (const Location& directive : chain_) {
+      const std::string identity = identity_of(directive.file->path());
+      if (std::ranges::find(identities, identity) != identities.end()) {
+        stop(chained(std::span(chain_).first(identities.size()),
+                     fmt::format("'{}' includes itself", directive.file->path()),
+                     "start it with '#pragma once', or use '#import'"));
+      }
+      identities.push_back(identity);
+    }
+    stop(chained(chain_, fmt::format("includes are nested more than {} deep", kMaxIncludeDepth), ""));
   }
 
   void include(std::span<const Token> operands, const Location& whole, bool once) {
@@ -270,16 +328,28 @@ class Preprocessor {
       return;
     }
     const std::string name = spelling.substr(1, end - 1);
-    const std::string path = is_program_ && !quoted ? "" : find_header(name, quoted, *whole.file);
-    if (!path.empty()) {
-      enter(path, whole, once);
-    } else if (!is_program_) {
-      diagnostics_.fatal(whole, fmt::format("cannot find '{}'", name),
-                         "headers are sought beside the including file, then in the include folders");
+    const bool holds_kernels = !is_program_ || (kind_ == SourceKind::kFile &&
+                                                (once || name.ends_with(".br") || name.ends_with(".brh")));
+    if (!quoted && !holds_kernels) {
+      return;
     }
+    chain_.push_back(whole);
+    if (std::optional<Header> header = find_header(name, quoted, *whole.file)) {
+      enter(std::move(*header), whole, once);
+    } else if (holds_kernels || !result_.skipped_header) {
+      Diagnostic missing =
+          chained(chain_, fmt::format("cannot find '{}'", name),
+                  "headers are sought beside the including file, then in the include folders");
+      if (holds_kernels) {
+        stop(std::move(missing));
+      }
+      result_.skipped_header = std::move(missing);
+    }
+    chain_.pop_back();
   }
 
-  void enter(const std::string& path, const Location& whole, bool once) {
+  void enter(Header header, const Location& whole, bool once) {
+    const std::string& path = header.path;
     const std::string identity = identity_of(path);
     const bool seen = !seen_.insert(identity).second;
     const bool skip = read_once_.contains(identity) || (once && seen);
@@ -289,33 +359,31 @@ class Preprocessor {
     if (skip) {
       return;
     }
-    if (depth_ == kMaxIncludeDepth) {
-      diagnostics_.fatal(whole, fmt::format("includes are nested more than {} deep", kMaxIncludeDepth),
-                         "if a header includes itself, start it with '#pragma once'");
+    if (std::ssize(chain_) > kMaxIncludeDepth) {
+      refuse_depth();
     }
     if (store_.files.size() > kMaxInclusions) {
       diagnostics_.fatal(whole, fmt::format("headers are included more than {} times", kMaxInclusions));
     }
     std::error_code error;
     const std::uintmax_t size = fs::file_size(path, error);
-    bytes_ += error ? 0 : size;
+    bytes_ += header.text ? header.text->size() : error ? 0 : size;
     if (bytes_ > kMaxSourceBytes) {
       diagnostics_.fatal(whole, too_large());
     }
-    if (!seen) {
+    if (!seen && !header.text) {
       result_.included_files.push_back(path);
     }
     std::string bytes;
     try {
-      bytes = read_file(path);
+      bytes = header.text ? std::move(*header.text) : read_file(path);
     } catch (const Error& failure) {
       diagnostics_.fatal(whole, failure.what());
     }
-    ++depth_;
     read(store_.files.emplace_back(path, normalize_source(bytes)));
-    --depth_;
   }
 
+  SourceKind kind_;
   bool is_program_;
   const CompileOptions& options_;
   TextStore& store_;
@@ -325,14 +393,14 @@ class Preprocessor {
   std::unordered_set<std::string> seen_;
   std::unordered_set<std::string> read_once_;
   std::size_t bytes_ = 0;
-  int depth_ = 0;
+  std::vector<Location> chain_;  ///< The directives being followed, outermost first.
 };
 
 }  // namespace
 
-Preprocessed preprocess(std::string_view source, SourceKind kind, const CompileOptions& options,
+Preprocessed preprocess(std::span<const Source> sources, SourceKind kind, const CompileOptions& options,
                         TextStore& store, Diagnostics& diagnostics) {
-  return Preprocessor(kind, options, store, diagnostics).run(source);
+  return Preprocessor(kind, options, store, diagnostics).run(sources);
 }
 
 }  // namespace runnel::language

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <runnel/error.hpp>
 
 #include "runtime/ir/simplify.hpp"
+#include "runtime/language/compiled.hpp"
 #include "runtime/language/lowering.hpp"
 #include "runtime/language/outline.hpp"
 #include "runtime/language/parser.hpp"
@@ -35,25 +37,38 @@ const Token* declared_name(std::span<const Token> tokens) {
 
 class Compilation {
  public:
-  Compilation(std::string_view source, SourceKind kind, const CompileOptions& options)
-      : is_program_(kind == SourceKind::kProgram),
-        source_(preprocess(source, kind, options, store_, diagnostics_)),
+  Compilation(std::span<const Source> sources, SourceKind kind, const CompileOptions& options,
+              ExternValues values)
+      : kind_(kind),
+        is_program_(kind != SourceKind::kKernels),
+        source_(preprocess(sources, kind, options, compiled_->store, diagnostics_)),
         outline_(outline(source_.tokens)),
-        checker_(tree_, diagnostics_, outline_.host, options.dialect, kind) {}
+        checker_(compiled_->tree, diagnostics_, outline_.host, compiled_->values, options.dialect, kind) {
+    compiled_->dialect = options.dialect;
+    compiled_->checked = options.checked;
+    compiled_->values = std::move(values);
+  }
 
   Unit run() {
+    if (kind_ == SourceKind::kFile && source_.skipped_header && !has_host_code()) {
+      diagnostics_.add(*source_.skipped_header);
+      diagnostics_.throw_if_failed();
+    }
     for (std::size_t item = 0; item < outline_.items.size() && !diagnostics_.full(); ++item) {
       read_item(item);
       uses_.push_back(checker_.take_used_items());
+      checker_.take_awaited();
     }
     std::vector<const Function*> launchable = declare_kernels();
     diagnostics_.throw_if_failed();
+    check_value_names();
     for (const Function* function : launchable) {
       unit_.kernels.push_back(ir::simplify(Lowering::lower(*function, diagnostics_)));
       ir::validate(unit_.kernels.back());
     }
     unit_.text = source_.main->text();
-    unit_.kernel_text = kernel_text();
+    unit_.kernel_text = compiled_->kernel_text = kernel_text();
+    unit_.compiled = compiled_;
     unit_.included_files = std::move(source_.included_files);
     unit_.warnings = diagnostics_.render();
     return std::move(unit_);
@@ -69,6 +84,27 @@ class Compilation {
     return tokens[0].location.file == source_.main;
   }
 
+  [[nodiscard]] bool has_host_code() const {
+    return std::ranges::any_of(outline_.items, [&](const Item& item) {
+      return item.kind == Item::Kind::kHostCode &&
+             (item.end > item.begin + 1 || !source_.tokens[item.begin].is(";"));
+    });
+  }
+
+  void check_value_names() const {
+    const std::deque<Extern>& externs = compiled_->tree.externs;
+    for (const auto& [name, value] : compiled_->values.by_name) {
+      if (std::ranges::find(externs, name, &Extern::name) == externs.end()) {
+        std::string known;
+        for (const Extern& declared : externs) {
+          known += fmt::format("{}{}", known.empty() ? "" : ", ", declared.name);
+        }
+        throw ArgumentError(
+            fmt::format("the module has no extern '{}'; it has {}", name, known.empty() ? "none" : known));
+      }
+    }
+  }
+
   void read_item(std::size_t item) {
     const Item::Kind kind = outline_.items[item].kind;
     if (kind == Item::Kind::kKernel) {
@@ -77,6 +113,8 @@ class Compilation {
       }
     } else if (kind == Item::Kind::kType) {
       read_type(item);
+    } else if (kind == Item::Kind::kExtern) {
+      read_extern(item);
     } else if (!is_program_) {
       refuse_host_code(tokens_of(item));
     }
@@ -100,6 +138,18 @@ class Compilation {
                                 : "there are no global variables; use a macro or a parameter");
   }
 
+  // In a program, an `extern const` that kernels cannot use is the host's.
+  void read_extern(std::size_t item) {
+    const std::size_t reported = diagnostics_.size();
+    const int errors = diagnostics_.error_count();
+    Parser(tokens_of(item), checker_, diagnostics_).extern_declaration(item);
+    if (diagnostics_.error_count() == errors) {
+      extern_items_.push_back(item);
+    } else if (is_program_ && tokens_of(item)[1].is("const")) {
+      diagnostics_.retract(reported);
+    }
+  }
+
   // A program may have types that only its host code can use. That is an error once a kernel names one.
   void read_type(std::size_t item) {
     const std::span<Token> tokens = tokens_of(item);
@@ -117,8 +167,9 @@ class Compilation {
       }
       return;
     }
+    const Extern* awaited = checker_.take_awaited();
     for (const TypeName& name : names) {
-      checker_.define_type(name.name.text, {name.type, name.name.location, item});
+      checker_.define_type(name.name.text, {name.type, name.name.location, item, {}, awaited});
       const bool streamable = name.type->is_number() || name.type->is(Type::Kind::kStruct);
       const bool is_main_name = !name.is_tag || (tokens[0].is("struct") && &name == &names.back());
       if (streamable && is_main_name && in_main_file(tokens)) {
@@ -132,8 +183,18 @@ class Compilation {
   std::vector<const Function*> declare_kernels() {
     std::vector<const Function*> lowered;
     for (const auto& [function, item] : functions_) {
-      const bool defined = function->body != nullptr;
-      const bool launchable = checker_.check_launchable(*function);
+      const bool is_prototype = function->is_extern && tokens_of(item).back().is(";");
+      const bool defined = function->body != nullptr && function->awaits == nullptr;
+      const bool launchable =
+          checker_.check_launchable(*function) &&
+          (function->awaits == nullptr || (is_prototype && function->awaits->name == function->name));
+      if (function->awaits != nullptr && !is_prototype && kind_ == SourceKind::kProgram && has_host_code()) {
+        diagnostics_
+            .error(function->location, fmt::format("'{}' needs the extern '{}', which has no value",
+                                                   function->name, function->awaits->name))
+            .see(function->awaits->location, "declared here")
+            .help("Brook host code cannot specialise kernels; give the extern a default, or use a parameter");
+      }
       if (defined && launchable) {
         lowered.push_back(function);
       }
@@ -159,6 +220,9 @@ class Compilation {
     for (const auto& [function, item] : functions_) {
       needed[item] = function->body != nullptr;
     }
+    for (const std::size_t item : extern_items_) {
+      needed[item] = true;
+    }
     for (std::size_t item = needed.size(); item-- > 0;) {  // An item uses only earlier ones.
       for (const std::size_t used : uses_[item]) {
         needed[used] = needed[used] || needed[item];
@@ -173,22 +237,37 @@ class Compilation {
     return spell_with_lines(tokens);
   }
 
+  SourceKind kind_;
   bool is_program_;
-  TextStore store_;
+  std::shared_ptr<Compiled> compiled_ = std::make_shared<Compiled>();
   Diagnostics diagnostics_;
   Preprocessed source_;
   Outline outline_;
-  Tree tree_;
   Checker checker_;
   std::vector<std::pair<const Function*, std::size_t>> functions_;  ///< With their items.
   std::vector<std::vector<std::size_t>> uses_;  ///< For each item, the types that it names.
+  std::vector<std::size_t> extern_items_;
   Unit unit_;
 };
 
 }  // namespace
 
 Unit compile_unit(std::string_view source, SourceKind kind, const CompileOptions& options) {
-  return Compilation(source, kind, options).run();
+  const Source sources[] = {{options.name, source}};
+  return compile_unit(sources, kind, options);
+}
+
+Unit compile_unit(std::span<const Source> sources, SourceKind kind, const CompileOptions& options) {
+  if (sources.empty()) {
+    throw ArgumentError("a module needs at least one source text or file");
+  }
+  return Compilation(sources, kind, options, {}).run();
+}
+
+Unit compile_with(std::string_view kernel_text, Dialect dialect, bool checked, ExternValues values) {
+  const CompileOptions options{.dialect = dialect, .checked = checked};
+  const Source sources[] = {{options.name, kernel_text}};
+  return Compilation(sources, SourceKind::kKernels, options, std::move(values)).run();
 }
 
 }  // namespace runnel::language

@@ -3,12 +3,15 @@
 // The front end's one entry: source text in, IR and a map of the source out.
 
 #include <cstddef>
+#include <memory>
 #include <runnel/module.hpp>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "runtime/ir/ir.hpp"
+#include "runtime/language/definition.hpp"
 
 namespace runnel::language {
 
@@ -47,14 +50,25 @@ struct Unit {
   std::string kernel_text;
   std::vector<std::string> included_files;
   std::string warnings;  ///< Rendered.
+  std::shared_ptr<const Compiled> compiled;
 };
 
 enum class SourceKind {
   kKernels,  ///< Kernels and types only. A missing header is an error.
   kProgram,  ///< A `.br` file. Host code is skipped, and so are headers that are not found.
+  kFile,     ///< The same, but only headers that host code may need can be missing.
+};
+
+struct Source {
+  std::string_view name;
+  std::string_view text;
 };
 
 /// Throws CompileError with every diagnostic, rendered, if any is an error.
 [[nodiscard]] Unit compile_unit(std::string_view source, SourceKind kind, const CompileOptions& options);
+
+/// The same for several texts in a row. The first is the main file.
+[[nodiscard]] Unit compile_unit(std::span<const Source> sources, SourceKind kind,
+                                const CompileOptions& options);
 
 }  // namespace runnel::language

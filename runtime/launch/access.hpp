@@ -7,6 +7,7 @@
 #include <runnel/device.hpp>
 #include <runnel/module.hpp>
 
+#include "runtime/language/definition.hpp"
 #include "runtime/launch/device_state.hpp"
 
 namespace runnel {
@@ -44,7 +45,9 @@ struct KernelState {
 
   ir::Kernel code;
   std::uint64_t fingerprint;
-  std::uint64_t identity;  ///< Differs for the same code under another name.
+  std::uint64_t identity;           ///< Differs for the same code under another name.
+  language::Definition definition;  ///< Null unless it is written in the kernel language.
+  bool launchable = true;           ///< If not, `code` has only a signature.
 };
 
 struct Access {
@@ -76,18 +79,22 @@ struct Access {
 
   static Event event(std::shared_ptr<DeviceState> device, Marker&& marker);
 
-  static Kernel kernel(ir::Kernel code) {
+  static Kernel kernel(std::shared_ptr<const KernelState> state) {
     Kernel kernel;
-    kernel.state_ = std::make_shared<const KernelState>(std::move(code));
+    kernel.state_ = std::move(state);
     return kernel;
   }
+  static Kernel kernel(ir::Kernel code) {
+    return kernel(std::make_shared<const KernelState>(std::move(code)));
+  }
+  static const std::shared_ptr<const KernelState>& shared_state(const Kernel& kernel) {
+    return kernel.state_;
+  }
 
-  static Module module(std::vector<ir::Kernel> kernels, std::string warnings) {
+  static const ModuleState& state(const Module& module);
+  static Module module(std::shared_ptr<const ModuleState> state) {
     Module module;
-    for (ir::Kernel& code : kernels) {
-      module.kernels_.push_back(kernel(std::move(code)));
-    }
-    module.warnings_ = std::move(warnings);
+    module.state_ = std::move(state);
     return module;
   }
 };

@@ -1,3 +1,4 @@
+#include <runnel/error.hpp>
 #include <runnel/kernel.hpp>
 
 #include "runtime/launch/call.hpp"
@@ -5,6 +6,11 @@
 namespace runnel {
 
 void Kernel::call(std::span<const Argument> arguments) const {
+  if (!state_->launchable) {
+    throw ArgumentError("kernel '" + name() +
+                        "' cannot be launched, only called by other kernels: a launch needs a void kernel "
+                        "with an output, and with a GroupSize if it uses a work group");
+  }
   Call call = check_call(*this, arguments);
   const auto lock = call.state().lock();
   if (signature().reduction) {

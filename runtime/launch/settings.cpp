@@ -159,6 +159,8 @@ Settings resolve_settings(const DeviceOptions& options) {
   resolve(settings.shaders, options.shaders, "RUNNEL_SHADERS");
   resolve(settings.packing, options.packing, "RUNNEL_PACKING");
   resolve(settings.fusion, options.fusion, "RUNNEL_FUSION");
+  resolve(settings.check, options.check, "RUNNEL_CHECK");
+  settings.fusion = settings.fusion && !settings.check;
   if (options.limits) {
     settings.limits = parse_limits(*options.limits);
   } else {

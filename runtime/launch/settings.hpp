@@ -24,6 +24,7 @@ struct Settings {
   Shaders shaders = Shaders::kGlsl;
   bool packing = true;
   bool fusion = true;
+  bool check = false;
   MimicLimits limits;
   std::string cache_dir;  ///< Empty if there is no home to put it in.
 };

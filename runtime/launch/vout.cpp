@@ -52,7 +52,7 @@ const Module& pyramid_kernels() {
       }
     }
   )",
-                                                         {.name = "<vout>"}));
+                                                         {.name = "<vout>", .checked = false}));
   return *module;
 }
 

@@ -23,6 +23,12 @@ class Key {
     return *this;
   }
 
+  Key& add_text(std::string_view text) {
+    add(text.size());
+    bytes_.append(text);
+    return *this;
+  }
+
   [[nodiscard]] const std::string& bytes() const { return bytes_; }
   /// The same in every process.
   [[nodiscard]] std::uint64_t digest() const;
@@ -37,11 +43,15 @@ class Key {
   void append(const ElementType& type) {
     add(type.size, static_cast<std::uint32_t>(type.components.size()));
     for (const Component& component : type.components) {
-      append(component.offset << 8 | static_cast<std::uint32_t>(component.scalar));
+      append(component.offset << 8 | static_cast<std::uint32_t>(component.upper) << 6 |
+             static_cast<std::uint32_t>(component.scalar));
     }
   }
 
   std::string bytes_;
 };
+
+/// The same in every process, and in every version of Runnel.
+[[nodiscard]] std::uint64_t digest_of(std::string_view bytes);
 
 }  // namespace runnel

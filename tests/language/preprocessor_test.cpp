@@ -10,11 +10,12 @@ namespace runnel::test {
 namespace {
 
 std::string expanded(std::string_view source, const CompileOptions& options = {}) {
+  const language::Source sources[] = {{options.name, source}};
   language::TextStore store;
   language::Diagnostics diagnostics;
   std::string text;
   for (const auto& token :
-       language::preprocess(source, SourceKind::kKernels, options, store, diagnostics).tokens) {
+       language::preprocess(sources, SourceKind::kKernels, options, store, diagnostics).tokens) {
     text.append(text.empty() ? "" : " ").append(token.text);
   }
   return diagnostics.render() + text;
@@ -72,7 +73,7 @@ TEST_CASE("headers are found beside their includer, then in the include folders"
   CHECK(expanded("#include \"b.h\"\n#include \"lib\\b.h\"\n", options) == "far");
   CHECK(expanded("#import \"a.h\"\n#import \"lib/../a.h\"\n#include \"a.h\"\n", options) == "near");
   CHECK(expanded("#define H \"a.h\"\n#include H\nH", options) == "near \"a.h\"");
-  CHECK(messages("#include \"self.h\"", SourceKind::kKernels, options).find("nested more than 64") !=
+  CHECK(messages("#include \"self.h\"", SourceKind::kKernels, options).find("self.h' includes itself") !=
         std::string::npos);
 
   const language::Unit unit =

@@ -33,6 +33,7 @@ struct DeviceOptions {
   std::optional<bool> fusion{};            ///< RUNNEL_FUSION
   std::optional<std::string> limits{};     ///< RUNNEL_LIMITS: "texture=256,buffer=1048576", "es31-min"
   std::optional<std::string> cache_dir{};  ///< RUNNEL_CACHE_DIR
+  std::optional<bool> check{};             ///< RUNNEL_CHECK
 };
 
 /// The spellings that the environment variables and command lines use.

@@ -1,0 +1,44 @@
+#pragma once
+
+// What a compilation leaves behind, so that its kernels can be operators of other modules, and the
+// module can be specialised, saved or checked.
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <runnel/options.hpp>
+#include <string>
+#include <variant>
+
+#include "runtime/language/ast.hpp"
+#include "runtime/language/token.hpp"
+#include "runtime/language/unit.hpp"
+
+namespace runnel::language {
+
+struct ConstantValue {
+  double number = 0;
+  bool is_real = false;  ///< The host gave a floating-point number.
+};
+
+using ExternValue = std::variant<ElementType, ConstantValue, Definition>;
+
+struct ExternValues {
+  std::map<std::string, ExternValue, std::less<>> by_name;
+};
+
+/// Never changes once its compilation has ended.
+struct Compiled {
+  TextStore store;
+  Tree tree;
+  std::string kernel_text;  ///< As Unit::kernel_text.
+  Dialect dialect = Dialect::kBrook;
+  bool checked = true;  ///< See CompileOptions.
+  ExternValues values;
+};
+
+/// Compiles an earlier unit's kernel text, with values for its externs. Throws as Module::specialise.
+[[nodiscard]] Unit compile_with(std::string_view kernel_text, Dialect dialect, bool checked,
+                                ExternValues values);
+
+}  // namespace runnel::language
