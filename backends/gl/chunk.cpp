@@ -122,7 +122,11 @@ StreamForm ChunkView::form_of(std::int32_t slot) const {
   if (!form.same_texels) {
     form.rank = static_cast<std::uint8_t>(used_rank(layout.extents));
     form.shifted = box.origin != Coordinates{};
-    form.start_aligned = kind != ParameterKind::kScatter && box.origin[0] % layout.lanes == 0;
+    form.start_aligned = box.origin[0] % layout.lanes == 0;
+  }
+  if (kind == ParameterKind::kScatter) {
+    form.end_aligned =
+        box.extents[0] % layout.lanes == 0 || box.origin[0] + box.extents[0] == layout.extents[0];
   }
   if (kind == ParameterKind::kGather && form.start_aligned && layout.lanes > 1) {
     form.end_aligned = box.extents[0] % layout.lanes == 0;

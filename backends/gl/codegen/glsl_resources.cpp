@@ -1,6 +1,6 @@
 #include "backends/gl/codegen/glsl_resources.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <functional>
 #include <set>
@@ -55,13 +55,34 @@ class ResourceWriter {
       case Route::kStorageBlock:
         return fmt::format("layout(binding = {0}, std430) {1}buffer block_{3} {{ {2} {3}[]; }};\n", binding,
                            resource_.by_words ? "" : "writeonly ",
-                           resource_.by_words ? word_type() : texel_type(resource_.texel_bytes), name);
+                           resource_.by_words ? item_type() : texel_type(resource_.texel_bytes), name);
       default:
         return fmt::format("layout(location = {}) out highp uvec4 {};\n", binding, name);
     }
   }
 
   [[nodiscard]] std::string_view word_type() const { return resource_.signed_words ? "int" : "uint"; }
+
+  /// The `part` of each of the shader's operations of one kind on this resource.
+  [[nodiscard]] std::set<std::int32_t> parts_of(ShaderOp op) const {
+    std::set<std::int32_t> parts;
+    for (const ir::Instruction& instruction : shader_.code.code) {
+      if (instruction.op == ir::Op::kTargetEffect && static_cast<ShaderOp>(instruction.bits) == op &&
+          instruction.slot == static_cast<std::int32_t>(number_)) {
+        parts.insert(instruction.part);
+      }
+    }
+    return parts;
+  }
+
+  /// A scatter array is declared in items as wide as its narrowest store.
+  [[nodiscard]] std::int32_t item_words() const {
+    const std::set<std::int32_t> widths = parts_of(ShaderOp::kStoreWord);
+    return widths.empty() || !parts_of(ShaderOp::kAtomicWord).empty() ? 1 : *widths.begin();
+  }
+  [[nodiscard]] std::string_view item_type() const {
+    return item_words() == 1 ? word_type() : texel_type(4 * item_words());
+  }
 
   /// A function that finds the piece which holds coordinate `along`, and then runs `statement`.
   [[nodiscard]] std::string function(
@@ -106,22 +127,30 @@ class ResourceWriter {
   }
 
   [[nodiscard]] std::string word_functions() const {
-    const auto word_in = [&](const std::string& piece) {
-      return fmt::format("{}[texel * {} + word]", piece, resource_.texel_bytes / 4);
+    const std::int32_t item = item_words();
+    const auto word_in = [&](const std::string& piece, std::int32_t later = 0) {
+      return fmt::format("{}[texel * {} + {}{}]", piece, resource_.texel_bytes / 4 / item,
+                         item == 1 ? "word" : fmt::format("(word >> {})", item / 2),
+                         later == 0 ? "" : fmt::format(" + {}", later));
     };
-    std::string text = function(fmt::format("void store_word{}(int texel, int word, uint value)", number_),
-                                "texel", [&](const std::string& piece) {
-                                  return fmt::format("{} = {}(value);", word_in(piece), word_type());
-                                });
-    std::set<std::int32_t> operations;
-    for (const ir::Instruction& instruction : shader_.code.code) {
-      if (instruction.op == ir::Op::kTargetEffect &&
-          static_cast<ShaderOp>(instruction.bits) == ShaderOp::kAtomicWord &&
-          instruction.slot == static_cast<std::int32_t>(number_)) {
-        operations.insert(instruction.part);
-      }
+    std::string text;
+    for (const std::int32_t width : parts_of(ShaderOp::kStoreWord)) {
+      const std::vector<std::string_view> names = {"x", "y", "z", "w"};
+      const auto values = [&](std::int32_t first, std::int32_t count, std::string_view between) {
+        return fmt::format("{}", fmt::join(names.begin() + first, names.begin() + first + count, between));
+      };
+      const std::string head = fmt::format("void store_word{}(int texel, int word, uint {})", number_,
+                                           values(0, width, ", uint "));
+      text += function(head, "texel", [&](const std::string& piece) {
+        std::string stores;
+        for (std::int32_t first = 0; first < width; first += item) {
+          stores += fmt::format("{}{} = {}({});", first == 0 ? "" : " ", word_in(piece, first / item),
+                                item_type(), values(first, item, ", "));
+        }
+        return stores;
+      });
     }
-    for (const std::int32_t code : operations) {
+    for (const std::int32_t code : parts_of(ShaderOp::kAtomicWord)) {
       const auto operation = static_cast<ir::Atomic>(code);
       const std::string compared =
           operation == ir::Atomic::kCompareSwap ? fmt::format("{}(b), ", word_type()) : "";

@@ -39,7 +39,7 @@ class TexelLowering {
                                     ? b_.less(position(0, element), b_.uniform(Word::Kind::kExtent))
                                     : b_.boolean(true));
     }
-    ir::widen(b_, kernel_, widening,
+    ir::widen(b_, with_joined_scatters(kernel_), widening,
               [this](const Instruction& instruction, int element) { return rewrite(instruction, element); });
     int target = 0;
     for (std::size_t slot = 0; slot < streams_.size(); ++slot) {
@@ -82,8 +82,10 @@ class TexelLowering {
         streams_[instruction.slot]->set_output(instruction.part, element, instruction.args[0]);
         return ir::kNone;
       case Op::kScatter:
+        streams_[instruction.slot]->scatter(instruction);
+        return ir::kNone;
       case Op::kScatterAtomic:
-        return streams_[instruction.slot]->scatter(instruction);
+        return streams_[instruction.slot]->scatter_atomic(instruction);
       default:
         return std::nullopt;
     }

@@ -24,7 +24,7 @@ enum class ShaderOp : std::uint8_t {
   kPositiveIndex,  ///< The larger of 0 and kIndex of a.
 
   kStoreTexel,  ///< x, y, and then the texel's words.
-  kStoreWord,   ///< Texel a, word b, value c.
+  kStoreWord,   ///< Texel a, word b, and then `part` values. That is 1, 2 or 4, and divides b.
   kAtomicWord,  ///< Atomic `part` on texel a, word b, with operands c and d. Gives the old word.
   kCheckLoops,  ///< Carries out the variant's LoopGuard.
 };

@@ -1,11 +1,16 @@
 #pragma once
 
+#include <map>
 #include <span>
 #include <vector>
 
 #include "backends/gl/codegen/invocation.hpp"
 
 namespace runnel::gl {
+
+/// Marks each kScatter that is followed by another to the same row, so that the two can share a test
+/// of their bounds and a store. A software driver pays for each store, whatever its width.
+[[nodiscard]] ir::Kernel with_joined_scatters(ir::Kernel kernel);
 
 /// Emits the reads and writes of one stream parameter, by the formulas of layout.hpp.
 class StreamAccess {
@@ -22,8 +27,9 @@ class StreamAccess {
   void store_plane(std::int32_t plane);
   [[nodiscard]] std::int32_t plane_count() const { return static_cast<std::int32_t>(planes_.size()); }
 
-  /// Carries out a kScatter or a kScatterAtomic.
-  ir::Value scatter(const ir::Instruction& instruction);
+  /// Carries out a kScatter, or keeps it until the last of those that it is joined with.
+  void scatter(const ir::Instruction& instruction);
+  [[nodiscard]] ir::Value scatter_atomic(const ir::Instruction& instruction);
 
  private:
   /// Where a component lies in its plane's slot.
@@ -35,6 +41,17 @@ class StreamAccess {
   };
   /// x and y in a texture; in a buffer, the texel's number and no y.
   using Address = std::array<ir::Value, 2>;
+  /// Where some neighbours in a texel of a scatter array start.
+  struct Spot {
+    ir::Value inside;
+    ir::Value texel;
+    ir::Value lane;
+  };
+  /// A word of which only the bits in `mask` are written.
+  struct PartWord {
+    ir::Value bits = ir::kNone;
+    std::uint32_t mask = 0;
+  };
 
   [[nodiscard]] Field field(std::int32_t part) const;
   [[nodiscard]] Resource describe(std::int32_t plane) const;
@@ -64,6 +81,13 @@ class StreamAccess {
   /// The one or two words of a value.
   [[nodiscard]] std::vector<ir::Value> words_of(ir::Value value);
 
+  /// Of the `together` elements from `x`, in the row through `index`.
+  [[nodiscard]] Spot spot_of(ir::Value x, std::span<const ir::Value> index, int together);
+  [[nodiscard]] std::int32_t scatter_resource(std::int32_t plane, bool signed_words);
+  /// How many neighbours the joined scatters always write together, within one texel.
+  [[nodiscard]] int elements_together(ir::Value base) const;
+  void store_words(const Spot& spot, std::int32_t plane, int together, const std::array<PartWord, 4>& words);
+
   ShaderBuilder& b_;
   const GridTexel& own_;
   std::int32_t slot_;
@@ -72,6 +96,8 @@ class StreamAccess {
   int lane_bits_;
   std::vector<Plane> planes_;
   std::vector<std::array<ir::Value, 4>> output_words_;  ///< By plane.
+  /// The values of scatters that wait for the next, by the constant part of x and by component.
+  std::map<std::pair<std::int32_t, std::int32_t>, ir::Value> joined_;
 };
 
 }  // namespace runnel::gl

@@ -26,7 +26,7 @@ struct StreamForm {
   bool folded = false;
   bool shifted = false;        ///< The view does not start at the allocation's origin.
   bool start_aligned = false;  ///< Its rows start on a texel's first lane.
-  bool end_aligned = false;    ///< They end on a texel's last lane.
+  bool end_aligned = false;    ///< They end on a texel's last lane, or, if scattered to, at padding.
   std::uint8_t covers = 0;     ///< They are at least this many times as long as the domain's.
   bool same_texels = false;    ///< Each element is in the same texel, by number, as in the grid.
 };
