@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <tuple>
 
 #include "runtime/ir/number_formats.hpp"
 #include "runtime/ir/scaling.hpp"
@@ -183,8 +184,8 @@ class Compactor {
   Compactor(const Call& call, const Launch& base, const Shape& domain)
       : call_(call), base_(base), rank_(domain.rank()), schedule_(schedule_for(call, volume(base.domain))) {}
 
-  /// `vout` is a slot of the adapted kernel.
-  AnyStream collect(std::int32_t vout) const {
+  /// The results, and how many of them were pushed. `vout` is a slot of the adapted kernel.
+  std::pair<AnyStream, std::int64_t> collect(std::int32_t vout) const {
     std::vector<Stream<std::uint32_t>> pyramid{call_.device.stream<std::uint32_t>({volume(base_.domain)})};
     run(Key("count"), vout, {}, pyramid.back(), [](Deriver& deriver) { return deriver.counter(); });
     while (pyramid.back().size() > 1) {
@@ -206,7 +207,7 @@ class Compactor {
       }
       run(Key("emit", type), vout, places, results, [&](Deriver& deriver) { return deriver.emitter(type); });
     }
-    return results;
+    return {results, count};
   }
 
   void write_other_outputs() const {
@@ -276,6 +277,7 @@ void record_vout(Call& call) {
   }
   // Each starts as an empty stream, which also tells the adapted kernel its type.
   std::vector<AnyStream> results(call.views.size());
+  std::vector<std::int64_t> counts(results.size());
   for (std::size_t slot = 0; slot < results.size(); ++slot) {
     if (call.parameters()[slot].kind == kVout) {
       const AnyStream& handle = *call.arguments[slot].stream;
@@ -290,7 +292,8 @@ void record_vout(Call& call) {
     const Compactor compactor(call, base, domain);
     for (std::size_t slot = 0; slot < base.views.size(); ++slot) {
       if (base.kind(slot) == kVout) {
-        results[base.kernel->draft_slots[slot]] = compactor.collect(static_cast<std::int32_t>(slot));
+        const std::int32_t own = base.kernel->draft_slots[slot];
+        std::tie(results[own], counts[own]) = compactor.collect(static_cast<std::int32_t>(slot));
       }
     }
     if (base.kernel->code.contains(Op::kOutput)) {
@@ -300,6 +303,9 @@ void record_vout(Call& call) {
   for (std::size_t slot = 0; slot < results.size(); ++slot) {
     if (results[slot]) {
       *call.arguments[slot].rebindable = results[slot];
+      if (std::int64_t* const pushed = call.arguments[slot].pushed) {
+        *pushed = counts[slot];
+      }
     }
   }
 }

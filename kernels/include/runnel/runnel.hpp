@@ -7,6 +7,7 @@
 #include <runnel/kernel.hpp>
 #include <runnel/measure.hpp>
 #include <runnel/module.hpp>
+#include <runnel/print.hpp>
 #include <runnel/stream.hpp>
 #include <runnel/tunable.hpp>
 #include <runnel/tune.hpp>

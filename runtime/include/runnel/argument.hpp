@@ -16,6 +16,7 @@ struct ImageFormat;
 struct Argument {
   const AnyStream* stream = nullptr;
   AnyStream* rebindable = nullptr;      ///< The same handle, if a `vout` may rebind it.
+  std::int64_t* pushed = nullptr;       ///< If set, gets the number of values in a `vout`, without padding.
   const ImageFormat* format = nullptr;  ///< If the stream holds the pixels of an image.
 
   const ElementType* type = nullptr;  ///< Of the host values. Null for a 64-bit integer.
