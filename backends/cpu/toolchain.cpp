@@ -35,7 +35,8 @@ HostCompiler require_compiler() {
 
 }  // namespace
 
-Toolchain::Toolchain(const std::string& cache_dir) : compiler_(require_compiler()), cache_(cache_dir) {}
+Toolchain::Toolchain(const std::string& cache_dir)
+    : compiler_(require_compiler()), cache_(cache_dir, CacheKind::kCpuKernel) {}
 
 Toolchain::Processor Toolchain::find_processor() {
   Processor processor{.identity = fmt::format("{} {}", getauxval(AT_HWCAP), getauxval(AT_HWCAP2))};
@@ -75,10 +76,14 @@ void Toolchain::compile(const std::string& source, const std::string& library) c
 
 std::shared_ptr<const Entry> Toolchain::load(const std::string& source) const {
   try {
-    const CachedFile file =
-        cache_.file(content_key({source, kFlags, compiler_.identity, processor_.identity}),
-                    [&](const std::string& path) { compile(source, path); });
+    const std::string key = content_key({source, kFlags, compiler_.identity, processor_.identity});
+    const auto make = [&](const std::string& path) { compile(source, path); };
+    CachedFile file = cache_.file(key, make);
     void* handle = dlopen(file.path.c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (handle == nullptr && !file.scratch) {  // Another process may just have removed the entry.
+      file = Cache("", CacheKind::kCpuKernel).file(key, make);
+      handle = dlopen(file.path.c_str(), RTLD_NOW | RTLD_LOCAL);
+    }
     if (handle == nullptr) {
       throw Error(dlerror());
     }

@@ -2,8 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <cstring>
 #include <runnel/error.hpp>
 #include <string>
+#include <utility>
+
+#include "runtime/support/cache.hpp"
 
 namespace runnel::gl {
 namespace {
@@ -27,20 +31,90 @@ std::string read_log(PFNGLGETSHADERINFOLOGPROC get_log, GLuint object) {
   return log;
 }
 
+bool has_binaries(const State& state) {
+  GLint formats = 0;
+  if (state.caps().gles() || state.caps().version >= 41) {
+    state.gl().GetIntegerv(GL_NUM_PROGRAM_BINARY_FORMATS, &formats);
+  }
+  return formats > 0;
+}
+
+/// For calls whose failure costs only time.
+bool raised_no_error(const State& state) {
+  try {
+    state.check("use a program binary");
+    return true;
+  } catch (const DeviceError&) {
+    return false;
+  }
+}
+
 }  // namespace
 
-LinkedProgram::LinkedProgram(State& state, Stage stage, std::string_view source, Shaders form)
+LinkedProgram::LinkedProgram(State& state, Stage stage, std::string_view source, Shaders form,
+                             std::string_view vertex)
     : state_(state), name_(state.gl().CreateProgram()) {
   try {
+    const Capabilities& caps = state.caps();
+    std::string vertex_source(vertex);
+    if (stage == Stage::kFragment && vertex.empty()) {
+      vertex_source = caps.glsl_header + std::string(kVertexShader);
+    }
+    state.check("create a program");
+    // Mesa crashes when asked for the binary of a SPIR-V program, so there the SPIR-V is kept instead.
+    const Cache cache(form == Shaders::kGlsl && has_binaries(state) ? state.cache_dir() : "",
+                      CacheKind::kGlProgram);
+    const std::string key = content_key({caps.renderer, caps.driver, vertex_source, source});
+    if (const std::optional<std::string> entry = cache.read(key); entry && load_binary(*entry)) {
+      return;
+    }
     if (stage == Stage::kFragment) {  // In the same form: Mesa crashes on a mixed program.
-      attach(Stage::kVertex, state.caps().glsl_header + std::string(kVertexShader), form);
+      attach(Stage::kVertex, vertex_source, form);
     }
     attach(stage, source, form);
+    if (cache.enabled()) {
+      state.gl().ProgramParameteri(name_, GL_PROGRAM_BINARY_RETRIEVABLE_HINT, GL_TRUE);
+    }
     link();
+    if (const std::string entry = cache.enabled() ? binary() : ""; !entry.empty()) {
+      cache.write(key, entry);
+    }
   } catch (...) {
     state_.delete_program(name_);
     throw;
   }
+}
+
+bool LinkedProgram::load_binary(std::string_view entry) {
+  const Functions& gl = state_.gl();
+  GLenum format = 0;
+  if (entry.size() <= sizeof format) {
+    return false;
+  }
+  std::memcpy(&format, entry.data(), sizeof format);
+  entry.remove_prefix(sizeof format);
+  gl.ProgramBinary(name_, format, entry.data(), static_cast<GLsizei>(entry.size()));
+  GLint linked = GL_FALSE;
+  gl.GetProgramiv(name_, GL_LINK_STATUS, &linked);
+  if (raised_no_error(state_) && linked != GL_FALSE) {
+    ++shader_counts().binaries_loaded;
+    return true;
+  }
+  state_.delete_program(std::exchange(name_, gl.CreateProgram()));
+  return false;
+}
+
+std::string LinkedProgram::binary() const {
+  const Functions& gl = state_.gl();
+  GLint room = 0;
+  gl.GetProgramiv(name_, GL_PROGRAM_BINARY_LENGTH, &room);
+  GLenum format = 0;
+  GLsizei length = 0;
+  std::string entry(sizeof format + room, '\0');
+  gl.GetProgramBinary(name_, room, &length, &format, entry.data() + sizeof format);
+  std::memcpy(entry.data(), &format, sizeof format);
+  entry.resize(raised_no_error(state_) && length > 0 ? sizeof format + length : 0);
+  return entry;
 }
 
 void LinkedProgram::attach(Stage stage, std::string_view source, Shaders form) const {
@@ -49,7 +123,7 @@ void LinkedProgram::attach(Stage stage, std::string_view source, Shaders form) c
   gl.AttachShader(name_, shader);
   gl.DeleteShader(shader);  // It lasts as long as the program.
   if (form == Shaders::kSpirv) {
-    const std::vector<std::uint32_t> words = compile_spirv(stage, source);
+    const std::vector<std::uint32_t> words = compile_spirv(stage, source, state_.cache_dir());
     gl.ShaderBinary(1, &shader, GL_SHADER_BINARY_FORMAT_SPIR_V, words.data(),
                     static_cast<GLsizei>(words.size() * sizeof(std::uint32_t)));
     gl.SpecializeShader(shader, "main", 0, nullptr, nullptr);
@@ -58,6 +132,7 @@ void LinkedProgram::attach(Stage stage, std::string_view source, Shaders form) c
     const auto length = static_cast<GLint>(source.size());
     gl.ShaderSource(shader, 1, &text, &length);
     gl.CompileShader(shader);
+    ++shader_counts().driver_compiles;
   }
   GLint compiled = GL_FALSE;
   gl.GetShaderiv(shader, GL_COMPILE_STATUS, &compiled);

@@ -3,8 +3,11 @@
 #include <glslang/Public/ResourceLimits.h>
 #include <glslang/Public/ShaderLang.h>
 
+#include <cstring>
 #include <runnel/error.hpp>
 #include <shaderc/shaderc.hpp>
+
+#include "runtime/support/cache.hpp"
 
 namespace runnel::gl {
 namespace {
@@ -14,29 +17,48 @@ constexpr shaderc_shader_kind kShadercKinds[] = {shaderc_vertex_shader, shaderc_
                                                  shaderc_compute_shader};
 constexpr EShLanguage kGlslangStages[] = {EShLangVertex, EShLangFragment, EShLangCompute};
 
-/// Starts glslang too. It is never freed, because its tables take 70 ms to build.
-const shaderc::Compiler& compiler() {
-  static const auto* const instance = new shaderc::Compiler;
-  return *instance;
-}
-
-}  // namespace
-
-std::vector<std::uint32_t> compile_spirv(Stage stage, std::string_view source) {
+std::string run_shaderc(Stage stage, std::string_view source) {
   shaderc::CompileOptions options;
   options.SetTargetEnvironment(shaderc_target_env_opengl, shaderc_env_version_opengl_4_5);
-  const shaderc::SpvCompilationResult result = compiler().CompileGlslToSpv(
+  const shaderc::SpvCompilationResult result = use_shaderc().CompileGlslToSpv(
       source.data(), source.size(), kShadercKinds[static_cast<int>(stage)], "shader", options);
   if (result.GetCompilationStatus() != shaderc_compilation_status_success) {
     throw DeviceError("shaderc could not compile a shader to SPIR-V:\n" + result.GetErrorMessage());
   }
-  return {result.begin(), result.end()};
+  return {reinterpret_cast<const char*>(result.begin()), reinterpret_cast<const char*>(result.end())};
+}
+
+}  // namespace
+
+ShaderCounts& shader_counts() {
+  static ShaderCounts counts;
+  return counts;
+}
+
+// Starts glslang too. It is never freed, because its tables take 70 ms to build.
+const shaderc::Compiler& use_shaderc() {
+  static const auto* const instance = new shaderc::Compiler;
+  ++shader_counts().shaderc_runs;
+  return *instance;
+}
+
+std::vector<std::uint32_t> compile_spirv(Stage stage, std::string_view source, const std::string& cache_dir) {
+  const Cache cache(cache_dir, CacheKind::kSpirv);
+  const std::string key = content_key({std::to_string(static_cast<int>(stage)), source});
+  std::optional<std::string> bytes = cache.read(key);
+  if (!bytes) {
+    bytes = run_shaderc(stage, source);
+    cache.write(key, *bytes);
+  }
+  std::vector<std::uint32_t> words(bytes->size() / sizeof(std::uint32_t));
+  std::memcpy(words.data(), bytes->data(), words.size() * sizeof(std::uint32_t));
+  return words;
 }
 
 // shaderc refuses `300 es` and adds SPIR-V's own rules, so this asks the compiler inside it.
 std::string glsl_errors(Stage stage, std::string_view source) {
   constexpr int kVersionIfNoneGiven = 100;
-  if (!compiler().IsValid()) {
+  if (!use_shaderc().IsValid()) {
     return "shaderc did not start";
   }
   glslang::TShader shader(kGlslangStages[static_cast<int>(stage)]);

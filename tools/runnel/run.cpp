@@ -40,9 +40,9 @@ bool saved_since(const std::set<std::string>& paths, fs::file_time_type start) {
   });
 }
 
-CachedFile find_or_build(const RunRequest& request) {
+CachedFile find_or_build(const RunRequest& request, const std::string& cache_dir) {
   const ProgramBuilder builder(request);
-  const Cache cache(resolve_settings({}).cache_dir);
+  const Cache cache(cache_dir, CacheKind::kHostProgram);
   const std::string recipe = builder.recipe_key();
   if (const std::optional<std::string> input_list = cache.read(recipe)) {
     if (const std::string key = program_key(recipe, *input_list); cache.read(key)) {
@@ -63,18 +63,19 @@ CachedFile find_or_build(const RunRequest& request) {
   return cache.file(key, [&](const std::string& path) { fs::copy_file(program, path); });
 }
 
-[[noreturn]] void become(CachedFile program, std::vector<std::string> arguments) {
+/// Returns only if a cached file does not start, as when another process has just removed it.
+void become(CachedFile program, std::vector<std::string> arguments) {
   std::vector<char*> argv(arguments.size() + 1);
   std::transform(arguments.begin(), arguments.end(), argv.begin(),
                  [](std::string& word) { return word.data(); });
-  if (program.scratch) {
-    const int file = open(program.path.c_str(), O_RDONLY | O_CLOEXEC);
-    program.scratch.reset();
-    fexecve(file, argv.data(), environ);
-  } else {
+  if (!program.scratch) {
     execv(program.path.c_str(), argv.data());
+    return;
   }
-  throw Error(fmt::format("cannot start '{}': {}. RUNNEL_CACHE_DIR and TMPDIR must allow programs to run",
+  const int file = open(program.path.c_str(), O_RDONLY | O_CLOEXEC);
+  program.scratch.reset();
+  fexecve(file, argv.data(), environ);
+  throw Error(fmt::format("cannot start '{}': {}. RUNNEL_CACHE_DIR or TMPDIR must allow programs to run",
                           program.path, std::strerror(errno)));
 }
 
@@ -89,7 +90,9 @@ int run(const RunRequest& request) {
   }
   std::vector<std::string> arguments = {fs::path(request.files.front()).replace_extension()};
   append(arguments, request.arguments);
-  become(find_or_build(request), std::move(arguments));
+  become(find_or_build(request, resolve_settings({}).cache_dir), arguments);
+  become(find_or_build(request, ""), arguments);
+  return 1;
 }
 
 }  // namespace runnel::tool
