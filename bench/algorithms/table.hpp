@@ -7,6 +7,7 @@
 #include <map>
 #include <optional>
 #include <runnel/device.hpp>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,9 @@ struct Bench {
     return only.empty() || only.find(column) != std::string::npos;
   }
 };
+
+/// Reads the command line and opens the devices. Throws with the usage if it is wrong.
+[[nodiscard]] Bench start(const std::string& program, std::span<char*> arguments);
 
 /// One way to do a row's work.
 struct Entry {
