@@ -271,26 +271,13 @@ ReadyShader& PassProgram::shader_for(const Pass& pass, const Variant& variant) {
   });
 }
 
-bool PassProgram::any_fragment_survives(const Variant& variant, ChunkView& view) {
-  const Functions& gl = driver_.state().gl();
-  GLuint query = 0;
-  GLuint survived = 0;
-  gl.GenQueries(1, &query);
-  gl.BeginQuery(GL_ANY_SAMPLES_PASSED, query);
-  stage_.launch(driver_.state(), variant.grid, view);
-  gl.EndQuery(GL_ANY_SAMPLES_PASSED);
-  gl.GetQueryObjectuiv(query, GL_QUERY_RESULT, &survived);
-  gl.DeleteQueries(1, &query);
-  return survived != 0;
-}
-
 bool PassProgram::run_chunk(const Pass& pass, ChunkView& view, const Variant& variant) {
   ReadyShader& shader = shader_for(pass, variant);
   if (variant.grid.guard == LoopGuard::kProbe) {
     view.chunk().probing = true;
     shader.bind(view, nullptr);
     view.chunk().probing = false;
-    if (any_fragment_survives(variant, view)) {
+    if (driver_.state().any_fragment_survives([&] { stage_.launch(driver_.state(), variant.grid, view); })) {
       return false;
     }
   }

@@ -28,7 +28,6 @@ class PassProgram final : public Program {
   [[nodiscard]] bool run_chunks(const Pass& pass, const Layout& grid, LoopGuard guard, std::int32_t unroll);
   [[nodiscard]] bool run_chunk(const Pass& pass, ChunkView& view, const Variant& variant);
   [[nodiscard]] ReadyShader& shader_for(const Pass& pass, const Variant& variant);
-  [[nodiscard]] bool any_fragment_survives(const Variant& variant, ChunkView& view);
 
   GlDriver& driver_;
   const StageRunner& stage_;

@@ -197,13 +197,24 @@ bool State::bind_foreign_texture(GLenum target, GLuint texture) {
 }
 
 void State::bind_image(int unit, const GlSlab& slab, GLenum access) {
+  bind_image(unit, slab.name(), slab.format().internal, access);
+}
+
+void State::bind_image(int unit, GLuint texture, GLenum format, GLenum access) {
   wait_for_queued_work();
-  if (update(images_.at(unit), {slab.name(), access})) {
+  if (update(images_.at(unit), {texture, access})) {
     if (guard_) {
       guard_->save_image(unit);
     }
-    gl_.BindImageTexture(unit, slab.name(), 0, GL_FALSE, 0, access, slab.format().internal);
+    gl_.BindImageTexture(unit, texture, 0, GL_TRUE, 0, access, format);
   }
+}
+
+void State::bind_uniform_block(int binding, const GlSlab& slab) {
+  if (guard_) {
+    guard_->save_uniform_block(binding);
+  }
+  gl_.BindBufferBase(GL_UNIFORM_BUFFER, binding, slab.name());
 }
 
 void State::bind_storage_block(int binding, const GlSlab& slab, std::int64_t offset, std::int64_t bytes) {
@@ -290,6 +301,27 @@ void State::draw(const Rect& rect) {
   gl_.DrawArrays(GL_TRIANGLES, 0, 3);
   note_queued_work();
   check("draw");
+}
+
+bool State::any_fragment_survives(const std::function<void()>& draws) {
+  if (guard_) {
+    guard_->require_no_occlusion_query();
+  }
+  GLuint query = 0;
+  GLuint survived = 0;
+  gl_.GenQueries(1, &query);
+  gl_.BeginQuery(GL_ANY_SAMPLES_PASSED, query);
+  try {
+    draws();
+  } catch (...) {
+    gl_.EndQuery(GL_ANY_SAMPLES_PASSED);
+    gl_.DeleteQueries(1, &query);
+    throw;
+  }
+  gl_.EndQuery(GL_ANY_SAMPLES_PASSED);
+  gl_.GetQueryObjectuiv(query, GL_QUERY_RESULT, &survived);
+  gl_.DeleteQueries(1, &query);
+  return survived != 0;
 }
 
 void State::dispatch(std::uint32_t groups_x, std::uint32_t groups_y, std::uint32_t groups_z) {

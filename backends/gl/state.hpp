@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -51,6 +52,10 @@ class State {
   void bind_sampler(int unit, GlSlab& slab);
   /// A texture slab. `access` is GL_READ_ONLY, GL_WRITE_ONLY or GL_READ_WRITE.
   void bind_image(int unit, const GlSlab& slab, GLenum access);
+  /// All layers of a texture that is always bound in this format.
+  void bind_image(int unit, GLuint texture, GLenum format, GLenum access);
+  /// All of a buffer slab.
+  void bind_uniform_block(int binding, const GlSlab& slab);
   /// A range of a buffer slab, in bytes, within the limits on block size and offset alignment.
   void bind_storage_block(int binding, const GlSlab& slab, std::int64_t offset, std::int64_t bytes);
   /// Texture slabs for the outputs at locations 0, 1, and so on.
@@ -59,6 +64,8 @@ class State {
   void bind_no_targets(std::int32_t width, std::int32_t height);
   /// Runs the fragment program once for each texel of `rect`. Throws DeviceError.
   void draw(const Rect& rect);
+  /// Calls `draws`, and waits to learn whether they left any fragment undiscarded.
+  [[nodiscard]] bool any_fragment_survives(const std::function<void()>& draws);
   /// Runs the compute program. Throws DeviceError.
   void dispatch(std::uint32_t groups_x, std::uint32_t groups_y = 1, std::uint32_t groups_z = 1);
   /// Call it after a pass that wrote images or storage blocks. All later work then sees the writes.

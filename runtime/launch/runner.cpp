@@ -246,10 +246,11 @@ void Runner::run(const Launch& launch) {
   if (launch.foreign) {
     return launch.foreign->run(*this, launch);
   }
-  // Loading a mirror runs passes of its own, so it comes before this launch takes its program.
+  // Loading a mirror or a foreign form runs passes of its own, so it comes before this launch takes its
+  // program.
   for (std::size_t slot = 0; slot < launch.views.size(); ++slot) {
     const View& view = launch.views[slot];
-    if (view.contents && view.contents->mirror &&
+    if (view.contents && (view.contents->mirror || view.contents->foreign) &&
         (launch.kind(slot) != ParameterKind::kOutput || !view.is_whole())) {
       materialize(*view.contents);
     }

@@ -149,7 +149,8 @@ void StateGuard::list_state(const ContextQueries& queries) {
   buffer_targets_ = {{GL_COPY_READ_BUFFER, GL_COPY_READ_BUFFER_BINDING},
                      {GL_COPY_WRITE_BUFFER, GL_COPY_WRITE_BUFFER_BINDING},
                      {GL_PIXEL_PACK_BUFFER, GL_PIXEL_PACK_BUFFER_BINDING},
-                     {GL_PIXEL_UNPACK_BUFFER, GL_PIXEL_UNPACK_BUFFER_BINDING}};
+                     {GL_PIXEL_UNPACK_BUFFER, GL_PIXEL_UNPACK_BUFFER_BINDING},
+                     {GL_UNIFORM_BUFFER, GL_UNIFORM_BUFFER_BINDING}};
   add_if(since(43, 31), buffer_targets_, {{GL_SHADER_STORAGE_BUFFER, GL_SHADER_STORAGE_BUFFER_BINDING}});
   add_if(since(44, kInNoVersion) || queries.has_extension("GL_ARB_query_buffer_object"), buffer_targets_,
          {{GL_QUERY_BUFFER, GL_QUERY_BUFFER_BINDING}});
@@ -510,22 +511,32 @@ void StateGuard::save_image(int unit) {
 }
 
 void StateGuard::save_storage_block(int binding) {
-  if (!is_new(GL_SHADER_STORAGE_BUFFER, binding)) {
+  save_block(GL_SHADER_STORAGE_BUFFER, binding, GL_SHADER_STORAGE_BUFFER_BINDING,
+             GL_SHADER_STORAGE_BUFFER_START, GL_SHADER_STORAGE_BUFFER_SIZE);
+}
+
+void StateGuard::save_uniform_block(int binding) {
+  save_block(GL_UNIFORM_BUFFER, binding, GL_UNIFORM_BUFFER_BINDING, GL_UNIFORM_BUFFER_START,
+             GL_UNIFORM_BUFFER_SIZE);
+}
+
+void StateGuard::save_block(GLenum target, int binding, GLenum buffer_query, GLenum start_query,
+                            GLenum size_query) {
+  if (!is_new(target, binding)) {
     return;
   }
   GLint64 start = 0;
   GLint64 size = 0;
-  gl_.GetInteger64i_v(GL_SHADER_STORAGE_BUFFER_START, binding, &start);
-  gl_.GetInteger64i_v(GL_SHADER_STORAGE_BUFFER_SIZE, binding, &size);
-  undo_.emplace_back(
-      [this, binding, start, size, found = integer(GL_SHADER_STORAGE_BUFFER_BINDING, binding)] {
-        const GLuint buffer = unless_deleted(found, deleted_buffers_);
-        if (buffer == 0 || size == 0) {
-          gl_.BindBufferBase(GL_SHADER_STORAGE_BUFFER, binding, buffer);
-        } else {
-          gl_.BindBufferRange(GL_SHADER_STORAGE_BUFFER, binding, buffer, start, size);
-        }
-      });
+  gl_.GetInteger64i_v(start_query, binding, &start);
+  gl_.GetInteger64i_v(size_query, binding, &size);
+  undo_.emplace_back([this, target, binding, start, size, found = integer(buffer_query, binding)] {
+    const GLuint buffer = unless_deleted(found, deleted_buffers_);
+    if (buffer == 0 || size == 0) {
+      gl_.BindBufferBase(target, binding, buffer);
+    } else {
+      gl_.BindBufferRange(target, binding, buffer, start, size);
+    }
+  });
 }
 
 }  // namespace runnel::gl

@@ -36,6 +36,7 @@ class StateGuard {
   void save_texture(int unit, GLenum target);
   void save_image(int unit);
   void save_storage_block(int binding);
+  void save_uniform_block(int binding);
 
   /// Leaves the other viewports alone, which glViewport does not.
   void set_viewport(const std::array<GLfloat, 4>& box) const;
@@ -71,6 +72,8 @@ class StateGuard {
   void find_functions(const Context& context, const ContextQueries& queries);
   void list_state(const ContextQueries& queries);
 
+  /// The last three ask for the binding's buffer and range.
+  void save_block(GLenum target, int binding, GLenum buffer_query, GLenum start_query, GLenum size_query);
   void save_errors();
   void raise(GLenum error) const;
   void require_plain_rendering(bool will_draw);
