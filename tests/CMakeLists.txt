@@ -50,9 +50,17 @@ add_dependencies(test_tools runnel_tool brcc)
 runnel_add_suite(files runnel_io_internal)
 add_dependencies(test_files runnel_tool)
 
+runnel_add_suite(transfers)
+runnel_add_profile(transfers 3.3 3.0 --source-file=*/mapping_test.cpp)
+set_property(TEST "transfers: on OpenGL 3.3 and OpenGL ES 3.0" APPEND PROPERTY ENVIRONMENT RUNNEL_TEST_BACKENDS=fragment)
+
 runnel_add_suite(api)
 runnel_add_profile(api 3.3 3.0 --source-file=*/map_test.cpp,*/async_test.cpp)
 set_property(TEST "api: on OpenGL 3.3 and OpenGL ES 3.0" APPEND PROPERTY ENVIRONMENT RUNNEL_TEST_BACKENDS=fragment)
+# Unlike llvmpipe, softpipe has a clock that events can use.
+add_test(NAME "api: timed events on softpipe" COMMAND test_api "--test-case=timed events*")
+set_property(TEST "api: timed events on softpipe" PROPERTY ENVIRONMENT GALLIUM_DRIVER=softpipe
+                                                           RUNNEL_TEST_BACKENDS=fragment)
 set_property(SOURCE api/manual_test.cpp PROPERTY COMPILE_DEFINITIONS RUNNEL_DOCS_DIR="${PROJECT_SOURCE_DIR}/docs")
 
 # Programs that use the shared library as an application does, and check their own answers.

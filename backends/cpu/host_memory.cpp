@@ -60,6 +60,12 @@ HostSlab::~HostSlab() {
   }
 }
 
+bool HostSlab::is_padded() const {
+  constexpr std::uintptr_t kSmallestPage = 4096;
+  const std::uintptr_t last = reinterpret_cast<std::uintptr_t>(data_) + shape().bytes() - 1;
+  return block_ != nullptr || last % kSmallestPage + kReadPadding < kSmallestPage;
+}
+
 std::byte* address_of(const Allocation& allocation, const Coordinates& at) {
   return host(allocation.slab(0, 0)).data() +
          allocation.layout.texel_of(at) * allocation.layout.element_bytes;
@@ -75,6 +81,12 @@ SlabLimits HostDriver::slab_limits(Storage /*storage*/) const {
 
 std::unique_ptr<Slab> HostDriver::allocate(const SlabShape& shape) {
   return std::make_unique<HostSlab>(shape);
+}
+
+std::byte* HostDriver::map(Slab& slab) { return host(slab).data(); }
+
+std::unique_ptr<Slab> HostDriver::borrow(const SlabShape& shape, std::byte* data) {
+  return std::make_unique<HostSlab>(shape, data);
 }
 
 void HostDriver::clear(Slab& slab) { std::memset(host(slab).data(), 0, slab.shape().bytes()); }

@@ -12,7 +12,12 @@ class HostSlab final : public Slab {
  public:
   /// Throws DeviceError if the system has no room.
   explicit HostSlab(const SlabShape& shape);
+  /// The caller's own memory, which may have neither that alignment nor that padding.
+  HostSlab(const SlabShape& shape, std::byte* data) : Slab(shape), data_(data) {}
   ~HostSlab() override;
+
+  /// Whether the kReadPadding bytes after its end can be read.
+  [[nodiscard]] bool is_padded() const;
 
   [[nodiscard]] std::byte* data() const { return data_; }
   [[nodiscard]] std::size_t row_bytes() const { return std::size_t{shape().texel_bytes} * shape().width; }
@@ -39,6 +44,8 @@ class HostDriver : public Driver {
   void upload(Slab& slab, const Rect& rect, const std::byte* data, std::size_t row_bytes) override;
   void download(Slab& slab, const Rect& rect, std::byte* data, std::size_t row_bytes) override;
   void copy(Slab& from, const Rect& rect, Slab& to, std::int32_t x, std::int32_t y) override;
+  [[nodiscard]] std::byte* map(Slab& slab) override;
+  [[nodiscard]] std::unique_ptr<Slab> borrow(const SlabShape& shape, std::byte* data) override;
   void wait() override {}
 };
 

@@ -59,29 +59,39 @@ void finish_streaming() {
 class NativeProgram final : public Program {
  public:
   NativeProgram(const Toolchain& toolchain, const ir::Kernel& kernel)
-      : entry_(toolchain.load(generate_source(kernel))),
-        parameters_(kernel.parameters()),
+      : toolchain_(toolchain),
+        kernel_(kernel),
+        entry_(toolchain.load(generate_source(kernel))),
         knows_its_place_(kernel.contains(ir::Op::kPosition) || kernel.group_size > 0),
         element_cost_(element_cost(kernel)) {}
 
   [[nodiscard]] Placement placement() const override { return {.in_place = true}; }
 
   void run(const Pass& pass) override {
-    std::vector<View> views(parameters_.size());
+    std::vector<View> views(kernel_.parameters().size());
     bool flatten = !knows_its_place_;
+    bool padded = true;
     std::int64_t output_bytes = 0;
     for (std::size_t slot = 0; slot < views.size(); ++slot) {
-      const ParameterKind kind = parameters_[slot].kind;
+      const ParameterKind kind = kernel_.parameters()[slot].kind;
       if (kind != ParameterKind::kConstant) {
         views[slot] = view_of(pass.bindings[slot]);
       }
+      if (kind == ParameterKind::kInput || kind == ParameterKind::kGather) {
+        padded = padded && static_cast<HostSlab&>(pass.bindings[slot].allocation->slab(0, 0)).is_padded();
+      }
       flatten = flatten && (kind != ParameterKind::kInput || is_dense(views[slot]));
-      output_bytes += kind == ParameterKind::kOutput ? volume(pass.domain) * parameters_[slot].type.size : 0;
+      output_bytes +=
+          kind == ParameterKind::kOutput ? volume(pass.domain) * kernel_.parameters()[slot].type.size : 0;
     }
     Arguments arguments{.views = views.data(),
                         .constants = pass.constants.data(),
                         .streaming = output_bytes >= kStreamingBytes};
     std::copy(pass.domain.begin(), pass.domain.end(), arguments.domain);
+    if (!padded && !exact_entry_) {
+      exact_entry_ = toolchain_.load("#define RUNNEL_EXACT_READS true\n" + generate_source(kernel_));
+    }
+    running_ = padded ? entry_.get() : exact_entry_.get();
     run_domain(arguments,
                flatten ? Coordinates{static_cast<std::int32_t>(volume(pass.domain)), 1, 1, 1} : pass.domain);
   }
@@ -116,7 +126,7 @@ class NativeProgram final : public Program {
             .w = number / domain[1] / domain[2]};
     for (std::int64_t left = last - first + first % row_steps; left > 0; left -= row_steps) {
       row.end = static_cast<int>(std::min<std::int64_t>(left * step, domain[0]));
-      entry_->run(arguments, row, workspace);
+      running_->run(arguments, row, workspace);
       row.begin = 0;
       if (++row.y == domain[1]) {
         row.y = 0;
@@ -129,8 +139,11 @@ class NativeProgram final : public Program {
     }
   }
 
+  const Toolchain& toolchain_;
+  ir::Kernel kernel_;
   std::shared_ptr<const Entry> entry_;
-  std::vector<Parameter> parameters_;
+  std::shared_ptr<const Entry> exact_entry_;  ///< The same steps, with no read beyond an element.
+  const Entry* running_ = nullptr;
   bool knows_its_place_;
   std::int64_t element_cost_;
 };

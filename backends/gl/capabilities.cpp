@@ -25,6 +25,7 @@ struct QuirkRule {
 constexpr QuirkRule kQuirkRules[] = {
     {Quirk::kLoopCap, "llvmpipe", 26},
     {Quirk::kSlowStorageReads, "llvmpipe", kNotFixed},
+    {Quirk::kWrongTimers, "llvmpipe", kNotFixed},
     {Quirk::kOneGibSlabs, "zink", kNotFixed},
     {Quirk::kOneGibSlabs, "softpipe", kNotFixed},
     {Quirk::kUnorderedPixelPacks, "zink", kNotFixed},
@@ -78,6 +79,7 @@ void choose_gl_features(Capabilities& caps, const ContextQueries& context) {
   has.rectangle = has.texture_buffers = true;
   has.fp64 = has.precise = version >= 40;
   has.texture_storage = version >= 42;
+  has.buffer_storage = version >= 44;
   has.compute = has.no_attachments = has.explicit_layouts = has.copy_image = has.clear_buffer = version >= 43;
   has.spirv = version >= 46 || (version >= 45 && context.has_extension("GL_ARB_gl_spirv"));
 }
@@ -104,6 +106,7 @@ void choose_gles_features(Capabilities& caps, const ContextQueries& context, boo
   has.texture_buffers = core_or_extension("texture_buffer");
   has.precise = core_or_extension("gpu_shader5");
   has.copy_image = version >= 32;
+  has.buffer_storage = version >= 31 && context.has_extension("GL_EXT_buffer_storage");
 }
 
 Limits read_limits(const Capabilities& caps, const ContextQueries& context) {
@@ -219,6 +222,7 @@ Capabilities read_capabilities(Api api, const ContextQueries& context, const Mim
   }
   if (mimic.es31_minimum) {
     has.rectangle = has.texture_buffers = has.fp64 = has.precise = has.copy_image = has.clear_buffer = false;
+    has.buffer_storage = false;
   }
 
   Limits& limits = caps.limits;
@@ -241,6 +245,8 @@ std::string_view symptom(Quirk quirk) {
       return "a storage block reads several times slower than a texture buffer";
     case Quirk::kUnorderedPixelPacks:
       return "copies from textures into one buffer may overtake each other";
+    case Quirk::kWrongTimers:
+      return "timer queries may leave out most of the work";
     case Quirk::kOneGibSlabs:
       return "allocations above 1 GiB fail";
   }

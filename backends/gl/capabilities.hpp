@@ -53,10 +53,17 @@ struct Features {
   bool copy_image = false;
   bool clear_buffer = false;
   bool texture_storage = false;
+  bool buffer_storage = false;  ///< Buffers that stay mapped while the device uses them.
   bool spirv = false;
 };
 
-enum class Quirk : std::uint8_t { kLoopCap, kSlowStorageReads, kOneGibSlabs, kUnorderedPixelPacks };
+enum class Quirk : std::uint8_t {
+  kLoopCap,
+  kSlowStorageReads,
+  kOneGibSlabs,
+  kUnorderedPixelPacks,
+  kWrongTimers
+};
 
 struct Capabilities {
   Api api = Api::kGl;

@@ -82,6 +82,10 @@ void GlDriver::wait() {
   state_->check("finish its work");
 }
 
+std::shared_ptr<const std::int64_t> GlDriver::timestamp() {
+  return caps().gles() || caps().has(Quirk::kWrongTimers) ? nullptr : fences_.timestamp(*state_);
+}
+
 void GlDriver::mark_time() {
   if (caps().gles()) {  // It has timers only as an extension.
     return;
@@ -142,6 +146,10 @@ void GlDriver::upload(Slab& slab, const Rect& rect, const std::byte* data, std::
 void GlDriver::download(Slab& slab, const Rect& rect, std::byte* data, std::size_t row_bytes) {
   GlSlab::of(slab).download(rect, data, row_bytes);
 }
+
+std::byte* GlDriver::map(Slab& slab) { return GlSlab::of(slab).begin_mapping(); }
+
+void GlDriver::unmap(Slab& slab) { GlSlab::of(slab).end_mapping(); }
 
 void GlDriver::copy(Slab& from, const Rect& rect, Slab& to, std::int32_t x, std::int32_t y) {
   GlSlab::of(from).copy_to(rect, GlSlab::of(to), x, y);

@@ -44,6 +44,7 @@ class GlDriver final : public Driver {
   void wait() override;
   [[nodiscard]] Fence fence() override { return fences_.insert(*state_); }
   [[nodiscard]] bool passed(Fence fence, bool wait) override { return fences_.passed(*state_, fence, wait); }
+  [[nodiscard]] std::shared_ptr<const std::int64_t> timestamp() override;
   void mark_time() override;
   [[nodiscard]] double seconds_between_marks() override;
 
@@ -53,6 +54,9 @@ class GlDriver final : public Driver {
   void upload(Slab& slab, const Rect& rect, const std::byte* data, std::size_t row_bytes) override;
   void download(Slab& slab, const Rect& rect, std::byte* data, std::size_t row_bytes) override;
   void copy(Slab& from, const Rect& rect, Slab& to, std::int32_t x, std::int32_t y) override;
+  [[nodiscard]] std::byte* map(Slab& slab) override;
+  void unmap(Slab& slab) override;
+  [[nodiscard]] bool copies_on_host() const override { return caps().software_schedules; }
 
  private:
   void close() noexcept;

@@ -26,6 +26,7 @@ bool Fences::passed(const State& state, Fence fence, bool wait) {
       state.gl().DeleteSync(pending_.front());
       pending_.pop_front();
       ++last_passed_;
+      read_passed_timestamps(state);
     } else if (!wait) {
       return false;
     }
@@ -34,7 +35,27 @@ bool Fences::passed(const State& state, Fence fence, bool wait) {
   return true;
 }
 
+std::shared_ptr<const std::int64_t> Fences::timestamp(const State& state) {
+  Timestamp& stamp = timestamps_.emplace_back(Timestamp{.fence = last_passed_ + pending_.size() + 1,
+                                                        .nanoseconds = std::make_shared<std::int64_t>()});
+  state.gl().GenQueries(1, &stamp.query);
+  state.gl().QueryCounter(stamp.query, GL_TIMESTAMP);
+  return stamp.nanoseconds;
+}
+
+void Fences::read_passed_timestamps(const State& state) {
+  for (; !timestamps_.empty() && timestamps_.front().fence <= last_passed_; timestamps_.pop_front()) {
+    const Timestamp& stamp = timestamps_.front();
+    state.gl().GetQueryObjecti64v(stamp.query, GL_QUERY_RESULT, stamp.nanoseconds.get());
+    state.gl().DeleteQueries(1, &stamp.query);
+  }
+}
+
 void Fences::discard(State& state) noexcept {
+  for (const Timestamp& stamp : timestamps_) {
+    state.delete_query(stamp.query);
+  }
+  timestamps_.clear();
   for (GLsync sync : pending_) {
     state.delete_sync(sync);
   }

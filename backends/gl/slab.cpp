@@ -9,6 +9,12 @@
 #include "runtime/stream/strided_copy.hpp"
 
 namespace runnel::gl {
+namespace {
+
+constexpr GLbitfield kHostAccess = GL_MAP_READ_BIT | GL_MAP_WRITE_BIT;
+constexpr GLbitfield kPersistentAccess = kHostAccess | GL_MAP_PERSISTENT_BIT | GL_MAP_COHERENT_BIT;
+
+}  // namespace
 
 const TexelFormat& texel_format(std::uint32_t texel_bytes) {
   for (const TexelFormat& format : kTexelFormats) {
@@ -60,7 +66,16 @@ void GlSlab::release() noexcept {
 void GlSlab::allocate_buffer() {
   gl_.GenBuffers(1, &buffer_);
   gl_.BindBuffer(GL_COPY_WRITE_BUFFER, buffer_);
-  gl_.BufferData(GL_COPY_WRITE_BUFFER, shape().bytes(), nullptr, GL_DYNAMIC_COPY);
+  // A GPU may keep such a buffer in the host's memory, which would be a slow place for a stream.
+  persistent_ =
+      state_.caps().features.buffer_storage && (shape().staging || state_.caps().software_schedules);
+  if (persistent_) {
+    gl_.BufferStorage(GL_COPY_WRITE_BUFFER, shape().bytes(), nullptr,
+                      kPersistentAccess | GL_DYNAMIC_STORAGE_BIT);
+  } else {
+    gl_.BufferData(GL_COPY_WRITE_BUFFER, shape().bytes(), nullptr,
+                   shape().staging ? GL_STREAM_READ : GL_DYNAMIC_COPY);
+  }
 }
 
 void GlSlab::allocate_texture() {
@@ -150,6 +165,10 @@ void GlSlab::read_pixels(const Rect& rect, void* pixels, std::size_t row_bytes) 
 }
 
 std::byte* GlSlab::map(const Rect& rect, GLbitfield access) {
+  if (mapped_ != nullptr) {  // A buffer has one mapping at a time, and this one does not wait by itself.
+    gl_.Finish();
+    return mapped_ + offset(rect.x, rect.y);
+  }
   gl_.BindBuffer(GL_COPY_WRITE_BUFFER, buffer_);
   void* bytes = gl_.MapBufferRange(GL_COPY_WRITE_BUFFER, offset(rect.x, rect.y),
                                    offset(rect.width, rect.height - 1), access);
@@ -160,8 +179,28 @@ std::byte* GlSlab::map(const Rect& rect, GLbitfield access) {
   return static_cast<std::byte*>(bytes);
 }
 
+std::byte* GlSlab::begin_mapping() {
+  if (!persistent_ && !shape().staging) {
+    return nullptr;
+  }
+  if (mapped_ == nullptr) {
+    mapped_ = map({0, 0, shape().width, shape().height}, persistent_ ? kPersistentAccess : kHostAccess);
+  }
+  ++mappings_;
+  return mapped_;
+}
+
+void GlSlab::end_mapping() {
+  // A stream's own buffer may later be handed to the application, which would expect it unmapped.
+  if (--mappings_ == 0 && !(persistent_ && shape().staging)) {
+    mapped_ = nullptr;
+    gl_.BindBuffer(GL_COPY_WRITE_BUFFER, buffer_);
+    unmap();
+  }
+}
+
 void GlSlab::unmap() {
-  if (gl_.UnmapBuffer(GL_COPY_WRITE_BUFFER) == GL_FALSE) {
+  if (mapped_ == nullptr && gl_.UnmapBuffer(GL_COPY_WRITE_BUFFER) == GL_FALSE) {
     throw DeviceError(state_.caps().renderer + " lost the contents of a buffer during a transfer");
   }
 }

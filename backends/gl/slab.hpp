@@ -64,6 +64,9 @@ class GlSlab final : public Slab {
   void upload(const Rect& rect, const std::byte* data, std::size_t row_bytes);
   void download(const Rect& rect, std::byte* data, std::size_t row_bytes);
   void copy_to(const Rect& rect, GlSlab& to, std::int32_t x, std::int32_t y);
+  /// See Memory::map.
+  [[nodiscard]] std::byte* begin_mapping();
+  void end_mapping();
 
  private:
   void allocate_texture();
@@ -94,6 +97,9 @@ class GlSlab final : public Slab {
   GLuint texture_ = 0;
   GLuint framebuffer_ = 0;
   bool foreign_buffer_ = false;
+  bool persistent_ = false;      ///< The buffer can stay mapped while the device uses it.
+  std::byte* mapped_ = nullptr;  ///< All of the buffer, while it is mapped for the application.
+  int mappings_ = 0;
   std::int64_t start_ = 0;
   std::int64_t bytes_ = shape().bytes();
 };

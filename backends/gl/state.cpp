@@ -35,6 +35,9 @@ Functions load_functions(const Context& context) {
   if (gl.TexBuffer == nullptr) {
     gl.TexBuffer = gl.EXT_texture_buffer != 0 ? gl.TexBufferEXT : gl.TexBufferOES;
   }
+  if (context.api() == Api::kGles) {
+    gl.BufferStorage = reinterpret_cast<PFNGLBUFFERSTORAGEPROC>(context.find_function("glBufferStorageEXT"));
+  }
   if (gl.SpecializeShader == nullptr) {
     gl.SpecializeShader = gl.SpecializeShaderARB;
   }

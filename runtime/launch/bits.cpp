@@ -40,7 +40,7 @@ void copy_bits(const AnyStream& source, const AnyStream& target) {
                                  to_string(source.shape()), to_string(target.shape())));
   }
   if (source.device() != target.device()) {
-    throw ArgumentError("cannot copy bits from another device; download them and upload them instead");
+    throw ArgumentError("cannot copy bits from another device; bring them over with copy_from first");
   }
   if (source.size() == 0) {
     return;
@@ -49,10 +49,11 @@ void copy_bits(const AnyStream& source, const AnyStream& target) {
   const auto lock = owner.lock();
   const PassKernelRef kernel =
       owner.kernels().get(Key("copy_bits", bytes), [&] { return copy_bits_kernel(bytes); });
-  owner.record({.kernel = kernel,
-                .backend = owner.choose_backend(*kernel, Backend::kAuto, Backend::kAuto),
-                .domain = x_first(target.shape(), 1),
-                .views = {Access::view(source), Access::view(target)}});
+  owner.record(
+      {.kernel = kernel,
+       .backend = owner.choose_backend(*kernel, Backend::kAuto, Backend::kAuto),
+       .domain = x_first(target.shape(), 1),
+       .views = {Access::view(source, AccessMode::kRead), Access::view(target, AccessMode::kWrite)}});
 }
 
 AnyStream bit_cast(const AnyStream& source, const ElementType& type) {

@@ -7,6 +7,7 @@
 
 #include "runtime/ir/evaluate.hpp"
 #include "runtime/ir/number_formats.hpp"
+#include "runtime/ir/old_values.hpp"
 
 namespace runnel {
 namespace {
@@ -60,6 +61,7 @@ class Checker {
       default:
         require(given.stream != nullptr, "it takes a stream, but was given a host value");
         check_stream();
+        check_access();
         call_.views[slot] = Access::view(*given.stream);
     }
   }
@@ -97,6 +99,18 @@ class Checker {
           call_.about(slot_, fmt::format("it is indexed along {} {}, but the stream has shape {}", rank,
                                          rank == 1 ? "axis" : "axes", to_string(stream.shape()))));
     }
+  }
+
+  void check_access() const {
+    const AnyStream& stream = *argument().stream;
+    const ParameterKind kind = parameter().kind;
+    AccessMode use = is_written(kind) || kind == kReduce ? AccessMode::kWrite : AccessMode::kRead;
+    if (stream.access() == AccessMode::kWrite && is_written(kind) &&
+        ir::uses_old_values(call_.kernel.code, static_cast<std::int32_t>(slot_))) {
+      use = AccessMode::kReadWrite;
+    }
+    const std::string_view reason = Access::refusal(stream, use);
+    require(reason.empty(), reason);
   }
 
   void take_number(ir::Type from, double number, Scalar to) {

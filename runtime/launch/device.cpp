@@ -80,18 +80,12 @@ void Device::finish() const {
 
 Event Device::event() const {
   const auto lock = state_->lock();
-  return detail::Access::event(state_, state_->transfers().mark());
+  return detail::Access::event(state_, state_->transfers().mark(false));
 }
 
 Event Device::timed_event() const {
   const auto lock = state_->lock();
-  Marker marker = state_->transfers().mark();
-  // Timer queries are wrong on some drivers and missing on others, so this uses the host's clock.
-  state_->with_driver([&](Driver& driver) {
-    driver.wait();
-    marker.time = std::chrono::steady_clock::now();
-  });
-  return detail::Access::event(state_, std::move(marker));
+  return detail::Access::event(state_, state_->transfers().mark(true));
 }
 
 }  // namespace runnel

@@ -174,6 +174,7 @@ void DeviceState::upload(const View& view, const std::byte* first, const HostStr
   if (!view.is_whole()) {
     throw_if_failed(view.contents->failure);
   }
+  transfers_->before_writing(*view.contents, view.is_whole());
   runner_->upload(view, first, strides);
   view.contents->failure = nullptr;
 }
@@ -238,13 +239,18 @@ void DeviceState::fail(const Launch& launch, const std::exception& error) {
   const auto failure = std::make_shared<Failure>(Failure{fmt::format(
       "kernel '{}' failed on the {} backend: {}", launch.name(), to_string(launch.backend), error.what())});
   set_failure(launch, failure);
+  note_failure(failure);
+}
+
+void DeviceState::note_failure(std::shared_ptr<Failure> failure) {
   std::erase_if(unreported_, [](const std::shared_ptr<Failure>& earlier) { return earlier->reported; });
   if (unreported_.size() < kMaxUnreported) {
-    unreported_.push_back(failure);
+    unreported_.push_back(std::move(failure));
   }
 }
 
 void DeviceState::execute(const Launch& launch) {
+  transfers_->before_running(launch);
   if (observers_.empty()) {
     runner_->run(launch);
   } else {

@@ -52,6 +52,8 @@ class DeviceState {
   /// For use with the driver entered.
   [[nodiscard]] Runner& runner() { return *runner_; }  // NOLINT(bugprone-unchecked-optional-access)
   [[nodiscard]] std::shared_ptr<Failure> first_unreported();
+  /// Leaves a failure for `finish` to report.
+  void note_failure(std::shared_ptr<Failure> failure);
 
   /// Runs `work` with the driver entered, and leaves the queue alone.
   template <typename Work>

@@ -16,24 +16,28 @@ bool Event::ready() const {
     return true;
   }
   const auto lock = state_->device->lock();
-  return state_->device->transfers().poll(state_->marker);
+  return state_->device->transfers().settle(state_->marker, false);
 }
 
 void Event::wait() const {
   if (state_) {
     const auto lock = state_->device->lock();
-    state_->device->transfers().wait(state_->marker);
+    state_->device->transfers().settle(state_->marker, true);
+    detail::throw_if_failed(state_->marker.failure);
   }
 }
 
 double Event::seconds_since(const Event& start) const {
-  if (!state_ || !start.state_ || !state_->marker.time || !start.state_->marker.time) {
+  if (!state_ || !start.state_ || !state_->marker.nanoseconds || !start.state_->marker.nanoseconds) {
     throw ArgumentError("an event has no time; make both with Device::timed_event");
   }
   if (state_->device != start.state_->device) {
     throw ArgumentError("cannot take the time between events of two devices");
   }
-  return std::chrono::duration<double>(*state_->marker.time - *start.state_->marker.time).count();
+  const auto lock = state_->device->lock();
+  state_->device->transfers().settle(start.state_->marker, true);
+  state_->device->transfers().settle(state_->marker, true);
+  return 1e-9 * static_cast<double>(*state_->marker.nanoseconds - *start.state_->marker.nanoseconds);
 }
 
 }  // namespace runnel

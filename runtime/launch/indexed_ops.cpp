@@ -112,6 +112,7 @@ void gather_op(const AnyStream& result, const AnyStream& indices, const AnyStrea
     throw ArgumentError(fmt::format("cannot gather {} into a stream of {}", to_string(table.type()),
                                     to_string(result.type())));
   }
+  Access::view(result, AccessMode::kWrite);
   const HostOperator op(update, table, table);
   const std::vector<std::size_t> flat = flat_indices(indices, result, table);
   const std::size_t size = table.type().size;

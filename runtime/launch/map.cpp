@@ -70,7 +70,8 @@ Box checked_region(const Call& call, const Shape& domain) {
   return {x_first(begin, 0), x_first(size, 1)};
 }
 
-View checked_flags(const Call& call, const AnyStream& flags, std::string_view role, const Shape& domain) {
+View checked_flags(const Call& call, const AnyStream& flags, std::string_view role, AccessMode use,
+                   const Shape& domain) {
   if (!flags) {
     return {};
   }
@@ -80,6 +81,10 @@ View checked_flags(const Call& call, const AnyStream& flags, std::string_view ro
          fmt::format(
              "the {} stream must hold uint, on the same device, in the outputs' shape {}; it holds {} in {}",
              role, to_string(domain), to_string(flags.type()), to_string(flags.shape())));
+  }
+  if (const std::string_view reason = Access::refusal(flags, use); !reason.empty()) {
+    throw ArgumentError(
+        fmt::format("kernel '{}', {} stream: {}", call.kernel.code.signature.name, role, reason));
   }
   return Access::view(flags);
 }
@@ -110,8 +115,8 @@ std::optional<Operands> map_operands(Call& call, const Shape& domain) {
     fail(call, fmt::format("its groups have {} elements, which does not divide its rows of {}", group,
                            region.extents[0]));
   }
-  View mask = checked_flags(call, call.options.mask, "mask", domain);
-  View written = checked_flags(call, call.options.written, "written", domain);
+  View mask = checked_flags(call, call.options.mask, "mask", AccessMode::kRead, domain);
+  View written = checked_flags(call, call.options.written, "written", AccessMode::kWrite, domain);
   if (mask.contents && call.find(kScatter) >= 0 && !call.options.brook_rules) {
     throw ArgumentError(call.about(call.find(kScatter), "a mask cannot hold back the writes of a scatter"));
   }

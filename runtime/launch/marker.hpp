@@ -1,8 +1,6 @@
 #pragma once
 
-#include <chrono>
 #include <memory>
-#include <optional>
 
 #include "runtime/launch/runner.hpp"
 
@@ -13,10 +11,10 @@ struct Marker {
   Fence fence = 0;
   bool passed = false;
   std::shared_ptr<Failure> failure{};
-  std::optional<std::chrono::steady_clock::time_point> time{};
+  std::shared_ptr<const std::int64_t> nanoseconds{};  ///< If it is timed; valid once passed.
 
   // A download's elements, and where they go.
-  View snapshot{};
+  std::shared_ptr<View> snapshot{};
   std::byte* first = nullptr;
   HostStrides strides{};
 };

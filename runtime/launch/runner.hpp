@@ -46,6 +46,10 @@ class Runner {
   /// failed, which now hold the failure.
   std::vector<std::shared_ptr<Failure>> store_mirrors() noexcept;
 
+  [[nodiscard]] Layout layout_for(Storage storage, const Coordinates& extents, const ElementType& type,
+                                  std::int32_t lanes) const;
+  [[nodiscard]] Layout default_layout(const Contents& contents) const;
+
   [[nodiscard]] Pool& pool() { return pool_; }
   [[nodiscard]] PassKernels& kernels() { return kernels_; }
   [[nodiscard]] Backend reader() const { return reader_; }
@@ -56,9 +60,6 @@ class Runner {
   void run_spread(const Launch& launch, std::int32_t ways, std::int32_t lanes);
 
   [[nodiscard]] Program& program_for(const PassKernel& kernel, Backend backend);
-  [[nodiscard]] Layout layout_for(Storage storage, const Coordinates& extents, const ElementType& type,
-                                  std::int32_t lanes) const;
-  [[nodiscard]] Layout default_layout(const Contents& contents) const;
   [[nodiscard]] Storage output_storage(const Launch& launch, const Placement& placement) const;
 
   /// The layout of an output in a pass whose grid is that of `lead`, a pinned output.

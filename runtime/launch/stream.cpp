@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <runnel/mapping.hpp>
 #include <runnel/stream.hpp>
 
 #include "runtime/ir/number_formats.hpp"
@@ -71,9 +72,33 @@ ir::Kernel fill_kernel(const ElementType& stream_type) {
   return kernel;
 }
 
+/// Maps the side that is in host memory already, if there is one, so that the elements move once.
+/// It never holds both devices' locks.
+void copy_between_devices(const AnyStream& source, const AnyStream& target) {
+  if (target.device().backend() != Backend::kCpu || source.device().backend() == Backend::kCpu) {
+    const Mapping<const std::byte> elements = map_read(source);
+    return target.upload_bytes(elements.data(), elements.strides());
+  }
+  {
+    // A failure must show before the target gives up its value.
+    detail::DeviceState& owner = *Access::state(source).device;
+    const auto lock = owner.lock();
+    owner.with_driver([&](Driver&) { detail::throw_if_failed(Access::view(source).contents->failure); });
+  }
+  Mapping<std::byte> elements = map_write(target);
+  source.download_bytes(elements.data(), elements.strides());
+  elements.unmap();
+}
+
 }  // namespace
 
-detail::StreamState::~StreamState() { contents->abandoned = true; }
+detail::StreamState::~StreamState() {
+  if (over_host_memory) {
+    const auto lock = device->lock();
+    device->transfers().host_arrays().remove(contents);
+  }
+  contents->abandoned = true;
+}
 
 const detail::StreamState& Access::state(const AnyStream& stream) {
   if (!stream) {
@@ -231,11 +256,11 @@ void AnyStream::copy_from(const AnyStream& source) const {
   }
   const View from = Access::view(source, AccessMode::kRead);
   const View to = Access::view(*this, AccessMode::kWrite);
-  if (source.device() != device()) {
-    throw ArgumentError("cannot copy a stream from another device; download it and upload it instead");
-  }
   if (size() == 0) {
     return;
+  }
+  if (source.device() != device()) {
+    return copy_between_devices(source, *this);
   }
   detail::DeviceState& owner = *state_->device;
   const auto lock = owner.lock();

@@ -1,16 +1,28 @@
 #include "runtime/launch/transfers.hpp"
 
+#include <algorithm>
+#include <chrono>
+#include <utility>
+
 namespace runnel::detail {
 namespace {
 
 /// Bounds the staging memory of a host that runs ahead of its device.
-constexpr std::size_t kMaxStagedUploads = 8;
+constexpr std::size_t kMaxHeld = 8;
 
 }  // namespace
 
-Marker Transfers::mark() {
-  return device_.with_driver(
-      [&](Driver& driver) { return Marker{.fence = driver.fence(), .failure = device_.first_unreported()}; });
+Marker Transfers::mark(bool timed) {
+  return device_.with_driver([&](Driver& driver) {
+    Marker marker{.failure = device_.first_unreported(), .nanoseconds = timed ? driver.timestamp() : nullptr};
+    if (timed && !marker.nanoseconds) {
+      driver.wait();
+      const std::chrono::nanoseconds now = std::chrono::steady_clock::now().time_since_epoch();
+      marker.nanoseconds = std::make_shared<const std::int64_t>(now.count());
+    }
+    marker.fence = driver.fence();
+    return marker;
+  });
 }
 
 Marker Transfers::start_upload(const View& view, const std::byte* first, const HostStrides& strides) {
@@ -21,53 +33,107 @@ Marker Transfers::start_upload(const View& view, const std::byte* first, const H
     if (!view.is_whole()) {
       throw_if_failed(view.contents->failure);
     }
-    retire_uploads(driver, kMaxStagedUploads - 1);
-    Pool::Loan buffer = device_.runner().upload_staged(view, first, strides);
+    retire(driver, kMaxHeld - 1);
+    before_writing(*view.contents, view.is_whole());
+    const bool unstaged = driver.copies_on_host() && view.is_whole() && !view.contents->pinned &&
+                          !driver.slab_limits(Storage::kBuffer).host_layout;
+    Pool::Loan busy = unstaged ? upload_to_fresh(view, first, strides)
+                               : device_.runner().upload_staged(view, first, strides);
     view.contents->failure = nullptr;
-    uploads_.push_back({driver.fence(), std::move(buffer)});
-    return Marker{.fence = uploads_.back().fence};
+    return Marker{.fence = hold(driver, std::move(busy))};
   });
+}
+
+Pool::Loan Transfers::upload_to_fresh(const View& view, const std::byte* first, const HostStrides& strides) {
+  Pool::Loan previous = std::move(view.contents->allocation);
+  try {
+    device_.runner().upload(view, first, strides);
+  } catch (...) {
+    view.contents->allocation = std::move(previous);
+    throw;
+  }
+  return previous;
 }
 
 Marker Transfers::start_download(const View& view, std::byte* first, const HostStrides& strides) {
   return device_.with_driver([&](Driver& driver) {
     Marker marker{.first = first, .strides = strides};
-    if (volume(view.box.extents) > 0) {
+    const bool empty = volume(view.box.extents) == 0;
+    if (!empty && view.contents->failure) {
       marker.failure = view.contents->failure;
-      marker.snapshot = marker.failure ? View{} : device_.runner().snapshot(view);
+    } else if (!empty && driver.copies_on_host() && !view.contents->is_shared()) {
+      device_.runner().materialize(*view.contents);
+      marker.snapshot = std::make_shared<View>(view);
+      std::erase_if(borrowers_, [](const std::weak_ptr<View>& borrower) { return borrower.expired(); });
+      borrowers_.push_back(marker.snapshot);
+    } else if (!empty) {
+      marker.snapshot = std::make_shared<View>(device_.runner().snapshot(view));
     }
     marker.fence = driver.fence();
     return marker;
   });
 }
 
-void Transfers::wait(Marker& marker) {
-  settle(marker, true);
-  throw_if_failed(marker.failure);
+void Transfers::before_writing(Contents& contents, bool replaced) {
+  std::shared_ptr<Contents> heir;
+  for (std::weak_ptr<View>& borrower : borrowers_) {
+    const std::shared_ptr<View> snapshot = borrower.lock();
+    if (!snapshot || snapshot->contents.get() != &contents) {
+      continue;
+    }
+    // A small view is cheap to copy, and should not keep all of the stream's storage alive.
+    if (replaced && !heir && 2 * volume(snapshot->box.extents) >= volume(contents.extents)) {
+      Pool::Loan fresh = device_.runner().pool().take(device_.runner().materialize(contents).layout);
+      heir = new_view(contents.type, contents.extents).contents;
+      heir->allocation = std::exchange(contents.allocation, std::move(fresh));
+    }
+    *snapshot = heir ? View{heir, snapshot->box} : device_.runner().snapshot(*snapshot);
+    borrower.reset();
+  }
+}
+
+void Transfers::before_running(const Launch& launch) {
+  for (std::size_t slot = 0; !borrowers_.empty() && slot < launch.views.size(); ++slot) {
+    const View& view = launch.views[slot];
+    if (is_written(launch.kind(slot))) {
+      before_writing(*view.contents,
+                     launch.kind(slot) == ParameterKind::kOutput && view.is_whole() && !launch.foreign &&
+                         std::ranges::count(launch.views, view.contents, &View::contents) == 1);
+    }
+  }
 }
 
 bool Transfers::settle(Marker& marker, bool wait) {
-  if (marker.passed) {
-    return true;
-  }
-  return device_.with_driver_only([&](Driver& driver) {
+  return marker.passed || device_.with_driver_only([&](Driver& driver) {
     if (!driver.passed(marker.fence, wait)) {
       return false;
     }
-    if (marker.snapshot.contents) {
-      device_.runner().download(marker.snapshot, marker.first, marker.strides);
-      marker.snapshot = {};
+    if (marker.snapshot) {
+      device_.runner().download(*marker.snapshot, marker.first, marker.strides);
+      marker.snapshot.reset();
     }
     marker.passed = true;
-    retire_uploads(driver, kMaxStagedUploads);
+    retire(driver, kMaxHeld);
     return true;
   });
 }
 
-void Transfers::retire_uploads(Driver& driver, std::size_t most) {
-  while (!uploads_.empty() && driver.passed(uploads_.front().fence, uploads_.size() > most)) {
-    uploads_.pop_front();
+Fence Transfers::hold(Driver& driver, Pool::Loan storage) {
+  const Fence fence = driver.fence();
+  held_.push_back({fence, std::move(storage)});
+  retire(driver, kMaxHeld);
+  return fence;
+}
+
+void Transfers::retire(Driver& driver, std::size_t most) {
+  while (!held_.empty() && driver.passed(held_.front().fence, held_.size() > most)) {
+    held_.pop_front();
   }
+}
+
+void Transfers::finish() {
+  held_.clear();
+  host_arrays_.hand_back_all();
 }
 
 }  // namespace runnel::detail

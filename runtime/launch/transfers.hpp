@@ -2,8 +2,10 @@
 
 #include <deque>
 #include <runnel/event.hpp>
+#include <vector>
 
 #include "runtime/launch/device_state.hpp"
+#include "runtime/launch/host_arrays.hpp"
 #include "runtime/launch/marker.hpp"
 
 namespace runnel::detail {
@@ -13,35 +15,55 @@ struct EventState {
   Marker marker;
 };
 
+struct MappingState;
+
 /// A device's transfers that outlast the call that starts them. Hold the device's lock.
+///
+/// Where the processor makes the device's copies, staging would double their cost. An upload then goes
+/// straight to fresh storage, and a download *borrows* the stream until something is about to write it.
 class Transfers {
  public:
-  explicit Transfers(DeviceState& device) : device_(device) {}
+  explicit Transfers(DeviceState& device) : device_(device), host_arrays_(device) {}
 
   /// These three run the queue, and mark its end.
-  [[nodiscard]] Marker mark();
+  [[nodiscard]] Marker mark(bool timed);
   [[nodiscard]] Marker start_upload(const View& view, const std::byte* first, const HostStrides& strides);
   [[nodiscard]] Marker start_download(const View& view, std::byte* first, const HostStrides& strides);
-  /// These two deliver a download once its marker has been passed, and leave the queue alone.
-  [[nodiscard]] bool poll(Marker& marker) { return settle(marker, false); }
-  void wait(Marker& marker);
+  /// Whether the marker has been passed, and if so delivers its download. Leaves the queue alone.
+  bool settle(Marker& marker, bool wait);
 
+  [[nodiscard]] HostArrays& host_arrays() { return host_arrays_; }
+  [[nodiscard]] std::vector<const MappingState*>& mappings() { return mappings_; }
+
+  // These need the driver entered.
+
+  /// Gives the downloads that borrow a stream elements of their own. If `replaced`, nothing needs the
+  /// stream's present value, so they take its allocation and it gets one with undefined contents.
+  void before_writing(Contents& contents, bool replaced);
+  void before_running(const Launch& launch);
+  /// Keeps storage from the pool while the device reads it, since writing it again would have to wait.
+  /// Returns the fence that ends that.
+  Fence hold(Driver& driver, Pool::Loan storage);
   /// The device has done all its work.
-  void finish() { uploads_.clear(); }
+  void finish();
 
  private:
-  /// Kept from the pool while the device reads it, since writing it again would have to wait.
-  struct StagedUpload {
+  struct Held {
     Fence fence;
-    Pool::Loan buffer;
+    Pool::Loan storage;
   };
 
-  bool settle(Marker& marker, bool wait);
-  /// Gives back the buffers that the device has read, and waits until at most `most` remain.
-  void retire_uploads(Driver& driver, std::size_t most);
+  /// Returns the storage that the stream had.
+  [[nodiscard]] Pool::Loan upload_to_fresh(const View& view, const std::byte* first,
+                                           const HostStrides& strides);
+  /// Gives back what the device has read, and waits until at most `most` remain.
+  void retire(Driver& driver, std::size_t most);
 
   DeviceState& device_;
-  std::deque<StagedUpload> uploads_;
+  std::deque<Held> held_;
+  std::vector<std::weak_ptr<View>> borrowers_;
+  std::vector<const MappingState*> mappings_;
+  HostArrays host_arrays_;
 };
 
 }  // namespace runnel::detail

@@ -115,7 +115,6 @@ TEST_CASE_FIXTURE(Misuse, "host data of the wrong size or rank") {
 TEST_CASE_FIXTURE(Misuse, "a stream from another device") {
   const Stream<float> foreign = test::interpreter_device().upload(values, {2, 3});
   CHECK_REFUSED(scale(2.0F, foreign, r), ArgumentError, "device");
-  CHECK_REFUSED(r.copy_from(foreign), ArgumentError, "device");
 }
 
 TEST_CASE_FIXTURE(Misuse, "a null stream") {

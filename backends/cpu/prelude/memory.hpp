@@ -5,6 +5,11 @@
 
 #include "backends/cpu/prelude/arithmetic.hpp"
 
+// Set for a pass over the caller's own memory, where the bytes after the last element may be unreadable.
+#ifndef RUNNEL_EXACT_READS
+#define RUNNEL_EXACT_READS false
+#endif
+
 namespace runnel::cpu::simd {
 
 constexpr long kCacheLine = 64;
@@ -105,6 +110,10 @@ template <typename Stored, int Offset, typename Address>
 RUNNEL_INLINE auto read_lanes(Address address) {
   if constexpr (sizeof(Stored) == 8) {
     return Doubles{RUNNEL_LANES(load<double>(address(lane) + Offset))};
+  } else if constexpr (RUNNEL_EXACT_READS && sizeof(Stored) == 4) {
+    return Vector<Stored>{RUNNEL_LANES(load<Stored>(address(lane) + Offset))};
+  } else if constexpr (RUNNEL_EXACT_READS) {
+    return Uints{RUNNEL_LANES(load<Stored>(address(lane) + Offset))};
   } else {
     constexpr int kQuad = Offset / 16 * 16;
     const Uints word =

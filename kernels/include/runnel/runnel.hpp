@@ -5,6 +5,7 @@
 #include <runnel/error.hpp>
 #include <runnel/event.hpp>
 #include <runnel/kernel.hpp>
+#include <runnel/mapping.hpp>
 #include <runnel/measure.hpp>
 #include <runnel/module.hpp>
 #include <runnel/print.hpp>
