@@ -14,6 +14,8 @@ constexpr std::int32_t kMaxRowGroupWidth = 32;
 constexpr std::int64_t kEnoughGroups = 64;
 /// Well inside any driver's cap on loop passes.
 constexpr std::int64_t kMaxWalk = 4096;
+/// The loop passes that it takes to move on to the next row.
+constexpr std::int64_t kStepsPerRow = 2;
 
 class ComputeRunner final : public StageRunner {
  public:
@@ -84,6 +86,10 @@ class ComputeRunner final : public StageRunner {
     Chunk& chunk = view.chunk();
     const std::int64_t steps = std::clamp<std::int64_t>(texels / (size * kEnoughGroups), 1, most_steps);
     chunk.group_span = static_cast<std::int32_t>(steps * grid.group_width);
+    // Steps that a short row leaves over go to further rows, since a group costs far more than a step.
+    const std::int64_t row_steps = ceil_div<std::int64_t>(view.grid().width, grid.group_width) + kStepsPerRow;
+    chunk.group_rows =
+        static_cast<std::int32_t>(std::max<std::int64_t>(steps / row_steps, 1)) * grid.group_height;
     const std::int64_t groups =
         ceil_div<std::int64_t>(grid.linear ? texels : view.grid().width, chunk.group_span);
     chunk.groups_per_row = static_cast<std::int32_t>(
@@ -92,10 +98,10 @@ class ComputeRunner final : public StageRunner {
 
   void launch(State& state, const GridForm& grid, ChunkView& view) const override {
     const Chunk& chunk = view.chunk();
-    const std::int64_t rows =
-        grid.linear ? ceil_div(view.end_texel() - view.first_texel(),
-                               std::int64_t{chunk.group_span} * chunk.groups_per_row)
-                    : ceil_div<std::int64_t>(chunk.end_row - chunk.first_row, grid.group_height);
+    const std::int64_t rows = grid.linear
+                                  ? ceil_div(view.end_texel() - view.first_texel(),
+                                             std::int64_t{chunk.group_span} * chunk.groups_per_row)
+                                  : ceil_div<std::int64_t>(chunk.end_row - chunk.first_row, chunk.group_rows);
     state.dispatch(chunk.groups_per_row, static_cast<std::uint32_t>(rows));
   }
 

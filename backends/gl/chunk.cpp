@@ -197,6 +197,8 @@ std::uint32_t ChunkView::value_of(const Word& word) const {
       return chunk_.groups_per_row;
     case kGroupSpan:
       return chunk_.group_span;
+    case kGroupRows:
+      return chunk_.group_rows;
     case kProbing:
       return chunk_.probing ? 1 : 0;
     case kTwo:

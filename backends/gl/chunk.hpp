@@ -15,8 +15,9 @@ namespace runnel::gl {
 struct Chunk {
   std::int32_t first_row = 0;
   std::int32_t end_row = 0;
-  std::int32_t groups_per_row = 0;  ///< These two are for compute.
+  std::int32_t groups_per_row = 0;  ///< These three are for compute.
   std::int32_t group_span = 0;
+  std::int32_t group_rows = 0;
   bool probing = false;  ///< See LoopGuard::kProbe.
 };
 

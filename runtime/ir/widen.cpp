@@ -133,7 +133,7 @@ class Widener {
     if (op == Op::kLoad || op == Op::kStore) {
       instruction.slot = variables_[instruction.slot * width_ + element];
       if (op == Op::kStore && varies_.needs_mask(at)) {
-        instruction.args[0] = b_.select(mask_[element], instruction.args[0], b_.load(instruction.slot));
+        instruction.args[0] = masked(mask_[element], instruction.args[0], b_.load(instruction.slot));
       }
     } else if (op >= Op::kArrayLoad && op <= Op::kArrayAtomic) {
       instruction.slot = first_array_ + instruction.slot * width_ + element;
@@ -149,6 +149,15 @@ class Widener {
       }
     }
     return b_.emit(instruction);
+  }
+
+  /// `mask ? fresh : old`. A counter masks its step instead, which is quicker. Taking away +0 keeps even -0.
+  Value masked(Value mask, Value fresh, Value old) {
+    const Instruction sum = b_.kernel()[fresh];
+    if (sum.op != Op::kAdd || sum.args[0] != old || !b_.constant_bits(sum.args[1])) {
+      return b_.select(mask, fresh, old);
+    }
+    return b_.sub(old, b_.select(mask, b_.op(Op::kNeg, sum.args[1]), b_.constant(sum.type, 0)));
   }
 
   [[nodiscard]] bool is_consecutive(Value old) {

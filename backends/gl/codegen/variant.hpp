@@ -85,6 +85,7 @@ struct Word {
     kEndTexel,
     kGroupsPerRow,  ///< Of the dispatch.
     kGroupSpan,     ///< Texels that one group covers along x.
+    kGroupRows,     ///< Rows that one group covers, unless the grid is linear.
     kProbing,
     kTwo,  ///< A 2 that the driver's optimiser cannot see.
   };
