@@ -1,6 +1,8 @@
 #include "runtime/ir/widen.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 
 #include "runtime/ir/fold.hpp"
 #include "runtime/ir/liveness.hpp"
@@ -74,6 +76,30 @@ class Variation {
   std::vector<bool> variables_;
 };
 
+/// The float variables that only ever hold small whole constants and sums of those, and so never -0, a
+/// denormal or NaN, which adding zero could change.
+std::vector<bool> find_counters(const Kernel& kernel) {
+  const auto is_whole = [&](Value value) {
+    const auto number = std::bit_cast<float>(static_cast<std::uint32_t>(kernel[value].bits));
+    return kernel[value].op == Op::kConstant &&
+           (kernel[value].bits == 0 ||
+            (number != 0 && std::abs(number) < 0x1p24F && number == std::trunc(number)));
+  };
+  std::vector<bool> counters;
+  for (const Type type : kernel.variables) {
+    counters.push_back(type == Type::kFloat);
+  }
+  for (const Instruction& store : kernel.code) {
+    if (store.op == Op::kStore && !is_whole(store.args[0])) {
+      const Instruction& sum = kernel[store.args[0]];
+      const bool steps = sum.op == Op::kAdd && kernel[sum.args[0]].op == Op::kLoad &&
+                         kernel[sum.args[0]].slot == store.slot && is_whole(sum.args[1]);
+      counters[store.slot] = counters[store.slot] && steps;
+    }
+  }
+  return counters;
+}
+
 class Widener {
  public:
   Widener(Builder& builder, const Kernel& source, const Widening& widening, const ElementRewrite& rewrite)
@@ -84,6 +110,7 @@ class Widener {
         width_(static_cast<int>(widening.exists.size())),
         structure_(source),
         varies_(source, structure_, width_ > 1),
+        counters_(find_counters(source)),
         values_(source.code.size() * width_, kNone),
         first_array_(static_cast<std::int32_t>(builder.kernel().arrays.size())),
         mask_(width_, builder.boolean(true)) {}
@@ -133,7 +160,8 @@ class Widener {
     if (op == Op::kLoad || op == Op::kStore) {
       instruction.slot = variables_[instruction.slot * width_ + element];
       if (op == Op::kStore && varies_.needs_mask(at)) {
-        instruction.args[0] = masked(mask_[element], instruction.args[0], b_.load(instruction.slot));
+        instruction.args[0] = masked(mask_[element], instruction.args[0], b_.load(instruction.slot),
+                                     counters_[source_[at].slot]);
       }
     } else if (op >= Op::kArrayLoad && op <= Op::kArrayAtomic) {
       instruction.slot = first_array_ + instruction.slot * width_ + element;
@@ -151,13 +179,13 @@ class Widener {
     return b_.emit(instruction);
   }
 
-  /// `mask ? fresh : old`. A counter masks its step instead, which is quicker. Taking away +0 keeps even -0.
-  Value masked(Value mask, Value fresh, Value old) {
+  /// `mask ? fresh : old`. A counter masks its step instead, which is quicker.
+  Value masked(Value mask, Value fresh, Value old, bool is_counter) {
     const Instruction sum = b_.kernel()[fresh];
-    if (sum.op != Op::kAdd || sum.args[0] != old || !b_.constant_bits(sum.args[1])) {
+    if (!is_counter || sum.op != Op::kAdd || sum.args[0] != old || !b_.constant_bits(sum.args[1])) {
       return b_.select(mask, fresh, old);
     }
-    return b_.sub(old, b_.select(mask, b_.op(Op::kNeg, sum.args[1]), b_.constant(sum.type, 0)));
+    return b_.add(old, b_.select(mask, sum.args[1], b_.constant(sum.type, 0)));
   }
 
   [[nodiscard]] bool is_consecutive(Value old) {
@@ -287,6 +315,7 @@ class Widener {
   int width_;
   Structure structure_;
   Variation varies_;
+  std::vector<bool> counters_;  ///< By old variable.
   std::vector<Value> values_;
   std::vector<std::int32_t> variables_;  ///< By old variable, then element.
   std::int32_t first_array_;

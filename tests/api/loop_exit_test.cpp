@@ -1,7 +1,9 @@
 #include <doctest/doctest.h>
 
+#include <cmath>
 #include <runnel/runnel.hpp>
 
+#include "tests/support/devices.hpp"
 #include "tests/support/setups.hpp"
 
 using namespace runnel;
@@ -41,4 +43,17 @@ TEST_CASE("elements that leave a loop early keep their values while their neighb
     CHECK((two.to_vector() == pairs));
     CHECK((four.to_vector() == quads));
   });
+}
+
+TEST_CASE("a counter that an element never steps keeps the sign of its zero") {
+  const Kernel count =
+      compile("kernel void count(float n<>, out float r<>) { r = n; while (r < 0) r += 1; }")["count"];
+  for (const Device& device : test::test_devices()) {
+    const Stream<float> stream = device.upload(std::vector<float>{-0.0F, -2.5F, 0.0F, -3});
+    count(stream, stream);
+    const std::vector<float> counted = stream.to_vector();
+    CHECK((counted == std::vector<float>{0, 0.5F, 0, 0}));
+    CHECK(std::signbit(counted[0]));
+    CHECK_FALSE(std::signbit(counted[2]));
+  }
 }

@@ -24,6 +24,11 @@ const Kernel& kernel(std::string_view name) {
       }
     }
 
+    kernel void mixes(out int r<>) {
+      r = instance().y * 100 + instance().x;
+      for (int i = 0; i < 500; i++) r = (r * 3 + i) & 0xffff;
+    }
+
     kernel void longest(int x<>, out int r<>) {
       r = x;
       for (int i = 0; i < 65500; i++) r = (r * 3 + i) & 0xffff;
@@ -110,5 +115,29 @@ TEST_CASE("every invocation may use all of the driver's cap") {
     const Stream<std::int32_t> stream = device.upload(Ints(256, 1), {8, 32});
     kernel("longest")(stream, stream);
     CHECK_MESSAGE(stream.to_vector() == Ints(256, expected), label(device));
+  }
+}
+
+TEST_CASE("a group that walks through many short rows covers each once, within the driver's cap") {
+  constexpr std::int32_t kRows = 30011;
+  constexpr std::int32_t kColumns = 11;
+  // The loop is linear in its start.
+  std::uint32_t factor = 1;
+  std::uint32_t offset = 0;
+  for (std::uint32_t i = 0; i < 500; ++i) {
+    factor *= 3;
+    offset = offset * 3 + i;
+  }
+  Ints expected;
+  for (std::uint32_t i = 0; i < kRows * kColumns; ++i) {
+    expected.push_back(
+        static_cast<std::int32_t>(((i / kColumns * 100 + i % kColumns) * factor + offset) & 0xffff));
+  }
+  for (const std::int32_t group_size : {8, 64}) {
+    const Device device = Device::open({.backend = Backend::kCompute, .packing = false});
+    force_schedule(device, {.group_size = group_size, .walk = 1024});
+    const Stream<std::int32_t> stream = device.stream<std::int32_t>({kRows, kColumns});
+    kernel("mixes")(stream);
+    CHECK_MESSAGE((stream.to_vector() == expected), "groups of ", group_size);
   }
 }
