@@ -1,0 +1,175 @@
+#include "kernels/common.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+#include <runnel/indexing.hpp>
+#include <runnel/module.hpp>
+
+#include "kernels/library.hpp"
+#include "runtime/stream/numbers.hpp"
+
+namespace runnel::algorithms {
+namespace {
+
+constexpr std::int64_t kTexelBytes = 16;
+/// Left for a kernel's second scatter array, and for the check of its loops.
+constexpr std::int64_t kSpareStorageBlocks = 2;
+
+Module wide_operators(const ElementType& type) {
+  return library_module("wide_operators.br")
+      .specialise(Specialisation().constant("kSigned", type == element_type<std::int64_t>()));
+}
+
+}  // namespace
+
+void require_same_device(std::string_view name, const AnyStream& a, const AnyStream& b) {
+  if (a.device() != b.device()) {
+    throw ArgumentError(fmt::format("{}: its streams belong to different devices", name));
+  }
+}
+
+void require_same_shape(std::string_view name, const AnyStream& a, const AnyStream& b) {
+  require_same_device(name, a, b);
+  if (a.shape() != b.shape()) {
+    throw ShapeError(fmt::format("{}: the shapes {} and {} must be the same", name, to_string(a.shape()),
+                                 to_string(b.shape())));
+  }
+}
+
+void require_same_type(std::string_view name, const AnyStream& a, const AnyStream& b) {
+  require_same_device(name, a, b);
+  if (a.type() != b.type()) {
+    throw ArgumentError(fmt::format("{}: the element types {} and {} must be the same", name,
+                                    to_string(a.type()), to_string(b.type())));
+  }
+}
+
+void require_numbers(std::string_view name, std::string_view role, const AnyStream& stream) {
+  if (stream.type().components.size() != 1 && !is_wide_integer(stream.type())) {
+    throw ArgumentError(
+        fmt::format("{}: the {} must be single numbers, not {}", name, role, to_string(stream.type())));
+  }
+}
+
+AnyStream checked_indices(std::string_view name, const AnyStream& indices) {
+  const ElementType& type = indices.type();
+  if (is_wide_integer(type)) {
+    AnyStream narrow = indices.device().stream<std::int32_t>(indices.shape());
+    wide_operators(type)["narrow_index"](indices, narrow);
+    return narrow;
+  }
+  if (type.components.size() != 1 || !holds_integers(type.components[0].scalar)) {
+    throw ArgumentError(fmt::format("{}: the indices must be integers, not {}", name, to_string(type)));
+  }
+  return indices;
+}
+
+int checked_axis(std::string_view name, const Shape& shape, int axis) {
+  if (axis == kAllAxes) {
+    return axis;
+  }
+  if (axis < -shape.rank() || axis >= shape.rank()) {
+    throw ShapeError(fmt::format("{}: a stream of shape {} has no axis {}", name, to_string(shape), axis));
+  }
+  return axis < 0 ? axis + shape.rank() : axis;
+}
+
+bool is_wide_integer(const ElementType& type) {
+  return type == element_type<std::int64_t>() || type == element_type<std::uint64_t>();
+}
+
+bool is_vector(const ElementType& type) {
+  const auto width = static_cast<int>(type.components.size());
+  return width <= 4 && type == ElementType::vector(type.components.at(0).scalar, width);
+}
+
+ElementType computed_type(const ElementType& type) {
+  ElementType computed;
+  std::uint32_t alignment = 1;
+  const auto aligned = [&](std::uint32_t to) { return (computed.size + to - 1) / to * to; };
+  bool same = true;
+  for (const Component& stored : type.components) {
+    const Scalar scalar =
+        holds_integers(stored.scalar) || stored.scalar == Scalar::kDouble ? stored.scalar : Scalar::kFloat;
+    same = same && scalar == stored.scalar;
+    alignment = std::max(alignment, size_of(scalar));
+    computed.components.push_back({scalar, aligned(size_of(scalar))});
+    computed.size = computed.components.back().offset + size_of(scalar);
+  }
+  computed.size = aligned(alignment);
+  return same ? type : computed;
+}
+
+Kernel builtin_kernel(std::string_view name, std::string_view kernel, const ElementType& type) {
+  if (is_wide_integer(type)) {
+    return wide_operators(type)[kernel];
+  }
+  if (!is_vector(type)) {
+    throw ArgumentError(fmt::format("{}: the built-in '{}' takes numbers and vectors; pass a kernel for {}",
+                                    name, kernel, to_string(type)));
+  }
+  return library_module("operators.br").specialise(Specialisation().type("T", computed_type(type)))[kernel];
+}
+
+Kernel operator_kernel(std::string_view name, const Operator& op, const ElementType& type) {
+  if (const std::optional<Kernel>& kernel = op.kernel()) {
+    return *kernel;
+  }
+  const std::string_view builtin =
+      op.builtin() == Operator::kSum ? "sum" : (op.builtin() == Operator::kMin ? "minimum" : "maximum");
+  return builtin_kernel(name, builtin, type);
+}
+
+AnyStream flat(const AnyStream& stream) {
+  return stream.shape().rank() == 1 ? stream : reshape(stream, {stream.size()});
+}
+
+void update_flat(const AnyStream& stream, const std::function<void(const AnyStream&)>& update) {
+  const AnyStream row = flat(stream);
+  update(row);
+  if (stream.shape().rank() != 1) {
+    reshape_into(row, stream);
+  }
+}
+
+Kernel over(const Kernel& kernel, const Shape& shape) {
+  Index begin = shape;
+  for (int axis = 0; axis < begin.rank(); ++axis) {
+    begin[axis] = 0;
+  }
+  return kernel.over(begin, shape);
+}
+
+int scheduled_power_of_two(const Device& device, const Tunable& tunable, std::int64_t elements, int least,
+                           int most) {
+  const int wanted = std::clamp(scheduled(device, tunable, elements), least, most);
+  return static_cast<int>(std::bit_floor(static_cast<unsigned>(wanted)));
+}
+
+bool can_scatter(const Device& device, const ElementType& type, std::int64_t elements) {
+  if (device.backend() != Backend::kCompute) {
+    return device.backend() == Backend::kCpu;
+  }
+  const auto limit = [&](std::string_view name) {
+    return device.info().limit(name).value_or(std::numeric_limits<std::int32_t>::max());
+  };
+  // At worst each element has a texel of its own, and the texels do not fill their buffers.
+  const std::int64_t per_block =
+      std::min(std::min(limit("buffer bytes"), limit("storage block bytes")) / kTexelBytes,
+               limit("texture buffer texels"));
+  const std::int64_t blocks = elements <= per_block ? 1 : blocks_for(elements, per_block) + 1;
+  return blocks * blocks_for(type.size, kTexelBytes) + kSpareStorageBlocks <= limit("compute storage blocks");
+}
+
+bool scatters_quickly(const AnyStream& target) {
+  const std::vector<Component>& components = target.type().components;
+  const bool whole_words = std::all_of(components.begin(), components.end(),
+                                       [](const Component& each) { return size_of(each.scalar) >= 4; });
+  return (whole_words || target.device().backend() == Backend::kCpu) &&
+         can_scatter(target.device(), target.type(), length_of(target.whole()));
+}
+
+}  // namespace runnel::algorithms

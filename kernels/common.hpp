@@ -1,0 +1,62 @@
+#pragma once
+
+// What the algorithms share: checks of their arguments, element types, and the choice of a form.
+// `name` is the algorithm that an error names.
+
+#include <cstdint>
+#include <functional>
+#include <runnel/device.hpp>
+#include <runnel/operator.hpp>
+#include <runnel/tunable.hpp>
+#include <string_view>
+
+namespace runnel::algorithms {
+
+void require_same_device(std::string_view name, const AnyStream& a, const AnyStream& b);
+/// These two require the same device too.
+void require_same_shape(std::string_view name, const AnyStream& a, const AnyStream& b);
+void require_same_type(std::string_view name, const AnyStream& a, const AnyStream& b);
+/// Each element is one number. `role` is a plural, such as "flags".
+void require_numbers(std::string_view name, std::string_view role, const AnyStream& stream);
+/// Requires integers. Those of 64 bits give a copy in 32, where what does not fit is still out of range.
+[[nodiscard]] AnyStream checked_indices(std::string_view name, const AnyStream& indices);
+
+/// An axis as a caller gives it, counted from 0. kAllAxes stays.
+[[nodiscard]] int checked_axis(std::string_view name, const Shape& shape, int axis);
+
+[[nodiscard]] bool is_wide_integer(const ElementType& type);
+/// A number of up to 32 bits or a double, or a vector of them.
+[[nodiscard]] bool is_vector(const ElementType& type);
+/// What a kernel computes such elements as: half and normalised numbers become float.
+[[nodiscard]] ElementType computed_type(const ElementType& type);
+
+/// A kernel of operators.br or wide_operators.br, for elements that are numbers or vectors.
+[[nodiscard]] Kernel builtin_kernel(std::string_view name, std::string_view kernel, const ElementType& type);
+/// What to bind to `extern kernel T combine(T a, T b)`.
+[[nodiscard]] Kernel operator_kernel(std::string_view name, const Operator& op, const ElementType& type);
+
+/// The stream itself at rank 1, or else a copy of rank 1.
+[[nodiscard]] AnyStream flat(const AnyStream& stream);
+/// Lets `update` change `flat(stream)`, and gives the stream those changes.
+void update_flat(const AnyStream& stream, const std::function<void(const AnyStream&)>& update);
+
+/// A kernel whose outputs are scatter arrays, run once for each position in `shape`.
+[[nodiscard]] Kernel over(const Kernel& kernel, const Shape& shape);
+
+/// The scheduled value, brought down to a power of two within bounds: a tuning file may hold anything.
+[[nodiscard]] int scheduled_power_of_two(const Device& device, const Tunable& tunable, std::int64_t elements,
+                                         int least, int most);
+
+/// Whether the device's backend scatters, and can bind that many elements for it at once.
+[[nodiscard]] bool can_scatter(const Device& device, const ElementType& type, std::int64_t elements);
+/// Whether it can scatter to this stream with plain stores. On GL, narrow numbers take atomics.
+[[nodiscard]] bool scatters_quickly(const AnyStream& target);
+
+[[nodiscard]] inline std::int64_t length_of(const AnyStream& stream) {
+  return static_cast<std::int64_t>(stream.size());
+}
+[[nodiscard]] inline std::int64_t blocks_for(std::int64_t length, std::int64_t block) {
+  return (length + block - 1) / block;
+}
+
+}  // namespace runnel::algorithms

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <runnel/kernel.hpp>
+#include <utility>
+
+namespace runnel {
+
+/// In place of an axis: all the elements, in C order. Other axes count from 0, or from -1 at the last.
+inline constexpr int kAllAxes = std::numeric_limits<int>::min();
+
+/// How an algorithm combines two elements, the earlier one first.
+class Operator {
+ public:
+  /// For numbers, and for vectors component by component. Integer sums wrap. A NaN wins kMin and kMax.
+  enum Builtin : std::uint8_t { kSum, kMin, kMax };
+
+  Operator(Builtin builtin) : builtin_(builtin) {}
+
+  /// A kernel that returns an element from two, has it as an `out` parameter, or is a reduction.
+  /// It must be associative, and need not commute.
+  Operator(Kernel kernel) : kernel_(std::move(kernel)) {}
+
+  [[nodiscard]] const std::optional<Builtin>& builtin() const { return builtin_; }
+  [[nodiscard]] const std::optional<Kernel>& kernel() const { return kernel_; }
+
+ private:
+  std::optional<Builtin> builtin_;
+  std::optional<Kernel> kernel_;
+};
+
+}  // namespace runnel

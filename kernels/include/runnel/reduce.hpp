@@ -1,0 +1,99 @@
+#pragma once
+
+// With an axis, a reduction returns at once, and its result is a stream without that axis. For
+// kAllAxes, and at rank 1, that has the shape {1}. Without an axis, it waits and returns the value.
+// Elements are combined in a pairwise tree, the same one on every run.
+
+#include <cstdint>
+#include <runnel/operator.hpp>
+#include <runnel/stream.hpp>
+#include <type_traits>
+
+namespace runnel {
+
+/// Combines elements in their own type. Where there are none, kSum gives 0, and any other operator
+/// throws ShapeError.
+[[nodiscard]] RUNNEL_EXPORT AnyStream reduce(const AnyStream& values, const Operator& op, int axis);
+
+/// Adds in 32 bits or more: see SumOf.
+[[nodiscard]] RUNNEL_EXPORT AnyStream sum(const AnyStream& values, int axis);
+
+/// The position of the first least or greatest number, or of the first NaN if there is one.
+/// Throws ShapeError where there are no elements.
+[[nodiscard]] RUNNEL_EXPORT Stream<std::uint32_t> argmin(const AnyStream& values, int axis);
+[[nodiscard]] RUNNEL_EXPORT Stream<std::uint32_t> argmax(const AnyStream& values, int axis);
+
+namespace detail {
+
+template <typename T>
+struct Summed {
+  using Type = T;
+};
+template <std::integral T>
+requires(sizeof(T) < 4) struct Summed<T> {
+  using Type =
+      std::conditional_t<std::is_signed_v<T> || std::is_same_v<T, char>, std::int32_t, std::uint32_t>;
+};
+template <>
+struct Summed<Half> : Summed<float> {};
+template <typename Bits>
+struct Summed<Normalized<Bits>> : Summed<float> {};
+template <typename T, int N>
+struct Summed<Vector<T, N>> {
+  using Type = Vector<typename Summed<T>::Type, N>;
+};
+
+template <typename T>
+T only_element(const Stream<T>& stream) {
+  T value{};
+  stream.download({&value, 1});
+  return value;
+}
+
+}  // namespace detail
+
+/// Narrow integers are summed as `int32_t` or `uint32_t`, and half and normalised numbers as `float`.
+template <typename T>
+using SumOf = typename detail::Summed<T>::Type;
+
+template <Element T>
+[[nodiscard]] Stream<T> reduce(const Stream<T>& values, const Operator& op, int axis) {
+  return Stream<T>(reduce(AnyStream(values), op, axis));
+}
+template <Element T>
+[[nodiscard]] Stream<SumOf<T>> sum(const Stream<T>& values, int axis) {
+  return Stream<SumOf<T>>(sum(AnyStream(values), axis));
+}
+template <Element T>
+[[nodiscard]] Stream<T> min(const Stream<T>& values, int axis) {
+  return reduce(values, Operator::kMin, axis);
+}
+template <Element T>
+[[nodiscard]] Stream<T> max(const Stream<T>& values, int axis) {
+  return reduce(values, Operator::kMax, axis);
+}
+
+template <Element T>
+[[nodiscard]] T reduce(const Stream<T>& values, const Operator& op) {
+  return detail::only_element(reduce(values, op, kAllAxes));
+}
+template <Element T>
+[[nodiscard]] SumOf<T> sum(const Stream<T>& values) {
+  return detail::only_element(sum(values, kAllAxes));
+}
+template <Element T>
+[[nodiscard]] T min(const Stream<T>& values) {
+  return reduce(values, Operator::kMin);
+}
+template <Element T>
+[[nodiscard]] T max(const Stream<T>& values) {
+  return reduce(values, Operator::kMax);
+}
+[[nodiscard]] inline std::uint32_t argmin(const AnyStream& values) {
+  return detail::only_element(argmin(values, kAllAxes));
+}
+[[nodiscard]] inline std::uint32_t argmax(const AnyStream& values) {
+  return detail::only_element(argmax(values, kAllAxes));
+}
+
+}  // namespace runnel

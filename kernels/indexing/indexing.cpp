@@ -1,0 +1,98 @@
+#include <fmt/core.h>
+
+#include <bit>
+#include <runnel/indexing.hpp>
+#include <runnel/module.hpp>
+
+#include "kernels/common.hpp"
+#include "kernels/library.hpp"
+
+namespace runnel {
+namespace {
+
+using namespace algorithms;
+
+/// For `quotient` in move.br. `axis` counts from x.
+uint2 divisor_for(const Shape& shape, int axis) {
+  const auto extent = static_cast<std::uint64_t>(axis < shape.rank() ? shape[shape.rank() - 1 - axis] : 1);
+  const auto shift = static_cast<std::uint32_t>(std::bit_width(extent - 1));
+  return {static_cast<std::uint32_t>(((std::uint64_t{1} << (31 + shift)) + extent - 1) / extent), shift};
+}
+
+template <typename... Rest>
+void read_in_order(std::string_view kernel, const AnyStream& table, const ElementType& index,
+                   const Rest&... rest) {
+  const Shape& shape = table.shape();
+  library_module("indexing/move.br")
+      .specialise(Specialisation()
+                      .type("T", computed_type(table.type()))
+                      .type("Index", index)
+                      .constant("kRank", shape.rank()))[kernel](
+          table, divisor_for(shape, 0), divisor_for(shape, 1), divisor_for(shape, 2), rest...);
+}
+
+Stream<std::uint32_t> search_sorted(bool count_ties, const AnyStream& sorted, const AnyStream& queries,
+                                    const std::optional<Kernel>& before) {
+  const std::string_view name = count_ties ? "upper_bound" : "lower_bound";
+  require_same_type(name, sorted, queries);
+  if (!before) {
+    require_numbers(name, "elements of a search without a kernel to order them", sorted);
+  }
+  const Kernel search =
+      library_module("indexing/search.br")
+          .specialise(Specialisation()
+                          .type("T", computed_type(sorted.type()))
+                          .kernel("before", before ? *before : builtin_kernel(name, "before", sorted.type()))
+                          .constant("kCountTies", count_ties))["search"];
+  Stream<std::uint32_t> counts = queries.device().stream<std::uint32_t>(queries.shape());
+  if (sorted.size() > 0) {
+    search(flat(sorted), queries, counts);
+  }
+  return counts;
+}
+
+}  // namespace
+
+Stream<std::uint32_t> iota(const Device& device, const Shape& shape) {
+  Stream<std::uint32_t> indices = device.stream<std::uint32_t>(shape);
+  library_module("indexing/iota.br")["iota"](indices);
+  return indices;
+}
+
+void reshape_into(const AnyStream& in, const AnyStream& out) {
+  require_same_type("reshape", in, out);
+  if (in.size() != out.size()) {
+    throw ShapeError(fmt::format("reshape: the shape {} has {} elements, but {} has {}",
+                                 to_string(in.shape()), in.size(), to_string(out.shape()), out.size()));
+  }
+  if (in.shape() == out.shape()) {
+    out.copy_from(in);
+  } else if (in.size() > 0) {
+    read_in_order("reshape", in, element_type<std::uint32_t>(), out);
+  }
+}
+
+void gather_into(const AnyStream& table, const AnyStream& indices, const AnyStream& out) {
+  const AnyStream places = checked_indices("gather", indices);
+  require_same_type("gather", table, out);
+  require_same_shape("gather", indices, out);
+  if (indices.size() == 0) {
+    return;
+  }
+  if (table.size() == 0) {
+    throw ShapeError("gather: the table is empty, so no index has an element to read");
+  }
+  read_in_order("gather", table, places.type(), length_of(table) - 1, places, out);
+}
+
+Stream<std::uint32_t> lower_bound(const AnyStream& sorted, const AnyStream& queries,
+                                  const std::optional<Kernel>& before) {
+  return search_sorted(false, sorted, queries, before);
+}
+
+Stream<std::uint32_t> upper_bound(const AnyStream& sorted, const AnyStream& queries,
+                                  const std::optional<Kernel>& before) {
+  return search_sorted(true, sorted, queries, before);
+}
+
+}  // namespace runnel

@@ -1,0 +1,136 @@
+// Each of these is one call of a `reduce` kernel, so the runtime's tree does the work.
+
+#include <fmt/core.h>
+
+#include <runnel/indexing.hpp>
+#include <runnel/module.hpp>
+#include <runnel/reduce.hpp>
+
+#include "kernels/common.hpp"
+#include "kernels/library.hpp"
+#include "runtime/stream/numbers.hpp"
+
+namespace runnel {
+namespace {
+
+using namespace algorithms;
+
+/// The shapes of one reduction.
+class Collapse {
+ public:
+  Collapse(std::string_view name, const AnyStream& values, int axis)
+      : name_(name),
+        device_(values.device()),
+        shape_(values.shape()),
+        axis_(checked_axis(name, shape_, axis)) {}
+
+  [[nodiscard]] bool takes_all() const { return axis_ == kAllAxes || shape_.rank() == 1; }
+  /// As a kernel counts it.
+  [[nodiscard]] int kernel_axis() const { return takes_all() ? 0 : shape_.rank() - 1 - axis_; }
+
+  /// Zeros with an extent of 1 on the axis, which is how the runtime is told of it.
+  [[nodiscard]] AnyStream target(const ElementType& type) const {
+    if (takes_all()) {
+      return device_.stream(type, {1});
+    }
+    Shape kept = shape_;
+    kept[axis_] = 1;
+    return device_.stream(type, kept);
+  }
+
+  [[nodiscard]] AnyStream without_axis(const AnyStream& target) const {
+    if (takes_all()) {
+      return target;
+    }
+    std::vector<std::int64_t> extents(shape_.begin(), shape_.end());
+    extents.erase(extents.begin() + axis_);
+    return reshape(target, Shape(extents));
+  }
+
+  void require_elements(const AnyStream& values) const {
+    if (takes_all() ? values.size() == 0 : shape_[axis_] == 0) {
+      throw ShapeError(
+          fmt::format("{}: a stream of shape {} has no elements{}, and only a sum of none has a value", name_,
+                      to_string(shape_), takes_all() ? "" : fmt::format(" along axis {}", axis_)));
+    }
+  }
+
+ private:
+  std::string_view name_;
+  Device device_;
+  Shape shape_;
+  int axis_;
+};
+
+AnyStream fold_into(std::string_view name, const ElementType& result, const AnyStream& values,
+                    const Operator& op, int axis) {
+  const Collapse collapse(name, values, axis);
+  const Kernel fold =
+      library_module("reduce/reduce.br")
+          .specialise(Specialisation()
+                          .type("T", computed_type(values.type()))
+                          .kernel("fold", operator_kernel(name, op, values.type())))["fold"];
+  if (op.builtin() != Operator::kSum) {
+    collapse.require_elements(values);
+  }
+  const AnyStream target = collapse.target(result);
+  if (values.size() > 0) {
+    fold(values, target);
+  }
+  return collapse.without_axis(target);
+}
+
+Stream<std::uint32_t> find_extreme(std::string_view name, std::string_view wins, const AnyStream& values,
+                                   int axis) {
+  const Collapse collapse(name, values, axis);
+  require_numbers(name, "elements", values);
+  collapse.require_elements(values);
+  const Module module = library_module("reduce/extreme.br")
+                            .specialise(Specialisation()
+                                            .type("T", computed_type(values.type()))
+                                            .kernel("wins", builtin_kernel(name, wins, values.type()))
+                                            .constant("kAllAxes", collapse.takes_all())
+                                            .constant("kAxis", collapse.kernel_axis()));
+  const ElementType& candidate = module["prefer"].signature().parameters[0].type;
+  const AnyStream best = collapse.target(candidate);
+  if (values.size() > 0) {
+    const AnyStream candidates = values.device().stream(candidate, values.shape());
+    module["nominate"](values, candidates);
+    module["prefer"](candidates, best);
+  }
+  const AnyStream indices = collapse.target(element_type<std::uint32_t>());
+  module["index_of"](best, indices);
+  return Stream<std::uint32_t>(collapse.without_axis(indices));
+}
+
+}  // namespace
+
+AnyStream reduce(const AnyStream& values, const Operator& op, int axis) {
+  const std::string_view name =
+      op.builtin() == Operator::kMin ? "min" : (op.builtin() == Operator::kMax ? "max" : "reduce");
+  return fold_into(name, values.type(), values, op, axis);
+}
+
+AnyStream sum(const AnyStream& values, int axis) {
+  const ElementType computed = computed_type(values.type());
+  const Scalar scalar = computed.components[0].scalar;
+  if (size_of(scalar) >= 4 || !is_vector(computed)) {
+    return fold_into("sum", computed, values, Operator::kSum, axis);
+  }
+  const ElementType wide = ElementType::vector(range_of(scalar).low < 0 ? Scalar::kInt32 : Scalar::kUint32,
+                                               static_cast<int>(computed.components.size()));
+  const AnyStream widened = values.device().stream(wide, values.shape());
+  library_module("reduce/widen.br")
+      .specialise(Specialisation().type("Narrow", computed).type("Wide", wide))["widen"](values, widened);
+  return fold_into("sum", wide, widened, Operator::kSum, axis);
+}
+
+Stream<std::uint32_t> argmin(const AnyStream& values, int axis) {
+  return find_extreme("argmin", "is_lesser", values, axis);
+}
+
+Stream<std::uint32_t> argmax(const AnyStream& values, int axis) {
+  return find_extreme("argmax", "is_greater", values, axis);
+}
+
+}  // namespace runnel

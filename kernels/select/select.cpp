@@ -1,0 +1,189 @@
+// A selection is a bit for each element, and a scan over the counts of those bits in each word.
+
+#include <fmt/core.h>
+
+#include <runnel/indexing.hpp>
+#include <runnel/module.hpp>
+#include <runnel/overlap.hpp>
+#include <runnel/scan.hpp>
+#include <runnel/select.hpp>
+#include <runnel/tunable.hpp>
+
+#include "kernels/common.hpp"
+#include "kernels/library.hpp"
+
+namespace runnel {
+namespace {
+
+using namespace algorithms;
+using Words = Stream<std::uint32_t>;
+
+constexpr int kMaskBits = 32;
+
+class Selection {
+ public:
+  /// `tested` has rank 1.
+  Selection(const AnyStream& tested, const Kernel& predicate)
+      : masks_(tested.device().stream<std::uint32_t>({blocks_for(length_of(tested), kMaskBits)})) {
+    const Words counts = tested.device().stream<std::uint32_t>(masks_.shape());
+    library_module("select/mark.br")
+        .specialise(Specialisation()
+                        .type("T", computed_type(tested.type()))
+                        .kernel("is_selected", predicate))["mark"](tested, masks_, counts);
+    ranks_ = inclusive_scan(counts);
+  }
+
+  static Selection of_flags(const AnyStream& flags) {
+    return {flat(flags), builtin_kernel("select", "nonzero", flags.type())};
+  }
+
+  [[nodiscard]] Words count() const {
+    Words count = ranks_.device().stream<std::uint32_t>({1});
+    if (ranks_.size() > 0) {
+      count.copy_from(ranks_.view({ranks_.size() - 1}, {ranks_.size()}));
+    }
+    return count;
+  }
+
+  [[nodiscard]] std::uint32_t wait_for_count() const { return count().to_vector()[0]; }
+
+  /// `values` has rank 1. With `keep_rest`, the elements that are not selected follow the others.
+  void take(const AnyStream& values, const AnyStream& out, bool keep_rest = false) const {
+    static const auto& run_length = *new Tunable{
+        .name = "select.run", .hardware = 4, .software = 32, .cpu = 32, .trials = {4, 8, 16, 32}};
+    if (values.size() == 0 || out.size() == 0) {
+      return;
+    }
+    const int run = scheduled_power_of_two(values.device(), run_length, length_of(values), 4, kMaskBits);
+    const Module module = library_module("select/take.br")
+                              .specialise(Specialisation()
+                                              .type("T", computed_type(values.type()))
+                                              .constant("kKeepRest", keep_rest)
+                                              .constant("kRun", run));
+    update_flat(out, [&](const AnyStream& row) {
+      const Kernel kernel =
+          scatters_quickly(row) ? over(module["deal"], {blocks_for(length_of(values), run)}) : module["pick"];
+      kernel(values, masks_, ranks_, row);
+    });
+  }
+
+  [[nodiscard]] AnyStream take(const AnyStream& values, std::uint32_t count) const {
+    AnyStream out = values.device().stream(values.type(), {count});
+    take(values, out);
+    return out;
+  }
+
+ private:
+  Words masks_;
+  Words ranks_;
+};
+
+/// `row` is `flat(values)`.
+Selection select_where(std::string_view name, const AnyStream& values, const AnyStream& row,
+                       const Condition& condition) {
+  if (const std::optional<Kernel>& predicate = condition.predicate()) {
+    return {row, *predicate};
+  }
+  require_same_shape(name, values, condition.flags());
+  require_numbers(name, "flags", condition.flags());
+  return Selection::of_flags(condition.flags());
+}
+
+void require_room(std::string_view name, const AnyStream& in, const AnyStream& out) {
+  require_same_type(name, in, out);
+  if (out.access() != AccessMode::kReadWrite) {
+    throw ArgumentError(fmt::format(
+        "{}: the output is only partly written, so its handle must allow reading and writing", name));
+  }
+  if (out.size() < in.size()) {
+    throw ShapeError(fmt::format("{}: the output has room for {} elements, but all {} may be kept", name,
+                                 out.size(), in.size()));
+  }
+}
+
+Module run_kernels(std::string_view name, const ElementType& key, const std::optional<Kernel>& equal) {
+  return library_module("select/runs.br")
+      .specialise(Specialisation()
+                      .type("T", computed_type(key))
+                      .kernel("equal", equal ? *equal : builtin_kernel(name, "equal", key)));
+}
+
+/// Each run's first key and the last of its running totals.
+struct KeyedRuns {
+  AnyStream keys;
+  AnyStream totals;
+  Selection heads;
+  Selection tails;
+};
+
+KeyedRuns find_keyed_runs(const AnyStream& keys, const AnyStream& values, const Operator& op,
+                          const std::optional<Kernel>& equal) {
+  constexpr std::string_view kName = "reduce_by_key";
+  require_same_shape(kName, keys, values);
+  const Module module = run_kernels(kName, keys.type(), equal);
+  const Kernel combine = operator_kernel(kName, op, values.type());
+  const AnyStream row = flat(keys);
+  const Words heads = keys.device().stream<std::uint32_t>(row.shape());
+  const Words tails = keys.device().stream<std::uint32_t>(row.shape());
+  module["run_heads"](row, heads);
+  module["run_tails"](heads, tails);
+  return {row, inclusive_scan(flat(values), {.op = combine, .heads = heads}), Selection::of_flags(heads),
+          Selection::of_flags(tails)};
+}
+
+}  // namespace
+
+AnyStream compact(const AnyStream& values, const Condition& keep) {
+  const AnyStream row = flat(values);
+  const Selection selection = select_where("compact", values, row, keep);
+  return selection.take(row, selection.wait_for_count());
+}
+
+Words compact_into(const AnyStream& values, const Condition& keep, const AnyStream& out) {
+  require_room("compact", values, out);
+  const AnyStream row = flat(values);
+  const Selection selection = select_where("compact", values, row, keep);
+  selection.take(row, out);
+  return selection.count();
+}
+
+Words partition_into(const AnyStream& values, const Condition& first, const AnyStream& out) {
+  require_same_type("partition", values, out);
+  if (out.size() != values.size()) {
+    throw ShapeError(fmt::format("partition: the input has {} elements, but the output has {}", values.size(),
+                                 out.size()));
+  }
+  const AnyStream row = flat(values);
+  const Selection selection = select_where("partition", values, row, first);
+  selection.take(row, out, true);
+  return selection.count();
+}
+
+Words run_heads(const AnyStream& keys, const std::optional<Kernel>& equal) {
+  const Words heads = keys.device().stream<std::uint32_t>({keys.size()});
+  run_kernels("run_heads", keys.type(), equal)["run_heads"](flat(keys), heads);
+  return keys.shape().rank() == 1 ? heads : reshape(heads, keys.shape());
+}
+
+Groups<AnyStream, AnyStream> reduce_by_key(const AnyStream& keys, const AnyStream& values, const Operator& op,
+                                           const std::optional<Kernel>& equal) {
+  const KeyedRuns runs = find_keyed_runs(keys, values, op, equal);
+  const std::uint32_t count = runs.heads.wait_for_count();
+  return {runs.heads.take(runs.keys, count), runs.tails.take(runs.totals, count)};
+}
+
+Words reduce_by_key_into(const AnyStream& keys, const AnyStream& values, const AnyStream& out_keys,
+                         const AnyStream& out_values, const Operator& op,
+                         const std::optional<Kernel>& equal) {
+  require_room("reduce_by_key", keys, out_keys);
+  require_room("reduce_by_key", values, out_values);
+  if (overlap(out_keys, out_values)) {
+    throw ArgumentError("reduce_by_key: the two outputs overlap");
+  }
+  const KeyedRuns runs = find_keyed_runs(keys, values, op, equal);
+  runs.heads.take(runs.keys, out_keys);
+  runs.tails.take(runs.totals, out_values);
+  return runs.heads.count();
+}
+
+}  // namespace runnel
