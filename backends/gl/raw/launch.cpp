@@ -1,0 +1,226 @@
+#include "backends/gl/raw/launch.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "backends/gl/raw/natural.hpp"
+
+namespace runnel::gl {
+namespace {
+
+using ShaderKind = ShaderParameter::Kind;
+
+/// One run of a raw shader: all conversions first, since they change bindings, and then the shader.
+class RawRun {
+ public:
+  RawRun(const RawLaunch& call, Runner& runner, const Launch& launch)
+      : call_(call),
+        launch_(launch),
+        interface_(call.shader->interface),
+        state_(call.driver->state()),
+        naturals_(*call.driver, runner),
+        dense_(*call.driver, runner),
+        program_(RawProgram::of(*call.driver, *call.shader)),
+        bound_(interface_.parameters.size()),
+        joined_(interface_.blocks.size()) {}
+
+  void run() {
+    for (std::size_t slot = 0; slot < launch_.views.size(); ++slot) {
+      convert(slot);
+    }
+    join_blocks();
+    const Pool::Loan flag =
+        program_->guard() == LoopGuard::kFlag ? dense_.take(kMaxTexelBytes) : Pool::Loan();
+    if (flag) {
+      buffer_of(*flag).clear();
+      state_.bind_storage_block(interface_.storage_blocks, buffer_of(*flag), 0, kMaxTexelBytes);
+    }
+    bind();
+    const bool loops_ended = call_.shader->source.stage == Stage::kFragment ? draw() : dispatch();
+    if (flag || interface_.stores()) {
+      state_.publish_shader_writes();
+    }
+    if (!loops_ended || (flag && is_set(buffer_of(*flag)))) {
+      throw LoopCapError(
+          fmt::format("the driver ends an invocation's loops after {} passes in all, and this shader needs "
+                      "more. Split the "
+                      "work over several calls, or use a newer driver",
+                      call_.driver->loop_cap().value_or(0)));
+    }
+    split_blocks();
+    for (std::size_t slot = 0; slot < launch_.views.size(); ++slot) {
+      if (is_written(launch_.kind(slot))) {
+        naturals_.commit(launch_.views[slot], bound_[call_.shader->streams[slot]]);
+      }
+    }
+  }
+
+ private:
+  static bool is_set(GlSlab& flag) {
+    std::array<std::uint32_t, 4> words{};
+    flag.download({0, 0, 1, 1}, reinterpret_cast<std::byte*>(words.data()), sizeof words);
+    return words[0] != 0;
+  }
+
+  void convert(std::size_t slot) {
+    const std::size_t index = call_.shader->streams[slot];
+    const RawParameter& parameter = interface_.parameters[index];
+    const View& view = launch_.views[slot];
+    const NaturalForm form{parameter.target,
+                           parameter.target == 0
+                               ? parameter.type
+                               : natural_format(view.contents->type, parameter.target).element};
+    const bool alone = std::ranges::count(launch_.views, view.contents, &View::contents) == 1;
+    NaturalRef natural;
+    if (launch_.kind(slot) == ParameterKind::kOutput) {
+      natural = alone ? naturals_.for_overwriting(view, form) : naturals_.blank_texture(view, form);
+    } else {
+      natural = parameter.written && !alone ? naturals_.copy(view, form) : naturals_.shared(view, form);
+    }
+    // A texture has one way of sampling at a time.
+    for (std::size_t other = 0; other < index; ++other) {
+      if (bound_[other] == natural && call_.sampling[other] != call_.sampling[index]) {
+        natural = naturals_.copy(view, form);
+      }
+    }
+    if (natural->texture) {
+      prepare(NaturalTexture::of(*natural->texture), parameter, call_.sampling[index]);
+    }
+    bound_[index] = std::move(natural);
+  }
+
+  void prepare(NaturalTexture& texture, const RawParameter& parameter, ShaderSampling sampling) const {
+    if (sampling.linear && texture.format().number == GL_FLOAT && !program_->filters_floats()) {
+      throw DeviceError(fmt::format(
+          "the driver cannot filter the 32-bit floats of '{}'; use a stream of half", parameter.name));
+    }
+    texture.set_sampling(sampling);
+    if (parameter.written && parameter.target != GL_TEXTURE_BUFFER) {
+      texture.require_storable();
+    }
+  }
+
+  /// The last member's end, which gives an array of open length its length.
+  [[nodiscard]] std::int64_t block_bytes(const RawBlock& block) const {
+    const RawParameter& last = interface_.parameters[block.members.back()];
+    if (last.length > 0) {
+      return std::int64_t{ceil_div(block.bytes, kMaxTexelBytes)} * kMaxTexelBytes;
+    }
+    const NaturalRef& natural = bound_[block.members.back()];
+    return natural ? last.offset + natural->bytes() : block.bytes;
+  }
+
+  /// A block that is more than one stream is put together in a buffer of its own.
+  void join_blocks() {
+    for (std::size_t index = 0; index < joined_.size(); ++index) {
+      const RawBlock& block = interface_.blocks[index];
+      if (!block.storage || !block.used) {
+        continue;
+      }
+      if (const NaturalRef& first = bound_[block.members[0]];
+          block.members.size() == 1 && interface_.parameters[block.members[0]].offset == 0 &&
+          first->slab->range().bytes >= block_bytes(block)) {
+        continue;
+      }
+      joined_[index] = dense_.take(block_bytes(block));
+      for (const std::size_t member : block.members) {
+        if (const NaturalRef& natural = bound_[member]) {
+          copy_bytes(state_, *natural->slab, 0, buffer_of(*joined_[index]),
+                     interface_.parameters[member].offset, natural->bytes());
+        }
+      }
+    }
+  }
+
+  void split_blocks() {
+    for (std::size_t index = 0; index < bound_.size(); ++index) {
+      if (const RawParameter& member = interface_.parameters[index];
+          member.written && member.block >= 0 && joined_[member.block]) {
+        copy_bytes(state_, buffer_of(*joined_[member.block]), member.offset, *bound_[index]->slab, 0,
+                   bound_[index]->bytes());
+      }
+    }
+  }
+
+  void bind() {
+    program_->use(interface_, call_.numbers);
+    for (const std::size_t index : call_.shader->streams) {
+      const RawParameter& parameter = interface_.parameters[index];
+      if (parameter.kind == ShaderKind::kSampler) {
+        state_.bind_texture(parameter.binding, parameter.target,
+                            NaturalTexture::of(*bound_[index]->texture).name());
+      } else if (parameter.kind == ShaderKind::kImage) {
+        const NaturalTexture& texture = NaturalTexture::of(*bound_[index]->texture);
+        state_.bind_image(parameter.binding, texture.name(), texture.format().internal,
+                          parameter.written ? GL_READ_WRITE : GL_READ_ONLY);
+      }
+    }
+    for (std::size_t index = 0; index < joined_.size(); ++index) {
+      if (const RawBlock& block = interface_.blocks[index]; block.storage && block.used) {
+        state_.bind_storage_block(
+            block.binding, joined_[index] ? buffer_of(*joined_[index]) : *bound_[block.members[0]]->slab, 0,
+            block_bytes(block));
+      }
+    }
+  }
+
+  void bind_outputs(const BriefFramebuffer& framebuffer) {
+    const Functions& gl = state_.gl();
+    std::vector<GLenum> buffers;
+    for (const std::size_t index : call_.shader->streams) {
+      if (const RawParameter& output = interface_.parameters[index]; output.kind == ShaderKind::kOutput) {
+        buffers.resize(std::max<std::size_t>(buffers.size(), output.binding + 1), GL_NONE);
+        buffers[output.binding] = GL_COLOR_ATTACHMENT0 + output.binding;
+        state_.bind_draw_framebuffer(framebuffer.name());
+        gl.FramebufferTexture2D(GL_DRAW_FRAMEBUFFER, buffers[output.binding], GL_TEXTURE_2D,
+                                NaturalTexture::of(*bound_[index]->texture).name(), 0);
+      }
+    }
+    if (buffers.empty()) {
+      return state_.bind_no_targets(call_.size[0], call_.size[1]);
+    }
+    gl.DrawBuffers(static_cast<GLsizei>(buffers.size()), buffers.data());
+    if (gl.CheckFramebufferStatus(GL_DRAW_FRAMEBUFFER) != GL_FRAMEBUFFER_COMPLETE) {
+      throw DeviceError(state_.caps().renderer + " cannot draw to textures of its outputs' types");
+    }
+  }
+
+  /// Returns false if a probe finds that the driver would cut a loop short.
+  bool draw() {
+    const Rect rect{0, 0, call_.size[0], call_.size[1]};
+    const BriefFramebuffer framebuffer(state_);
+    bind_outputs(framebuffer);
+    bool survived = false;
+    if (program_->guard() == LoopGuard::kProbe) {
+      program_->set_probing(true);
+      survived = state_.any_fragment_survives([&] { state_.draw(rect); });
+      program_->set_probing(false);
+    }
+    if (!survived) {
+      state_.draw(rect);
+    }
+    return !survived;
+  }
+
+  bool dispatch() {
+    state_.dispatch(call_.size[0], call_.size[1], call_.size[2]);
+    return true;
+  }
+
+  const RawLaunch& call_;
+  const Launch& launch_;
+  const RawInterface& interface_;
+  State& state_;
+  Naturals naturals_;
+  DenseBuffers dense_;
+  std::shared_ptr<RawProgram> program_;
+  std::vector<NaturalRef> bound_;   ///< By parameter.
+  std::vector<Pool::Loan> joined_;  ///< By block.
+};
+
+}  // namespace
+
+void RawLaunch::run(Runner& runner, const Launch& launch) const { RawRun(*this, runner, launch).run(); }
+
+}  // namespace runnel::gl

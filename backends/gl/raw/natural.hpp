@@ -1,0 +1,60 @@
+#pragma once
+
+// A stream's elements as a raw shader expects them. A stream keeps its conversions until it is next written,
+// and what a shader wrote is converted back only when something else reads it.
+
+#include <memory>
+
+#include "backends/gl/raw/dense.hpp"
+#include "backends/gl/raw/texture.hpp"
+
+namespace runnel::gl {
+
+struct NaturalForm {
+  GLenum target = 0;  ///< Of a texture; 0 for a storage block.
+  ElementType element;
+
+  [[nodiscard]] bool in_buffer() const { return target == 0 || target == GL_TEXTURE_BUFFER; }
+  friend bool operator==(const NaturalForm&, const NaturalForm&) = default;
+};
+
+struct Natural {
+  NaturalForm form;
+  Box box;
+  Pool::Loan buffer{};  ///< Null for a texture, and where the stream's own allocation serves.
+  Pool::Loan texture{};
+  GlSlab* slab = nullptr;  ///< That of `buffer` or of the stream.
+
+  [[nodiscard]] std::int64_t bytes() const { return volume(box.extents) * form.element.size; }
+};
+
+using NaturalRef = std::shared_ptr<Natural>;
+
+/// Needs the driver entered.
+class Naturals {
+ public:
+  Naturals(GlDriver& driver, Runner& runner) : driver_(driver), runner_(runner), dense_(driver, runner) {}
+
+  /// The view's elements, with no copy if they are in this form already.
+  [[nodiscard]] NaturalRef shared(const View& view, const NaturalForm& form) const;
+  /// The same in storage of their own.
+  [[nodiscard]] NaturalRef copy(const View& view, const NaturalForm& form) const;
+  /// A texture for a shader that will write all of the view and reads none of its stream.
+  [[nodiscard]] NaturalRef for_overwriting(const View& view, const NaturalForm& form) const;
+  [[nodiscard]] NaturalRef blank_texture(const View& view, const NaturalForm& form) const;
+
+  /// Makes what a shader wrote the view's value.
+  void commit(const View& view, const NaturalRef& written) const;
+  /// The same at once, in the stream's allocation.
+  void write_back(const View& view, Natural& natural) const;
+
+ private:
+  [[nodiscard]] bool make_dense_in_place(const View& view, const ElementType& element) const;
+  void keep(Contents& contents, const NaturalRef& natural) const;
+
+  GlDriver& driver_;
+  Runner& runner_;
+  DenseBuffers dense_;
+};
+
+}  // namespace runnel::gl

@@ -1,0 +1,86 @@
+#pragma once
+
+// Textures with one element per texel, in the format that a raw shader expects of a stream's numbers.
+
+#include <optional>
+#include <runnel/shader.hpp>
+#include <string>
+
+#include "backends/gl/slab.hpp"
+#include "runtime/launch/pool.hpp"
+
+namespace runnel::gl {
+
+struct NaturalFormat {
+  GLenum internal = 0;
+  GLenum channels = 0;
+  GLenum number = 0;
+  ElementType element{};  ///< As a transfer lays it out, with three channels padded to four.
+};
+
+/// The stream holds one to four numbers of a kind that textures have.
+[[nodiscard]] NaturalFormat natural_format(const ElementType& stream, GLenum target);
+
+/// Why this device has no such texture, or "".
+[[nodiscard]] std::string texture_obstacle(const Capabilities& caps, const ElementType& stream, GLenum target,
+                                           const Coordinates& extents);
+
+/// A framebuffer that lasts for one draw or one readback.
+class BriefFramebuffer {
+ public:
+  explicit BriefFramebuffer(State& state);
+  BriefFramebuffer(const BriefFramebuffer&) = delete;
+  BriefFramebuffer& operator=(const BriefFramebuffer&) = delete;
+  ~BriefFramebuffer() { state_.delete_framebuffer(name_); }
+
+  [[nodiscard]] GLuint name() const { return name_; }
+
+ private:
+  State& state_;
+  GLuint name_ = 0;
+};
+
+class NaturalTexture final : public Slab {
+ public:
+  /// Its texels are undefined. Throws DeviceError.
+  NaturalTexture(State& state, GLenum target, NaturalFormat format, const Coordinates& extents);
+  ~NaturalTexture() override { state_.delete_texture(name_); }
+
+  /// One that the pool reuses, and frees when it may.
+  [[nodiscard]] static Pool::Loan take(Pool& pool, State& state, GLenum target, const ElementType& stream,
+                                       const Coordinates& extents);
+  [[nodiscard]] static NaturalTexture& of(const Allocation& taken) {
+    return static_cast<NaturalTexture&>(*taken.slabs.front());
+  }
+
+  [[nodiscard]] GLuint name() const { return name_; }
+  [[nodiscard]] const NaturalFormat& format() const { return format_; }
+
+  void set_sampling(ShaderSampling sampling);
+  /// Makes a GL_TEXTURE_BUFFER show the start of a buffer.
+  void show(const GlSlab& buffer, std::int64_t bytes);
+
+  /// From a dense buffer of the format's elements.
+  void load(const GlSlab& buffer);
+  /// The elements that `store` writes. OpenGL ES reads back only a few formats.
+  [[nodiscard]] NaturalFormat stored_format() const;
+  void store(const GlSlab& buffer);
+  /// Throws DeviceError unless `store` can work.
+  void require_storable();
+
+ private:
+  void bind_for_edit() { state_.bind_texture(state_.edit_unit(), target_, name_); }
+  void allocate();
+  void attach_for_reading(const BriefFramebuffer& framebuffer, std::int32_t layer);
+
+  State& state_;
+  const Functions& gl_;
+  GLenum target_;
+  NaturalFormat format_;
+  Coordinates extents_;
+  GLuint name_ = 0;
+  std::optional<ShaderSampling> sampling_;
+  bool storable_ = false;
+};
+
+}  // namespace runnel::gl
