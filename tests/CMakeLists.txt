@@ -77,6 +77,13 @@ endforeach()
 
 add_subdirectory(brook)
 
+find_package(OpenGL REQUIRED COMPONENTS OpenGL EGL)
+add_subdirectory(${PROJECT_SOURCE_DIR}/docs/examples/opengl opengl)
+runnel_add_suite(sharing OpenGL::OpenGL OpenGL::EGL)
+runnel_add_profile(sharing 3.3 3.0 --source-file-exclude=*/buffer_test.cpp --test-case-exclude=*usual\ format*)
+add_test(NAME "sharing: with each backend on each API" COMMAND test_sharing)
+set_tests_properties("sharing: with each backend on each API" PROPERTIES LABELS long ENVIRONMENT RUNNEL_TEST_ALL_CONTEXTS=1)
+
 # `tools/check --long` runs the tests with this label too.
 add_test(NAME "differential: a thousand more cases" COMMAND test_differential)
 set_tests_properties(

@@ -38,6 +38,7 @@ class GlDriver final : public Driver {
   [[nodiscard]] std::string refusal(Backend backend, const ir::Kernel& kernel) const override;
   [[nodiscard]] std::unique_ptr<Program> compile(Backend backend, const ir::Kernel& kernel) override;
 
+  void require_thread() const override { context_->require_thread(); }
   /// Pairs of these may nest.
   void enter() override;
   void leave() noexcept override;

@@ -58,6 +58,14 @@ std::int64_t abandoned_bytes(const std::vector<Launch>& launches) {
   return bytes;
 }
 
+void store_mirrors(Runner& runner, std::vector<std::shared_ptr<Failure>>& unreported) {
+  for (std::shared_ptr<Failure>& failure : runner.store_mirrors()) {
+    if (unreported.size() < kMaxUnreported) {
+      unreported.push_back(std::move(failure));
+    }
+  }
+}
+
 }  // namespace
 
 void throw_if_failed(const std::shared_ptr<Failure>& failure) {
@@ -68,6 +76,7 @@ void throw_if_failed(const std::shared_ptr<Failure>& failure) {
 }
 
 DeviceState::Entered::~Entered() {
+  store_mirrors(*device_.runner_, device_.unreported_);
   device_.runner_->pool().trim();
   device_.driver_->leave();
 }
@@ -136,6 +145,7 @@ Backend DeviceState::choose_backend(const PassKernel& kernel, Backend named, Bac
 }
 
 void DeviceState::record(Launch launch) {
+  driver_->require_thread();
   for (const View& view : launch.views) {
     if (view.contents) {
       view.contents->queued = true;
@@ -207,6 +217,7 @@ void DeviceState::run_queue() {
       }
     }
   }
+  store_mirrors(*runner_, unreported_);
 }
 
 bool DeviceState::try_fused(const Launch& launch) {

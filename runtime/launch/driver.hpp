@@ -87,6 +87,8 @@ class Driver : public Memory {
   /// Why `backend` cannot run this kernel and what to do about it, or "" if it can.
   [[nodiscard]] virtual std::string refusal(Backend backend, const ir::Kernel& kernel) const = 0;
 
+  /// Throws DeviceError if the device cannot be used on the calling thread.
+  virtual void require_thread() const {}
   virtual void enter() {}
   virtual void leave() noexcept {}
 

@@ -113,6 +113,9 @@ std::string_view Access::refusal(const AnyStream& stream, AccessMode use) {
     return stream.access_ == AccessMode::kRead ? "the stream is read-only, but would be written"
                                                : "the stream is write-only, but would be read";
   }
+  if (shared.contents->released) {
+    return "the stream has been released to the application; call runnel::gl::acquire first";
+  }
   if (shared.writing_maps > 0) {
     return "the stream is mapped for writing; end that mapping first";
   }

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <runnel/device.hpp>
 #include <runnel/stream.hpp>
@@ -48,13 +49,13 @@ class FunctionLoader {
 /// application makes no GL call meanwhile. Scopes may nest, and end on the thread where they began.
 class RUNNEL_EXPORT StateScope {
  public:
-  explicit StateScope(Device device);
+  explicit StateScope(const Device& device);
   StateScope(const StateScope&) = delete;
   StateScope& operator=(const StateScope&) = delete;
-  ~StateScope();
+  ~StateScope() = default;
 
  private:
-  Device device_;
+  std::shared_ptr<void> visit_;
 };
 
 // Streams over the application's objects, on a borrowed device. Each starts acquired. Their data never
@@ -129,7 +130,7 @@ struct IndexBuffer {
   unsigned int type = 0;
 };
 
-/// The elements are unsigned integers of one size, or vectors of them, such as a uint3 for each triangle.
+/// The elements are uchar, ushort, uint or int, or vectors of them, such as a uint3 for each triangle.
 [[nodiscard]] RUNNEL_EXPORT IndexBuffer as_index_buffer(const AnyStream& stream);
 
 /// A run of one to four numbers of one kind in an element, counted as in ElementType::components.

@@ -1,0 +1,137 @@
+// Hands streams and the context back and forth between Runnel and the application.
+
+#include "backends/gl/sharing/shared_objects.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+namespace runnel::gl {
+namespace {
+
+using detail::Access;
+
+/// What the start of a slab must be a multiple of; or 0 if only a buffer's own start will do.
+std::int64_t slab_alignment(GlDriver& driver) {
+  const Capabilities& caps = driver.caps();
+  GLint for_textures = 1;
+  if (caps.features.texture_buffers) {
+    if (caps.version < (caps.gles() ? 32 : 43)) {
+      return 0;
+    }
+    driver.state().gl().GetIntegerv(GL_TEXTURE_BUFFER_OFFSET_ALIGNMENT, &for_textures);
+  }
+  return std::lcm(std::lcm(for_textures, std::max(caps.limits.storage_offset_alignment, 1)),
+                  std::int64_t{kMaxTexelBytes});
+}
+
+}  // namespace
+
+SharedObjects& SharedObjects::of(Contents& contents) {
+  if (!contents.shared_objects) {
+    contents.shared_objects = std::make_shared<SharedObjects>();
+  }
+  return *static_cast<SharedObjects*>(contents.shared_objects.get());
+}
+
+GlDriver& borrowed_driver(Driver& driver, std::string_view function) {
+  auto* gl_driver = dynamic_cast<GlDriver*>(&driver);
+  if (gl_driver == nullptr || !gl_driver->context().is_borrowed()) {
+    throw ArgumentError(fmt::format(
+        "{} needs a device from runnel::gl::borrow_context, but this one ({}) shares nothing with the "
+        "application's context; use a stream of a borrowed device, or copy to one",
+        function, driver.info().name));
+  }
+  return *gl_driver;
+}
+
+void require_unmapped(const AnyStream& stream) {
+  if (const detail::StreamState& state = Access::state(stream); state.reading_maps + state.writing_maps > 0) {
+    throw ArgumentError("the stream is mapped, so the application cannot have it; end that mapping first");
+  }
+}
+
+std::optional<Allocation> view_buffer(GlDriver& driver, const Layout& layout, const ByteRange& range) {
+  const std::int64_t alignment = slab_alignment(driver);
+  Allocation allocation{.layout = layout};
+  std::int64_t done = 0;
+  for (std::int32_t left = layout.height; left > 0; left -= layout.slab_height) {
+    const SlabShape shape{Storage::kBuffer, layout.texel_bytes(0), layout.width,
+                          std::min(left, layout.slab_height)};
+    const ByteRange part{range.buffer, range.offset + done, std::min(shape.bytes(), range.bytes - done)};
+    if (part.offset != 0 && (alignment == 0 || part.offset % alignment != 0)) {
+      return std::nullopt;
+    }
+    allocation.slabs.push_back(std::make_unique<GlSlab>(driver.state(), shape, part));
+    done += part.bytes;
+  }
+  return allocation;
+}
+
+void refresh(Runner& runner, const std::shared_ptr<Contents>& contents, Export& exported) {
+  if (exported.copy && exported.version != contents->version) {
+    exported.copy(runner, {contents, exported.request.box});
+    exported.version = contents->version;
+  }
+}
+
+void order_shader_writes(State& state) {
+  if (state.caps().version >= (state.caps().gles() ? 31 : 42)) {
+    state.publish_shader_writes();
+  }
+}
+
+void submit_for_drawing(State& state) {
+  order_shader_writes(state);
+  state.gl().Flush();
+}
+
+void release(const AnyStream& stream) {
+  const std::shared_ptr<Contents> contents = Access::state(stream).contents;
+  with_borrowed(stream.device(), "release", Queue::kRun, [&](GlDriver& driver, Runner& runner) {
+    if (contents->released) {
+      return;
+    }
+    require_unmapped(stream);
+    contents->released = true;
+    detail::throw_if_failed(contents->failure);
+    for (Export& exported : SharedObjects::of(*contents).exports) {
+      refresh(runner, contents, exported);
+    }
+    submit_for_drawing(driver.state());
+  });
+}
+
+void acquire(const AnyStream& stream) {
+  Contents& contents = *Access::state(stream).contents;
+  with_borrowed(stream.device(), "acquire", Queue::kLeave, [&](GlDriver& driver, Runner& /*runner*/) {
+    if (!contents.released) {
+      return;
+    }
+    if (const SharedObjects& shared = SharedObjects::of(contents); shared.check_wrapped) {
+      shared.check_wrapped();
+      // Whatever the object holds now is the stream's value.
+      ++contents.version;
+      contents.failure = nullptr;
+      contents.foreign = nullptr;
+      if (contents.mirror) {
+        contents.allocation.reset();
+      }
+    }
+    order_shader_writes(driver.state());
+    contents.released = false;
+  });
+}
+
+StateScope::StateScope(const Device& device) {
+  with_borrowed(device, "StateScope", Queue::kLeave, [&](GlDriver& driver, Runner& /*runner*/) {
+    driver.enter();
+    visit_ = std::shared_ptr<GlDriver>(&driver, [device](GlDriver* entered) {
+      const auto lock = Access::state(device).lock();
+      entered->leave();
+    });
+  });
+}
+
+}  // namespace runnel::gl
