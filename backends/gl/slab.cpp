@@ -141,7 +141,8 @@ void GlSlab::clear() {
     gl_.ClearBufferuiv(GL_COLOR, 0, kZeros);
   } else if (state_.caps().features.clear_buffer) {
     gl_.BindBuffer(GL_COPY_WRITE_BUFFER, buffer_);
-    gl_.ClearBufferData(GL_COPY_WRITE_BUFFER, format_.internal, format_.channels, GL_UNSIGNED_INT, nullptr);
+    // By words, whatever the texel: llvmpipe copies any wider value piece by piece.
+    gl_.ClearBufferData(GL_COPY_WRITE_BUFFER, GL_R32UI, GL_RED_INTEGER, GL_UNSIGNED_INT, nullptr);
   } else {
     const Rect whole{0, 0, shape().width, shape().height};
     std::memset(map(whole, GL_MAP_WRITE_BIT | GL_MAP_INVALIDATE_BUFFER_BIT), 0, shape().bytes());
