@@ -4,6 +4,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "runtime/stream/numbers.hpp"
 #include "runtime/support/files.hpp"
 #include "tests/support/command.hpp"
 #include "tools/runnel/bench/report.hpp"
@@ -61,8 +62,8 @@ TEST_CASE("results agree within rounding, and integers exactly") {
     std::vector<workloads::Array> arrays(2, {.type = ElementType::vector(scalar),
                                              .shape = {1},
                                              .bytes = std::vector<std::byte>(size_of(scalar))});
-    workloads::store_number(scalar, a, arrays[0].bytes.data());
-    workloads::store_number(scalar, b, arrays[1].bytes.data());
+    store_number(scalar, a, arrays[0].bytes.data());
+    store_number(scalar, b, arrays[1].bytes.data());
     return workloads::compare({&arrays[0], 1}, {&arrays[1], 1}).differing;
   };
   CHECK(differing(Scalar::kFloat, 1, 1.0005) == 0);

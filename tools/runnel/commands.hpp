@@ -43,6 +43,18 @@ int compile(const CompileRequest& request);
 
 int devices(bool as_json);
 
+struct ApplyRequest {
+  std::vector<std::string> words;  ///< The file, then NAME=VALUE for its parameters.
+  CompileOptions source;
+  std::string kernel;
+  std::string shape;  ///< Empty for the first input's.
+  DeviceOptions device;
+  int bits = 0;  ///< As io::SaveOptions has them.
+  bool compare = false;
+};
+
+int apply(const ApplyRequest& request);
+
 /// Built-in workloads, or the user's kernel.
 struct SubjectRequest {
   std::vector<std::string> words;  ///< The file, then NAME=VALUE for its parameters.

@@ -75,6 +75,37 @@ CLI::App* add_compile(CLI::App& app, CompileRequest& request) {
   return command;
 }
 
+void add_backend_option(CLI::App& command, DeviceOptions& device, const std::string& help) {
+  command
+      .add_option_function<std::string>(
+          "--backend", [&device](const std::string& text) { device.backend = parse_option<Backend>(text); },
+          help)
+      ->type_name("auto|fragment|compute|cpu");
+}
+
+CLI::App* add_apply(CLI::App& app, ApplyRequest& request) {
+  CLI::App* command = app.add_subcommand("apply", "Run one kernel on array and picture files");
+  command->add_option("FILE", request.words, "A Brook file, then NAME=VALUE for its kernel's parameters")
+      ->required()
+      ->type_name("");
+  command->add_option("--kernel", request.kernel, "The file's kernel, if it has several")->type_name("NAME");
+  command->add_option("--shape", request.shape, "The shape of the outputs (default: the first input's)")
+      ->type_name("ROWSxCOLUMNS");
+  add_backend_option(*command, request.device, "Run on this backend");
+  command->add_flag("--compare", request.compare, "Run on every backend, and report the largest differences");
+  command->add_option("--bits", request.bits, "Per channel of a PNG (default: 8, or 16 for 16-bit types)")
+      ->check(CLI::IsMember({"8", "16"}))
+      ->type_name("");
+  add_source_options(*command, request.source);
+  command->footer(
+      "A constant's VALUE is its numbers, as in k=2 or tint=1,0.5,0, or a .npy file. An input's is a .npy, "
+      "PNG\n"
+      "or JPEG file. An output's is a .npy or PNG file, or - to print it, after a shape if it has its own, "
+      "as\n"
+      "in counts=256:counts.npy. A reduction prints its value.");
+  return command;
+}
+
 void add_subject_options(CLI::App& command, SubjectRequest& request) {
   CLI::Option* file =
       command.add_option("FILE", request.words, "A Brook file, then NAME=VALUE for its kernel's parameters")
@@ -90,7 +121,7 @@ void add_subject_options(CLI::App& command, SubjectRequest& request) {
   add_source_options(command, request.source);
   command.footer(
       "A constant's VALUE is its numbers, as in k=2 or size=64,64. A stream's is a shape, a range or both,\n"
-      "as in table=256, x=-1..1 or index=64x64:0..255.");
+      "as in table=256, x=-1..1 or index=64x64:0..255, or a .npy, PNG or JPEG file, as in src=photo.jpg.");
 }
 
 CLI::App* add_bench(CLI::App& app, BenchRequest& request) {
@@ -124,12 +155,7 @@ CLI::App* add_tune(CLI::App& app, TuneRequest& request) {
   CLI::App* command =
       app.add_subcommand("tune", "Find and save the best backend, storage and schedule for a kernel");
   add_subject_options(*command, request.subject);
-  command
-      ->add_option_function<std::string>(
-          "--backend",
-          [&request](const std::string& text) { request.device.backend = parse_option<Backend>(text); },
-          "Tune for programs that name this backend")
-      ->type_name("auto|fragment|compute|cpu");
+  add_backend_option(*command, request.device, "Tune for programs that name this backend");
   command->add_option("--seconds", request.seconds, "The time for each kernel and shape (default: 10)")
       ->check(CLI::PositiveNumber)
       ->type_name("");
@@ -144,12 +170,14 @@ int dispatch(std::vector<std::string> words) {
   RunRequest run_request;
   CheckRequest check_request;
   CompileRequest compile_request;
+  ApplyRequest apply_request;
   BenchRequest bench_request;
   TuneRequest tune_request;
   bool devices_as_json = false;
   const CLI::App* run_command = add_run(app, run_request);
   const CLI::App* check_command = add_check(app, check_request);
   const CLI::App* compile_command = add_compile(app, compile_request);
+  const CLI::App* apply_command = add_apply(app, apply_request);
   const CLI::App* bench_command = add_bench(app, bench_request);
   const CLI::App* tune_command = add_tune(app, tune_request);
   CLI::App* devices_command = app.add_subcommand("devices", "List the devices and what each can do");
@@ -179,6 +207,9 @@ int dispatch(std::vector<std::string> words) {
   }
   if (compile_command->parsed()) {
     return compile(compile_request);
+  }
+  if (apply_command->parsed()) {
+    return apply(apply_request);
   }
   if (bench_command->parsed()) {
     return bench(bench_request);

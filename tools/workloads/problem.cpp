@@ -2,48 +2,19 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <limits>
 #include <numeric>
+
+#include "runtime/stream/numbers.hpp"
 
 namespace runnel::workloads {
 namespace {
 
-/// Calls `visit` with a zero of the type that holds the scalar's bits, and the bits that mean 1.
-template <typename Visit>
-auto visit_scalar(Scalar scalar, Visit visit) {
-  switch (scalar) {
-    case Scalar::kDouble:
-      return visit(double{}, 1);
-    case Scalar::kInt8:
-      return visit(std::int8_t{}, 1);
-    case Scalar::kBool:
-    case Scalar::kUint8:
-      return visit(std::uint8_t{}, 1);
-    case Scalar::kInt16:
-      return visit(std::int16_t{}, 1);
-    case Scalar::kHalf:
-    case Scalar::kUint16:
-      return visit(std::uint16_t{}, 1);
-    case Scalar::kInt32:
-      return visit(std::int32_t{}, 1);
-    case Scalar::kUint32:
-      return visit(std::uint32_t{}, 1);
-    case Scalar::kUnorm8:
-      return visit(std::uint8_t{}, UINT8_MAX);
-    case Scalar::kSnorm8:
-      return visit(std::int8_t{}, INT8_MAX);
-    case Scalar::kUnorm16:
-      return visit(std::uint16_t{}, UINT16_MAX);
-    case Scalar::kSnorm16:
-      return visit(std::int16_t{}, INT16_MAX);
-    case Scalar::kFloat:
-      break;
-  }
-  return visit(float{}, 1);
+bool is_result(const Array& array) {
+  return array.role == Role::kOutput || array.role == Role::kPushed || array.role == Role::kVariable;
 }
 
-bool is_result(const Array& array) { return array.role == Role::kOutput || array.role == Role::kVariable; }
+Index origin_of(const Shape& shape) { return Index(std::vector<std::int64_t>(shape.rank())); }
 
 void compare_component(const Array& expected, const Array& actual, Component component,
                        Difference& difference) {
@@ -52,7 +23,7 @@ void compare_component(const Array& expected, const Array& actual, Component com
     return load_number(component.scalar, &array.bytes[i * array.type.size + component.offset]);
   };
   const bool exact = holds_integers(component.scalar);
-  double slack = visit_scalar(component.scalar, [](auto, int one) { return one == 1 ? 0 : 1.01 / one; });
+  double slack = 1.01 * normalised_step(component.scalar);
   for (std::size_t i = 0; i < count && !exact; ++i) {
     const double magnitude = std::abs(number(expected, i));
     slack += std::isfinite(magnitude) ? 1e-4 * magnitude / static_cast<double>(count) : 0;
@@ -88,13 +59,18 @@ const Array& Problem::operator[](std::string_view name) const {
 std::size_t Problem::bytes_moved() const {
   std::size_t bytes = 0;
   for (const Array& array : arrays) {
-    bytes += array.role == Role::kInput || array.role == Role::kOutput ? array.size_bytes() : 0;
+    const bool moved =
+        array.role == Role::kInput || array.role == Role::kOutput || array.role == Role::kPushed;
+    bytes += moved ? array.size_bytes() : 0;
   }
   return bytes;
 }
 
 Instance::Instance(Device device, const Problem& problem)
-    : device_(std::move(device)), problem_(&problem), streams_(problem.arrays.size()) {
+    : device_(std::move(device)),
+      problem_(&problem),
+      streams_(problem.arrays.size()),
+      pushed_(streams_.size()) {
   results_.reserve(problem.arrays.size());  // Arguments point into it.
   std::vector<Argument> arguments;
   for (std::size_t i = 0; i < problem.arrays.size(); ++i) {
@@ -107,13 +83,20 @@ Instance::Instance(Device device, const Problem& problem)
     } else if (array.role == Role::kVariable) {
       results_.back().bytes.resize(array.type.size);
       arguments.push_back(Argument::variable(array.type, results_.back().bytes.data()));
+    } else if (array.role == Role::kIterator) {
+      const std::span<const float> ends = array.as<float>();
+      streams_[i] = device_.iterator(array.shape, ends.first(ends.size() / 2), ends.last(ends.size() / 2));
+      arguments.push_back(Argument::of(streams_[i]));
     } else {
       streams_[i] = device_.stream(array.type, array.shape);
       arguments.push_back(Argument::of(streams_[i]));
+      arguments.back().pushed = &pushed_[i];
     }
   }
   for (const Call& call : problem.calls) {
-    calls_.emplace_back(problem.module[call.kernel], std::vector<Argument>());
+    const Kernel& kernel = problem.module[call.kernel];
+    calls_.emplace_back(call.domain ? kernel.over(origin_of(*call.domain), *call.domain) : kernel,
+                        std::vector<Argument>());
     for (const std::string& name : call.arguments) {
       calls_.back().second.push_back(arguments[&problem[name] - problem.arrays.data()]);
     }
@@ -141,11 +124,14 @@ void Instance::run() {
 
 const std::vector<Array>& Instance::download() {
   for (Array& result : results_) {
-    if (result.role == Role::kOutput) {
-      const AnyStream& stream = streams_[&(*problem_)[result.name] - problem_->arrays.data()];
-      result.shape = stream.shape();  // A vout chooses its own.
+    const std::size_t i = &(*problem_)[result.name] - problem_->arrays.data();
+    if (result.role != Role::kVariable) {
+      result.bytes.resize(streams_[i].size() * result.type.size);
+      streams_[i].download_bytes(result.bytes.data());
+    }
+    if (result.role == Role::kPushed) {  // Less what pads its last row.
+      result.shape = {pushed_[i]};
       result.bytes.resize(result.size_bytes());
-      stream.download_bytes(result.bytes.data());
     }
   }
   return results_;
@@ -162,40 +148,6 @@ Difference compare(std::span<const Array> expected, std::span<const Array> actua
     }
   }
   return difference;
-}
-
-double load_number(Scalar scalar, const std::byte* from) {
-  return visit_scalar(scalar, [&](auto bits, int one) -> double {
-    std::memcpy(&bits, from, sizeof bits);
-    return scalar == Scalar::kHalf ? Half{static_cast<std::uint16_t>(bits)}.to_float()
-                                   : static_cast<double>(bits) / one;
-  });
-}
-
-void store_number(Scalar scalar, double value, std::byte* to) {
-  visit_scalar(scalar, [&](auto bits, int one) {
-    bits = static_cast<decltype(bits)>(
-        scalar == Scalar::kHalf ? Half::from_float(static_cast<float>(value)).bits : value * one);
-    std::memcpy(to, &bits, sizeof bits);
-  });
-}
-
-bool can_hold(Scalar scalar, double value) {
-  constexpr double kLargestHalf = 65504;
-  if (scalar == Scalar::kHalf || scalar == Scalar::kBool) {
-    return scalar == Scalar::kHalf ? std::abs(value) <= kLargestHalf : value == 0 || value == 1;
-  }
-  return (!holds_integers(scalar) || value == std::floor(value)) &&
-         visit_scalar(scalar, [&](auto bits, int one) {
-           using Limits = std::numeric_limits<decltype(bits)>;
-           return value * one >= Limits::lowest() && value * one <= Limits::max();
-         });
-}
-
-bool holds_integers(Scalar scalar) {
-  return scalar != Scalar::kHalf && visit_scalar(scalar, [](auto bits, int one) {
-           return std::is_integral_v<decltype(bits)> && one == 1;
-         });
 }
 
 }  // namespace runnel::workloads

@@ -3,6 +3,8 @@
 // Kernel calls with their data, described apart from any device, so that all can run the same thing.
 
 #include <cstddef>
+#include <cstdint>
+#include <optional>
 #include <runnel/device.hpp>
 #include <runnel/module.hpp>
 #include <span>
@@ -14,6 +16,8 @@ namespace runnel::workloads {
 enum class Role : std::uint8_t {
   kConstant,   ///< Host values.
   kInput,      ///< A stream that is uploaded once.
+  kIterator,   ///< Brook's iterator. Its bytes are the floats of its two ends.
+  kPushed,     ///< What a `vout` pushes, read back with one axis.
   kOutput,     ///< A stream that is read back.
   kTemporary,  ///< A stream that lives for one run.
   kVariable,   ///< A host variable that receives a reduction.
@@ -38,6 +42,7 @@ struct Array {
 struct Call {
   std::string kernel;
   std::vector<std::string> arguments;  ///< Names of arrays.
+  std::optional<Shape> domain{};       ///< What a kernel with only scatter outputs runs over.
 };
 
 struct Problem {
@@ -69,7 +74,8 @@ class Instance {
  private:
   Device device_;
   const Problem* problem_;
-  std::vector<AnyStream> streams_;  ///< One per array; null for host values.
+  std::vector<AnyStream> streams_;    ///< One per array; null for host values.
+  std::vector<std::int64_t> pushed_;  ///< One per array.
   std::vector<Array> results_;
   std::vector<std::pair<Kernel, std::vector<Argument>>> calls_;
 };
@@ -87,12 +93,6 @@ struct Difference {
 /// Integers must be equal. Other numbers may differ by a thousandth of the expected value plus a
 /// ten-thousandth of the array's mean magnitude, or by one step of a normalised type.
 [[nodiscard]] Difference compare(std::span<const Array> expected, std::span<const Array> actual);
-
-/// One stored number as kernels see it, and the inverse, for a value in the scalar's range.
-[[nodiscard]] double load_number(Scalar scalar, const std::byte* from);
-void store_number(Scalar scalar, double value, std::byte* to);
-[[nodiscard]] bool can_hold(Scalar scalar, double value);
-[[nodiscard]] bool holds_integers(Scalar scalar);
 
 /// The same numbers on every machine.
 class Noise {

@@ -8,6 +8,7 @@
 
 #include "backends/gl/show_shader.hpp"
 #include "runtime/launch/access.hpp"
+#include "runtime/support/environment.hpp"
 #include "runtime/support/files.hpp"
 #include "tools/runnel/bench/progress.hpp"
 #include "tools/runnel/bench/report.hpp"
@@ -55,7 +56,17 @@ std::size_t note_device(Report& report, const DeviceInfo& info) {
   return report.devices.size() - 1;
 }
 
+/// A variable that is set for everyday programs should not shrink a comparison to one row.
+void note_ignored(const char* variable, std::string_view option, const std::vector<std::string>& chosen) {
+  if (const std::string value = environment(variable); chosen.empty() && !value.empty() && value != "auto") {
+    print_note(fmt::format("bench compares them all, whatever {} says; {} {} measures that one alone",
+                           variable, option, value));
+  }
+}
+
 std::vector<Setup> open_setups(const BenchRequest& request, Report& report) {
+  note_ignored("RUNNEL_BACKEND", "--backend", request.backends);
+  note_ignored("RUNNEL_STORAGE", "--storage", request.storages);
   std::vector<Setup> setups;
   const auto open = [&](DeviceOptions options, const std::string& storage) {
     options.cache_dir = "";  // So that neither saved tuning nor a saved program counts.

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "tools/runnel/arguments/values.hpp"
 #include "tools/runnel/commands.hpp"
 #include "tools/workloads/problem.hpp"
 
@@ -21,8 +22,5 @@ struct Subject {
 /// Each workload's sizes are together, smallest first. With `sweep`, a built-in workload that is
 /// given no shape has several. Throws ArgumentError for a request that cannot be met.
 [[nodiscard]] std::vector<Subject> find_subjects(const SubjectRequest& request, bool sweep);
-
-/// As the command line spells it: "2048x1024".
-[[nodiscard]] std::string shape_text(const Shape& shape);
 
 }  // namespace runnel::tool

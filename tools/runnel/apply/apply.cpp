@@ -1,0 +1,165 @@
+// `runnel apply`: one kernel, run once on files.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <map>
+#include <runnel/print.hpp>
+#include <sstream>
+
+#include "runtime/io/output_files.hpp"
+#include "runtime/launch/settings.hpp"
+#include "tools/runnel/apply/results.hpp"
+#include "tools/runnel/arguments/kernel_call.hpp"
+#include "tools/runnel/arguments/values.hpp"
+#include "tools/runnel/commands.hpp"
+#include "tools/runnel/file_names.hpp"
+
+namespace runnel::tool {
+namespace {
+
+using workloads::Problem;
+
+Shape default_shape(const KernelCall& call, const std::string& option) {
+  if (!option.empty()) {
+    return parse_shape(option);
+  }
+  if (const std::optional<Shape> shape = call.input_shape(/*files_only=*/false)) {
+    return *shape;
+  }
+  for (const Binding& binding : call.bindings()) {
+    if (binding.shape && binding.parameter.kind != ParameterKind::kReduce) {
+      return *binding.shape;
+    }
+  }
+  throw ArgumentError("no input gives the outputs a shape; add --shape ROWSxCOLUMNS");
+}
+
+/// The language repeats or strides an input of another shape, which with files is more often a slip.
+void note_resized_inputs(const KernelCall& call, const Problem& problem, const Shape& shape) {
+  for (const Binding& binding : call.bindings()) {
+    const Shape& own = problem[binding.parameter.name].shape;
+    if (binding.parameter.kind == ParameterKind::kInput && own != shape) {
+      print_note(fmt::format("'{}' is {}, and the first input is {}", binding.parameter.name, shape_text(own),
+                             shape_text(shape)));
+    }
+  }
+}
+
+/// Found out now, and not after the kernel has run.
+void check_outputs(const KernelCall& call, const Problem& problem) {
+  std::map<std::string, std::string> writers;
+  for (const Binding& binding : call.bindings()) {
+    if (!is_result(binding.parameter) || binding.file.empty()) {
+      continue;
+    }
+    const workloads::Array& array = problem[binding.parameter.name];
+    protect_source(binding.file);
+    io::require_savable(binding.file, array.type,
+                        array.role == workloads::Role::kPushed ? Shape(array.count()) : array.shape);
+    if (const auto [writer, first] = writers.emplace(io::writable_target(binding.file), array.name); !first) {
+      throw ArgumentError(
+          fmt::format("'{}' and '{}' would both write '{}'", writer->second, array.name, binding.file));
+    }
+  }
+}
+
+Outcome run_on(const DeviceOptions& options, const Problem& problem) {
+  workloads::Instance instance(Device::open(options), problem);
+  instance.upload();
+  instance.run();
+  instance.device().finish();
+  return {instance.device(), instance.download()};
+}
+
+/// The backend that is asked for comes first, and has to work. Otherwise the CPU leads.
+std::vector<Outcome> run_everywhere(const DeviceOptions& options, const Problem& problem) {
+  const Backend chosen = resolve_settings(options).backend;
+  std::vector<Backend> backends = {Backend::kCpu, Backend::kFragment, Backend::kCompute};
+  std::ranges::stable_partition(backends, [chosen](Backend backend) { return backend == chosen; });
+  std::vector<Outcome> outcomes;
+  for (const Backend backend : backends) {
+    DeviceOptions each = options;
+    each.backend = backend;
+    if (backend == Backend::kCpu) {
+      each.device.emplace();  // RUNNEL_DEVICE and RUNNEL_STORAGE are for the other two.
+      each.storage = Storage::kAuto;
+    }
+    try {
+      outcomes.push_back(run_on(each, problem));
+    } catch (const ArgumentError&) {
+      throw;
+    } catch (const Error& error) {
+      if (backend == chosen) {
+        throw;
+      }
+      print_note(fmt::format("{} is left out: {}", to_string(backend), error.what()));
+    }
+  }
+  if (outcomes.size() < 2) {
+    throw Error("fewer than two backends could run the kernel, so there is nothing to compare");
+  }
+  return outcomes;
+}
+
+std::string result_text(const Device& device, const workloads::Array& result) {
+  if (result.role == workloads::Role::kVariable) {
+    return element_text(result.type, result.bytes.data());
+  }
+  const AnyStream stream = device.stream(result.type, result.shape);
+  stream.upload_bytes(result.bytes.data());
+  std::ostringstream text;
+  text << stream;
+  return text.str();
+}
+
+/// A kernel cannot say that its `float2` is complex, so outputs follow the inputs.
+bool is_complex(const KernelCall& call, const ElementType& type) {
+  return (type == element_type<float2>() || type == element_type<double2>()) &&
+         std::ranges::any_of(call.bindings(),
+                             [](const Binding& binding) { return binding.data && binding.data->complex; });
+}
+
+}  // namespace
+
+int apply(const ApplyRequest& request) {
+  const KernelCall call(request.words, request.source, request.kernel,
+                        request.compare ? MayOmit::kOutputs : MayOmit::kReductions);
+  const Shape shape = default_shape(call, request.shape);
+  const Problem problem = call.problem(shape);
+  check_outputs(call, problem);
+  if (request.shape.empty()) {
+    note_resized_inputs(call, problem, shape);
+  }
+
+  const std::vector<Outcome> outcomes = request.compare ? run_everywhere(request.device, problem)
+                                                        : std::vector{run_on(request.device, problem)};
+  const Outcome& outcome = outcomes.front();
+
+  io::OutputFiles files;
+  std::vector<const workloads::Array*> shown;
+  for (const workloads::Array& result : outcome.results) {
+    const Binding& binding = call.bindings()[&problem[result.name] - problem.arrays.data()];
+    if (!binding.file.empty()) {
+      files.add(
+          binding.file,
+          io::encode(binding.file, {result.bytes.data(), result.type, result.shape},
+                     {.bits = request.bits, .complex = is_complex(call, result.type), .note = print_note}));
+    }
+    if (result.role == workloads::Role::kVariable || (binding.file.empty() && !binding.text.empty())) {
+      shown.push_back(&result);
+    }
+  }
+  for (const workloads::Array* result : shown) {
+    fmt::print("{}{}\n", shown.size() > 1 ? result->name + ":\n" : "", result_text(outcome.device, *result));
+  }
+  fmt::print("{}", differences_text(outcomes));
+  if (std::fflush(stdout) != 0) {
+    throw Error("cannot write to standard output");
+  }
+  files.commit();
+  return 0;
+}
+
+}  // namespace runnel::tool

@@ -1,0 +1,102 @@
+#include "tools/runnel/apply/results.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "runtime/stream/numbers.hpp"
+#include "tools/runnel/text.hpp"
+
+namespace runnel::tool {
+namespace {
+
+using workloads::Array;
+
+std::string number_text(const Component& component, const std::byte* element) {
+  const double value = load_number(component.scalar, element + component.offset);
+  if (std::isnan(value)) {
+    return "nan";
+  }
+  return component.scalar == Scalar::kDouble || holds_integers(component.scalar)
+             ? fmt::format("{}", value)
+             : fmt::format("{}", static_cast<float>(value));
+}
+
+/// As a kernel would subscript it: "[12][40].y".
+std::string place_text(const Array& array, std::size_t element, std::size_t component) {
+  std::string text;
+  for (int axis = array.shape.rank(); axis-- > 0 && array.role != workloads::Role::kVariable;) {
+    text.insert(0, fmt::format("[{}]", element % array.shape[axis]));
+    element /= array.shape[axis];
+  }
+  text.insert(0, array.name);
+  const std::size_t width = array.type.components.size();
+  if (width == 1) {
+    return text;
+  }
+  const bool vector = width <= 4 && array.type == ElementType::vector(array.type.components[0].scalar,
+                                                                      static_cast<int>(width));
+  return vector ? text + '.' + "xyzw"[component] : fmt::format("{}, component {}", text, component);
+}
+
+std::string difference_text(const Array& a, const Array& b) {
+  if (a.shape != b.shape) {
+    return fmt::format("the lengths differ: {} and {}", a.count(), b.count());
+  }
+  const std::vector<Component>& components = a.type.components;
+  double largest = 0;
+  std::size_t place = 0;
+  std::size_t unequal = 0;
+  const std::size_t numbers = a.count() * components.size();
+  for (std::size_t i = 0; i < numbers; ++i) {
+    const Component& component = components[i % components.size()];
+    const std::size_t at = i / components.size() * a.type.size + component.offset;
+    const double x = load_number(component.scalar, &a.bytes[at]);
+    const double y = load_number(component.scalar, &b.bytes[at]);
+    if (x == y || (std::isnan(x) && std::isnan(y))) {
+      continue;
+    }
+    ++unequal;
+    if (const double gap = std::isnan(x - y) ? INFINITY : std::abs(x - y); gap > largest) {
+      largest = gap;
+      place = i;
+    }
+  }
+  if (unequal == 0) {
+    return "largest difference 0: every number is equal";
+  }
+  const std::size_t element = place / components.size();
+  const std::size_t component = place % components.size();
+  return fmt::format(
+      "largest difference {:.3g} at {}: {} and {}; {} of {} numbers differ, {} beyond rounding", largest,
+      place_text(a, element, component), number_text(components[component], &a.bytes[element * a.type.size]),
+      number_text(components[component], &b.bytes[element * a.type.size]), unequal, numbers,
+      workloads::compare({&a, 1}, {&b, 1}).differing);
+}
+
+}  // namespace
+
+std::string element_text(const ElementType& type, const std::byte* element) {
+  std::vector<std::string> numbers;
+  numbers.reserve(type.components.size());
+  for (const Component& component : type.components) {
+    numbers.push_back(number_text(component, element));
+  }
+  return join(numbers, ",");
+}
+
+std::string differences_text(const std::vector<Outcome>& outcomes) {
+  std::string text;
+  for (std::size_t result = 0; result < outcomes.front().results.size(); ++result) {
+    for (auto a = outcomes.begin(); a != outcomes.end(); ++a) {
+      for (auto b = a + 1; b != outcomes.end(); ++b) {
+        text += fmt::format("{}, {} and {}: {}\n", a->results[result].name, to_string(a->device.backend()),
+                            to_string(b->device.backend()),
+                            difference_text(a->results[result], b->results[result]));
+      }
+    }
+  }
+  return text;
+}
+
+}  // namespace runnel::tool

@@ -1,0 +1,24 @@
+#pragma once
+
+// What `runnel apply` prints of a kernel's results.
+
+#include <string>
+#include <vector>
+
+#include "tools/workloads/problem.hpp"
+
+namespace runnel::tool {
+
+/// One run of the kernel.
+struct Outcome {
+  Device device;
+  std::vector<workloads::Array> results;  ///< In the order of the parameters.
+};
+
+/// One element, in the digits and the form that give it back as a constant: "0.1,2,3".
+[[nodiscard]] std::string element_text(const ElementType& type, const std::byte* element);
+
+/// For each result and each pair of backends, the largest difference and where it is.
+[[nodiscard]] std::string differences_text(const std::vector<Outcome>& outcomes);
+
+}  // namespace runnel::tool

@@ -1,0 +1,263 @@
+#include "tools/runnel/arguments/kernel_call.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "runtime/support/environment.hpp"
+#include "tools/runnel/arguments/values.hpp"
+#include "tools/runnel/file_names.hpp"
+#include "tools/runnel/source.hpp"
+#include "tools/runnel/text.hpp"
+
+namespace runnel::tool {
+namespace {
+
+using enum ParameterKind;
+using workloads::Array;
+using workloads::Role;
+
+bool is_constant(const Parameter& parameter) {
+  return parameter.kind == kConstant || parameter.kind == kConstantArray;
+}
+
+bool is_made_of(std::string_view text, std::string_view characters) {
+  return !text.empty() && text.find_first_not_of(characters) == std::string_view::npos;
+}
+
+/// Shapes and ranges hold only what numbers do, and a file's name nearly always holds more.
+bool is_shape_or_range(const std::string& text) {
+  return is_made_of(text, "0123456789+-.,:eExXf") && text.find_first_of("0123456789") != std::string::npos;
+}
+
+/// Not every shell expands a tilde after an equals sign.
+std::string with_home(const std::string& path) {
+  const std::string home = environment("HOME");
+  return path.starts_with("~/") && !home.empty() ? home + path.substr(1) : path;
+}
+
+/// Fills in the parts of a value: "FILE", "SHAPE:FILE", "SHAPE", "RANGE" or "SHAPE:RANGE".
+void split_value(Binding& binding) {
+  const Parameter& parameter = binding.parameter;
+  const std::string& text = binding.text;
+  std::error_code unknown;
+  if (is_constant(parameter)) {
+    const bool numbers = is_shape_or_range(text) || text == "true" || text == "false";
+    if (!numbers && (ending_of(text) == ".npy" || std::filesystem::exists(with_home(text), unknown))) {
+      binding.file = with_home(text);
+    }
+  } else if (is_shape_or_range(text)) {
+    for (const std::string& part : split(text, ':')) {
+      if (part.find("..") == std::string::npos) {
+        binding.shape = parse_shape(part);
+      } else if (is_result(parameter)) {
+        throw ArgumentError(
+            fmt::format("'{}' is an output, so it takes a shape but no range", parameter.name));
+      } else {
+        binding.range = part;
+      }
+    }
+  } else {
+    std::string file = text;
+    const std::size_t colon = text.find(':');
+    if (is_result(parameter) && colon != std::string::npos &&
+        is_made_of(text.substr(0, colon), "0123456789xX")) {
+      binding.shape = parse_shape(text.substr(0, colon));
+      file = text.substr(colon + 1);
+    }
+    binding.file = is_result(parameter) && file == "-" ? "" : with_home(file);
+  }
+  if (binding.shape && parameter.kind == kVout) {
+    throw ArgumentError(fmt::format("'{}' is a vout, so the kernel decides its length", parameter.name));
+  }
+}
+
+/// Drops axes of extent 1, last first, until at most `rank` are left.
+Shape squeezed(const Shape& shape, int rank) {
+  std::vector<std::int64_t> extents(shape.begin(), shape.end());
+  for (std::size_t axis = extents.size(); axis-- > 0 && std::ssize(extents) > rank;) {
+    if (extents[axis] == 1) {
+      extents.erase(extents.begin() + static_cast<std::ptrdiff_t>(axis));
+    }
+  }
+  return Shape(extents);
+}
+
+io::Array read_input(const Parameter& parameter, const std::string& file) {
+  io::Array data;
+  try {
+    data = io::read(file, {.type = parameter.type, .note = print_note});
+  } catch (const io::FileError& error) {
+    throw io::FileError(fmt::format("parameter '{}': {}", parameter.name, error.what()));
+  }
+  const auto refuse = [&](const std::string& wanted) {
+    throw ArgumentError(fmt::format("'{}' {}, but '{}' holds {} of {}", parameter.name, wanted, file,
+                                    shape_text(data.shape), to_string(data.type)));
+  };
+  if (is_constant(parameter)) {
+    const Shape wanted = parameter.kind == kConstant ? Shape(1) : parameter.extents;
+    if (squeezed(data.shape, 1) != squeezed(wanted, 1) &&
+        data.shape != Shape(Array{.shape = wanted}.count())) {
+      refuse("takes " + shape_text(wanted));
+    }
+  } else if (parameter.rank > 0) {
+    if (squeezed(data.shape, parameter.rank).rank() > parameter.rank) {
+      refuse(fmt::format("has {} {}", parameter.rank, parameter.rank == 1 ? "axis" : "axes"));
+    }
+    data.shape = squeezed(data.shape, parameter.rank);
+  }
+  return data;
+}
+
+Array make_constant(const Binding& binding) {
+  const Parameter& parameter = binding.parameter;
+  Array array{parameter.name, Role::kConstant, parameter.type, parameter.extents};
+  if (binding.data) {
+    array.bytes = binding.data->bytes;
+  } else {
+    fill_constant(array, binding.text);
+  }
+  return array;
+}
+
+Array make_stream(const Binding& binding, const Shape& shape, workloads::Noise& noise) {
+  const Parameter& parameter = binding.parameter;
+  if (binding.data) {
+    return {parameter.name, Role::kInput, binding.data->type, binding.data->shape, binding.data->bytes};
+  }
+  if (parameter.kind == kReduce && !binding.shape) {
+    return {parameter.name, Role::kVariable, parameter.type, {1}};
+  }
+  if (parameter.kind == kVout) {
+    return {parameter.name, Role::kPushed, parameter.type, shape};
+  }
+  Array array{parameter.name, is_result(parameter) ? Role::kOutput : Role::kInput, parameter.type, shape};
+  array.shape = binding.shape.value_or(parameter.rank == 1 ? Shape(array.count()) : shape);
+  if (parameter.rank > 0 && parameter.rank != array.shape.rank()) {
+    throw ArgumentError(fmt::format("'{0}' has {1} axes; give its shape as {0}=SHAPE{2}", array.name,
+                                    parameter.rank, binding.file.empty() ? "" : ':' + binding.file));
+  }
+  if (parameter.kind == kIterator && !binding.range.empty()) {
+    make_iterator(array, binding.range);
+  } else if (!is_result(parameter)) {
+    fill_with_noise(array, binding.range, noise);
+  }
+  return array;
+}
+
+}  // namespace
+
+bool is_result(const Parameter& parameter) {
+  return parameter.kind == kOutput || parameter.kind == kScatter || parameter.kind == kReduce ||
+         parameter.kind == kVout;
+}
+
+KernelCall::KernelCall(const std::vector<std::string>& words, const CompileOptions& source,
+                       const std::string& kernel, MayOmit may_omit) {
+  const std::string& file = words.front();
+  if (std::error_code unknown;
+      file.find('=') != std::string::npos && !std::filesystem::exists(file, unknown)) {
+    throw ArgumentError(fmt::format("the kernel's file must come before '{}'", file));
+  }
+  const language::Unit unit = load_unit(file, source);
+  kernel_ = find_kernel(unit, file, kernel).signature.name;
+  module_ = runnel::compile(unit.kernel_text, {.name = file, .dialect = source.dialect});
+  for (const Parameter& parameter : signature().parameters) {
+    bindings_.push_back({parameter});
+  }
+  for (const std::string& word : std::span(words).subspan(1)) {
+    bind(word);
+  }
+  require_values(may_omit);
+  for (Binding& binding : bindings_) {
+    if (!binding.file.empty() && !is_result(binding.parameter)) {
+      binding.data = read_input(binding.parameter, binding.file);
+    }
+  }
+}
+
+void KernelCall::bind(const std::string& word) {
+  const std::size_t equals = word.find('=');
+  const auto found = std::ranges::find_if(
+      bindings_, [&](const Binding& binding) { return binding.parameter.name == word.substr(0, equals); });
+  if (equals == std::string::npos || equals + 1 == word.size() || found == bindings_.end()) {
+    throw ArgumentError(
+        fmt::format("'{}' is not NAME=VALUE for a parameter of\n  {}", word, to_string(signature())));
+  }
+  if (!found->text.empty()) {
+    throw ArgumentError(fmt::format("'{}' is given twice", found->parameter.name));
+  }
+  found->text = word.substr(equals + 1);
+  split_value(*found);
+}
+
+void KernelCall::require_values(MayOmit may_omit) {
+  std::vector<std::string> missing;
+  for (Binding& binding : bindings_) {
+    const Parameter& parameter = binding.parameter;
+    if (may_omit == MayOmit::kAnything) {
+      if (binding.text.empty() && is_constant(parameter)) {
+        print_note(fmt::format("'{0}' is taken as 1; set it with {0}=VALUE", parameter.name));
+        binding.text.push_back('1');
+      }
+    } else if (binding.text.empty()) {
+      if (parameter.kind != kReduce && (may_omit != MayOmit::kOutputs || !is_result(parameter))) {
+        missing.push_back(parameter.name + (is_constant(parameter) ? "=VALUE" : "=FILE"));
+      }
+    } else if (!is_constant(parameter) && !is_result(parameter) && binding.file.empty() &&
+               binding.range.empty()) {
+      throw ArgumentError(
+          fmt::format("'{0}' is a stream, so it takes a file, or a range such as {0}=0..1, in\n  {1}",
+                      parameter.name, to_string(signature())));
+    }
+  }
+  if (!missing.empty()) {
+    throw ArgumentError(fmt::format("missing {} for\n  {}", join(missing, ", "), to_string(signature())));
+  }
+}
+
+std::optional<Shape> KernelCall::input_shape(bool files_only) const {
+  std::optional<Shape> gathered;
+  for (const Binding& binding : bindings_) {
+    const Parameter& parameter = binding.parameter;
+    const std::optional<Shape> own = binding.data ? binding.data->shape
+                                     : files_only ? std::nullopt
+                                                  : binding.shape;
+    if (!own || is_constant(parameter) || is_result(parameter)) {
+      continue;
+    }
+    if (parameter.kind != kGather) {
+      return own;
+    }
+    if (!gathered || own->rank() > gathered->rank()) {
+      gathered = own;
+    }
+  }
+  return gathered;
+}
+
+workloads::Problem KernelCall::problem(const Shape& shape) const {
+  workloads::Problem problem{module_, {}, {{kernel_, {}}}};
+  workloads::Call& call = problem.calls.front();
+  workloads::Noise noise;
+  std::optional<Shape> first_input;
+  for (const Binding& binding : bindings_) {
+    const Parameter& parameter = binding.parameter;
+    problem.arrays.push_back(is_constant(parameter) ? make_constant(binding)
+                                                    : make_stream(binding, shape, noise));
+    call.arguments.push_back(parameter.name);
+    if (!first_input && (parameter.kind == kInput || parameter.kind == kIterator)) {
+      first_input = problem.arrays.back().shape;
+    }
+  }
+  const bool only_scatters = std::ranges::all_of(bindings_, [](const Binding& binding) {
+    return !is_result(binding.parameter) || binding.parameter.kind == kScatter;
+  });
+  if (only_scatters) {
+    call.domain = first_input.value_or(shape);
+  }
+  return problem;
+}
+
+}  // namespace runnel::tool

@@ -1,0 +1,58 @@
+#pragma once
+
+// The user's kernel with its NAME=VALUE words, as `apply`, `bench` and `tune` take them.
+
+#include <cstdint>
+#include <optional>
+#include <runnel/io.hpp>
+#include <string>
+#include <vector>
+
+#include "tools/workloads/problem.hpp"
+
+namespace runnel::tool {
+
+/// Which parameters may go without a value.
+enum class MayOmit : std::uint8_t { kReductions, kOutputs, kAnything };
+
+/// What the command line says of one parameter. An empty string is a part that is left out.
+struct Binding {
+  Parameter parameter;
+  std::string text{};  ///< All of the value.
+  std::optional<Shape> shape{};
+  std::string range{};
+  std::string file{};               ///< To read or to write.
+  std::optional<io::Array> data{};  ///< What was read.
+};
+
+/// All throw ArgumentError for a request that cannot be met, or io::FileError.
+class KernelCall {
+ public:
+  /// `words` are the source file, and then NAME=VALUE. Compiles the source and reads the input files.
+  KernelCall(const std::vector<std::string>& words, const CompileOptions& source, const std::string& kernel,
+             MayOmit may_omit);
+
+  [[nodiscard]] const Signature& signature() const { return module_[kernel_].signature(); }
+  /// One for each parameter.
+  [[nodiscard]] const std::vector<Binding>& bindings() const { return bindings_; }
+
+  /// The shape of the first input stream that has one of its own, or else of the first such gather
+  /// array with the most axes. With `files_only`, generated inputs do not count.
+  [[nodiscard]] std::optional<Shape> input_shape(bool files_only) const;
+
+  /// Has one array for each parameter. Streams with no shape of their own take `shape`.
+  [[nodiscard]] workloads::Problem problem(const Shape& shape) const;
+
+ private:
+  void bind(const std::string& word);
+  void require_values(MayOmit may_omit);
+
+  Module module_;
+  std::string kernel_;
+  std::vector<Binding> bindings_;
+};
+
+/// A stream that the kernel writes, or a reduction's result.
+[[nodiscard]] bool is_result(const Parameter& parameter);
+
+}  // namespace runnel::tool
