@@ -228,8 +228,10 @@ Capabilities read_capabilities(Api api, const ContextQueries& context, const Mim
   Limits& limits = caps.limits;
   limits = read_limits(caps, context);
   apply_mimic(limits, mimic);
-  lower(limits.buffer_bytes,
-        has.texture_buffers ? limits.texture_buffer_texels * kWidestTexel : limits.storage_block_bytes);
+  if (caps.has(Storage::kBuffer)) {  // Otherwise no shader binds a buffer, and it only stages transfers.
+    lower(limits.buffer_bytes,
+          has.texture_buffers ? limits.texture_buffer_texels * kWidestTexel : limits.storage_block_bytes);
+  }
   has.fragment_images = limits.fragment.images > 0;
   has.fragment_storage_blocks = limits.fragment.storage_blocks > 0;
   return caps;

@@ -18,6 +18,7 @@ TEST_CASE("an old context gets only the features of its version") {
   const Capabilities es30 = read_capabilities(Api::kGles, GenerousContext(30), {});
   CHECK(es30.glsl_header == "#version 300 es\n");
   CHECK_FALSE((es30.has(Storage::kBuffer) || es30.has(Storage::kRect) || es30.features.precise));
+  CHECK(es30.limits.buffer_bytes >= 1 << 30);  // Transfers still go through buffers.
 
   CHECK_THROWS_WITH_AS(static_cast<void>(read_capabilities(Api::kGl, GenerousContext(32), {})),
                        doctest::Contains("needs OpenGL 3.3"), DeviceError);
