@@ -80,8 +80,9 @@ std::shared_ptr<const Entry> Toolchain::load(const std::string& source) const {
     const auto make = [&](const std::string& path) { compile(source, path); };
     CachedFile file = cache_.file(key, make);
     void* handle = dlopen(file.path.c_str(), RTLD_NOW | RTLD_LOCAL);
-    if (handle == nullptr && !file.scratch) {  // Another process may just have removed the entry.
+    if (handle == nullptr && !file.scratch) {  // The entry is stale, or another process has just removed it.
       file = Cache("", CacheKind::kCpuKernel).file(key, make);
+      cache_.write(key, read_file(file.path));
       handle = dlopen(file.path.c_str(), RTLD_NOW | RTLD_LOCAL);
     }
     if (handle == nullptr) {

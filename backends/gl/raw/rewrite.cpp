@@ -82,7 +82,10 @@ std::string take_layouts(std::span<TextToken> declaration) {
 class Rewriter {
  public:
   Rewriter(const RawInterface& interface, const Capabilities& caps, Shaders form)
-      : interface_(interface), binds_(caps.features.explicit_layouts), locates_(form == Shaders::kSpirv) {}
+      : interface_(interface),
+        binds_(caps.features.explicit_layouts),
+        locates_(form == Shaders::kSpirv),
+        keeps_values_(!caps.gles()) {}
 
   void rewrite_globals(std::span<TextToken> tokens) const {
     std::size_t begin = 0;
@@ -138,8 +141,8 @@ class Rewriter {
     return names;
   }
 
-  /// Gives each name a declaration of its own, with one layout. Initial values go, since GLSL ES has none
-  /// and each launch sets them.
+  /// Gives each name a declaration of its own, with one layout. GLSL ES loses the initial values, which it
+  /// lacks and which each launch sets anyway.
   void rewrite_declaration(std::span<TextToken> declaration) const {
     const std::vector<std::size_t> names = declared_names(declaration);
     if (names.empty()) {
@@ -158,7 +161,7 @@ class Rewriter {
       in_value = token.depth > 0
                      ? in_value
                      : token.original == "=" || (in_value && token.original != "," && token.original != ";");
-      if (in_value) {
+      if (in_value && !keeps_values_) {
         token.text.clear();
       }
     }
@@ -171,6 +174,7 @@ class Rewriter {
   const RawInterface& interface_;
   bool binds_;
   bool locates_;
+  bool keeps_values_;
 };
 
 /// Once a driver's budget of loop passes is spent, each later loop makes one pass, so a loop of two shows it.
