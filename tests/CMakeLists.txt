@@ -38,6 +38,7 @@ runnel_add_suite(cpu)
 runnel_add_suite(differential)
 runnel_add_suite(language)
 runnel_add_suite(algorithms)
+runnel_add_suite(sorting)
 runnel_add_suite(modules)
 
 set_property(SOURCE support/command.cpp PROPERTY COMPILE_DEFINITIONS RUNNEL_SOURCE_ROOT="${PROJECT_SOURCE_DIR}"

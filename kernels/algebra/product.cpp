@@ -1,0 +1,129 @@
+// The matrix-matrix product: product.br on a GL device, and native code on the CPU.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <runnel/algebra.hpp>
+#include <runnel/mapping.hpp>
+#include <runnel/overlap.hpp>
+
+#include "kernels/algebra/native_product.hpp"
+#include "kernels/algebra/operands.hpp"
+#include "kernels/common.hpp"
+#include "kernels/library.hpp"
+
+namespace runnel {
+namespace {
+
+using namespace algorithms;
+
+/// A work group computes this many tiles by as many, from shared memory. With 0 there is none.
+const Tunable kProductSide{.name = "matmul.group_side", .hardware = 8, .trials = {0, 4, 8}};
+
+// As in product.br.
+constexpr std::int64_t kTileColumns = 8;
+constexpr std::int64_t kTermsPerStep = 4;
+constexpr std::int64_t kStagedSteps = 2;
+constexpr std::int64_t kMaxTerms = 2048 * kTermsPerStep;
+constexpr std::int64_t kDirectGroup = 8;
+/// Spare vectors after each strip and panel, so that they do not start a power of two apart.
+constexpr std::int64_t kStagger = 4;
+
+/// For at most kMaxTerms terms in each sum.
+void record_product(const AnyStream& a, const AnyStream& b, const AnyStream& c) {
+  const Device device = c.device();
+  const Scalar scalar = c.type().components[0].scalar;
+  const bool scatters = can_scatter(device, c.type(), length_of(c.whole()));
+  const int side = scatters && scheduled(device, kProductSide, length_of(c)) > 0
+                       ? scheduled_power_of_two(device, kProductSide, length_of(c), 4, 8)
+                       : 0;
+  const std::int64_t tile_rows = scatters ? 8 : 4;
+  const ElementType quad = ElementType::vector(scalar, 4);
+  Specialisation values = Specialisation().type("T", c.type()).type("T4", quad).constant("kRows", tile_rows);
+  const Module module =
+      library_module("algebra/product.br").specialise(side > 0 ? values.constant("kSide", side) : values);
+
+  const std::int64_t steps = blocks_for(a.shape()[1], kTermsPerStep * kStagedSteps) * kStagedSteps;
+  const std::int64_t down = blocks_for(c.shape()[0], tile_rows);
+  const std::int64_t across = blocks_for(c.shape()[1], kTileColumns);
+  const AnyStream strips = device.stream(quad, {down, steps * tile_rows + kStagger});
+  const AnyStream panels = device.stream(quad, {across, steps * kTileColumns + kStagger});
+  module["pack_strips"](a, strips);
+  module["pack_panels"](b, panels);
+  if (side > 0) {
+    over(module["multiply_shared"], {blocks_for(down, side), blocks_for(across, side) * side * side})(
+        steps, strips, panels, c);
+  } else if (scatters) {
+    over(module["multiply_direct"], {down, blocks_for(across, kDirectGroup) * kDirectGroup})(steps, strips,
+                                                                                             panels, c);
+  } else {
+    const AnyStream tiles = device.stream(
+        ElementType::vector(scalar, static_cast<int>(tile_rows * kTileColumns)), {down, across});
+    module["multiply_tiles"](steps, strips, panels, tiles);
+    module["spread_tiles"](tiles, c);
+  }
+}
+
+void record_long_product(const AnyStream& a, const AnyStream& b, const AnyStream& c) {
+  const std::int64_t terms = a.shape()[1];
+  const AnyStream total = c.device().stream(c.type(), c.shape());
+  const AnyStream part = c.device().stream(c.type(), c.shape());
+  for (std::int64_t begin = 0; begin < terms; begin += kMaxTerms) {
+    const std::int64_t end = std::min(begin + kMaxTerms, terms);
+    record_product(a.view({0, begin}, {a.shape()[0], end}), b.view({begin, 0}, {end, b.shape()[1]}), part);
+    vector_kernels(c)["add"](total, part, end < terms ? total : c);
+  }
+}
+
+template <typename Byte>
+HostMatrix<Byte> host_matrix(const Mapping<Byte>& mapping) {
+  return {mapping.data(), static_cast<std::size_t>(mapping.shape()[0]),
+          static_cast<std::size_t>(mapping.shape()[1]), static_cast<std::size_t>(mapping.strides()[0])};
+}
+
+void multiply_natively(const AnyStream& a, const AnyStream& b, const AnyStream& c) {
+  const auto left = map_read(a);
+  const auto right = map_read(b);
+  const auto scratch = map_write(c.device().stream(c.type(), {product_scratch(b.shape()[0], b.shape()[1])}));
+  const auto result = map_write(c);
+  native_product(c.type().components[0].scalar, host_matrix(left), host_matrix(right), host_matrix(result),
+                 scratch.data());
+}
+
+Shape product_shape(const AnyStream& a, const AnyStream& b) {
+  require_rank("matmul", "the left matrix", a, 2);
+  require_rank("matmul", "the right matrix", b, 2);
+  require_same_type("matmul", a, b);
+  require_arithmetic("matmul", a);
+  if (a.shape()[1] != b.shape()[0]) {
+    throw ShapeError(fmt::format("matmul: the columns of {} must be as many as the rows of {}",
+                                 to_string(a.shape()), to_string(b.shape())));
+  }
+  return {a.shape()[0], b.shape()[1]};
+}
+
+}  // namespace
+
+void matmul_into(const AnyStream& a, const AnyStream& b, const AnyStream& out) {
+  const Shape shape = product_shape(a, b);
+  require_same_type("matmul", a, out);
+  require_shape("matmul", "the result", out, shape);
+  if (a.size() == 0 || b.size() == 0) {
+    fill_with_zeros(out);
+  } else if (out.device().backend() != Backend::kCpu) {
+    (a.shape()[1] > kMaxTerms ? record_long_product : record_product)(a, b, out);
+  } else if (overlap(out, a) || overlap(out, b)) {
+    out.copy_from(matmul(a, b));
+  } else {
+    multiply_natively(a, b, out);
+  }
+}
+
+AnyStream matmul(const AnyStream& a, const AnyStream& b) {
+  const Shape shape = product_shape(a, b);
+  AnyStream out = a.device().stream(a.type(), shape);
+  matmul_into(a, b, out);
+  return out;
+}
+
+}  // namespace runnel
