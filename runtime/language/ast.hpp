@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "runtime/language/literal.hpp"
+#include "runtime/language/message.hpp"
 #include "runtime/language/operators.hpp"
 #include "runtime/language/source.hpp"
 #include "runtime/language/types.hpp"
@@ -77,6 +78,8 @@ struct Expr {
     kExtent,    ///< Of the stream `variable`, or of the array a if that is null.
     kGroupPosition,
     kBarrier,
+    kPrint,   ///< `message`, with the operands' components.
+    kAssert,  ///< The same with all operands but a, unless a holds.
   };
 
   Kind kind = Kind::kError;
@@ -92,6 +95,7 @@ struct Expr {
   bool gives_old_value = false;  ///< As `i++` does.
   const Function* callee = nullptr;
   const Builtin* builtin = nullptr;
+  const Message* message = nullptr;
   ir::Atomic atomic = ir::Atomic::kAdd;
 
   std::optional<std::int64_t> constant{};  ///< Of an integer scalar whose value is known.
@@ -162,6 +166,7 @@ struct Tree {
   std::deque<Statement> statements;
   std::deque<Function> functions;
   std::deque<Extern> externs;
+  std::deque<Message> messages;
 };
 
 }  // namespace runnel::language

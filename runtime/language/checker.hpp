@@ -134,6 +134,16 @@ class Checker {
   /// Whether a call of this name means a debugging function of the host's.
   [[nodiscard]] bool is_host_hook(std::string_view name) const;
 
+  // Debugging.
+  /// Whether a call of this name is the language's printf or assert.
+  [[nodiscard]] bool names_debugging_call(std::string_view name) const;
+  /// The arrays in scope that have had only constant indices so far.
+  [[nodiscard]] std::vector<Variable*> unaddressed_arrays() const;
+  Expr* print(std::string_view format, const Location& format_location, std::vector<Expr*> arguments,
+              const Location& location);
+  /// `explanation` comes from `print`, or is null.
+  Expr* assertion(Expr* test, std::string spelling, const Expr* explanation, const Location& location);
+
  private:
   struct Call {
     std::string_view name;
@@ -159,6 +169,7 @@ class Checker {
   bool is_value(const Expr* value);
   bool is_number(const Expr* value, std::string_view user);
   bool is_writable(const Expr* target);
+  bool is_observable(const Expr* value, std::string_view user);
 
   Expr* convert(Expr* value, const Type* type);
   Expr* index(Expr* value, int width);

@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <runnel/options.hpp>
 #include <string>
 #include <variant>
@@ -15,6 +16,8 @@
 #include "runtime/language/unit.hpp"
 
 namespace runnel::language {
+
+struct MarkedKernel;
 
 struct ConstantValue {
   double number = 0;
@@ -27,7 +30,7 @@ struct ExternValues {
   std::map<std::string, ExternValue, std::less<>> by_name;
 };
 
-/// Never changes once its compilation has ended.
+/// Its meaning never changes once its compilation has ended.
 struct Compiled {
   TextStore store;
   Tree tree;
@@ -35,6 +38,10 @@ struct Compiled {
   Dialect dialect = Dialect::kBrook;
   bool checked = true;  ///< See CompileOptions.
   ExternValues values;
+
+  // What `marked_kernel` has made so far.
+  mutable std::mutex marked_mutex;
+  mutable std::map<const Function*, std::shared_ptr<const MarkedKernel>> marked;
 };
 
 /// Compiles an earlier unit's kernel text, with values for its externs. Throws as Module::specialise.

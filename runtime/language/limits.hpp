@@ -19,6 +19,7 @@ inline constexpr int kMaxConstantArrayLength = 4096;
 inline constexpr int kMaxGroupSize = 1024;
 inline constexpr int kMaxUnrolledPasses = 4096;
 inline constexpr int kMaxUnrolledExits = 128;  ///< Run-time tests in one unrolled loop, which nest.
+inline constexpr int kMaxPrintedNumbers = 32;
 inline constexpr int kMaxErrors = 20;
 inline constexpr int kMaxWarnings = 100;
 

@@ -81,7 +81,7 @@ Values Lowering::indices(const Expr& expr) {
   return values;
 }
 
-Place Lowering::place_of(const Expr& expr) {
+Place Lowering::place_of(const Expr& expr, bool to_write) {
   if (expr.kind == Kind::kVariable) {
     const Place& place = bindings_.at(expr.variable).place;
     work_ += place.type()->innermost()->components / kVariablesPerWork;
@@ -90,14 +90,15 @@ Place Lowering::place_of(const Expr& expr) {
   if (expr.kind != Kind::kPart && expr.kind != Kind::kSubscript && expr.kind != Kind::kGather) {
     return Place::of_values(expr.type, evaluate(expr));
   }
-  Place place = place_of(*expr.operands[0]);
-  if (expr.kind == Kind::kSubscript) {
-    place.subscript(builder_, indices(*expr.operands[1])[0]);
-  } else if (expr.kind == Kind::kGather) {
+  Place place = place_of(*expr.operands[0], to_write);
+  if (expr.kind != Kind::kPart) {
     Values position;
     for (const Expr* index : std::span(expr.operands).subspan(1)) {
       const Values values = indices(*index);
       position.insert(position.begin(), values.begin(), values.end());
+    }
+    if (marks_) {
+      marks_->access(expr, place, position, to_write);
     }
     place.locate(builder_, position);
     place.retype(expr.type);
@@ -111,11 +112,15 @@ Place Lowering::place_of(const Expr& expr) {
   return place;
 }
 
-Values Lowering::apply(const BinaryOperator& op, const Values& left, const Values& right) {
+Values Lowering::apply(const Expr& expr, const Values& left, const Values& right) {
+  const BinaryOperator& op = *expr.binary;
   Values result;
   for (std::size_t i = 0; i < left.size(); ++i) {
     result.push_back(op.swapped ? builder_.op(op.op, right[i], left[i])
                                 : builder_.op(op.op, left[i], right[i]));
+  }
+  if (marks_) {
+    marks_->arithmetic(expr, left, right, result);
   }
   return result;
 }
@@ -123,12 +128,12 @@ Values Lowering::apply(const BinaryOperator& op, const Values& left, const Value
 Values Lowering::assign(const Expr& expr) {
   const Type* operation = expr.operands[1]->type;
   Values values = evaluate(*expr.operands[1]);
-  const Place target = place_of(*expr.operands[0]);
+  const Place target = place_of(*expr.operands[0], true);
   visit(expr.location, 0);
   Values old;
   if (expr.binary != nullptr) {
     old = target.read(builder_);
-    values = convert(apply(*expr.binary, convert(old, expr.type, operation), values), operation, expr.type);
+    values = convert(apply(expr, convert(old, expr.type, operation), values), operation, expr.type);
   }
   target.write(builder_, values);
   return expr.gives_old_value ? old : values;
@@ -141,7 +146,7 @@ Values Lowering::call(const Expr& expr) {
   for (std::size_t i = 0; i < expr.operands.size(); ++i) {
     const Variable& parameter = *callee.parameters[i];
     const bool by_name = parameter.type->is(Type::Kind::kGrid) || parameter.is_copied_out();
-    arguments.push_back(by_name ? place_of(*expr.operands[i])
+    arguments.push_back(by_name ? place_of(*expr.operands[i], parameter.is_copied_out())
                                 : Place::of_values(parameter.type, evaluate(*expr.operands[i])));
   }
   for (std::size_t i = 0; i < arguments.size(); ++i) {
@@ -186,8 +191,11 @@ Values Lowering::call_builtin(const Expr& expr) {
   auto next = results.begin() + expr.type->components;
   for (const Expr* output : std::span(expr.operands).last(builtin.outputs)) {
     const Values values = convert(Values(next, next + type->components), type, output->type);
-    place_of(*output).write(builder_, values);
+    place_of(*output, true).write(builder_, values);
     next += type->components;
+  }
+  if (marks_) {
+    marks_->builtin(expr, inputs, results);
   }
   results.resize(expr.type->components);
   return results;
@@ -244,7 +252,7 @@ Values Lowering::compute(const Expr& expr, const std::vector<Values>& operands) 
       }
       return result;
     case Kind::kBinary:
-      return apply(*expr.binary, operands[0], operands[1]);
+      return apply(expr, operands[0], operands[1]);
     case Kind::kSelect:
       for (std::size_t i = 0; i < operands[1].size(); ++i) {
         result.push_back(builder_.select(operands[0][std::min(i, operands[0].size() - 1)], operands[1][i],
@@ -266,6 +274,21 @@ Values Lowering::compute(const Expr& expr, const std::vector<Values>& operands) 
     default:  // A comma.
       return operands.back();
   }
+}
+
+std::vector<Values> Lowering::evaluate_operands(const Expr& expr) {
+  std::vector<Values> operands;
+  operands.reserve(expr.operands.size());
+  for (const Expr* operand : expr.operands) {
+    if (marks_) {
+      marks_->enter_operand(expr, operands);
+    }
+    operands.push_back(evaluate(*operand));
+    if (marks_) {
+      marks_->leave_operand();
+    }
+  }
+  return operands;
 }
 
 Values Lowering::evaluate(const Expr& expr) {
@@ -292,17 +315,20 @@ Values Lowering::evaluate(const Expr& expr) {
       return expr.variable != nullptr ? along_axes(Op::kExtent, expr.variable)
                                       : place_of(*expr.operands[0]).extents(builder_);
     case Kind::kAtomic: {
-      const Place place = place_of(*expr.operands[0]);
+      const Place place = place_of(*expr.operands[0], true);
       const Value second = evaluate(*expr.operands[1])[0];
       const Value last = expr.operands.size() > 2 ? evaluate(*expr.operands[2])[0] : second;
       return {place.update(builder_, expr.atomic, last, second)};
     }
-    default: {
-      std::vector<Values> operands;
-      operands.reserve(expr.operands.size());
-      for (const Expr* operand : expr.operands) {
-        operands.push_back(evaluate(*operand));
+    case Kind::kPrint:
+    case Kind::kAssert:
+      if (marks_) {
+        const std::vector<Values> operands = evaluate_operands(expr);
+        marks_->debugging_call(expr, operands);
       }
+      return {};
+    default: {
+      const std::vector<Values> operands = evaluate_operands(expr);
       visit(expr.location, 0);
       return compute(expr, operands);
     }

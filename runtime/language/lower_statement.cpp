@@ -23,8 +23,12 @@ Lowering::Lowering(const Function& function, Diagnostics& diagnostics)
       diagnostics_(diagnostics),
       kernel_{.signature = function.signature, .group_size = function.group_size} {}
 
-ir::Kernel Lowering::lower(const Function& function, Diagnostics& diagnostics) {
+ir::Kernel Lowering::lower(const Function& function, Diagnostics& diagnostics,
+                           std::vector<CheckPoint>* points) {
   Lowering lowering(function, diagnostics);
+  if (points != nullptr) {
+    lowering.marks_.emplace(lowering.builder_, *points);
+  }
   lowering.launch();
   return std::move(lowering.kernel_);
 }

@@ -9,6 +9,7 @@
 #include "runtime/ir/builder.hpp"
 #include "runtime/language/ast.hpp"
 #include "runtime/language/diagnostics.hpp"
+#include "runtime/language/mark_writer.hpp"
 #include "runtime/language/place.hpp"
 
 namespace runnel::language {
@@ -16,7 +17,9 @@ namespace runnel::language {
 class Lowering {
  public:
   /// The result is not simplified. Throws CompileError if it would be too large.
-  [[nodiscard]] static ir::Kernel lower(const Function& function, Diagnostics& diagnostics);
+  /// With `points`, it has the checker's marks, which refer to those.
+  [[nodiscard]] static ir::Kernel lower(const Function& function, Diagnostics& diagnostics,
+                                        std::vector<CheckPoint>* points = nullptr);
 
  private:
   /// Merely passing over this many variables counts as one step of work.
@@ -67,11 +70,12 @@ class Lowering {
   // Expressions.
   Values evaluate(const Expr& expr);
   Values compute(const Expr& expr, const std::vector<Values>& operands);
-  Place place_of(const Expr& expr);
+  std::vector<Values> evaluate_operands(const Expr& expr);
+  Place place_of(const Expr& expr, bool to_write = false);
   Values indices(const Expr& expr);
   Values convert(const Values& values, const Type* from, const Type* to);
   ir::Value convert(ir::Value value, Scalar from, Scalar to);
-  Values apply(const BinaryOperator& op, const Values& left, const Values& right);
+  Values apply(const Expr& expr, const Values& left, const Values& right);
   Values assign(const Expr& expr);
   Values call(const Expr& expr);
   Values call_builtin(const Expr& expr);
@@ -85,6 +89,7 @@ class Lowering {
   /// Kernels do not recurse, so a variable needs only its latest binding.
   std::unordered_map<const Variable*, Binding> bindings_;
   std::map<std::pair<std::string_view, int>, std::int32_t> sites_;
+  std::optional<MarkWriter> marks_;
   Flags flags_;
   const Place* result_ = nullptr;
   int loop_depth_ = 0;

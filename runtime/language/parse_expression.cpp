@@ -124,7 +124,7 @@ Expr* Parser::primary() {
     return checker_.literal(take());
   }
   if (first.kind == TokenKind::kString) {
-    refuse(first.location, "kernels have no strings", "to see a value, write it to an output");
+    refuse(first.location, "kernels have no strings", "only printf and assert take one, as a format");
   }
   if (accept("(")) {
     Expr* value = expression();
@@ -159,6 +159,9 @@ Expr* Parser::primary() {
   take();
   if (!peek().is("(")) {
     return checker_.name(first);
+  }
+  if (checker_.names_debugging_call(first.text)) {
+    return debugging_call(first);
   }
   if (!checker_.check_callee(first)) {
     take();

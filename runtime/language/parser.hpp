@@ -120,6 +120,10 @@ class Parser {
   Expr* subscripts(Expr* base);
   Expr* primary();
   std::vector<Expr*> arguments();
+  Expr* debugging_call(const Token& name);
+  Expr* asserted_condition(const Location& start);
+  /// A format and its arguments.
+  Expr* formatted_text(const Location& start);
 
   std::span<Token> tokens_;
   Checker& checker_;

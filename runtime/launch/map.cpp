@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "runtime/launch/inspect.hpp"
+
 namespace runnel {
 namespace {
 
@@ -151,6 +153,7 @@ void record_map(Call& call) {
     check_shape(domain);
   }
   if (std::optional<Operands> operands = map_operands(call, domain)) {
+    inspect(call, *operands);
     const Schedule schedule = schedule_for(call, volume(operands->domain));
     submit(call, adapt(call.state().kernels(), call.kernel.identity, call.kernel.code, std::move(*operands)),
            schedule);

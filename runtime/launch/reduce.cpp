@@ -10,6 +10,8 @@
 #include "runtime/ir/inliner.hpp"
 #include "runtime/ir/scaling.hpp"
 #include "runtime/ir/structure.hpp"
+#include "runtime/language/marked.hpp"
+#include "runtime/launch/inspect.hpp"
 #include "runtime/launch/map.hpp"
 #include "runtime/launch/typical_launch.hpp"
 
@@ -109,6 +111,9 @@ class StageBuilder {
     }
     const Element earlier = tree(first, count / 2);
     const Element later = tree(first + count / 2, count / 2);
+    if (source_.contains(Op::kPush, language::kMarkPoint)) {
+      b_.emit(Op::kPush, Type::kVoid, language::kMarkContext, 0, {b_.word(first + count / 2)});
+    }
     return combine(earlier, later, b_.less(b_.integer(first + count / 2), remaining_));
   }
 
@@ -193,6 +198,7 @@ class Reducer {
 
   void reduce_into(const AnyStream& target) {
     const auto [blocks, shift] = fit_target(target.shape());
+    blocks_ = blocks;
     const ElementType partial = partial_type(call_.parameters()[accumulator_].type);
     do {
       const Coordinates from = present_.box.extents;
@@ -242,6 +248,27 @@ class Reducer {
     return fan_in_for(call_.kernel.code, wanted);
   }
 
+  /// A finding is placed at the first element of the input that went into the later operand.
+  [[nodiscard]] Derivation derivation(const Key& key, const Stage& stage, std::int32_t runs) const {
+    const Coordinates& input = call_.views[input_].box.extents;
+    const auto locate = [=, this](const Coordinates& own, std::uint32_t operand) {
+      Coordinates at{};
+      for (int axis = 0; axis < kMaxRank; ++axis) {
+        const bool shortened = axis == stage.axis;
+        const std::int64_t index = axis < stage.shift ? 0 : own[axis - stage.shift];
+        const std::int32_t per_block = shortened ? runs : present_.box.extents[axis] / blocks_[axis];
+        const std::int64_t within = shortened ? index % runs * stage.fan_in + operand : index % per_block;
+        at[axis] = static_cast<std::int32_t>(index / per_block * (input[axis] / blocks_[axis]) +
+                                             within * spans_[axis]);
+      }
+      return at;
+    };
+    const auto derive = [=, this](const ir::Kernel& marked) {
+      return StageBuilder(marked, stage, input_, accumulator_).run();
+    };
+    return {key, derive, locate, used_rank(input)};
+  }
+
   void run_stage(const Stage& stage, std::int32_t length, std::int32_t runs, AnyStream target) {
     const View result = Access::view(target);
     Operands operands{call_.views, call_.constants, result.box.extents, {.extents = result.box.extents}};
@@ -257,6 +284,10 @@ class Reducer {
                   stage.shift);
     const std::shared_ptr<const ir::Kernel> source = call_.state().kernels().source(
         key, [&] { return StageBuilder(call_.kernel.code, stage, input_, accumulator_).run(); });
+    if (call_.state().settings().check) {
+      inspect(call_, operands, derivation(key, stage, runs));
+    }
+    spans_[stage.axis] *= stage.fan_in;
     Launch launch = adapt(call_.state().kernels(), key.digest(), *source, std::move(operands));
     launch.reads_once = true;
     submit(call_, std::move(launch), schedule_);
@@ -270,6 +301,9 @@ class Reducer {
   View present_;    ///< What the next stage reads.
   AnyStream held_;  ///< A handle to it, so that a flush between stages stores it.
   Schedule schedule_;
+  Coordinates blocks_{};
+  std::array<std::int64_t, kMaxRank> spans_{1, 1, 1,
+                                            1};  ///< How much of the input an element of `present_` covers.
 };
 
 }  // namespace

@@ -11,6 +11,7 @@
 #include "runtime/ir/number_formats.hpp"
 #include "runtime/ir/scaling.hpp"
 #include "runtime/launch/fused_kernel.hpp"
+#include "runtime/launch/inspect.hpp"
 #include "runtime/launch/map.hpp"
 #include "runtime/launch/typical_launch.hpp"
 
@@ -287,6 +288,7 @@ void record_vout(Call& call) {
     }
   }
   if (std::optional<Operands> operands = map_operands(call, domain)) {
+    inspect(call, *operands);
     const Launch base =
         adapt(call.state().kernels(), call.kernel.identity, call.kernel.code, std::move(*operands));
     const Compactor compactor(call, base, domain);

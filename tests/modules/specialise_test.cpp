@@ -140,6 +140,16 @@ TEST_CASE("a specialisation is remembered, and outlives its operator's module") 
   }
 }
 
+TEST_CASE("the manual's generic kernel runs as it says") {
+  const Module module = compile(manual_block("language.md", "## Specialisation"));
+  const Module pooling = module.specialise(
+      Specialisation().type<float>("T").constant("kWidth", 2).kernel("combine", module["larger"]));
+  const Device device = interpreter_device();
+  const Stream<float> maxima = device.stream<float>({2});
+  pooling["pool"](device.upload(std::vector<float>{1, 5, 4, 2}), maxima);
+  CHECK(maxima.to_vector() == std::vector<float>{5, 4});
+}
+
 TEST_CASE("errors name the extern and its line") {
   const auto refused = [](const Specialisation& values) {
     return failure_of([&] { return generic().specialise(values)["fold"]; });
