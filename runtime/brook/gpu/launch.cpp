@@ -48,7 +48,7 @@ void launch(const runnel::Kernel& kernel, Arguments addresses, Target target) {
     }
     rebinds = rebinds || parameter.kind == ParameterKind::kVout;
     if (brook::StreamInterface* handle = handle_at(parameter, addresses[i])) {
-      arguments[i].stream = &state_of(handle).stream;
+      arguments[i].stream = &state_of(handle).for_kernels;
     } else if (parameter.kind != ParameterKind::kVout) {
       throw ArgumentError(fmt::format("kernel '{}': the stream for '{}' was never given extents",
                                       signature.name, parameter.name));

@@ -39,8 +39,10 @@ std::vector<std::int64_t> read_extents(va_list& list) {
 brook::Stream* create_view(brook::Stream* handle, const int* begin, const int* end, int rank) {
   return guarded([&] {
     const GpuStream& parent = state_of(handle);
-    return new GpuStream(parent.stream.view(from_x_first(begin, rank), from_x_first(end, rank)),
-                         parent.element);
+    auto* view =
+        new GpuStream(parent.stream.view(from_x_first(begin, rank), from_x_first(end, rank)), parent.element);
+    view->for_kernels = parent.for_kernels.view(from_x_first(begin, rank), from_x_first(end, rank));
+    return view;
   });
 }
 
@@ -166,9 +168,14 @@ stream::stream(const StreamType* type, ...) : stream_(nullptr) {
 stream::stream(const StreamType* type, Extents extents)
     : stream_(guarded([&] { return create_stream(type, to_shape(extents)); })) {}
 
-stream::stream(const unsigned int extents[], unsigned int rank, const StreamType* type, bool /*read_only*/)
-    : stream_(guarded(
-          [&] { return create_stream(type, Shape(std::vector<std::int64_t>(extents, extents + rank))); })) {}
+stream::stream(const unsigned int extents[], unsigned int rank, const StreamType* type, bool read_only)
+    : stream_(guarded([&] {
+        GpuStream* made = create_stream(type, Shape(std::vector<std::int64_t>(extents, extents + rank)));
+        if (read_only) {
+          made->for_kernels = made->stream.read_only();
+        }
+        return made;
+      })) {}
 
 stream::stream(const iter& values)
     : stream_(guarded([&] {

@@ -16,6 +16,7 @@ struct GpuStream final : brook::Stream, Counted {
   GpuStream(AnyStream values, const GpuElement& type);
 
   AnyStream stream;
+  AnyStream for_kernels = stream;  ///< Read-only if the stream was made so; the host can still write it.
   const GpuElement& element;
   // In the form that the interface hands out.
   std::array<unsigned int, kMaxRank> whole_extents{};

@@ -47,6 +47,14 @@ TEST_CASE("a program prints streams, follows the variables, and exits with 1 on 
       streamRead(s, values);
       streamRead(pairs, values);
       printf("%s\n", s->isCPU() ? "cpu" : "gl");
+      if (argc > 2) {
+        const unsigned int extents[] = {2, 2};
+        brook::stream table(extents, 2, brook::getStreamType((float*)0), true);
+        streamRead(table, values);
+        copy(table, s);
+        printf("read");
+        copy(s, table.domain(int2(0, 0), int2(2, 2)));
+      }
       if (argc > 1) {
         streamPrint(s);
         streamPrint(pairs, 1);
@@ -64,6 +72,10 @@ TEST_CASE("a program prints streams, follows the variables, and exits with 1 on 
   CHECK(failed.out.starts_with("gl\n1.00 0.00 \ninf NaN \n{1.00, 0.00}{inf, NaN}\ncpu ogl:0 "));
   CHECK_FALSE(contains(failed.out, "not reached"));
   CHECK(contains(failed.err, "{3, 3}"));
+
+  const CommandResult refused = workspace.run({"./p", "read", "only"}, {"BRT_RUNTIME=ogl"});
+  CHECK(refused.out == "gl\nread");
+  CHECK(contains(refused.err, "read-only"));
 
   const std::pair<std::vector<std::string>, const char*> cases[] = {
       {{"BRT_RUNTIME=cpu"}, "cpu\n"},
