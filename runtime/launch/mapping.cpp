@@ -40,7 +40,7 @@ struct MappingState {
   }
 
   void check() const {
-    if (!includes(stream.access(), mode)) {
+    if (!includes(stream.access(), mode) || view.contents->released) {
       throw ArgumentError(std::string(Access::refusal(stream, mode)));
     }
     for (const MappingState* other : device().transfers().mappings()) {

@@ -82,7 +82,8 @@ void Transfers::before_writing(Contents& contents, bool replaced) {
       continue;
     }
     // A small view is cheap to copy, and should not keep all of the stream's storage alive.
-    if (replaced && !heir && 2 * volume(snapshot->box.extents) >= volume(contents.extents)) {
+    if (replaced && !heir && !contents.is_shared() &&
+        2 * volume(snapshot->box.extents) >= volume(contents.extents)) {
       Pool::Loan fresh = device_.runner().pool().take(device_.runner().materialize(contents).layout);
       heir = new_view(contents.type, contents.extents).contents;
       heir->allocation = std::exchange(contents.allocation, std::move(fresh));
