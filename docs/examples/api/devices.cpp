@@ -8,7 +8,8 @@ int main() {
   }
 
   // Fields that are left out come from the environment.
-  const runnel::Device device = runnel::Device::open({.backend = runnel::Backend::kFragment});
+  const auto is_roomy = [](const runnel::DeviceInfo& info) { return info.limit("texture side") >= 4096; };
+  const runnel::Device device = runnel::Device::open_if(is_roomy, {.backend = runnel::Backend::kFragment});
   const runnel::Kernel twice =
       runnel::compile("kernel void twice(int a<>, out int r<>) { r = 2 * a; }")["twice"];
 
