@@ -6,6 +6,12 @@ namespace runnel {
 namespace {
 
 std::string declaration(const Parameter& parameter) {
+  if (parameter.image) {
+    const Scalar scalar = parameter.type.components.at(0).scalar;
+    return fmt::format("{}{}image{}d {}", parameter.kind == ParameterKind::kScatter ? "out " : "",
+                       scalar == Scalar::kFloat ? "" : (scalar == Scalar::kInt32 ? "i" : "u"), parameter.rank,
+                       parameter.name);
+  }
   std::string text =
       (parameter.type_name.empty() ? to_string(parameter.type) : parameter.type_name) + " " + parameter.name;
   std::string brackets;

@@ -8,6 +8,7 @@
 #include "runtime/ir/evaluate.hpp"
 #include "runtime/ir/number_formats.hpp"
 #include "runtime/ir/old_values.hpp"
+#include "runtime/launch/image_call.hpp"
 
 namespace runnel {
 namespace {
@@ -92,7 +93,14 @@ class Checker {
     require(static_cast<bool>(stream), "the stream handle is null");
     require(Access::state(stream).device.get() == &call_.state(),
             "the stream belongs to another device than the call's first stream");
-    check_type(stream.type(), "the stream holds");
+    if (const std::optional<ImageFormat> format = format_of(argument(), parameter())) {
+      const std::string objection = format_objection(*format, parameter());
+      require(objection.empty(), objection);
+    } else if (parameter().image) {
+      fail(fmt::format("it takes an image, and elements of {} cannot be pixels", to_string(stream.type())));
+    } else {
+      check_type(stream.type(), "the stream holds");
+    }
     const int rank = parameter().rank;
     if (rank > 0 && !call_.options.brook_rules && used_rank(x_first(stream.shape(), 1)) > rank) {
       throw ShapeError(

@@ -2,8 +2,22 @@
 #include <runnel/kernel.hpp>
 
 #include "runtime/launch/call.hpp"
+#include "runtime/launch/image_call.hpp"
 
 namespace runnel {
+namespace {
+
+void record_call(Call& call) {
+  if (call.kernel.code.signature.reduction) {
+    record_reduction(call);
+  } else if (call.find(ParameterKind::kVout) >= 0) {
+    record_vout(call);
+  } else {
+    record_map(call);
+  }
+}
+
+}  // namespace
 
 void Kernel::call(std::span<const Argument> arguments) const {
   if (!state_->launchable) {
@@ -13,13 +27,12 @@ void Kernel::call(std::span<const Argument> arguments) const {
   }
   Call call = check_call(*this, arguments);
   const auto lock = call.state().lock();
-  if (signature().reduction) {
-    record_reduction(call);
-  } else if (call.find(ParameterKind::kVout) >= 0) {
-    record_vout(call);
-  } else {
-    record_map(call);
+  if (const std::shared_ptr<const detail::KernelState> bound = bind_images(call)) {
+    Call stored{*bound,      call.options,          arguments,
+                call.device, std::move(call.views), std::move(call.constants)};
+    return record_call(stored);
   }
+  record_call(call);
 }
 
 Kernel Kernel::on(Backend backend) const {

@@ -4,6 +4,7 @@
 #include <runnel/device.hpp>
 #include <runnel/error.hpp>
 #include <runnel/event.hpp>
+#include <runnel/image.hpp>
 #include <runnel/kernel.hpp>
 #include <runnel/mapping.hpp>
 #include <runnel/measure.hpp>
