@@ -34,3 +34,4 @@ if(RUNNEL_BUILD_TESTS)
 endif()
 
 add_subdirectory(algorithms)
+add_subdirectory(transfers)

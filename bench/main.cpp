@@ -157,9 +157,6 @@ void register_benchmarks(Run& run) {
       [&run, side](benchmark::State& state) { race(state, "upload", upload_variants(side), 0, run); });
   add("download",
       [&run, side](benchmark::State& state) { race(state, "download", download_variants(side), 0, run); });
-  add("pipeline", [&run, side](benchmark::State& state) {
-    race(state, "pipeline", pipeline_variants(side / 4), 0, run);
-  });
   for (const bool chained : {false, true}) {
     const char* name = chained ? "chained-launch" : "repeated-launch";
     add(name, [=, &run](benchmark::State& state) { race(state, name, launch_variants(chained), 0, run); });

@@ -1,7 +1,6 @@
 // What Runnel adds to a transfer and to a small launch.
 
 #include <algorithm>
-#include <utility>
 
 #include "bench/bare_gl.hpp"
 
@@ -54,33 +53,6 @@ std::vector<NamedVariant> transfer_variants(int side, bool upload) {
           {"runnel-compute", [=] { return runnel_transfer(Backend::kCompute, side, upload); }}};
 }
 
-Variant runnel_pipeline(Backend backend, int side, bool async) {
-  constexpr std::size_t kFrames = 8;
-  const Device device = Device::open({.backend = backend});
-  const Kernel add = compile("kernel void add(float k, float v<>, out float r<>) { r = v + k; }")["add"];
-  const Stream<float> in = device.stream<float>({side, side});
-  const Stream<float> out = device.stream<float>({side, side});
-  const HostFloats host = noise_floats(side);
-  const HostFloats back = std::make_shared<std::vector<float>>(kFrames * host->size());
-  const auto run = [=] {
-    Event previous;
-    for (std::size_t frame = 0; frame < kFrames; ++frame) {
-      const std::span<float> result = std::span(*back).subspan(frame * host->size(), host->size());
-      if (async) {
-        in.upload_async(*host);
-        add(static_cast<float>(frame), in, out);
-        std::exchange(previous, out.download_async(result)).wait();
-      } else {
-        in.upload(*host);
-        add(static_cast<float>(frame), in, out);
-        out.download(result);
-      }
-    }
-    previous.wait();
-  };
-  return {run, [=] { return *back; }};
-}
-
 constexpr int kLaunchSide = 32;
 
 // Each pair of launches adds to `a` giving `b`. Then, if chained, it adds to `b` giving `a`, so that
@@ -123,13 +95,6 @@ Variant runnel_launches(Backend backend, bool chained, bool fusion) {
 std::vector<NamedVariant> upload_variants(int side) { return transfer_variants(side, true); }
 
 std::vector<NamedVariant> download_variants(int side) { return transfer_variants(side, false); }
-
-std::vector<NamedVariant> pipeline_variants(int side) {
-  return {{"blocking-fragment", [=] { return runnel_pipeline(Backend::kFragment, side, false); }},
-          {"async-fragment", [=] { return runnel_pipeline(Backend::kFragment, side, true); }},
-          {"blocking-compute", [=] { return runnel_pipeline(Backend::kCompute, side, false); }},
-          {"async-compute", [=] { return runnel_pipeline(Backend::kCompute, side, true); }}};
-}
 
 std::vector<NamedVariant> launch_variants(bool chained) {
   return {{"gl-fragment", [=] { return bare_launches(Stage::kFragment, chained); }},

@@ -95,10 +95,8 @@ void print_report(const std::vector<Row>& rows) {
   std::vector<Row> workloads;
   std::vector<Row> transfers;
   std::vector<Row> launches;
-  std::vector<Row> pipelines;
   for (const Row& row : rows) {
     (row.name.ends_with("launch") ? launches
-     : row.name == "pipeline"     ? pipelines
      : row.name.ends_with("load") ? transfers
                                   : workloads)
         .push_back(row);
@@ -124,9 +122,6 @@ void print_report(const std::vector<Row>& rows) {
               {time_column("gl-fragment"), time_column("runnel-fragment"), time_column("gl-compute"),
                time_column("runnel-compute"), ratio_column("runnel-fragment", "gl-fragment"),
                ratio_column("runnel-compute", "gl-compute")});
-  print_table("Eight frames, each uploaded, mapped and downloaded, best milliseconds", pipelines,
-              {time_column("blocking-fragment"), time_column("async-fragment"),
-               time_column("blocking-compute"), time_column("async-compute")});
   static_assert(kSmallLaunches == 1000, "milliseconds in all are microseconds each");
   print_table("Microseconds per small launch, over 1000 and one finish; only 'fused' has fusion on", launches,
               {time_column("gl-fragment"), time_column("runnel-fragment"), time_column("fused-fragment"),

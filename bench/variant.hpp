@@ -44,8 +44,6 @@ inline constexpr int kSmallLaunches = 1000;
 [[nodiscard]] std::vector<NamedVariant> upload_variants(int side);
 [[nodiscard]] std::vector<NamedVariant> download_variants(int side);
 [[nodiscard]] std::vector<NamedVariant> launch_variants(bool chained);
-/// Frames that are each uploaded, mapped and downloaded: by blocking calls, then by asynchronous ones.
-[[nodiscard]] std::vector<NamedVariant> pipeline_variants(int side);
 
 [[nodiscard]] inline float constant_of(const Problem& problem, std::string_view name) {
   return problem[name].as<float>().front();
