@@ -1,0 +1,242 @@
+#include <algorithm>
+#include <filesystem>
+#include <sstream>
+
+#include "tests/files/files.hpp"
+#include "tests/files/pictures.hpp"
+
+namespace runnel::test {
+namespace {
+
+constexpr const char* kApplied = R"(
+  kernel void tint(float3 gain, float3 src<>, out float3 dst<>) { dst = gain * src; }
+  kernel void copy2(float2 src<>, out float2 dst<>) { dst = src; }
+  kernel void weigh(const float w[2][3], float table[], int index<>, out float r<>) { r = w[1][0] * table[index]; }
+  kernel void flip(float g[][], out float r<>) { r = g[instance().yx]; }
+  kernel void split(float x<>, out float twice<>, out int whole<>) { twice = 2 * x; whole = x; }
+  kernel void count(uchar level<>, out int counts[]) { atomicAdd(counts[level / 64], 1); }
+  kernel void even(int x<>, vout[1] int kept<>) { if (x % 2 == 0) { kept = x; push(kept); } }
+  kernel void ramp(iter float2 t<>, out float2 r<>) { r = t; }
+  kernel void unstable(float x<>, out float2 r<>) { r = float2(x, exp(x)); }
+  reduce void sum(float3 v<>, reduce float3 total<>) { total += v; }
+)";
+
+/// A folder with the kernels above.
+class Applier : public Workspace {
+ public:
+  Applier() { write("k.br", kApplied); }
+
+  template <typename T>
+  void put(const std::string& name, const std::vector<T>& values, const Shape& shape) const {
+    io::save(path(name), values, shape);
+  }
+
+  template <typename T>
+  [[nodiscard]] std::vector<T> get(const std::string& name, const Shape& shape) const {
+    const io::Array array = io::read(path(name));
+    CHECK(to_string(array.shape) == to_string(shape));
+    CHECK(array.type == element_type<T>());
+    return values_of<T>(array);
+  }
+
+  /// `line` is a kernel's name and then words between spaces.
+  [[nodiscard]] CommandResult attempt(const std::string& line, const std::string& command = "apply",
+                                      const std::string& backend = "compute") const {
+    std::vector<std::string> words = {command, "k.br", "--kernel"};
+    std::istringstream text(line);
+    for (std::string word; text >> word;) {
+      words.push_back(word);
+    }
+    return runnel(words, {"RUNNEL_BACKEND=" + backend, "HOME=" + path("home")});
+  }
+
+  CommandResult succeed(const std::string& line) const {
+    CommandResult result = attempt(line);
+    REQUIRE_MESSAGE(result.status == 0, line, ": ", result.err);
+    return result;
+  }
+};
+
+TEST_CASE("apply turns a picture into another on each backend") {
+  const Applier folder;
+  const Picture picture = noise_picture(5, 9, 3);
+  Picture expected = picture;
+  for (std::size_t i = 1; i < expected.samples.size(); i += 3) {
+    expected.samples[i] = 0;
+    expected.samples[i + 1] = std::min(2 * expected.samples[i + 1], 255);
+  }
+  folder.write("home/a=b:c.jpg", png_file(picture));
+  for (const std::string backend : {"fragment", "compute", "cpu"}) {
+    const std::string output = backend + ".png";
+    const CommandResult result = folder.runnel({"apply", "k.br", "dst=" + output, "--kernel", "tint",
+                                                "gain=+1,0,2.0f", "--backend", backend, "src=home/a=b:c.jpg"},
+                                               {"RUNNEL_PROFILE=1"});
+    CHECK(result.out.empty());
+    check_contains(result.err, "outside [0, 1] are clamped");
+    check_contains(result.err, backend + std::string(9 - backend.size(), ' ') + "tint\n");
+    CHECK(png_samples(folder.path(output)) == expected);
+  }
+  folder.succeed("tint gain=1 src=~/a=b:c.jpg dst=~/../deep.png --bits 16");
+  CHECK(png_samples(folder.path("deep.png")).samples[4] == 257 * picture.samples[4]);
+  folder.succeed("tint gain=1 src=deep.png dst=deep.png");
+  CHECK(png_samples(folder.path("deep.png")) == picture);
+}
+
+TEST_CASE("apply takes NumPy's own arrays, and needs no name for a lone kernel") {
+  const Applier folder;
+  run_numpy(folder, "np.save('x', np.arange(24.0).reshape(2, 4, 3)); np.save('z', [1 + 2j, 3j])");
+  folder.write("one.br", "kernel void twice(float3 x<>, out float3 r<>) { r = 2 * x; }");
+  const CommandResult result =
+      folder.runnel({"apply", "one.br", "x=x.npy", "r=r.npy", "--backend", "fragment"});
+  CHECK(result.err == "runnel: note: 'x.npy': its float64 values are rounded to float\n");
+  folder.succeed("copy2 src=z.npy dst=w.npy");
+  run_numpy(folder, R"(
+r, w = np.load('r.npy'), np.load('w.npy')
+assert r.dtype == np.float32 and np.array_equal(r, 2 * np.load('x.npy'))
+assert w.dtype == np.complex64 and w.tolist() == [1 + 2j, 3j]
+)");
+}
+
+TEST_CASE("apply binds gathers, constant arrays, iterators and several outputs") {
+  const Applier folder;
+  folder.put<float>("table.npy", {1, 10, 100}, {3, 1});
+  folder.put<std::int64_t>("index.npy", {2, 0, 1, 1}, {2, 2});
+  folder.put<float>("w.npy", {1, 2, 3, 4, 5, 6.5}, {2, 3});
+  folder.succeed("weigh w=w.npy table=table.npy index=index.npy r=r.npy");
+  CHECK(folder.get<float>("r.npy", {2, 2}) == std::vector<float>{400, 4, 40, 40});
+  CHECK(folder.succeed("weigh w=0,0,0,0x10,0,0 table=table.npy index=index.npy r=-").out ==
+        "[[1600   16]\n [ 160  160]]\n");
+
+  folder.succeed("flip g=w.npy r=r.npy --shape 3x2");
+  CHECK(folder.get<float>("r.npy", {3, 2}) == std::vector<float>{1, 4, 2, 5, 3, 6.5});
+  folder.succeed("split x=w.npy twice=twice.npy whole=whole.npy");
+  CHECK(folder.get<float>("twice.npy", {2, 3}) == std::vector<float>{2, 4, 6, 8, 10, 13});
+  CHECK(folder.get<int>("whole.npy", {2, 3}) == std::vector{1, 2, 3, 4, 5, 6});
+  CHECK(folder.succeed("split x=3:2..2 twice=- whole=-").out == "twice:\n[4 4 4]\nwhole:\n[2 2 2]\n");
+  CHECK(folder.succeed("ramp t=0,10..4,12 r=2x2").out == "[[(0, 10) (2, 10)]\n [(0, 11) (2, 11)]]\n");
+}
+
+TEST_CASE("apply runs reductions, scatters and vouts") {
+  const Applier folder;
+  folder.put<float3>("v.npy", {{1, 0.1F, 16777216}, {2, 0, 0}, {3, 0, 2}, {4, 0, 0}}, {2, 2});
+  CHECK(folder.succeed("sum v=v.npy").out == "10,0.1,16777218\n");
+  CHECK(folder.succeed("sum v=v.npy total=total.npy").out == "10,0.1,16777218\n");
+  CHECK(folder.get<float>("total.npy", {1, 3}) == std::vector<float>{10, 0.1F, 16777218});
+  folder.succeed("sum v=v.npy total=2:rows.npy");
+  CHECK(folder.get<float>("rows.npy", {2, 3}) == std::vector<float>{3, 0.1F, 16777216, 7, 0, 2});
+
+  const Picture grey = noise_picture(7, 13, 1);
+  folder.write("grey.png", png_file(grey));
+  std::vector<int> counts(4);
+  std::vector<int> kept;
+  for (const int level : grey.samples) {
+    ++counts[level / 64];
+    kept.insert(kept.end(), 1 - level % 2, level);
+  }
+  folder.succeed("count level=grey.png counts=4:counts.npy");
+  CHECK(folder.get<int>("counts.npy", {4}) == counts);
+  folder.succeed("count level=grey.png counts=again.npy --shape 4 --backend fragment");
+  CHECK(folder.get<int>("again.npy", {4}) == counts);
+  REQUIRE(kept.size() % 13 != 0);  // So that the stream has padding.
+  folder.succeed("even x=grey.png kept=kept.npy");
+  CHECK(folder.get<int>("kept.npy", {kept.size()}) == kept);
+  CHECK(folder.succeed("even x=2x2:1..1 kept=-").out == "[]\n");
+}
+
+TEST_CASE("apply explains what it refuses, and then changes no file") {
+  const Applier folder;
+  folder.write("rgba.png", png_file(noise_picture(2, 3, 4)));
+  folder.write("cut.png", folder.read("rgba.png").substr(0, 50));
+  folder.put<float>("x.npy", {1, 2, 3, 4, 5, 300}, {3, 2});
+  folder.put<float>("cube.npy", std::vector<float>(12), {2, 2, 3});
+  folder.write("old.png", "old");
+  const std::string signature = "\n  kernel void tint(float3 gain, float3 src<>, out float3 dst<>)\n";
+  const std::pair<std::string, std::string> cases[] = {
+      {"tint src=cube.npy", "missing gain=VALUE, dst=FILE for" + signature},
+      {"tint gian=1 src=cube.npy dst=old.png", "'gian=1' is not NAME=VALUE for a parameter of" + signature},
+      {"tint gain=1 cube.npy dst=old.png", signature},
+      {"tint gain=1 gain=2", "'gain' is given twice"},
+      {"tint gain=1,2 src=cube.npy dst=old.png", "takes 3 number(s), not 2"},
+      {"tint gain=1,,2,3 src=cube.npy dst=old.png", "a number is missing"},
+      {"tint gain=1 src=5 dst=old.png", "'src' is a stream, so it takes a file"},
+      {"tint gain=1 src=0..1 dst=old.png", "add --shape"},
+      {"tint gain=1 src=rgba.png dst=old.png", "RGBA, and float3 would drop channels; use float4"},
+      {"tint gain=1 src=cut.png dst=old.png", "parameter 'src': cannot load 'cut.png': it is truncated"},
+      {"tint gain=1 src=cube.npy dst=old.png --shape 3x3", "whole ratio"},
+      {"tint gain=1 src=cube.npy dst=k.br", "would replace the source"},
+      {"tint gain=1 src=cube.npy dst=out.jpg", "must end in .npy or .png"},
+      {"flip g=cube.npy r=old.png", "'g' has 2 axes, but 'cube.npy' holds 2x2x3 of float"},
+      {"weigh w=x.npy table=3:0..1 index=1:0..1 r=-", "'w' takes 2x3, but 'x.npy' holds 3x2"},
+      {"count level=x.npy counts=-", "300 at (2, 1) does not fit uchar"},
+      {"even x=x.npy kept=3:kept.npy", "the kernel decides its length"},
+      {"even x=x.npy kept=old.png", "use .npy"},
+      {"split x=x.npy twice=old.png whole=./old.png", "would both write"},
+      {"split x=x.npy twice=old.png whole=absent/a.npy", "No such file"},
+      {"split x=x.npy twice=old.png whole=new.png", "300 at (2, 1) does not fit a PNG"}};
+  for (const auto& [line, message] : cases) {
+    const CommandResult result = folder.attempt(line);
+    CHECK_MESSAGE(result.status == 1, line);
+    check_contains(result.err, message);
+  }
+  CHECK(folder.read("old.png") == "old");
+  for (const auto& file : std::filesystem::directory_iterator(folder.path(""))) {
+    CHECK(file.path().extension() != ".partial");
+    CHECK(file.path().filename() != "new.png");
+  }
+}
+
+TEST_CASE("apply --compare finds the largest difference between backends") {
+  const Applier folder;
+  const std::string line = "unstable x=3x5:10..20 ";
+  const CommandResult compared = folder.attempt(line + "r=first.npy --compare", "apply", "auto");
+  REQUIRE(compared.status == 0);
+  folder.succeed(line + "r=cpu.npy --backend cpu");
+  folder.succeed(line + "r=compute.npy");
+  const std::vector<float> cpu = folder.get<float>("cpu.npy", {3, 5, 2});
+  const std::vector<float> compute = folder.get<float>("compute.npy", {3, 5, 2});
+  CHECK(folder.get<float>("first.npy", {3, 5, 2}) == cpu);
+  std::size_t worst = 0;
+  for (std::size_t i = 0; i < cpu.size(); ++i) {
+    worst = std::abs(cpu[i] - compute[i]) > std::abs(cpu[worst] - compute[worst]) ? i : worst;
+  }
+  std::ostringstream expected;
+  expected.precision(3);
+  expected << "r, cpu and compute: largest difference " << std::abs(cpu[worst] - compute[worst]) << " at r["
+           << worst / 10 << "][" << worst / 2 % 5 << "].y: ";
+  check_contains(compared.out, expected.str());
+  check_contains(compared.out, "r, fragment and compute: ");
+
+  folder.write("k.br", "Attribute[GroupSize(4, 1, 1)] kernel void same(int x<>, out int r<>) { r = x; }");
+  const CommandResult partly = folder.succeed("same x=8:0..9 --compare");
+  CHECK(partly.out == "r, compute and cpu: largest difference 0: every number is equal\n");
+  check_contains(partly.err, "fragment is left out");
+}
+
+TEST_CASE("bench takes apply's words, and writes no output") {
+  const Applier folder;
+  folder.write("photo.jpg", jpeg_file(noise_picture(6, 10, 3), {.app1 = {exif_orientation(6, true)}}));
+  const CommandResult result =
+      folder.attempt("tint gain=1 src=photo.jpg dst=out.png --seconds 0.01 --storage buffer", "bench");
+  CHECK_MESSAGE(result.status == 0, result.err);
+  check_contains(result.out, "tint 10x6, in milliseconds");
+  check_contains(result.out, "  fragment buffer");
+  check_contains(result.err, "whatever RUNNEL_BACKEND says");
+  check_contains(result.err, "'out.png' is not written");
+  CHECK_FALSE(std::filesystem::exists(folder.path("out.png")));
+  check_contains(folder.attempt("copy2 src=photo.jpg", "bench").err, "would drop channels");
+}
+
+TEST_CASE("runnel run links the files library") {
+  const Workspace workspace;
+  const Picture picture = noise_picture(2, 3, 3);
+  workspace.write("photo.png", png_file(picture));
+  const CommandResult result = workspace.runnel(
+      {"run", source_path("docs/examples/files.cpp"), "--backend", "fragment"}, {"CXXFLAGS=-O0"});
+  REQUIRE_MESSAGE(result.status == 0, result.err);
+  CHECK(png_samples(workspace.path("negative.png")).samples[7] == 255 - picture.samples[7]);
+  CHECK(io::read(workspace.path("negative.npy")).shape == Shape(2, 3, 3));
+  CHECK(result.out.starts_with("[[("));
+}
+
+}  // namespace
+}  // namespace runnel::test
