@@ -55,8 +55,22 @@ RUNNEL_INLINE Uints quotient(Uints a, Uints b) {
 }
 
 RUNNEL_INLINE Uints mul_high(Uints a, Uints b) {
+#ifdef __SSE2__
+  // GCC would multiply all 64 bits. This instruction takes the lower word of each pair of lanes.
+  using Pairs [[gnu::vector_size(sizeof(Uints))]] = unsigned long long;
+  const auto product = [](Pairs x, Pairs y) {
+#ifdef __AVX2__
+    return Pairs(__builtin_ia32_pmuludq256(Ints(x), Ints(y)));
+#else
+    return Pairs(__builtin_ia32_pmuludq128(Ints(x), Ints(y)));
+#endif
+  };
+  const Pairs odd = product(Pairs(a) >> 32, Pairs(b) >> 32);
+  return Uints(product(Pairs(a), Pairs(b)) >> 32 | (odd & 0xffffffff00000000));
+#else
   using Wide = Vector<unsigned long long>;
   return cast<Uints>(cast<Wide>(a) * cast<Wide>(b) >> 32);
+#endif
 }
 
 /// To an integer type: saturates, and NaN gives 0.
