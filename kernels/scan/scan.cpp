@@ -10,6 +10,7 @@
 
 #include "kernels/common.hpp"
 #include "kernels/library.hpp"
+#include "kernels/scan/native_sum.hpp"
 #include "runtime/stream/numbers.hpp"
 
 namespace runnel {
@@ -200,6 +201,9 @@ void scan_streams(bool exclusive, const AnyStream& in, const AnyStream& out, con
   }
   if (in.size() == 0) {
     return;
+  }
+  if (options.op.builtin() == Operator::kSum && !options.heads && has_native_running_sum(in, out, axis)) {
+    return native_running_sum(in, out, axis, exclusive ? start.data : nullptr);
   }
   LevelScanner(combine, {in, options.heads, out, axis, exclusive ? &start : nullptr}).run();
 }

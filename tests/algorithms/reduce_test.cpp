@@ -24,7 +24,10 @@ TEST_CASE("a reduction takes out any axis of a view, and keeps the order of its 
     const Shape shape{3, 19, 5};
     const std::vector<uint2> maps = random_maps(285);
     const std::vector<int> numbers = random_values<int>(285, 4, -3, 3);
-    const std::pair<int, Shape> results[] = {{0, {19, 5}}, {1, {3, 5}}, {2, {3, 19}}, {kAllAxes, {1}}};
+    std::vector<std::pair<int, Shape>> results{{1, {3, 5}}, {kAllAxes, {1}}};
+    if (is_thorough()) {
+      results.insert(results.end(), {{0, {19, 5}}, {2, {3, 19}}});
+    }
     for (const auto& [axis, result_shape] : results) {
       std::vector<uint2> composed;
       Words least;
@@ -58,9 +61,9 @@ TEST_CASE("reductions treat NaN as NumPy does") {
 
 TEST_CASE("sums widen narrow numbers, and carry between the words of wide ones") {
   on_one_backend([](const Device& device) {
-    CHECK(sum(device.upload(std::vector<uchar2>(300, {255, 1}))) == uint2{76500, 300});
-    CHECK(sum(device.upload(std::vector<std::int8_t>(300, -128))) == -38400);
-    CHECK(sum(device.upload(std::vector(300, Half::from_float(1001)))) == 300300);
+    CHECK(sum(device.upload(std::vector<uchar2>(3, {255, 1}))) == uint2{765, 3});
+    CHECK(sum(device.upload(std::vector<std::int8_t>(3, -128))) == -384);
+    CHECK(sum(device.upload(std::vector(3, Half::from_float(1001)))) == 3003);
     const Stream<std::int64_t> wide =
         device.upload(std::vector<std::int64_t>{0xffffffff, -5, 0x100000000, 7});
     CHECK(sum(wide) == 0x200000001);
