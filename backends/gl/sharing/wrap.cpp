@@ -90,13 +90,22 @@ void attach_object(Runner& runner, Contents& contents, std::optional<Allocation>
   }
 }
 
+/// As C++ spells it, which for unsigned normalised numbers is not as kernels do.
+std::string host_name(const PixelFormat& format) {
+  if (format.scalar != Scalar::kUnorm8 && format.scalar != Scalar::kUnorm16) {
+    return to_string(format.element());
+  }
+  return fmt::format("unorm{}{}", 8 * size_of(format.scalar),
+                     format.channels > 1 ? fmt::format("x{}", format.channels) : "");
+}
+
 AnyStream wrap_surface(const Device& device, std::string_view function, const ElementType& type,
                        const std::function<Surface(State&)>& describe) {
   return with_borrowed(device, function, Queue::kRun, [&](GlDriver& driver, Runner& runner) {
     const Surface surface = describe(driver.state());
     if (type != surface.format.element()) {
       throw ArgumentError(fmt::format("{} cannot be a stream of {}: its pixels are {}", surface.label(),
-                                      to_string(type), to_string(surface.format.element())));
+                                      to_string(type), host_name(surface.format)));
     }
     AnyStream stream = device.stream(type, surface.shape);
     Contents& contents = *detail::Access::state(stream).contents;
