@@ -72,6 +72,7 @@ struct Expr {
     kComma,
     kCall,
     kBuiltin,
+    kSample,    ///< The grid a at the floats b with the flags c, both with one component per axis.
     kAtomic,    ///< At the place a. The value is the last operand; compare-and-swap expects b.
     kPush,      ///< Of `variable`.
     kPosition,  ///< In the stream `variable`, or in the launch if that is null.

@@ -13,7 +13,8 @@ using Kind = Expr::Kind;
 // In the order of ir::Atomic.
 constexpr std::string_view kAtomics[] = {"atomicAdd", "atomicMin", "atomicMax",      "atomicAnd",
                                          "atomicOr",  "atomicXor", "atomicExchange", "atomicCompareSwap"};
-constexpr std::string_view kIntrinsics[] = {"instance", "instanceInGroup", "syncGroup", "extentof", "push"};
+constexpr std::string_view kIntrinsics[] = {"sample",    "write",    "instance", "instanceInGroup",
+                                            "syncGroup", "extentof", "push"};
 
 std::string hook_name(std::string_view name) { return fmt::format("__{}_cpu_inner", name); }
 
@@ -368,7 +369,7 @@ Expr* Checker::call(const Token& callee, std::vector<Expr*> arguments, const Loc
   if (const auto* atomic = std::ranges::find(kAtomics, call.name); atomic != std::end(kAtomics)) {
     return call_atomic(static_cast<ir::Atomic>(atomic - std::begin(kAtomics)), call);
   }
-  return call_intrinsic(call);
+  return call.name == "sample" || call.name == "write" ? call_on_image(call) : call_intrinsic(call);
 }
 
 }  // namespace runnel::language

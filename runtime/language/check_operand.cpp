@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "runtime/language/checker.hpp"
+#include "runtime/language/images.hpp"
 #include "runtime/language/limits.hpp"
 
 namespace runnel::language {
@@ -286,6 +287,10 @@ Expr* Checker::name(const Token& token) {
   }
   if (token.is("true") || token.is("false")) {
     return integer(token.is("true") ? 1 : 0, Scalar::kBool, token.location);
+  }
+  if (const std::optional<int> flag = find_sampling_flag(token.text);
+      flag && !host_.others.contains(token.text)) {
+    return integer(*flag, Scalar::kInt32, token.location);
   }
   if (kernel_ != nullptr && !undeclared_.insert(token.text).second) {
     return failure(token.location);

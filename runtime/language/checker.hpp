@@ -211,6 +211,7 @@ class Checker {
   Expr* call_builtin(const Builtin& builtin, Call& call);
   Expr* call_atomic(ir::Atomic atomic, Call& call);
   Expr* call_intrinsic(Call& call);
+  Expr* call_on_image(Call& call);
   Expr* call_unknown(const Token& callee);
 
   Tree& tree_;

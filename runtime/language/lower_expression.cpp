@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "runtime/language/checker.hpp"
+#include "runtime/language/images.hpp"
 #include "runtime/language/lowering.hpp"
 
 namespace runnel::language {
@@ -314,6 +315,11 @@ Values Lowering::evaluate(const Expr& expr) {
     case Kind::kExtent:
       return expr.variable != nullptr ? along_axes(Op::kExtent, expr.variable)
                                       : place_of(*expr.operands[0]).extents(builder_);
+    case Kind::kSample: {
+      const Values position = evaluate(*expr.operands[1]);
+      const Values flags = evaluate(*expr.operands[2]);
+      return lower_sample(builder_, place_of(*expr.operands[0]), position, flags);
+    }
     case Kind::kAtomic: {
       const Place place = place_of(*expr.operands[0], true);
       const Value second = evaluate(*expr.operands[1])[0];

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "runtime/language/images.hpp"
 #include "runtime/language/limits.hpp"
 
 namespace runnel::language {
@@ -297,14 +298,33 @@ void Parser::parameter() {
   };
   const bool is_const = accept("const");
   take_qualifier();
-  const Specifiers specified = specifiers();
+  const std::optional<ImageType> image = starts_type() ? std::nullopt : find_image_type(peek().text);
+  Specifiers specified;
+  if (image) {
+    take();
+    specified.type = checker_.keep(grid_of(image->pixel, image->rank));
+    specified.spelling = image->pixel->name;
+  } else {
+    specified = specifiers();
+  }
   take_qualifier();
   const Token& name = expect_name();
   Variable variable{.name = name.text,
                     .location = name.location,
                     .type = specified.type,
                     .is_const = is_const || specified.is_const};
-  if (accept("<")) {
+  if (image) {
+    if (peek().is("<") || peek().is("[")) {
+      refuse(peek().location, "an image parameter takes no <> or []");
+    }
+    if (parameter.kind != ParameterKind::kConstant && parameter.kind != ParameterKind::kOutput) {
+      refuse(name.location, "an image can only be read, or be 'out'");
+    }
+    parameter.kind =
+        parameter.kind == ParameterKind::kOutput ? ParameterKind::kScatter : ParameterKind::kGather;
+    parameter.rank = image->rank;
+    parameter.image = true;
+  } else if (accept("<")) {
     skip_past(">");
     parameter.kind = parameter.kind == ParameterKind::kConstant ? ParameterKind::kInput : parameter.kind;
   } else if (peek().is("[")) {

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <set>
 
+#include "runtime/launch/image_call.hpp"
 #include "runtime/launch/map.hpp"
 #include "runtime/launch/probe.hpp"
 
@@ -104,13 +105,15 @@ class Inspector {
   [[nodiscard]] const std::string& name() const { return call_.kernel.code.signature.name; }
 
   [[nodiscard]] Key key(ProbeKind kind) const {
-    return Key("probe", marked_.serial, kind).add_text(derivation_.key.bytes());
+    Key result("probe", marked_.serial, kind);
+    add_image_formats(result, call_, marked_.code);
+    return result.add_text(derivation_.key.bytes());
   }
 
   [[nodiscard]] std::shared_ptr<const ir::Kernel> source(ProbeKind kind) const {
     return call_.state().kernels().source(key(kind), [&] {
-      return make_probe(derivation_.derive ? derivation_.derive(marked_.code) : marked_.code, marked_.points,
-                        kind);
+      const ir::Kernel code = with_stored_pixels(call_, marked_.code);
+      return make_probe(derivation_.derive ? derivation_.derive(code) : code, marked_.points, kind);
     });
   }
 
