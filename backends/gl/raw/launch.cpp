@@ -20,7 +20,6 @@ class RawRun {
         interface_(call.shader->interface),
         state_(call.driver->state()),
         naturals_(*call.driver, runner),
-        dense_(*call.driver, runner),
         program_(RawProgram::of(*call.driver, *call.shader)),
         bound_(interface_.parameters.size()),
         joined_(interface_.blocks.size()) {}
@@ -31,7 +30,7 @@ class RawRun {
     }
     join_blocks();
     const Pool::Loan flag =
-        program_->guard() == LoopGuard::kFlag ? dense_.take(kMaxTexelBytes) : Pool::Loan();
+        program_->guard() == LoopGuard::kFlag ? naturals_.take_buffer(kMaxTexelBytes) : Pool::Loan();
     if (flag) {
       buffer_of(*flag).clear();
       state_.bind_storage_block(interface_.storage_blocks, buffer_of(*flag), 0, kMaxTexelBytes);
@@ -123,11 +122,12 @@ class RawRun {
           first->slab->range().bytes >= block_bytes(block)) {
         continue;
       }
-      joined_[index] = dense_.take(block_bytes(block));
+      joined_[index] = naturals_.take_buffer(block_bytes(block));
       for (const std::size_t member : block.members) {
         if (const NaturalRef& natural = bound_[member]) {
-          copy_bytes(state_, *natural->slab, 0, buffer_of(*joined_[index]),
-                     interface_.parameters[member].offset, natural->bytes());
+          copy_bytes(
+              state_, bytes_in(*natural->slab, 0, natural->bytes()),
+              bytes_in(buffer_of(*joined_[index]), interface_.parameters[member].offset, natural->bytes()));
         }
       }
     }
@@ -137,8 +137,8 @@ class RawRun {
     for (std::size_t index = 0; index < bound_.size(); ++index) {
       if (const RawParameter& member = interface_.parameters[index];
           member.written && member.block >= 0 && joined_[member.block]) {
-        copy_bytes(state_, buffer_of(*joined_[member.block]), member.offset, *bound_[index]->slab, 0,
-                   bound_[index]->bytes());
+        copy_bytes(state_, bytes_in(buffer_of(*joined_[member.block]), member.offset, bound_[index]->bytes()),
+                   bound_[index]->slab->range());
       }
     }
   }
@@ -213,7 +213,6 @@ class RawRun {
   const RawInterface& interface_;
   State& state_;
   Naturals naturals_;
-  DenseBuffers dense_;
   std::shared_ptr<RawProgram> program_;
   std::vector<NaturalRef> bound_;   ///< By parameter.
   std::vector<Pool::Loan> joined_;  ///< By block.

@@ -44,7 +44,29 @@ NaturalRef find_kept(const View& view, const NaturalForm& form) {
   return nullptr;
 }
 
+Packing packing_as(const ElementType& stream, const ElementType& element) {
+  const std::uint32_t size = size_of(element.components[0].scalar);
+  if (size_of(stream.components[0].scalar) < sizeof(std::uint32_t)) {  // Only textures have such numbers.
+    return Packing::pixels(stream.components, size, element.size / size);
+  }
+  Packing packing = Packing::strided(stream, element.size);
+  packing.last_record = element.size;
+  auto part = packing.parts.begin();
+  for (const Component& component : element.components) {
+    for (std::uint32_t at = 0; at < size_of(component.scalar); at += packing.unit) {
+      part++->offset = component.offset + at;
+    }
+  }
+  return packing;
+}
+
 }  // namespace
+
+Pool::Loan Naturals::take_buffer(std::int64_t bytes) const {
+  constexpr SlabLimits kAnySize{.max_width = 1 << 14, .max_height = INT32_MAX, .max_bytes = INT64_MAX};
+  const auto texels = static_cast<std::int32_t>(ceil_div<std::int64_t>(bytes, kMaxTexelBytes));
+  return runner_.pool().take(make_layout(Storage::kBuffer, kAnySize, {texels, 1, 1, 1}, kMaxTexelBytes, 1));
+}
 
 void Naturals::keep(Contents& contents, const NaturalRef& natural) const {
   if (!contents.foreign) {
@@ -58,18 +80,23 @@ void Naturals::keep(Contents& contents, const NaturalRef& natural) const {
 }
 
 bool Naturals::make_dense_in_place(const View& view, const ElementType& element) const {
-  const Layout& present = runner_.materialize(*view.contents).layout;
-  const std::optional<Layout> wanted = dense_.layout_for_both(view, element, present.lanes);
-  if (!wanted || wanted->planes != present.planes) {
+  Contents& contents = *view.contents;
+  const Allocation& present = runner_.materialize(contents);
+  const Layout& layout = present.layout;
+  const bool dense = view.is_whole() && contents.type.components == element.components &&
+                     layout.planes.size() == 1 && layout.planes[0].slot_bytes == element.size &&
+                     (layout.extents[0] % layout.lanes == 0 || layout.rows() == 1);
+  if (!dense || layout.storage == Storage::kBuffer) {
+    return dense && layout.slab_count() == 1;
+  }
+  const Layout wanted = make_layout(Storage::kBuffer, driver_.slab_limits(Storage::kBuffer), layout.extents,
+                                    layout.element_bytes, layout.lanes);
+  if (contents.pinned || wanted.slab_count() > 1 || wanted.planes != layout.planes) {
     return false;
   }
-  if (present.storage == Storage::kBuffer && present.slab_count() == 1) {
-    return true;
-  }
-  if (view.contents->pinned) {
-    return false;
-  }
-  view.contents->allocation = dense_.pack(view, element);
+  Pool::Loan buffer = runner_.pool().take(wanted);
+  copy_texels(driver_, present, view.box, *buffer, {});
+  contents.allocation = std::move(buffer);
   return true;
 }
 
@@ -104,13 +131,16 @@ NaturalRef Naturals::for_overwriting(const View& view, const NaturalForm& form) 
 NaturalRef Naturals::copy(const View& view, const NaturalForm& form) const {
   NaturalRef natural =
       form.target != 0 ? blank_texture(view, form) : std::make_shared<Natural>(Natural{form, view.box});
-  Pool::Loan buffer = dense_.pack(view, form.element);
+  const Packing packing = packing_as(view.contents->type, form.element);
   if (!form.in_buffer()) {
-    NaturalTexture::of(*natural->texture).load(buffer_of(*buffer));
+    pack(driver_, runner_, packing, view, nullptr,
+         [&](const ByteRange& bytes) { NaturalTexture::of(*natural->texture).load(bytes); });
     return natural;
   }
-  natural->buffer = std::move(buffer);
+  natural->buffer = take_buffer(natural->bytes());
   natural->slab = &buffer_of(*natural->buffer);
+  pack(driver_, runner_, packing, view, nullptr,
+       [&](const ByteRange& bytes) { copy_bytes(driver_.state(), bytes, natural->slab->range()); });
   if (natural->texture) {
     NaturalTexture::of(*natural->texture).show(*natural->slab, natural->bytes());
   }
@@ -135,27 +165,16 @@ void Naturals::commit(const View& view, const NaturalRef& written) const {
 }
 
 void Naturals::write_back(const View& view, Natural& natural) const {
-  Contents& contents = *view.contents;
-  const bool in_buffer = natural.form.in_buffer();
-  const ElementType element =
-      in_buffer ? natural.form.element : NaturalTexture::of(*natural.texture).stored_format().element;
-  const std::int64_t bytes = volume(view.box.extents) * element.size;
-  const auto store_in = [&](Pool::Loan buffer) {
-    if (in_buffer) {
-      copy_bytes(driver_.state(), *natural.slab, 0, buffer_of(*buffer), 0, bytes);
-    } else {
-      NaturalTexture::of(*natural.texture).store(buffer_of(*buffer));
-    }
-    return buffer;
-  };
-  const std::optional<Layout> ready =
-      dense_.layout_for_both(view, element, widest_lanes(contents.type.size, contents.extents[0]));
-  if (ready && !contents.pinned) {
-    contents.allocation = store_in(runner_.pool().take(*ready));
-    runner_.note_written(view);
-  } else {
-    dense_.unpack(store_in(dense_.take(bytes)), element, view);
+  const ElementType& type = view.contents->type;
+  if (natural.form.in_buffer()) {
+    return unpack(driver_, runner_, packing_as(type, natural.form.element), view,
+                  [&](const ByteRange& bytes) {
+                    copy_bytes(driver_.state(), bytes_in(*natural.slab, 0, bytes.bytes), bytes);
+                  });
   }
+  NaturalTexture& texture = NaturalTexture::of(*natural.texture);
+  unpack(driver_, runner_, packing_as(type, texture.stored_format().element), view,
+         [&](const ByteRange& bytes) { texture.store(bytes); });
 }
 
 }  // namespace runnel::gl

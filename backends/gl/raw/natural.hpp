@@ -5,14 +5,14 @@
 
 #include <memory>
 
-#include "backends/gl/raw/dense.hpp"
 #include "backends/gl/raw/texture.hpp"
+#include "backends/gl/sharing/packing.hpp"
 
 namespace runnel::gl {
 
 struct NaturalForm {
-  GLenum target = 0;  ///< Of a texture; 0 for a storage block.
-  ElementType element;
+  GLenum target = 0;    ///< Of a texture; 0 for a storage block.
+  ElementType element;  ///< Where each of the stream's numbers lies. Its size is the stride.
 
   [[nodiscard]] bool in_buffer() const { return target == 0 || target == GL_TEXTURE_BUFFER; }
   friend bool operator==(const NaturalForm&, const NaturalForm&) = default;
@@ -33,7 +33,10 @@ using NaturalRef = std::shared_ptr<Natural>;
 /// Needs the driver entered.
 class Naturals {
  public:
-  Naturals(GlDriver& driver, Runner& runner) : driver_(driver), runner_(runner), dense_(driver, runner) {}
+  Naturals(GlDriver& driver, Runner& runner) : driver_(driver), runner_(runner) {}
+
+  /// One slab of at least this many bytes, with undefined contents.
+  [[nodiscard]] Pool::Loan take_buffer(std::int64_t bytes) const;
 
   /// The view's elements, with no copy if they are in this form already.
   [[nodiscard]] NaturalRef shared(const View& view, const NaturalForm& form) const;
@@ -54,7 +57,15 @@ class Naturals {
 
   GlDriver& driver_;
   Runner& runner_;
-  DenseBuffers dense_;
 };
+
+[[nodiscard]] inline GlSlab& buffer_of(const Allocation& one_slab) {
+  return GlSlab::of(*one_slab.slabs.front());
+}
+
+/// Some bytes of a buffer slab.
+[[nodiscard]] inline ByteRange bytes_in(const GlSlab& buffer, std::int64_t offset, std::int64_t bytes) {
+  return {buffer.name(), buffer.range().offset + offset, bytes};
+}
 
 }  // namespace runnel::gl

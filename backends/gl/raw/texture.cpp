@@ -48,8 +48,8 @@ bool has_layers(GLenum target) { return target == GL_TEXTURE_3D || target == GL_
 /// Transfers go through a buffer while this lives.
 class PixelBufferScope {
  public:
-  PixelBufferScope(const Functions& gl, GLenum target, const GlSlab& buffer) : gl_(gl), target_(target) {
-    gl.BindBuffer(target, buffer.name());
+  PixelBufferScope(const Functions& gl, GLenum target, const ByteRange& bytes) : gl_(gl), target_(target) {
+    gl.BindBuffer(target, bytes.buffer);
     gl.PixelStorei(target == GL_PIXEL_PACK_BUFFER ? GL_PACK_ROW_LENGTH : GL_UNPACK_ROW_LENGTH, 0);
   }
   PixelBufferScope(const PixelBufferScope&) = delete;
@@ -185,16 +185,17 @@ void NaturalTexture::show(const GlSlab& buffer, std::int64_t bytes) {
   state_.check("make a texture buffer");
 }
 
-void NaturalTexture::load(const GlSlab& buffer) {
+void NaturalTexture::load(const ByteRange& bytes) {
   const auto [width, height, depth, unused] = extents_;
-  const PixelBufferScope scope(gl_, GL_PIXEL_UNPACK_BUFFER, buffer);
+  const PixelBufferScope scope(gl_, GL_PIXEL_UNPACK_BUFFER, bytes);
+  const auto* first = reinterpret_cast<const void*>(bytes.offset);
   bind_for_edit();
   if (target_ == GL_TEXTURE_1D) {
-    gl_.TexSubImage1D(target_, 0, 0, width, format_.channels, format_.number, nullptr);
+    gl_.TexSubImage1D(target_, 0, 0, width, format_.channels, format_.number, first);
   } else if (has_layers(target_)) {
-    gl_.TexSubImage3D(target_, 0, 0, 0, 0, width, height, depth, format_.channels, format_.number, nullptr);
+    gl_.TexSubImage3D(target_, 0, 0, 0, 0, width, height, depth, format_.channels, format_.number, first);
   } else {
-    gl_.TexSubImage2D(target_, 0, 0, 0, width, height, format_.channels, format_.number, nullptr);
+    gl_.TexSubImage2D(target_, 0, 0, 0, width, height, format_.channels, format_.number, first);
   }
   state_.note_queued_work();
   state_.check("copy a stream to a texture");
@@ -238,20 +239,20 @@ void NaturalTexture::require_storable() {
   }
 }
 
-void NaturalTexture::store(const GlSlab& buffer) {
+void NaturalTexture::store(const ByteRange& bytes) {
   const NaturalFormat stored = stored_format();
-  const PixelBufferScope scope(gl_, GL_PIXEL_PACK_BUFFER, buffer);
+  const PixelBufferScope scope(gl_, GL_PIXEL_PACK_BUFFER, bytes);
   if (state_.caps().gles()) {
     const BriefFramebuffer framebuffer(state_);
     const std::int64_t layer_bytes = std::int64_t{extents_[0]} * extents_[1] * stored.element.size;
     for (std::int32_t layer = 0; layer < extents_[2]; ++layer) {
       attach_for_reading(framebuffer, layer);
       gl_.ReadPixels(0, 0, extents_[0], extents_[1], stored.channels, stored.number,
-                     reinterpret_cast<void*>(layer * layer_bytes));
+                     reinterpret_cast<void*>(bytes.offset + layer * layer_bytes));
     }
   } else {
     bind_for_edit();
-    gl_.GetTexImage(target_, 0, stored.channels, stored.number, nullptr);
+    gl_.GetTexImage(target_, 0, stored.channels, stored.number, reinterpret_cast<void*>(bytes.offset));
   }
   if (state_.caps().has(Quirk::kUnorderedPixelPacks)) {
     gl_.Finish();

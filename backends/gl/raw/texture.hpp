@@ -60,11 +60,11 @@ class NaturalTexture final : public Slab {
   /// Makes a GL_TEXTURE_BUFFER show the start of a buffer.
   void show(const GlSlab& buffer, std::int64_t bytes);
 
-  /// From a dense buffer of the format's elements.
-  void load(const GlSlab& buffer);
+  /// From the format's elements in C order.
+  void load(const ByteRange& bytes);
   /// The elements that `store` writes. OpenGL ES reads back only a few formats.
   [[nodiscard]] NaturalFormat stored_format() const;
-  void store(const GlSlab& buffer);
+  void store(const ByteRange& bytes);
   /// Throws DeviceError unless `store` can work.
   void require_storable();
 

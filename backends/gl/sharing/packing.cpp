@@ -213,19 +213,20 @@ void copy_bytes(State& state, const ByteRange& from, const ByteRange& to) {
 void unpack(GlDriver& driver, Runner& runner, const Packing& packing, const View& stream,
             const UseBytes& fill) {
   Contents& contents = *stream.contents;
-  const std::int64_t bytes = packing.bytes(contents.extents);
+  const std::int64_t bytes = packing.bytes(stream.box.extents);
   if (const std::optional<Layout> layout = linear_layout(driver, contents, packing.stride, true);
-      layout && is_verbatim(packing, contents.type)) {
+      layout && stream.is_whole() && !contents.pinned && is_verbatim(packing, contents.type)) {
     contents.allocation = runner.pool().take(*layout);
-    return use_as_one_run(driver.state(), *contents.allocation, bytes, Direction::kFill, fill);
+    use_as_one_run(driver.state(), *contents.allocation, bytes, Direction::kFill, fill);
+    return runner.note_written(stream);
   }
   const View units = unit_stream(driver, runner, packing.unit, bytes);
   use_as_one_run(driver.state(), *units.contents->allocation, bytes, Direction::kFill, fill);
-  const int rank = used_rank(contents.extents);
+  const int rank = used_rank(stream.box.extents);
   run_packing(runner,
               runner.kernels().get(key_of("unpack", packing, contents.type, rank),
                                    [&] { return unpack_kernel(packing, contents.type, rank); }),
-              contents.extents, {units, stream, {}}, contents.extents);
+              stream.box.extents, {units, stream, {}}, stream.box.extents);
 }
 
 void pack(GlDriver& driver, Runner& runner, const Packing& packing, const View& view, const UseBytes& fill,

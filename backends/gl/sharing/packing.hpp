@@ -42,7 +42,7 @@ struct Packing {
 /// Reads or writes all of the run, in a buffer of Runnel's.
 using UseBytes = std::function<void(const ByteRange&)>;
 
-/// Gives a new stream the elements that `fill` provides.
+/// Gives a stream or a view the elements that `fill` provides.
 void unpack(GlDriver& driver, Runner& runner, const Packing& packing, const View& stream,
             const UseBytes& fill);
 
