@@ -2,6 +2,7 @@
 
 #include <runnel/error.hpp>
 
+#include "backends/gl/raw/source.hpp"
 #include "runtime/language/host/translate.hpp"
 #include "tools/runnel/commands.hpp"
 #include "tools/runnel/file_names.hpp"
@@ -13,6 +14,10 @@ int check(const CheckRequest& request) {
   int status = 0;
   for (const std::string& file : request.files) {
     try {
+      if (gl::stage_of_file(file)) {
+        print_diagnostics(compile_shader_file(file, request.source).warnings());
+        continue;
+      }
       const language::Unit unit = load_unit(file, request.source);
       if (unit.declarations.empty() && !has_brook_ending(file)) {
         print_diagnostics(

@@ -43,6 +43,13 @@ int compile(const CompileRequest& request);
 
 int devices(bool as_json);
 
+struct CacheRequest {
+  bool clear = false;
+  bool tuning = false;  ///< Clear the tuning files too.
+};
+
+int cache(const CacheRequest& request);
+
 struct ApplyRequest {
   std::vector<std::string> words;  ///< The file, then NAME=VALUE for its parameters.
   CompileOptions source;

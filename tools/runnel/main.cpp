@@ -50,7 +50,9 @@ CLI::App* add_run(CLI::App& app, RunRequest& request) {
 
 CLI::App* add_check(CLI::App& app, CheckRequest& request) {
   CLI::App* command = app.add_subcommand("check", "Report the errors and warnings in Brook files");
-  command->add_option("FILE", request.files, "Brook files")->required()->type_name("");
+  command->add_option("FILE", request.files, "Brook files, or .frag and .comp shaders")
+      ->required()
+      ->type_name("");
   add_source_options(*command, request.source);
   return command;
 }
@@ -125,8 +127,9 @@ void add_subject_options(CLI::App& command, SubjectRequest& request) {
 }
 
 CLI::App* add_bench(CLI::App& app, BenchRequest& request) {
-  CLI::App* command =
-      app.add_subcommand("bench", "Compare the backends on the built-in workloads or on your kernel");
+  CLI::App* command = app.add_subcommand(
+      "bench",
+      "Compare the backends on the built-in workloads or on your kernel, or .frag and .comp shaders");
   add_subject_options(*command, request.subject);
   add_list(*command, "--backend", request.backends, "NAME,...", "Only these backends")->delimiter(',');
   add_list(*command, "--storage", request.storages, "NAME,...", "Only these kinds of storage")
@@ -162,6 +165,13 @@ CLI::App* add_tune(CLI::App& app, TuneRequest& request) {
   return command;
 }
 
+CLI::App* add_cache(CLI::App& app, CacheRequest& request) {
+  CLI::App* command = app.add_subcommand("cache", "Show or clear the cache of compiled programs");
+  CLI::Option* clear = command->add_flag("--clear", request.clear, "Remove its entries");
+  command->add_flag("--tuning", request.tuning, "Remove the tuning files too")->needs(clear);
+  return command;
+}
+
 int dispatch(std::vector<std::string> words) {
   CLI::App app("Runnel: stream computing on OpenGL and the CPU, in the style of BrookGPU.", "runnel");
   app.set_version_flag("--version", fmt::format("runnel {}", version()));
@@ -173,6 +183,7 @@ int dispatch(std::vector<std::string> words) {
   ApplyRequest apply_request;
   BenchRequest bench_request;
   TuneRequest tune_request;
+  CacheRequest cache_request;
   bool devices_as_json = false;
   const CLI::App* run_command = add_run(app, run_request);
   const CLI::App* check_command = add_check(app, check_request);
@@ -180,6 +191,7 @@ int dispatch(std::vector<std::string> words) {
   const CLI::App* apply_command = add_apply(app, apply_request);
   const CLI::App* bench_command = add_bench(app, bench_request);
   const CLI::App* tune_command = add_tune(app, tune_request);
+  const CLI::App* cache_command = add_cache(app, cache_request);
   CLI::App* devices_command = app.add_subcommand("devices", "List the devices and what each can do");
   devices_command->add_flag("--json", devices_as_json, "Print JSON");
 
@@ -216,6 +228,9 @@ int dispatch(std::vector<std::string> words) {
   }
   if (tune_command->parsed()) {
     return tune_kernels(tune_request);
+  }
+  if (cache_command->parsed()) {
+    return cache(cache_request);
   }
   if (devices_command->parsed()) {
     return devices(devices_as_json);

@@ -161,12 +161,21 @@ KernelCall::KernelCall(const std::vector<std::string>& words, const CompileOptio
     throw ArgumentError(fmt::format("the kernel's file must come before '{}'", file));
   }
   const language::Unit unit = load_unit(file, source);
-  kernel_ = find_kernel(unit, file, kernel).signature.name;
+  signature_ = find_kernel(unit, file, kernel).signature;
   module_ = runnel::compile(unit.kernel_text, {.name = file, .dialect = source.dialect});
+  bind_all(std::span(words).subspan(1), may_omit);
+}
+
+KernelCall::KernelCall(Signature signature, const std::vector<std::string>& words, MayOmit may_omit)
+    : signature_(std::move(signature)) {
+  bind_all(words, may_omit);
+}
+
+void KernelCall::bind_all(std::span<const std::string> words, MayOmit may_omit) {
   for (const Parameter& parameter : signature().parameters) {
     bindings_.push_back({parameter});
   }
-  for (const std::string& word : std::span(words).subspan(1)) {
+  for (const std::string& word : words) {
     bind(word);
   }
   require_values(may_omit);
@@ -238,7 +247,7 @@ std::optional<Shape> KernelCall::input_shape(bool files_only) const {
 }
 
 workloads::Problem KernelCall::problem(const Shape& shape) const {
-  workloads::Problem problem{module_, {}, {{kernel_, {}}}};
+  workloads::Problem problem{module_, {}, {{signature_.name, {}}}};
   workloads::Call& call = problem.calls.front();
   workloads::Noise noise;
   std::optional<Shape> first_input;

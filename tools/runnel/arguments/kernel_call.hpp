@@ -32,7 +32,10 @@ class KernelCall {
   KernelCall(const std::vector<std::string>& words, const CompileOptions& source, const std::string& kernel,
              MayOmit may_omit);
 
-  [[nodiscard]] const Signature& signature() const { return module_[kernel_].signature(); }
+  /// For code that is no kernel. `words` are only NAME=VALUE, and a problem has only its arrays to offer.
+  KernelCall(Signature signature, const std::vector<std::string>& words, MayOmit may_omit);
+
+  [[nodiscard]] const Signature& signature() const { return signature_; }
   /// One for each parameter.
   [[nodiscard]] const std::vector<Binding>& bindings() const { return bindings_; }
 
@@ -44,11 +47,12 @@ class KernelCall {
   [[nodiscard]] workloads::Problem problem(const Shape& shape) const;
 
  private:
+  void bind_all(std::span<const std::string> words, MayOmit may_omit);
   void bind(const std::string& word);
   void require_values(MayOmit may_omit);
 
   Module module_;
-  std::string kernel_;
+  Signature signature_;
   std::vector<Binding> bindings_;
 };
 

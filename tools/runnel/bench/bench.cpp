@@ -12,6 +12,7 @@
 #include "runtime/support/files.hpp"
 #include "tools/runnel/bench/progress.hpp"
 #include "tools/runnel/bench/report.hpp"
+#include "tools/runnel/bench/shaders.hpp"
 #include "tools/runnel/bench/subjects.hpp"
 #include "tools/runnel/file_names.hpp"
 #include "tools/runnel/text.hpp"
@@ -228,23 +229,8 @@ void require_writable(const std::string& path) {
   }
 }
 
-}  // namespace
-
-int bench(const BenchRequest& request) {
-  if (!request.compare.empty()) {
-    print_comparison(read_report(request.compare[0]), read_report(request.compare[1]));
-    return 0;
-  }
-  const std::vector<Subject> subjects = find_subjects(request.subject, /*sweep=*/true);
-  Report report{std::string(version()), request.tune};
-  if (!request.json.empty()) {
-    require_writable(request.json);
-  }
-  if (!request.html.empty()) {
-    require_writable(request.html);
-    static_cast<void>(to_html(report));
-  }
-
+/// Returns whether their results agree.
+bool compare_backends(const BenchRequest& request, const std::vector<Subject>& subjects, Report& report) {
   const std::vector<Setup> setups = open_setups(request, report);
   bool agreed = true;
   for (std::size_t i = 0; i < subjects.size(); ++i) {
@@ -274,6 +260,29 @@ int bench(const BenchRequest& request) {
   if (report.cases.empty()) {
     throw Error("no backend could run this");
   }
+  return agreed;
+}
+
+}  // namespace
+
+int bench(const BenchRequest& request) {
+  if (!request.compare.empty()) {
+    print_comparison(read_report(request.compare[0]), read_report(request.compare[1]));
+    return 0;
+  }
+  const bool raw = names_shaders(request.subject);
+  const std::vector<Subject> subjects =
+      raw ? std::vector<Subject>() : find_subjects(request.subject, /*sweep=*/true);
+  Report report{std::string(version()), request.tune};
+  if (!request.json.empty()) {
+    require_writable(request.json);
+  }
+  if (!request.html.empty()) {
+    require_writable(request.html);
+    static_cast<void>(to_html(report));
+  }
+
+  const bool agreed = raw ? compare_shaders(request, report) : compare_backends(request, subjects, report);
   if (!request.json.empty()) {
     write_file(request.json, to_json(report));
   }
@@ -281,9 +290,9 @@ int bench(const BenchRequest& request) {
     write_file(request.html, to_html(report));
   }
   if (!agreed) {
-    throw Error(
-        "the backends' results differ. If rounding decides a branch in the kernel, --allow-differing "
-        "accepts a share of such numbers");
+    throw Error(std::string(raw ? "the shaders'" : "the backends'") +
+                " results differ. If rounding decides a branch in the kernel, --allow-differing "
+                "accepts a share of such numbers");
   }
   return 0;
 }
