@@ -267,7 +267,7 @@ void Lowering::lower_loop_test(const Statement& loop, unsigned exits) {
   const Value running = still_running(exits);
   if (condition == nullptr) {
     builder_.loop_while(running);
-  } else if (exits == 0 || !(condition->has_effects || condition->has_calls)) {
+  } else if (exits == 0 || !(condition->has_effects || condition->has_calls || marks_)) {
     builder_.loop_while(builder_.both(running, test(*condition)));
   } else {
     const std::int32_t holds = builder_.variable(ir::Type::kBool);

@@ -23,6 +23,12 @@ struct Derivation {
 
 /// If the device checks, waits for earlier work and writes out what a launch on these operands will
 /// find and print. Throws only if the backend refuses the launch.
-void inspect(const Call& call, const Operands& operands, const Derivation& derivation = {});
+void inspect(const Call& call, const Operands& operands, const Derivation& derivation);
+
+inline void inspect(const Call& call, const Operands& operands) {
+  if (call.state().settings().check) {
+    inspect(call, operands, {});
+  }
+}
 
 }  // namespace runnel

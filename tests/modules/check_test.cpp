@@ -226,6 +226,7 @@ TEST_CASE("what a kernel does not use, or does not run, is not faulted") {
       r += i == 0 || 8 / i > 1;
       float2 v = float2(i - 2, 2 - i);
       r += dot(v >= 0 ? sqrt(v) : 0, 1) + smoothstep(1, 1, (float)i) + isnan(asfloat(0x7fc00000 + i));
+      for (int j = 0; g[j] >= 0;) if (++j == 4) break;
       if (i == 3) discard;
       r += g[i + 1];
     }
