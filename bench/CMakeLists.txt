@@ -35,3 +35,4 @@ endif()
 
 add_subdirectory(algorithms)
 add_subdirectory(transfers)
+add_subdirectory(checking)
