@@ -7,6 +7,7 @@
 
 #include "runtime/launch/plan_dump.hpp"
 #include "runtime/launch/transfers.hpp"
+#include "runtime/launch/workspace.hpp"
 
 namespace runnel::detail {
 namespace {
@@ -92,6 +93,7 @@ DeviceState::DeviceState(std::unique_ptr<Driver> driver, Settings settings, int 
 }
 
 DeviceState::~DeviceState() {
+  drop_workspaces(*this);
   queue_.clear();
   transfers_.reset();
   try {
