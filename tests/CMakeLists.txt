@@ -85,6 +85,19 @@ runnel_add_profile(sharing 3.3 3.0 --source-file-exclude=*/buffer_test.cpp --tes
 add_test(NAME "sharing: with each backend on each API" COMMAND test_sharing)
 set_tests_properties("sharing: with each backend on each API" PROPERTIES LABELS long ENVIRONMENT RUNNEL_TEST_ALL_CONTEXTS=1)
 
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(Fftw REQUIRED IMPORTED_TARGET fftw3)
+runnel_add_suite(fft PkgConfig::Fftw OpenGL::OpenGL OpenGL::EGL)
+runnel_add_profile(fft 3.3 3.0 "--test-case=every length*,dual*")
+set_property(TEST "fft: on OpenGL 3.3 and OpenGL ES 3.0" APPEND PROPERTY ENVIRONMENT RUNNEL_TEST_BACKENDS=fragment)
+add_test(NAME "fft: in full" COMMAND test_fft --no-skip "--test-case=in full*")
+set_tests_properties("fft: in full" PROPERTIES LABELS long TIMEOUT 3600)
+add_executable(example_bloom ${PROJECT_SOURCE_DIR}/docs/examples/fft/bloom.cpp)
+target_link_libraries(example_bloom PRIVATE Runnel::io)
+target_compile_options(example_bloom PRIVATE -O0)
+add_test(NAME "example: bloom" COMMAND example_bloom bloom.png)
+set_property(TEST "example: bloom" PROPERTY ENVIRONMENT RUNNEL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
+
 # `tools/check --long` runs the tests with this label too.
 add_test(NAME "differential: a thousand more cases" COMMAND test_differential)
 set_tests_properties(
