@@ -116,6 +116,16 @@ TEST_CASE("bench times the user's kernel everywhere, and writes its reports") {
   CHECK(contains(workspace.runnel({"bench", "--compare", "a.json", "k.br"}).err, "not a report"));
 }
 
+TEST_CASE("bench compares transforms on fragment and compute") {
+  const CommandResult result =
+      Workspace().runnel({"bench", "--workload", "rfft", "--shape", "8x8", "--backend", "compute,fragment",
+                          "--storage", "2d", "--seconds", "0.01"});
+  INFO(result.out, result.err);
+  CHECK(result.status == 0);
+  CHECK(contains(result.out, "rfft 8x8, in milliseconds"));
+  CHECK_FALSE(contains(result.out, "cannot"));
+}
+
 TEST_CASE("bench runs a built-in workload with tuned schedules") {
   const CommandResult result =
       Workspace().runnel({"bench", "--workload", "sum", "--shape", "64x64", "--backend", "compute,fragment",
@@ -165,7 +175,7 @@ TEST_CASE("bench explains a request that it cannot meet") {
     CHECK(contains(result.err, message));
   }
   CHECK(contains(workspace.runnel({"bench", "k.br"}).err, "lookup, unstable"));
-  CHECK(contains(workspace.runnel({"bench", "--workload", "fft"}).err, "saxpy, chain"));
+  CHECK(contains(workspace.runnel({"bench", "--workload", "sundial"}).err, "saxpy, chain"));
   CHECK(contains(workspace.runnel({"bench", "--shape", "100x100"}).err, "power of two"));
 }
 

@@ -115,6 +115,9 @@ void Instance::run() {
   for (const auto& [kernel, arguments] : calls_) {
     kernel.call(arguments);
   }
+  if (problem_->algorithm != nullptr) {
+    problem_->algorithm(streams_);
+  }
   for (std::size_t i = 0; i < streams_.size(); ++i) {
     if (const Array& array = problem_->arrays[i]; array.role == Role::kTemporary) {
       streams_[i] = device_.stream(array.type, array.shape);

@@ -51,6 +51,8 @@ struct Problem {
   std::vector<Call> calls;
   /// The share of numbers on which two right answers may differ, because rounding decides a branch.
   double unstable_share = 0;
+  /// Runs after the calls, with a stream for each array. It may put new streams in place of outputs.
+  void (*algorithm)(std::span<AnyStream> streams) = nullptr;
 
   /// Throws ArgumentError if there is none.
   [[nodiscard]] const Array& operator[](std::string_view name) const;

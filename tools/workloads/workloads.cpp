@@ -258,6 +258,16 @@ constexpr Workload kWorkloads[] = {
 
 std::span<const Workload> all_workloads() { return kWorkloads; }
 
+std::vector<const Workload*> named_workloads() {
+  std::vector<const Workload*> all;
+  for (const std::span<const Workload> kind : {all_workloads(), transform_workloads()}) {
+    for (const Workload& workload : kind) {
+      all.push_back(&workload);
+    }
+  }
+  return all;
+}
+
 Problem copy_problem() {
   const Shape shape = {4096, 4096};
   return {compile("kernel void copy(float from<>, out float to<>) { to = from; }"),
@@ -267,11 +277,11 @@ Problem copy_problem() {
 
 const Workload& find_workload(std::string_view name) {
   std::string known;
-  for (const Workload& workload : kWorkloads) {
-    if (workload.name == name) {
-      return workload;
+  for (const Workload* workload : named_workloads()) {
+    if (workload->name == name) {
+      return *workload;
     }
-    known.append(known.empty() ? "" : ", ").append(workload.name);
+    known.append(known.empty() ? "" : ", ").append(workload->name);
   }
   throw ArgumentError("there is no workload '" + std::string(name) + "'; the workloads are " + known);
 }

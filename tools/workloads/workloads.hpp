@@ -17,7 +17,11 @@ struct Workload {
   int aspect = 1;  ///< Columns per row: its shape is {side / aspect, side}.
 };
 
+/// Those that are kernels, and so have hand-written counterparts.
 [[nodiscard]] std::span<const Workload> all_workloads();
+[[nodiscard]] std::span<const Workload> transform_workloads();
+/// Both kinds.
+[[nodiscard]] std::vector<const Workload*> named_workloads();
 
 /// A kernel that only copies, over more data than caches hold.
 [[nodiscard]] Problem copy_problem();

@@ -68,10 +68,11 @@ std::vector<Subject> find_subjects(const SubjectRequest& request, bool sweep) {
     chosen.push_back(&workloads::find_workload(name));
   }
   std::vector<Subject> subjects;
-  for (const workloads::Workload& workload : workloads::all_workloads()) {
-    if (!chosen.empty() && std::find(chosen.begin(), chosen.end(), &workload) == chosen.end()) {
+  for (const workloads::Workload* named : workloads::named_workloads()) {
+    if (!chosen.empty() && std::find(chosen.begin(), chosen.end(), named) == chosen.end()) {
       continue;
     }
+    const workloads::Workload& workload = *named;
     for (const int side : sides_of(workload, shapes, sweep)) {
       subjects.push_back({std::string(workload.name), {side / workload.aspect, side}, [&workload, side] {
                             return workload.make(side);
