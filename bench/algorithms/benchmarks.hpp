@@ -4,4 +4,9 @@
 
 #include "bench/algorithms/table.hpp"
 
-namespace runnel::bench {}  // namespace runnel::bench
+namespace runnel::bench {
+
+void sort_benchmarks(const Bench& bench);
+void algebra_benchmarks(const Bench& bench);
+
+}  // namespace runnel::bench

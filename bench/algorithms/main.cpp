@@ -9,7 +9,10 @@
 namespace runnel::bench {
 namespace {
 
-void run_all([[maybe_unused]] const Bench& bench) {}
+void run_all(const Bench& bench) {
+  sort_benchmarks(bench);
+  algebra_benchmarks(bench);
+}
 
 }  // namespace
 }  // namespace runnel::bench
