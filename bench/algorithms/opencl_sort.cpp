@@ -1,4 +1,4 @@
-#include "bench/algorithms/peers.hpp"
+#include "bench/algorithms/opencl_sort.hpp"
 
 #ifdef RUNNEL_BENCH_OPENCL
 #include <boost/compute/algorithm/copy.hpp>
@@ -19,16 +19,20 @@ void add_compute_sort([[maybe_unused]] std::vector<Entry>& entries,
   namespace compute = boost::compute;
   const auto unsorted = std::make_shared<compute::vector<T>>(keys);
   const auto sorted = std::make_shared<compute::vector<T>>(keys.size());
-  const auto call = [=] {
+  const auto restore = [=] {
     compute::copy(unsorted->begin(), unsorted->end(), sorted->begin());
+    compute::system::finish();
+  };
+  const auto call = [=] {
     compute::sort(sorted->begin(), sorted->end());
     compute::system::finish();
   };
-  entries.push_back({"Boost.Compute", call, [=] {
-                       std::vector<T> found(sorted->size());
-                       compute::copy(sorted->begin(), sorted->end(), found.begin());
-                       return is_right(found);
-                     }});
+  const auto check = [=] {
+    std::vector<T> found(sorted->size());
+    compute::copy(sorted->begin(), sorted->end(), found.begin());
+    return is_right(found);
+  };
+  entries.push_back({.column = "Boost.Compute", .call = call, .is_right = check, .restore = restore});
 #endif
 }
 

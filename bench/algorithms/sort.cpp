@@ -1,5 +1,3 @@
-// A sort works in place, so every entry's time includes a copy of the unsorted keys.
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -9,7 +7,7 @@
 #include <runnel/sort.hpp>
 
 #include "bench/algorithms/benchmarks.hpp"
-#include "bench/algorithms/peers.hpp"
+#include "bench/algorithms/opencl_sort.hpp"
 
 namespace runnel::bench {
 namespace {
@@ -41,11 +39,10 @@ template <typename T, typename Sort>
 Entry host_sort(const std::string& column, const std::vector<T>& keys, const ResultCheck<T>& is_right,
                 Sort sort) {
   const auto sorted = std::make_shared<std::vector<T>>();
-  const auto call = [=, &keys] {
-    *sorted = keys;
-    sort(sorted->begin(), sorted->end());
-  };
-  return {column, call, [=] { return is_right(*sorted); }};
+  return {.column = column,
+          .call = [=] { sort(sorted->begin(), sorted->end()); },
+          .is_right = [=] { return is_right(*sorted); },
+          .restore = [=, &keys] { *sorted = keys; }};
 }
 
 template <typename T>
@@ -61,11 +58,11 @@ Times time_keys(const Bench& bench, Table& table, const std::string& name, std::
   for (const Device& device : bench.devices) {
     const Stream<T> unsorted = device.upload(keys);
     const Stream<T> sorted = device.stream<T>({count});
-    const auto call = [=] {
-      sorted.copy_from(unsorted);
-      sort(sorted);
-    };
-    entries.push_back({column_of(device), call, [=] { return is_right(sorted.to_vector()); }, device});
+    entries.push_back({.column = column_of(device),
+                       .call = [=] { sort(sorted); },
+                       .is_right = [=] { return is_right(sorted.to_vector()); },
+                       .device = device,
+                       .restore = [=] { sorted.copy_from(unsorted); }});
   }
   entries.push_back(
       host_sort("std::sort", keys, is_right, [](auto begin, auto end) { std::sort(begin, end); }));

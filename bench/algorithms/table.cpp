@@ -3,11 +3,29 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <chrono>
+#include <cmath>
 #include <cstdio>
 #include <runnel/measure.hpp>
 #include <stdexcept>
 
 namespace runnel::bench {
+namespace {
+
+/// Restores the entry's input, and returns the seconds that one call then takes.
+double time_restored(const Entry& entry) {
+  const auto finished = [&](const std::function<void()>& work) {
+    work();
+    if (entry.device) {
+      entry.device->finish();
+    }
+    return std::chrono::steady_clock::now();
+  };
+  const auto start = finished(entry.restore);
+  return std::chrono::duration<double>(finished(entry.call) - start).count();
+}
+
+}  // namespace
 
 std::string column_of(const Device& device) {
   const Backend backend = device.backend();
@@ -21,8 +39,12 @@ Times Table::time(const std::string& name, std::vector<Entry> entries) {
   }
   std::vector<Contender> contenders;
   contenders.reserve(entries.size());
-  for (const Entry& entry : entries) {
-    contenders.push_back({entry.call, entry.device});
+  std::vector<double> restored_best(entries.size(), INFINITY);
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    const auto restored = [&, i] {
+      restored_best[i] = std::min(restored_best[i], time_restored(entries[i]));
+    };
+    contenders.push_back({entries[i].restore ? restored : entries[i].call, entries[i].device});
   }
   const std::vector<Timing> timings =
       measure(contenders, {.min_rounds = bench_.rounds, .max_rounds = bench_.rounds});
@@ -35,7 +57,7 @@ Times Table::time(const std::string& name, std::vector<Entry> entries) {
     if (std::ranges::find(columns_, column) == columns_.end()) {
       columns_.push_back(column);
     }
-    times[column] = 1000 * timings[i].best;
+    times[column] = 1000 * (entries[i].restore ? restored_best[i] : timings[i].best);
   }
   rows_.emplace_back(name, times);
   return times;

@@ -33,8 +33,9 @@ struct Bench {
 struct Entry {
   std::string column;
   std::function<void()> call;
-  std::function<bool()> is_right;  ///< Asked once, after the last call.
-  std::optional<Device> device{};  ///< That `call` records its work on.
+  std::function<bool()> is_right;   ///< Asked once, after the last call.
+  std::optional<Device> device{};   ///< That `call` records its work on.
+  std::function<void()> restore{};  ///< Runs before each call, off the clock: for work in place.
 };
 
 /// "Fragment", "Compute" or "CPU".

@@ -1,6 +1,6 @@
 #pragma once
 
-// Other libraries' sorts and products, as entries of a table. One that was not built adds none.
+// Boost.Compute's sort, as an entry of a table. Without RUNNEL_BENCH_OPENCL there is none.
 
 #include <cstdint>
 #include <functional>
@@ -14,7 +14,6 @@ namespace runnel::bench {
 template <typename T>
 using ResultCheck = std::function<bool(std::span<const T>)>;
 
-/// Each call copies the keys, which must outlive the entry, and sorts the copy.
 void add_opencl_sort(std::vector<Entry>& entries, const std::vector<std::uint32_t>& keys,
                      const ResultCheck<std::uint32_t>& is_right);
 void add_opencl_sort(std::vector<Entry>& entries, const std::vector<float>& keys,
