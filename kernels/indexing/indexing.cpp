@@ -4,6 +4,7 @@
 #include <runnel/indexing.hpp>
 #include <runnel/module.hpp>
 
+#include "kernels/bitwise.hpp"
 #include "kernels/common.hpp"
 #include "kernels/library.hpp"
 
@@ -68,7 +69,9 @@ void reshape_into(const AnyStream& in, const AnyStream& out) {
   if (in.shape() == out.shape()) {
     out.copy_from(in);
   } else if (in.size() > 0) {
-    read_in_order("reshape", in, element_type<std::uint32_t>(), out);
+    move_bitwise(in, out, [](const AnyStream& from, const AnyStream& to) {
+      read_in_order("reshape", from, element_type<std::uint32_t>(), to);
+    });
   }
 }
 
@@ -82,7 +85,9 @@ void gather_into(const AnyStream& table, const AnyStream& indices, const AnyStre
   if (table.size() == 0) {
     throw ShapeError("gather: the table is empty, so no index has an element to read");
   }
-  read_in_order("gather", table, places.type(), length_of(table) - 1, places, out);
+  move_bitwise(table, out, [&](const AnyStream& from, const AnyStream& to) {
+    read_in_order("gather", from, places.type(), length_of(from) - 1, places, to);
+  });
 }
 
 Stream<std::uint32_t> lower_bound(const AnyStream& sorted, const AnyStream& queries,

@@ -57,6 +57,9 @@ TEST_CASE("gather takes indices of any width, and may permute in place") {
     gather_into(table, device.upload(std::vector<std::uint8_t>{2, 0, 1}), table);
     CHECK(holds(table, {30, 10, 20}));
     CHECK(gather(table, device.stream<int>({0})).size() == 0);
+    constexpr Half kSignallingNan{0x7c01};
+    CHECK(holds(gather(device.upload(std::vector{Half{}, kSignallingNan}), device.upload(Words{1})),
+                {kSignallingNan}));
 
     CHECK_THROWS_WITH_AS(gather_into(table, table, table), "gather: the indices must be integers, not float",
                          ArgumentError);

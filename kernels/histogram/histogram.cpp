@@ -1,0 +1,137 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <runnel/histogram.hpp>
+#include <runnel/module.hpp>
+#include <runnel/tunable.hpp>
+
+#include "kernels/common.hpp"
+#include "kernels/indexing/sorted_indices.hpp"
+#include "kernels/library.hpp"
+#include "runtime/stream/numbers.hpp"
+
+namespace runnel {
+namespace {
+
+using namespace algorithms;
+using Counts = Stream<std::uint32_t>;
+
+/// Few sizes of shared array, so that few programs are compiled. The larger fits every device.
+constexpr int kFewSlots = 256;
+constexpr int kManySlots = 4096;
+
+/// `counts` holds zeros.
+void count_indices(const AnyStream& indices, const Counts& counts) {
+  static const auto& group_size = *new Tunable{
+      .name = "histogram.group", .hardware = 128, .software = 8, .cpu = 8, .trials = {8, 32, 64, 128}};
+  static const auto& run_length = *new Tunable{
+      .name = "histogram.run", .hardware = 64, .software = 4096, .cpu = 4096, .trials = {16, 64, 512, 4096}};
+  const Device device = indices.device();
+  const std::int64_t length = length_of(indices);
+  const std::int64_t bins = length_of(counts);
+  if (length == 0 || bins == 0) {
+    return;
+  }
+  const int group = scheduled_power_of_two(device, group_size, length, 1, 128);
+  const int run = scheduled_power_of_two(device, run_length, length, 4, 4096);
+  const Module module = library_module("histogram/count.br")
+                            .specialise(Specialisation()
+                                            .type("Index", indices.type())
+                                            .constant("kGroup", group)
+                                            .constant("kRun", run)
+                                            .constant("kSlots", bins <= kFewSlots ? kFewSlots : kManySlots));
+  const AnyStream row = flat(indices);
+  if (!can_scatter(device, counts.type(), bins)) {
+    module["count_from_ends"](sort_indices(row, bins).ends, counts);
+  } else if (bins <= kManySlots && length >= std::int64_t{group} * run) {
+    over(module["count_in_groups"], {blocks_for(length, std::int64_t{group} * run) * group})(row, counts);
+  } else {
+    over(module["count_directly"], {length})(row, counts);
+  }
+}
+
+/// With a `line`, the edges are about evenly spaced: see bins.br.
+void count_between(const AnyStream& values, const AnyStream& edges, std::optional<float2> line,
+                   const Counts& counts) {
+  const AnyStream bins = values.device().stream<std::int32_t>({values.size()});
+  library_module("histogram/bins.br")
+      .specialise(Specialisation()
+                      .type("T", computed_type(values.type()))
+                      .constant("kEven", line.has_value()))["find_bin"](flat(values), edges,
+                                                                        line.value_or(float2{}), bins);
+  count_indices(bins, counts);
+}
+
+void require_samples(const AnyStream& values) {
+  if (values.type().components.size() != 1) {
+    throw ArgumentError(
+        fmt::format("histogram: the values must be reals or integers of up to 32 bits, not {}",
+                    to_string(values.type())));
+  }
+}
+
+/// The edges of even bins, computed as NumPy computes them. An integer's bin starts at the first
+/// whole number in it, and bins past the type's range are left out; all are, if none can be reached.
+std::vector<double> even_edges(Scalar scalar, std::int64_t bins, double low, double high) {
+  const NumberRange range = range_of(scalar);
+  const double step = (high - low) / static_cast<double>(bins);
+  std::vector<double> edges;
+  if (low > range.high || high < range.low) {
+    return edges;
+  }
+  for (std::int64_t bin = 0; bin < bins; ++bin) {
+    const double edge = static_cast<double>(bin) * step + low;
+    if (edge > range.high) {
+      break;
+    }
+    edges.push_back(std::max(range.whole ? std::ceil(edge) : edge, range.low));
+  }
+  edges.push_back(std::min(range.whole ? std::floor(high) : high, range.high));
+  return edges;
+}
+
+}  // namespace
+
+Counts bincount(const AnyStream& indices, std::int64_t bins) {
+  if (bins < 0) {
+    throw ArgumentError(fmt::format("bincount: there cannot be {} bins", bins));
+  }
+  Counts counts = indices.device().stream<std::uint32_t>({bins});
+  count_indices(checked_indices("bincount", indices), counts);
+  return counts;
+}
+
+Counts histogram(const AnyStream& values, std::int64_t bins, double low, double high) {
+  require_samples(values);
+  if (bins < 1 || low >= high || !std::isfinite(high - low)) {
+    throw ArgumentError(fmt::format(
+        "histogram: it takes at least one bin between finite, ascending bounds, not {} from {} to {}", bins,
+        low, high));
+  }
+  Counts counts = values.device().stream<std::uint32_t>({bins});
+  const ElementType type = computed_type(values.type());
+  const std::vector<double> places = even_edges(type.components[0].scalar, bins, low, high);
+  if (!places.empty()) {
+    std::vector<std::byte> bytes(places.size() * type.size);
+    store_numbers(type.components[0].scalar, places, bytes.data(), type.size);
+    const AnyStream edges = values.device().stream(type, {places.size()});
+    edges.upload_bytes(bytes.data());
+    const float2 line{static_cast<float>(low), static_cast<float>(static_cast<double>(bins) / (high - low))};
+    count_between(values, edges, line, counts);
+  }
+  return counts;
+}
+
+Counts histogram(const AnyStream& values, const AnyStream& edges) {
+  require_samples(values);
+  require_same_type("histogram", values, edges);
+  if (edges.size() < 2) {
+    throw ShapeError(fmt::format("histogram: a bin needs two edges, but there are {}", edges.size()));
+  }
+  Counts counts = values.device().stream<std::uint32_t>({edges.size() - 1});
+  count_between(values, flat(edges), {}, counts);
+  return counts;
+}
+
+}  // namespace runnel

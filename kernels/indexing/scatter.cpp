@@ -1,0 +1,132 @@
+// Atomics serve where the order of collisions cannot show. Otherwise a stable sort brings the values
+// for each element together, and a segmented scan combines them.
+
+#include <bit>
+#include <runnel/indexing.hpp>
+#include <runnel/mapping.hpp>
+#include <runnel/module.hpp>
+#include <runnel/overlap.hpp>
+#include <runnel/scan.hpp>
+#include <runnel/select.hpp>
+#include <runnel/sort.hpp>
+
+#include "kernels/common.hpp"
+#include "kernels/indexing/sorted_indices.hpp"
+#include "kernels/library.hpp"
+
+namespace runnel {
+
+algorithms::SortedIndices algorithms::sort_indices(const AnyStream& indices, std::int64_t targets,
+                                                   const AnyStream& payload) {
+  const Device device = indices.device();
+  const Stream<std::uint32_t> keys = device.stream<std::uint32_t>(indices.shape());
+  library_module("indexing/sorted_keys.br")
+      .specialise(Specialisation().type("Index", indices.type()))["key_of"](indices, targets, keys);
+  const SortOptions used_bits{.end_bit =
+                                  static_cast<int>(std::bit_width(static_cast<std::uint64_t>(targets)))};
+  payload ? sort_by_key(keys, payload, used_bits) : sort(keys, used_bits);
+  return {keys, upper_bound(keys, iota(device, {targets}))};
+}
+
+namespace {
+
+using namespace algorithms;
+
+bool holds_words(const AnyStream& stream) {
+  return stream.type() == element_type<std::int32_t>() || stream.type() == element_type<std::uint32_t>();
+}
+
+/// Its streams have rank 1.
+struct Scatter {
+  AnyStream values;
+  AnyStream indices;
+  AnyStream target;
+
+  [[nodiscard]] Specialisation types() const {
+    return Specialisation().type("T", computed_type(values.type())).type("Index", indices.type());
+  }
+
+  [[nodiscard]] bool has_atomics() const {
+    return can_scatter(target.device(), element_type<std::uint32_t>(), length_of(target.whole()));
+  }
+
+  void by_atomics(Operator::Builtin op) const {
+    const Module module = library_module("indexing/collide.br").specialise(types().constant("kOperator", op));
+    over(module["collide"], indices.shape())(values, indices, target);
+  }
+
+  void by_winners() const {
+    const Module module = library_module("indexing/replace.br").specialise(types());
+    const AnyStream winners = target.device().stream<std::uint32_t>(target.shape());
+    over(module["find_winners"], indices.shape())(indices, winners);
+    module["take_winner"](values, winners, target);
+  }
+
+  /// Without an operator, the last value wins.
+  void by_sorting(const std::optional<Kernel>& combine) const {
+    const Module generic = library_module("indexing/sorted_runs.br")
+                               .specialise(Specialisation().type("T", computed_type(values.type())));
+    const Kernel take_run = generic.specialise(
+        Specialisation().kernel("combine", combine ? *combine : generic["second"]))["take_run"];
+    const AnyStream totals = values.device().stream(values.type(), values.shape());
+    totals.copy_from(values);
+    const SortedIndices sorted = sort_indices(indices, length_of(target), totals);
+    take_run(sorted.keys,
+             combine ? inclusive_scan(totals, {.op = *combine, .heads = run_heads(sorted.keys)}) : totals,
+             sorted.ends, target);
+  }
+
+  /// One thread that adds in order is quicker than two that sort.
+  [[nodiscard]] bool can_add_natively() const {
+    return target.device().backend() == Backend::kCpu && target.type() == element_type<float>() &&
+           holds_words(indices) && !overlap(values, target);
+  }
+
+  void add_natively() const {
+    const auto addends = map_read(Stream<float>(values));
+    const auto places = map_read(indices);
+    const auto sums = map_read_write(Stream<float>(target));
+    const std::span<const float> from = addends.span();
+    const std::span<float> to = sums.span();
+    const auto* const place = reinterpret_cast<const std::uint32_t*>(places.data());
+    for (std::size_t i = 0; i < from.size(); ++i) {
+      if (place[i] < to.size()) {
+        to[place[i]] += from[i];
+      }
+    }
+  }
+};
+
+void scatter_streams(const AnyStream& values, const AnyStream& indices, const AnyStream& target,
+                     const std::function<void(const Scatter&)>& run) {
+  const AnyStream places = checked_indices("scatter", indices);
+  require_same_shape("scatter", values, indices);
+  require_same_type("scatter", values, target);
+  if (values.size() > 0 && target.size() > 0) {
+    update_flat(target, [&](const AnyStream& row) { run({flat(values), flat(places), row}); });
+  }
+}
+
+}  // namespace
+
+void scatter(const AnyStream& values, const AnyStream& indices, const AnyStream& target) {
+  scatter_streams(values, indices, target, [](const Scatter& scatter) {
+    scatter.has_atomics() ? scatter.by_winners() : scatter.by_sorting({});
+  });
+}
+
+void scatter(const AnyStream& values, const AnyStream& indices, const AnyStream& target, const Operator& op) {
+  const Kernel combine = operator_kernel("scatter", op, target.type());
+  const std::optional<Operator::Builtin>& builtin = op.builtin();
+  scatter_streams(values, indices, target, [&](const Scatter& scatter) {
+    if (builtin && holds_words(target) && scatter.has_atomics()) {
+      scatter.by_atomics(*builtin);
+    } else if (builtin == Operator::kSum && scatter.can_add_natively()) {
+      scatter.add_natively();
+    } else {
+      scatter.by_sorting(combine);
+    }
+  });
+}
+
+}  // namespace runnel

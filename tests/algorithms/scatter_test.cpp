@@ -1,0 +1,156 @@
+#include <algorithm>
+#include <cmath>
+#include <runnel/histogram.hpp>
+#include <runnel/indexing.hpp>
+
+#include "tests/algorithms/cases.hpp"
+
+namespace runnel::test {
+namespace {
+
+template <typename T, typename Combine>
+std::vector<T> scattered(const std::vector<T>& values, const std::vector<int>& indices, std::vector<T> target,
+                         Combine combine) {
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (indices[i] >= 0 && indices[i] < std::ssize(target)) {
+      target[indices[i]] = combine(target[indices[i]], values[i]);
+    }
+  }
+  return target;
+}
+
+void check_integer_scatters(const Device& device, const std::vector<int>& indices, std::size_t targets) {
+  const std::vector<int> values = random_values<int>(indices.size(), 10, -100, 100);
+  const std::vector<int> old = random_values<int>(targets, 11, -100, 100);
+  const Stream<int> from = device.upload(values);
+  const Stream<int> places = device.upload(indices);
+  const auto after = [&](const auto&... op) {
+    Stream<int> target = device.upload(old);
+    scatter(from, places, target, op...);
+    return target;
+  };
+  CHECK(holds(after(), scattered(values, indices, old, [](int /*old*/, int b) { return b; })));
+  CHECK(holds(after(Operator::kSum), scattered(values, indices, old, std::plus())));
+  CHECK(holds(after(Operator::kMin),
+              scattered(values, indices, old, [](int a, int b) { return std::min(a, b); })));
+  if (is_thorough()) {
+    CHECK(holds(after(Operator::kMax),
+                scattered(values, indices, old, [](int a, int b) { return std::max(a, b); })));
+  }
+}
+
+void check_bincount(const Device& device, const std::vector<int>& indices, std::int64_t bins) {
+  CHECK(holds(bincount(device.upload(indices), bins),
+              scattered(Words(indices.size(), 1), indices, Words(bins), std::plus())));
+}
+
+}  // namespace
+
+TEST_CASE("scatter agrees with a plain loop") {
+  for_each_backend([](const Device& device) {
+    std::vector<int> indices = random_values<int>(1009, 12, -3, 130);
+    indices[0] = INT32_MIN;
+    indices[1] = INT32_MAX;
+    check_integer_scatters(device, indices, 127);
+    std::sort(indices.rbegin(), indices.rend());
+    check_integer_scatters(device, indices, 127);
+    check_integer_scatters(device, std::vector(1009, 126), 127);
+    check_integer_scatters(device, {}, 127);
+    check_integer_scatters(device, {0}, 0);
+    if (is_thorough()) {
+      check_integer_scatters(device, {0}, 1);
+      check_integer_scatters(device, indices, 128);
+    }
+  });
+}
+
+TEST_CASE("colliding values are combined in order, and floats repeat bit for bit") {
+  for_each_backend([](const Device& device) {
+    const std::vector<int> indices = random_values<int>(1000, 13, -1, 12);
+    const std::vector<uint2> maps = random_maps(1000);
+    const Stream<uint2> target = as_view(device, random_maps(12), {3, 4});
+    scatter(device.upload(maps), device.upload(indices), target, compose_kernel());
+    CHECK(holds(target, scattered(maps, indices, random_maps(12), compose)));
+
+    const std::vector<float> values = random_values<float>(1000, 14, 0, 1);
+    const auto add = [&] {
+      Stream<float> sums = device.stream<float>({12});
+      scatter(device.upload(values), device.upload(indices), sums, Operator::kSum);
+      return sums;
+    };
+    const std::vector<float> first = add().to_vector();
+    const std::vector<float> expected = scattered(values, indices, std::vector<float>(12), std::plus());
+    for (std::size_t i = 0; i < first.size(); ++i) {
+      CHECK(first[i] == doctest::Approx(expected[i]).epsilon(1e-5));
+    }
+    CHECK(holds(add(), first));
+  });
+}
+
+TEST_CASE("bincount agrees with a plain loop") {
+  for_each_form([](const Device& device) {
+    // A group counts 8,192 or 32,768 indices, in 256 or 4,096 slots.
+    const std::vector<std::size_t> boundaries =
+        is_thorough() ? std::vector<std::size_t>{8192, 32768} : std::vector<std::size_t>{};
+    for (const std::size_t length : lengths_for(device, boundaries, {0, 1009, 100'003})) {
+      CAPTURE(length);
+      for (const int bins : {256, 257, 4096, 4097}) {
+        CAPTURE(bins);
+        check_bincount(device, random_values<int>(length, length, -2, bins + 1), bins);
+      }
+      check_bincount(device, std::vector(length, 255), 256);
+    }
+  });
+}
+
+TEST_CASE("a histogram's edges alone decide its bins") {
+  for_each_backend([](const Device& device) {
+    // Tenths are no floats, so scaling alone would put some of these in the wrong bin.
+    std::vector<float> values{kNan, kInfinity, -kInfinity};
+    for (int edge = 0; edge <= 70; ++edge) {
+      const auto at = static_cast<float>(edge * 0.1 + 1);
+      values.insert(values.end(), {std::nextafter(at, 0.0F), at, std::nextafter(at, 9.0F)});
+    }
+    Words expected(70, 3);
+    expected.back() = 4;
+    CHECK(holds(histogram(device.upload(values), 70, 1, 8), expected));
+  });
+  on_one_backend([](const Device& device) {
+    const Stream<std::uint8_t> bytes =
+        as_view(device, std::vector<std::uint8_t>{0, 1, 2, 3, 254, 255}, {2, 3});
+    CHECK(holds(histogram(bytes, 6, 0, 3), {1, 0, 1, 0, 1, 1}));
+    CHECK(holds(histogram(bytes, 5, -510, 765), {0, 0, 5, 1, 0}));
+    CHECK(holds(histogram(bytes, 2, 256, 300), {0, 0}));
+    CHECK(holds(histogram(bytes, device.upload(std::vector<std::uint8_t>{1, 3, 3, 254})), {2, 0, 2}));
+  });
+}
+
+TEST_CASE("scatter and histogram name a bad argument, and write nothing") {
+  on_one_backend([](const Device& device) {
+    const Stream<int> values = device.upload(std::vector{0, 1, 2});
+    const Stream<int> target = device.upload(std::vector{7, 7});
+    CHECK_THROWS_AS(scatter(values, values.view({0}, {2}), target), ShapeError);
+    CHECK_THROWS_AS(scatter(values, device.stream<float>({3}), target), ArgumentError);
+    CHECK_THROWS_AS(scatter(device.stream<float>({3}), values, target, Operator::kSum), ArgumentError);
+    CHECK_THROWS_AS(scatter(values, values, target, compose_kernel()), CompileError);
+    CHECK(holds(target, {7, 7}));
+    CHECK_THROWS_AS((void)histogram(values, 0, 0, 1), ArgumentError);
+    CHECK_THROWS_AS((void)histogram(values, 4, 1, 1), ArgumentError);
+    CHECK_THROWS_AS((void)histogram(values, 4, kNan, 1), ArgumentError);
+    CHECK_THROWS_AS((void)histogram(values, values.view({0}, {1})), ShapeError);
+    CHECK_THROWS_AS((void)bincount(values, -1), ArgumentError);
+  });
+}
+
+TEST_CASE("more than 2^24 indices are scattered and counted exactly" * doctest::skip(!is_thorough())) {
+  const std::vector<int> indices = random_values<int>(kHugeLength, 15, 0, 2);
+  for_each_large_device([&](const Device& device) {
+    check_bincount(device, indices, 3);
+    const Stream<int> target = device.stream<int>({3});
+    const Stream<int> stream = device.upload(indices);
+    scatter(stream, stream, target, Operator::kSum);
+    CHECK(holds(target, scattered(indices, indices, std::vector<int>(3), std::plus())));
+  });
+}
+
+}  // namespace runnel::test
