@@ -91,13 +91,21 @@ auto on_file(std::string_view action, const std::string& path, Work work) {
 
 }  // namespace
 
+Array read_as(const std::string& path, LoadOptions options,
+              const std::function<std::optional<ElementType>(const Stored&)>& choose_type) {
+  options.note = naming(path, options.note);
+  return on_file("load", path, [&] {
+    Stored stored = read_stored(path, options);
+    options.type = choose_type(stored);
+    return convert(std::move(stored), options);
+  });
+}
+
 Array read(const std::string& path, const LoadOptions& options) {
   if (options.type) {
     require_valid(*options.type);
   }
-  LoadOptions named = options;
-  named.note = naming(path, options.note);
-  return on_file("load", path, [&] { return convert(read_stored(path, named), named); });
+  return read_as(path, options, [&options](const Stored&) { return options.type; });
 }
 
 AnyStream load(const Device& device, const std::string& path, const LoadOptions& options) {

@@ -1,10 +1,12 @@
 #pragma once
 
 // A file's data as it is stored, before conversion to an element type.
-// What throws in this folder gives only the cause; io.cpp adds the file's name.
+// What is not given a path throws only the cause; io.cpp adds the file's name.
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <runnel/io.hpp>
 #include <span>
 #include <string>
@@ -54,6 +56,10 @@ void rearrange(Stored& stored, std::int64_t first, const Extents& steps);
 
 /// Converts to `options.type`, by the rules in docs/files.md.
 [[nodiscard]] Array convert(Stored stored, const LoadOptions& options);
+
+/// `read`, to a type that may depend on what the file holds.
+[[nodiscard]] Array read_as(const std::string& path, LoadOptions options,
+                            const std::function<std::optional<ElementType>(const Stored&)>& choose_type);
 
 /// Whether the type is numbers of one kind with no padding.
 [[nodiscard]] bool is_uniform(const ElementType& type);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <csignal>
 #include <cstdio>
 #include <map>
 #include <runnel/print.hpp>
@@ -121,6 +122,55 @@ bool is_complex(const KernelCall& call, const ElementType& type) {
                              [](const Binding& binding) { return binding.data && binding.data->complex; });
 }
 
+/// Names and contents.
+using EncodedFiles = std::vector<std::pair<std::string, std::string>>;
+
+const Binding& binding_of(const KernelCall& call, const workloads::Array& result) {
+  return *std::ranges::find_if(call.bindings(),
+                               [&](const Binding& binding) { return binding.parameter.name == result.name; });
+}
+
+EncodedFiles encode_results(const KernelCall& call, const Outcome& outcome, int bits) {
+  EncodedFiles files;
+  for (const workloads::Array& result : outcome.results) {
+    if (const std::string& file = binding_of(call, result).file; !file.empty()) {
+      const io::SaveOptions options{
+          .bits = bits, .complex = is_complex(call, result.type), .note = print_note};
+      files.emplace_back(file, io::encode(file, {result.bytes.data(), result.type, result.shape}, options));
+    }
+  }
+  return files;
+}
+
+void print_results(const KernelCall& call, const std::vector<Outcome>& outcomes) {
+  std::vector<const workloads::Array*> shown;
+  for (const workloads::Array& result : outcomes.front().results) {
+    const Binding& binding = binding_of(call, result);
+    if (result.role == workloads::Role::kVariable || (binding.file.empty() && !binding.text.empty())) {
+      shown.push_back(&result);
+    }
+  }
+  for (const workloads::Array* result : shown) {
+    fmt::print("{}{}\n", shown.size() > 1 ? result->name + ":\n" : "",
+               result_text(outcomes.front().device, *result));
+  }
+  fmt::print("{}", differences_text(outcomes));
+  if (std::fflush(stdout) != 0) {
+    throw Error("cannot write to standard output");
+  }
+}
+
+void write_together(EncodedFiles encoded) {
+  // A limit on file sizes or a closed pipe is then an error, which cleans up, and not the end.
+  std::signal(SIGXFSZ, SIG_IGN);
+  std::signal(SIGPIPE, SIG_IGN);
+  io::OutputFiles files;
+  for (auto& [name, contents] : encoded) {
+    files.add(name, std::move(contents));
+  }
+  files.commit();
+}
+
 }  // namespace
 
 int apply(const ApplyRequest& request) {
@@ -135,30 +185,10 @@ int apply(const ApplyRequest& request) {
 
   const std::vector<Outcome> outcomes = request.compare ? run_everywhere(request.device, problem)
                                                         : std::vector{run_on(request.device, problem)};
-  const Outcome& outcome = outcomes.front();
-
-  io::OutputFiles files;
-  std::vector<const workloads::Array*> shown;
-  for (const workloads::Array& result : outcome.results) {
-    const Binding& binding = call.bindings()[&problem[result.name] - problem.arrays.data()];
-    if (!binding.file.empty()) {
-      files.add(
-          binding.file,
-          io::encode(binding.file, {result.bytes.data(), result.type, result.shape},
-                     {.bits = request.bits, .complex = is_complex(call, result.type), .note = print_note}));
-    }
-    if (result.role == workloads::Role::kVariable || (binding.file.empty() && !binding.text.empty())) {
-      shown.push_back(&result);
-    }
-  }
-  for (const workloads::Array* result : shown) {
-    fmt::print("{}{}\n", shown.size() > 1 ? result->name + ":\n" : "", result_text(outcome.device, *result));
-  }
-  fmt::print("{}", differences_text(outcomes));
-  if (std::fflush(stdout) != 0) {
-    throw Error("cannot write to standard output");
-  }
-  files.commit();
+  // In this order, whatever fails does so before a file has changed.
+  EncodedFiles files = encode_results(call, outcomes.front(), request.bits);
+  print_results(call, outcomes);
+  write_together(std::move(files));
   return 0;
 }
 
