@@ -5,6 +5,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
+#include <runnel/image.hpp>
 #include <runnel/overlap.hpp>
 #include <runnel/shader.hpp>
 
@@ -32,6 +34,15 @@ bool suits_texture(const RawParameter& parameter, const ElementType& stream) {
          (parameter.any_format || parameter.kind == RawKind::kOutput
               ? ir::value_type(scalar) == ir::value_type(declared)
               : scalar == declared);
+}
+
+/// The format in which a shader sees an image, with its channels in GL's order and its colours linear.
+ImageFormat as_shaders_see(const ImageFormat& format) {
+  const bool in_order = format.order <= ChannelOrder::kRgba;
+  return {in_order                             ? format.order
+          : format.order == ChannelOrder::kBgr ? ChannelOrder::kRgb
+                                               : ChannelOrder::kRgba,
+          format.srgb ? Scalar::kFloat : format.type};
 }
 
 class RawCall {
@@ -68,10 +79,27 @@ class RawCall {
       check_stream(index);
       launch.views.push_back(views_[index]);
     }
+    for (const ConvertedImage& image : images_) {
+      if (image.read) {
+        image.seen.copy_from(image.given);
+      }
+    }
     state.record(std::move(launch));
+    for (const ConvertedImage& image : images_) {
+      if (image.written) {
+        image.given.copy_from(image.seen);
+      }
+    }
   }
 
  private:
+  struct ConvertedImage {
+    Image given;
+    Image seen;
+    bool read;
+    bool written;
+  };
+
   [[nodiscard]] bool computes() const { return shader_.source.stage == Stage::kCompute; }
   [[nodiscard]] const Shape& shape(std::size_t index) const { return given_[index]->value.stream->shape(); }
   [[nodiscard]] const Limits& limits() const { return work_->driver->caps().limits; }
@@ -128,9 +156,8 @@ class RawCall {
     }
   }
 
-  void check_type(std::size_t index) const {
+  void check_type(std::size_t index, const ElementType& type) const {
     const RawParameter& parameter = parameters_[index];
-    const ElementType& type = given_[index]->value.stream->type();
     if (parameter.target != 0 ? suits_texture(parameter, type)
                               : std::ranges::equal(type.components, parameter.type.components, {},
                                                    &Component::scalar, &Component::scalar)) {
@@ -157,8 +184,34 @@ class RawCall {
     }
   }
 
+  /// The argument itself, or a stream that stands in for an image in a format that GL's textures lack.
+  [[nodiscard]] Argument value_of(std::size_t index) {
+    const RawParameter& parameter = parameters_[index];
+    Argument value = given_[index]->value;
+    const ImageFormat* format = std::exchange(value.format, nullptr);
+    if (value.stream == nullptr || !*value.stream || !parameter.is_stream()) {
+      return value;
+    }
+    const bool converts = format != nullptr && as_shaders_see(*format) != *format;
+    const bool overwrites = parameter.kind == RawKind::kOutput && !shader_.interface.discards;
+    const bool reads = parameter.read || !parameter.written || (converts && !overwrites);
+    const AccessMode use = !parameter.written ? AccessMode::kRead
+                           : reads            ? AccessMode::kReadWrite
+                                              : AccessMode::kWrite;
+    if (const std::string_view reason = Access::refusal(*value.stream, use); !reason.empty()) {
+      fail(index, reason);
+    }
+    if (converts) {
+      images_.push_back({Image(*value.stream, *format),
+                         Image(value.stream->device(), as_shaders_see(*format), shape(index)), reads,
+                         parameter.written});
+      value.stream = &images_.back().seen.stream();
+    }
+    return value;
+  }
+
   /// The parameter of a kernel that would take the same argument.
-  [[nodiscard]] Parameter as_kernel_parameter(std::size_t index) const {
+  [[nodiscard]] Parameter as_kernel_parameter(std::size_t index, const AnyStream* stream) const {
     const RawParameter& parameter = parameters_[index];
     Parameter declared{.name = parameter.name};
     if (!parameter.is_stream()) {
@@ -170,14 +223,8 @@ class RawCall {
       return declared;
     }
     declared.kind = parameter.written ? ParameterKind::kScatter : ParameterKind::kInput;
-    if (const AnyStream* stream = given_[index]->value.stream; stream != nullptr && *stream) {
-      check_type(index);
-      const AccessMode use = !parameter.written ? AccessMode::kRead
-                             : parameter.read   ? AccessMode::kReadWrite
-                                                : AccessMode::kWrite;
-      if (const std::string_view reason = Access::refusal(*stream, use); !reason.empty()) {
-        fail(index, reason);
-      }
+    if (stream != nullptr && *stream) {
+      check_type(index, stream->type());
       declared.type = stream->type();
     }
     return declared;
@@ -189,8 +236,8 @@ class RawCall {
     std::vector<Argument> values;
     for (const std::size_t index : indices_) {
       check_sampling(index);
-      like.signature.parameters.push_back(as_kernel_parameter(index));
-      values.push_back(given_[index]->value);
+      values.push_back(value_of(index));
+      like.signature.parameters.push_back(as_kernel_parameter(index, values.back().stream));
     }
     const Kernel kernel = Access::kernel(std::move(like));
     const Call call = check_call(kernel, values);
@@ -314,6 +361,7 @@ class RawCall {
   // These two go by parameter.
   std::vector<const ShaderArgument*> given_;
   std::vector<View> views_;
+  std::deque<ConvertedImage> images_;
   std::shared_ptr<RawLaunch> work_ = std::make_shared<RawLaunch>();
 };
 
