@@ -18,6 +18,10 @@ constexpr const char* kApplied = R"(
   kernel void even(int x<>, vout[1] int kept<>) { if (x % 2 == 0) { kept = x; push(kept); } }
   kernel void ramp(iter float2 t<>, out float2 r<>) { r = t; }
   kernel void unstable(float x<>, out float2 r<>) { r = float2(x, exp(x)); }
+  kernel void shrink(image2d src, out image2d dst) {
+    write(dst, instance().xy, sample(src, 2 * instance().xy + 1.0, LINEAR | PIXELS));
+  }
+  kernel void levels(uimage2d src, out uint4 r<>) { r = src[instance().xy]; }
   reduce void sum(float3 v<>, reduce float3 total<>) { total += v; }
 )";
 
@@ -143,6 +147,21 @@ TEST_CASE("apply runs reductions, scatters and vouts") {
   CHECK(folder.succeed("even x=2x2:1..1 kept=-").out == "[]\n");
 }
 
+TEST_CASE("apply binds pictures and arrays to images") {
+  const Applier folder;
+  folder.write("grey.png", png_file({2, 4, 1, 8, {0, 40, 200, 200, 80, 120, 100, 100}}));
+  folder.succeed("shrink src=grey.png dst=small.png --shape 1x2");
+  CHECK(png_samples(folder.path("small.png")) == Picture{1, 2, 4, 8, {60, 60, 60, 255, 150, 150, 150, 255}});
+  CHECK(folder.succeed("levels src=small.png r=-").out == "[[( 60,  60,  60, 255) (150, 150, 150, 255)]]\n");
+
+  folder.put<double>("one.npy", {1, 2, 3, 6}, {2, 2});
+  CHECK(folder.succeed("shrink src=one.npy dst=1x1").out == "[[(3, 0, 0, 1)]]\n");
+  folder.put<float>("two.npy", {1, 10, 3, 30}, {1, 2, 2});
+  CHECK(folder.succeed("shrink src=two.npy dst=1x1").out == "[[(2, 20, 0, 1)]]\n");
+  folder.put<float>("five.npy", std::vector<float>(5), {1, 1, 5});
+  check_contains(folder.attempt("shrink src=five.npy dst=-").err, "needs a last axis of 4");
+}
+
 TEST_CASE("apply explains what it refuses, and then changes no file") {
   const Applier folder;
   folder.write("rgba.png", png_file(noise_picture(2, 3, 4)));
@@ -178,6 +197,11 @@ TEST_CASE("apply explains what it refuses, and then changes no file") {
     CHECK_MESSAGE(result.status == 1, line);
     check_contains(result.err, message);
   }
+  const CommandResult no_room = folder.run(
+      {"sh", "-c", R"(ulimit -f 100; exec "$0" "$@")", build_path("bin/runnel"), "apply", "k.br", "--kernel",
+       "split", "x=300x300:1..1", "twice=old.png", "whole=large.npy", "--backend", "compute"},
+      {"MESA_SHADER_CACHE_DISABLE=true"});
+  check_contains(no_room.err, "cannot save 'large.npy': File too large");
   CHECK(folder.read("old.png") == "old");
   for (const auto& file : std::filesystem::directory_iterator(folder.path(""))) {
     CHECK(file.path().extension() != ".partial");

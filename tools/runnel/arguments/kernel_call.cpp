@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "runtime/io/stored.hpp"
 #include "runtime/support/environment.hpp"
 #include "tools/runnel/arguments/values.hpp"
 #include "tools/runnel/file_names.hpp"
@@ -84,10 +85,26 @@ Shape squeezed(const Shape& shape, int rank) {
   return Shape(extents);
 }
 
+/// An image takes 1 to 4 channels. A picture keeps its own bits, as it would in an application.
+ElementType type_for(const Parameter& parameter, const io::Stored& stored) {
+  if (!parameter.image) {
+    return parameter.type;
+  }
+  const Scalar scalar = parameter.type.components[0].scalar;
+  if (stored.picture) {
+    return ElementType::vector(holds_integers(scalar) ? scalar : stored.fields[0].scalar, 4);
+  }
+  const std::int64_t items =
+      std::ssize(stored.extents) > parameter.rank ? std::min<std::int64_t>(stored.extents.back(), 4) : 1;
+  return ElementType::vector(
+      scalar, static_cast<int>(std::clamp<std::int64_t>(items * std::ssize(stored.fields), 1, 4)));
+}
+
 io::Array read_input(const Parameter& parameter, const std::string& file) {
   io::Array data;
   try {
-    data = io::read(file, {.type = parameter.type, .note = print_note});
+    data = io::read_as(file, {.note = print_note},
+                       [&](const io::Stored& stored) { return type_for(parameter, stored); });
   } catch (const io::FileError& error) {
     throw io::FileError(fmt::format("parameter '{}': {}", parameter.name, error.what()));
   }

@@ -8,6 +8,7 @@
 
 #include "backends/gl/show_shader.hpp"
 #include "runtime/launch/access.hpp"
+#include "runtime/launch/settings.hpp"
 #include "runtime/support/environment.hpp"
 #include "runtime/support/files.hpp"
 #include "tools/runnel/bench/progress.hpp"
@@ -68,6 +69,9 @@ void note_ignored(const char* variable, std::string_view option, const std::vect
 std::vector<Setup> open_setups(const BenchRequest& request, Report& report) {
   note_ignored("RUNNEL_BACKEND", "--backend", request.backends);
   note_ignored("RUNNEL_STORAGE", "--storage", request.storages);
+  if (resolve_settings({}).check) {
+    print_note("RUNNEL_CHECK is on, so these are the times of checked kernels");
+  }
   std::vector<Setup> setups;
   const auto open = [&](DeviceOptions options, const std::string& storage) {
     options.cache_dir = "";  // So that neither saved tuning nor a saved program counts.
