@@ -98,6 +98,13 @@ target_compile_options(example_bloom PRIVATE -O0)
 add_test(NAME "example: bloom" COMMAND example_bloom bloom.png)
 set_property(TEST "example: bloom" PROPERTY ENVIRONMENT RUNNEL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
 
+runnel_add_suite(shaders OpenGL::OpenGL OpenGL::EGL)
+add_subdirectory(cache_user)
+add_dependencies(test_shaders cache_user cache_faults runnel_tool)
+runnel_add_profile(shaders 3.3 3.0 "--test-case=a fragment shader*,uniforms may*,a loop that*,shaders? kernels*")
+add_test(NAME "shaders: every format and setup" COMMAND test_shaders --test-suite=long --no-skip)
+set_tests_properties("shaders: every format and setup" PROPERTIES LABELS long)
+
 # `tools/check --long` runs the tests with this label too.
 add_test(NAME "differential: a thousand more cases" COMMAND test_differential)
 set_tests_properties(

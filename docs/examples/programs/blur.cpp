@@ -1,4 +1,5 @@
-#include <runnel/runnel.hpp>
+#include <runnel/device.hpp>
+#include <runnel/shader.hpp>
 
 int main() {
   runnel::Device device = runnel::Device::open({.backend = runnel::Backend::kFragment});
