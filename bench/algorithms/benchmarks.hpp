@@ -6,6 +6,7 @@
 
 namespace runnel::bench {
 
+void scan_benchmarks(const Bench& bench);
 void sort_benchmarks(const Bench& bench);
 void algebra_benchmarks(const Bench& bench);
 

@@ -10,6 +10,7 @@ namespace runnel::bench {
 namespace {
 
 void run_all(const Bench& bench) {
+  scan_benchmarks(bench);
   sort_benchmarks(bench);
   algebra_benchmarks(bench);
 }
