@@ -56,6 +56,12 @@ runnel_add_suite(transfers)
 runnel_add_profile(transfers 3.3 3.0 --source-file=*/mapping_test.cpp)
 set_property(TEST "transfers: on OpenGL 3.3 and OpenGL ES 3.0" APPEND PROPERTY ENVIRONMENT RUNNEL_TEST_BACKENDS=fragment)
 
+runnel_add_suite(images)
+runnel_add_profile(images 3.3 3.0 "--test-case=*every setup,*own position*")
+set_property(TEST "images: on OpenGL 3.3 and OpenGL ES 3.0" APPEND PROPERTY ENVIRONMENT RUNNEL_TEST_BACKENDS=fragment)
+add_test(NAME "images: all formats on all backends" COMMAND test_images --no-skip "--test-case=all formats*")
+set_tests_properties("images: all formats on all backends" PROPERTIES LABELS long TIMEOUT 1800)
+
 runnel_add_suite(api)
 runnel_add_profile(api 3.3 3.0 --source-file=*/map_test.cpp,*/async_test.cpp)
 set_property(TEST "api: on OpenGL 3.3 and OpenGL ES 3.0" APPEND PROPERTY ENVIRONMENT RUNNEL_TEST_BACKENDS=fragment)
