@@ -6,6 +6,7 @@
 #include <cstring>
 #include <limits>
 #include <runnel/module.hpp>
+#include <runnel/scan.hpp>
 #include <vector>
 
 #include "backends/gl/show_shader.hpp"
@@ -47,8 +48,8 @@ struct Written {
   std::string err;
 };
 
-template <typename... Arguments>
-Written written_by(const Kernel& kernel, Arguments&&... arguments) {
+template <typename Callable, typename... Arguments>
+Written written_by(const Callable& kernel, Arguments&&... arguments) {
   const ScratchFolder folder;
   {
     const Diversion out(stdout, folder.path() + "/out");
@@ -240,6 +241,18 @@ TEST_CASE("what a kernel does not use, or does not run, is not faulted") {
         "");
   CHECK(written_by(compile(kSource, {.checked = false})["shift"], g, r).err == "");
   check_mentions(written_by(module["shift"].over({3}, {4}), g, r).err, "at element 3: index 5 of 'g'");
+}
+
+TEST_CASE("sampling and the ready algorithms clamp without a report") {
+  const Device device = checking_interpreter();
+  const Stream<float> values = device.upload(counting<float>(37));
+  const Module module = compiled(R"(kernel void wide(float g[], out float r<>) {
+    r = sample(g, 2.0 * instance().x - 9, LINEAR | PIXELS) + sample(g, -0.5, NEAREST | BORDER);
+  })");
+  CHECK(written_by(module["wide"], values, device.stream<float>({37})).err == "");
+  float last = 0;
+  CHECK(written_by([&] { last = inclusive_scan(values).to_vector().back(); }).err == "");
+  CHECK(last == 666);
 }
 
 TEST_CASE("the manual shows what its example writes") {
