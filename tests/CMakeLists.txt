@@ -40,6 +40,8 @@ runnel_add_suite(language)
 runnel_add_suite(algorithms)
 runnel_add_suite(sorting)
 runnel_add_suite(modules)
+runnel_add_profile(modules 3.3 3.0 --source-file=*/check_test.cpp)
+set_property(TEST "modules: on OpenGL 3.3 and OpenGL ES 3.0" APPEND PROPERTY ENVIRONMENT RUNNEL_TEST_BACKENDS=fragment)
 
 set_property(SOURCE support/command.cpp PROPERTY COMPILE_DEFINITIONS RUNNEL_SOURCE_ROOT="${PROJECT_SOURCE_DIR}"
                                                  RUNNEL_BUILD_ROOT="${PROJECT_BINARY_DIR}")
