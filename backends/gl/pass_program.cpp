@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <runnel/error.hpp>
 
+#include "backends/gl/codegen/glsl_writer.hpp"
 #include "backends/gl/slab.hpp"
 #include "runtime/ir/structure.hpp"
 #include "runtime/ir/widen.hpp"
@@ -107,12 +108,18 @@ PassProgram::PassProgram(GlDriver& driver, const StageRunner& stage, ir::Kernel 
   if (kernel_.group_size > 0 || !kernel_.arrays.empty()) {
     max_walk_ = 1;
   }
-  const std::optional<int> cap = kernel_.contains(ir::Op::kLoop) ? driver.loop_cap() : std::nullopt;
+  constexpr int kPassesToLeave = 2;
+  std::int64_t zeroing = 0;
+  for (const ir::Array& array : kernel_.arrays) {
+    zeroing += zeroing_passes(array) > 0 ? zeroing_passes(array) + kPassesToLeave : 0;
+  }
+  const std::optional<int> cap =
+      kernel_.contains(ir::Op::kLoop) || zeroing > 0 ? driver.loop_cap() : std::nullopt;
   if (cap) {
     // All the texels of a walk share one budget of loop passes.
-    const std::int64_t budget = *cap - kSparePasses;
+    const std::int64_t budget = *cap - kSparePasses - zeroing;
     const std::optional<std::int64_t> passes =
-        ir::Structure(kernel_).loop_passes(budget - 1, /*passes_to_leave=*/2);
+        budget > 0 ? ir::Structure(kernel_).loop_passes(budget - 1, kPassesToLeave) : std::nullopt;
     may_pass_loop_cap_ = !passes;
     max_walk_ =
         std::min<std::int64_t>(max_walk_, passes ? budget / (*passes + 1) : (scatters_ ? 1 : kHopefulWalk));

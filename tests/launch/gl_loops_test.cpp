@@ -141,3 +141,19 @@ TEST_CASE("a group that walks through many short rows covers each once, within t
     CHECK_MESSAGE((stream.to_vector() == expected), "groups of ", group_size);
   }
 }
+
+TEST_CASE("a long local array starts as zeros") {
+  const Kernel marks = compile(R"(
+    kernel void marks(int at<>, out int sum<>) {
+      int seen[1021];
+      seen[at] = 5;
+      sum = 0;
+      for (int i = 0; i < 1021; i++) sum += seen[i] * (i + 1);
+    }
+  )")["marks"];
+  for (const Device& device : test_devices()) {
+    const Stream<int> numbers = device.upload(Ints{0, 255, 256, 1020});
+    marks(numbers, numbers);
+    CHECK(numbers.to_vector() == Ints{5, 1280, 1285, 5105});
+  }
+}

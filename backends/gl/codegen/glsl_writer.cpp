@@ -117,6 +117,13 @@ class Writer {
         shared += fmt::format("shared {} a{}[{}];\n", name_of(array.type), i, array.length);
         continue;
       }
+      if (const std::int32_t passes = zeroing_passes(array); passes > 0) {
+        line(fmt::format("{} a{}[{}];", name_of(array.type), i, array.length));
+        line(fmt::format(
+            "for (int i = 0; i < {0}; ++i) a{1}[i] = a{1}[i + {0}] = a{1}[i + {2}] = a{1}[i + {3}] = {4};",
+            passes, i, 2 * passes, array.length - passes, literal(array.type, 0)));
+        continue;
+      }
       std::string zeros = literal(array.type, 0);
       for (std::int32_t item = 1; item < array.length; ++item) {
         zeros += ", " + literal(array.type, 0);
@@ -349,6 +356,11 @@ class Writer {
 };
 
 }  // namespace
+
+std::int32_t zeroing_passes(const ir::Array& array) {
+  constexpr std::int32_t kLongestInitialiser = 128;
+  return array.shared || array.length <= kLongestInitialiser ? 0 : ceil_div(array.length, 4);
+}
 
 std::string write_glsl(const ShaderKernel& shader, const Capabilities& caps) {
   return Writer(shader, caps).run();
