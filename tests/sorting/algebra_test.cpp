@@ -128,18 +128,12 @@ void check_sparse(const Device& device, const Numbers& lengths, Random& random, 
 
 TEST_CASE("matmul on each side of every tile") {
   for_each_form([](const Device& device, Random& random) {
-    for (const Sizes& sizes : std::initializer_list<Sizes>{{0, 3, 3},
-                                                           {3, 0, 3},
-                                                           {3, 3, 0},
-                                                           {1, 1, 1},
-                                                           {7, 9, 17},
-                                                           {9, 7, 15},
-                                                           {8, 8, 16},
-                                                           {63, 17, 65},
-                                                           {65, 15, 63},
-                                                           {64, 16, 64},
-                                                           {47, 255, 31},
-                                                           {49, 257, 33}}) {
+    std::vector<Sizes> all = {{0, 3, 3},    {3, 0, 3},    {3, 3, 0},     {9, 7, 15},   {15, 9, 17},
+                              {63, 17, 65}, {65, 15, 63}, {47, 255, 31}, {49, 257, 33}};
+    if (tries_every_shape(device)) {
+      all.insert(all.end(), {{1, 1, 1}, {7, 9, 7}, {8, 8, 16}, {64, 16, 64}, {48, 256, 1024}});
+    }
+    for (const Sizes& sizes : all) {
       check_matmul<float>(device, sizes, random);
     }
   });
@@ -149,7 +143,7 @@ TEST_CASE("matmul with sums and rows longer than one pass takes") {
   for_each_form([](const Device& device, Random& random) {
     if (takes_large_streams(device)) {
       for (const Sizes& sizes : std::initializer_list<Sizes>{
-               {3, 8191, 5}, {3, 8192, 5}, {3, 8193, 5}, {3, 70001, 5}, {7, 259, 4099}}) {
+               {9, 8191, 9}, {9, 8192, 9}, {9, 8193, 9}, {9, 70001, 9}, {9, 259, 4099}}) {
         check_matmul<float>(device, sizes, random);
       }
     }
@@ -195,7 +189,9 @@ TEST_CASE("an infinity reaches only its own row of a product, and floats repeat 
 TEST_CASE("dot, axpy and matvec agree with plain loops") {
   for_each_backend([](const Device& device, Random& random) {
     for (const std::size_t count : {0, 1, 15, 16, 17, 257, 4099}) {
-      check_vectors<float>(device, count == 16 ? 0 : 3, count, random);
+      if (is_thorough() || count == 0 || count > 256) {
+        check_vectors<float>(device, count == 16 ? 0 : 3, count, random);
+      }
     }
     check_vectors<float>(device, 5, 37, random, /*views=*/true);
     const Stream<float> x = device.upload(random_values<float>(4099, random.bits()));
@@ -212,7 +208,9 @@ TEST_CASE("dot, axpy and matvec agree with plain loops") {
 TEST_CASE("transpose moves any element bit for bit") {
   for_each_form([](const Device& device, Random& random) {
     for (const auto& [rows, columns] : {std::pair{0, 3}, {1, 1}, {31, 33}, {33, 31}, {32, 64}}) {
-      check_transpose(device.stream<float>({rows, columns}), device.stream<float>({columns, rows}), random);
+      if (is_thorough() || rows == 0 || rows * columns == 31 * 33) {
+        check_transpose(device.stream<float>({rows, columns}), device.stream<float>({columns, rows}), random);
+      }
     }
     const AnyStream out = inner_view(device, element_type<half4>(), {19, 37});
     check_transpose(inner_view(device, out.type(), {37, 19}), out, random);

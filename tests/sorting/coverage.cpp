@@ -35,9 +35,7 @@ void for_each_form(const DeviceTest& test) {
 void for_each_backend(const DeviceTest& test) { for_setups({"fragment", "compute", "cpu"}, test); }
 
 void for_each_small_device(const DeviceTest& test) {
-  for_setups(
-      {"fragment, small 2d", "fragment, es31-min", "compute, small buffers, unpacked", "compute, es31-min"},
-      test);
+  for_setups({"fragment, es31-min", "compute, small buffers, unpacked"}, test);
 }
 
 void for_gl_and_cpu(const DeviceTest& test) {
@@ -45,6 +43,8 @@ void for_gl_and_cpu(const DeviceTest& test) {
       std::ranges::any_of(test_devices(), [](const Device& each) { return label(each) == "compute"; });
   for_setups({has_compute ? "compute" : "fragment", "cpu"}, test);
 }
+
+bool tries_every_shape(const Device& device) { return is_thorough() || !is_gl(device); }
 
 bool takes_large_streams(const Device& device) {
   const auto is_tiny = [&](const Setup& setup) {

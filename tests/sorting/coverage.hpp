@@ -19,10 +19,14 @@ using DeviceTest = std::function<void(const Device&, Random&)>;
 void for_each_form(const DeviceTest& test);
 /// Fragment, compute and the CPU.
 void for_each_backend(const DeviceTest& test);
-/// Small slabs and the least OpenGL ES, on both GL backends.
+/// The least OpenGL ES on fragment, and small slabs on compute.
 void for_each_small_device(const DeviceTest& test);
 /// The GL backend that is quickest to test, and the CPU: for what no GL backend has a form of its own for.
 void for_gl_and_cpu(const DeviceTest& test);
+
+/// Whether to try lengths of one or two, and those that fill their last texel. On GL each takes other
+/// shaders.
+[[nodiscard]] bool tries_every_shape(const Device& device);
 
 /// False for the setups whose slabs are tiny, and for drivers that interpret their shaders.
 [[nodiscard]] bool takes_large_streams(const Device& device);

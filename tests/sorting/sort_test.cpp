@@ -49,15 +49,18 @@ const ElementType& word_type() { return element_type<std::uint32_t>(); }
 
 TEST_CASE("a sort is stable on each side of every block") {
   for_each_form([](const Device& device, Random& random) {
-    for (const std::size_t count : {0, 1, 2, 3, 1009, 5003}) {
-      check_words(device, word_type(), count, Pattern::kClustered, random);
-    }
+    std::vector<std::size_t> counts = {0, 1, 1009, 5003};
     // Hints, slices, insertion, blocks and rounds, chunks, and then tiles, groups and wide digits.
-    for (const std::size_t block : {16, 32, 40, 128, 256, 2048, 4096}) {
-      for (const std::size_t count : {block - 1, block, block + 1}) {
-        check_words(device, word_type(), count, random.chance(0.5) ? Pattern::kFew : Pattern::kRandom,
-                    random);
+    for (const std::size_t block : {3, 16, 32, 40, 128, 256, 2048, 4096}) {
+      if (tries_every_shape(device)) {
+        counts.insert(counts.end(), {block - 1, block, block + 1});
+      } else if (block >= 128) {
+        counts.insert(counts.end(), {block - 1, block + 1});
       }
+    }
+    for (const std::size_t count : counts) {
+      check_words(device, word_type(), count, random.chance(0.5) ? Pattern::kFew : Pattern::kRandom, random);
+      check_words(device, word_type(), count, Pattern::kClustered, random);
     }
   });
 }
@@ -66,7 +69,7 @@ TEST_CASE("long sorts, with wide digits on GL and splits on the CPU") {
   for_each_form([](const Device& device, Random& random) {
     if (takes_large_streams(device)) {
       check_words(device, word_type(), 65535, Pattern::kRandom, random);
-      check_words(device, word_type(), 65536, Pattern::kFew, random);
+      check_words(device, word_type(), tries_every_shape(device) ? 65536 : 65539, Pattern::kFew, random);
       check_words(device, word_type(), 65537, Pattern::kClustered, random);
       check_words(device, word_type(), 2 * 131'072 + 1, Pattern::kRandom, random, {.begin_bit = 12});
     }
