@@ -44,6 +44,9 @@ struct Compiled {
   mutable std::map<const Function*, std::shared_ptr<const MarkedKernel>> marked;
 };
 
+/// Throws ArgumentError, naming the extern, if this kernel needs one that has no value.
+void refuse_if_generic(const Compiled& unit, std::string_view kernel);
+
 /// Compiles an earlier unit's kernel text, with values for its externs. Throws as Module::specialise.
 [[nodiscard]] Unit compile_with(std::string_view kernel_text, Dialect dialect, bool checked,
                                 ExternValues values);

@@ -264,6 +264,18 @@ Unit compile_unit(std::span<const Source> sources, SourceKind kind, const Compil
   return Compilation(sources, kind, options, {}).run();
 }
 
+void refuse_if_generic(const Compiled& unit, std::string_view kernel) {
+  for (const Function& function : unit.tree.functions) {
+    if (function.name == kernel && function.awaits != nullptr) {
+      const Position where = function.awaits->location.position();
+      throw ArgumentError(
+          fmt::format("kernel '{}' needs the extern '{}' ({}:{}), which has no value; give it a default, or "
+                      "a value with Module::specialise",
+                      kernel, function.awaits->name, where.file, where.line));
+    }
+  }
+}
+
 Unit compile_with(std::string_view kernel_text, Dialect dialect, bool checked, ExternValues values) {
   const CompileOptions options{.dialect = dialect, .checked = checked};
   const Source sources[] = {{options.name, kernel_text}};

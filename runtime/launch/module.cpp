@@ -76,15 +76,9 @@ const Kernel& Module::operator[](std::string_view name) const& {
       return *found;
     }
   }
+  language::refuse_if_generic(*state.compiled, name);
   std::string known;
   for (const language::Function& function : state.compiled->tree.functions) {
-    if (function.name == name && function.awaits != nullptr) {
-      const language::Position where = function.awaits->location.position();
-      throw ArgumentError(
-          fmt::format("kernel '{}' needs the extern '{}' ({}:{}), which has no value; give it one with "
-                      "Module::specialise",
-                      name, function.awaits->name, where.file, where.line));
-    }
     if (function.body != nullptr) {
       known += fmt::format("{}{}", known.empty() ? "" : ", ", function.name);
     }

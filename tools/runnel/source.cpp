@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <runnel/error.hpp>
 
+#include "runtime/language/compiled.hpp"
 #include "runtime/language/host/host_text.hpp"
 #include "runtime/language/host/program.hpp"
 #include "runtime/language/source.hpp"
@@ -107,6 +108,9 @@ const ir::Kernel& find_kernel(const language::Unit& unit, const std::string& pat
     }
     names.push_back(kernel.signature.name);
   }
+  const auto& functions = unit.compiled->tree.functions;
+  const bool means_last = name.empty() && names.empty() && !functions.empty();
+  language::refuse_if_generic(*unit.compiled, means_last ? functions.back().name : name);
   if (names.empty()) {
     throw ArgumentError(fmt::format("'{}' has no kernel that can be launched", path));
   }
