@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <cstring>
 #include <limits>
+#include <runnel/image.hpp>
 #include <runnel/module.hpp>
 #include <runnel/scan.hpp>
 #include <vector>
@@ -86,6 +87,20 @@ std::vector<T> counting(int count) {
     values[i] = static_cast<T>(i);
   }
   return values;
+}
+
+TEST_CASE("the checker sees an image's colours, and takes no sample for a fault") {
+  const Device device = checking_interpreter();
+  const Kernel kernel = compiled(R"(kernel void paint(image1d s, out image1d t) {
+    printf("%g\n", sample(s, 7.0, LINEAR));
+    write(t, instance().x + 1, 1);
+  })")["paint"];
+  const auto pixels = device.upload(std::vector<float3>{{1, 2, 3}});
+  const Image target(device, {}, {1});
+  const Written found = written_by(kernel, Image(pixels, {ChannelOrder::kBgr, Scalar::kFloat}), target);
+  CHECK(found.out == "3, 2, 1, 1\n");
+  CHECK(found.err.starts_with("k.br:3: out-of-range scatter"));
+  CHECK(written_by(kernel, pixels, target).out == "1, 2, 3, 1\n");
 }
 
 TEST_CASE("each kind of fault is reported on each backend, and results stay the same") {
