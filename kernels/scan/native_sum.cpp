@@ -24,6 +24,7 @@ namespace {
 
 // In elements.
 constexpr std::size_t kSumTile = std::size_t{1} << 17;
+constexpr std::size_t kCacheLine = 16;
 constexpr std::size_t kPrefetchDistance = 1024;
 /// A larger result would only push the input out of the cache.
 constexpr std::size_t kStreamedElements = std::size_t{1} << 21;
@@ -109,20 +110,17 @@ class RunningSum {
     Four carries{carry, carry, carry, carry};
     Four sums = kNothings;
     std::size_t i = 0;
-    const auto scan_four = [&](std::size_t at) {
-      sums += load(next + at);
-      Four four = load(in + at);
-      four += shifted<1>(four);
-      four += shifted<2>(four);
-      store<kStreamed>(out + at, carries + (kExclusive ? shifted<1>(four) : four));
-      carries += __builtin_shufflevector(four, four, 3, 3, 3, 3);
-    };
-    for (const std::size_t whole_lines = count / 16 * 16; i < whole_lines; i += 16) {
+    for (; i + kCacheLine <= count; i += kCacheLine) {
       __builtin_prefetch(next + std::min(i + kPrefetchDistance, count));
-      scan_four(i);
-      scan_four(i + 4);
-      scan_four(i + 8);
-      scan_four(i + 12);
+#pragma GCC unroll 4
+      for (std::size_t lane = 0; lane < kCacheLine; lane += 4) {
+        sums += load(next + i + lane);
+        Four four = load(in + i + lane);
+        four += shifted<1>(four);
+        four += shifted<2>(four);
+        store<kStreamed>(out + i + lane, carries + (kExclusive ? shifted<1>(four) : four));
+        carries += __builtin_shufflevector(four, four, 3, 3, 3, 3);
+      }
     }
     for (carry = carries[0]; i < count; ++i) {
       const T after = carry + in[i];

@@ -37,8 +37,8 @@ struct ScanForm {
 ScanForm choose_scan_form(const AnyStream& out, int axis) {
   static const auto& group_size =
       *new Tunable{.name = "scan.group", .hardware = 128, .trials = {0, 32, 64, 128}};
-  static const auto& walk =
-      *new Tunable{.name = "scan.walk", .hardware = 16, .software = 64, .cpu = 64, .trials = {16, 64, 256}};
+  static const auto& walk = *new Tunable{
+      .name = "scan.walk", .hardware = 16, .software = 32, .cpu = 64, .trials = {16, 32, 64, 256}};
   static const auto& gather =
       *new Tunable{.name = "scan.gather", .hardware = 8, .software = 8, .cpu = 8, .trials = {4, 8, 16}};
   const auto power_of_two = [&](const Tunable& tunable, int least, int most) {

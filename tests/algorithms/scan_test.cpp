@@ -52,9 +52,9 @@ void check_map_scan(const Device& device, const MapScan& scan) {
 
 TEST_CASE("exclusive_scan agrees with the standard library on each side of every block and level") {
   for_each_form([](const Device& device) {
-    // Blocks hold 8, 16, 64, 512 or 131,072 elements, by form.
+    // Blocks hold 8, 32, 64, 512 or 131,072 elements, by form.
     for (const std::size_t length :
-         lengths_for(device, {8, 16, 64, 512, 4096, 32768, 131072, 262144}, {0, 1, 2, 1009, 100'003})) {
+         lengths_for(device, {8, 32, 64, 512, 1024, 4096, 32768, 131072, 262144}, {0, 1, 2, 1009, 100'003})) {
       CAPTURE(length);
       const Words values = random_values<Word>(length, length);
       CHECK(holds(exclusive_scan(device.upload(values)), running_sums(values)));

@@ -63,9 +63,9 @@ void check_runs(const Device& device, const Words& keys) {
 
 TEST_CASE("compact and partition agree with a plain loop") {
   for_each_form([](const Device& device) {
-    // A mask holds 32 elements, and the counts are scanned in blocks of 8, 64 or 512 masks.
+    // A mask holds 32 elements, and the counts are scanned in blocks of 8, 32, 64 or 512 masks.
     const std::vector<std::size_t> boundaries =
-        is_thorough() ? std::vector<std::size_t>{32, 256, 2048, 16384} : std::vector<std::size_t>{2048};
+        is_thorough() ? std::vector<std::size_t>{32, 256, 1024, 2048, 16384} : std::vector<std::size_t>{2048};
     for (const std::size_t length : lengths_for(device, boundaries, {0, 1, 100'003})) {
       check_selection(device, length, 0.4);
     }
