@@ -50,6 +50,8 @@ class PngSession {
     calls(png_, info_);
   }
 
+  [[nodiscard]] bool skipped_chunk() const { return skipped_chunk_; }
+
   static constexpr const char* kTruncated = "it is truncated: the file ends before the PNG does";
 
  private:
@@ -64,6 +66,9 @@ class PngSession {
     if (std::string_view(message) == "tRNS: CRC error") {
       on_error(png, message);
     }
+    if (std::string_view(message).ends_with("CRC error")) {
+      static_cast<PngSession*>(png_get_error_ptr(png))->skipped_chunk_ = true;
+    }
   }
 
   void destroy() {
@@ -75,6 +80,7 @@ class PngSession {
   }
 
   std::array<char, 256> message_{};
+  bool skipped_chunk_ = false;
   Mode mode_;
   png_structp png_;
   png_infop info_;
@@ -245,6 +251,9 @@ Stored decode_png(std::span<const std::byte> file, const LoadOptions& options) {
     }
     png_read_end(png, nullptr);
   });
+  if (session.skipped_chunk()) {
+    options.note("a damaged chunk inside it is skipped");
+  }
   return picture;
 }
 

@@ -217,6 +217,20 @@ TEST_CASE("a picture that is damaged, or claims too much, is refused") {
   check_contains(picture_error(jpeg.substr(0, jpeg.size() - 200) + "\xff\xd9"), "truncated or damaged");
 }
 
+TEST_CASE("no changed bit of a PNG changes its pixels in silence") {
+  const std::string png = png_file(noise_picture(3, 4, 3), {.transparent = {1, 2, 3}, .gamma = true});
+  const Picture whole = loaded(png);
+  for (std::size_t at = 0; at < png.size(); ++at) {
+    std::string damaged = png;
+    damaged[at] = static_cast<char>(damaged[at] ^ (1 << at % 8));
+    bool noted = false;
+    bool same = false;
+    const auto note = [&noted](const std::string&) { noted = true; };
+    const std::string error = file_error([&] { same = loaded(damaged, {.note = note}) == whole; });
+    CHECK_MESSAGE((same || noted || error != "no error"), "byte ", at);
+  }
+}
+
 TEST_CASE("pixels widen to any type that drops no channel") {
   const Workspace workspace;
   const std::string path = workspace.path("p.png");

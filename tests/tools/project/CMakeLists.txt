@@ -9,5 +9,5 @@ target_link_libraries(first PRIVATE Runnel::runnel)
 
 add_executable(typed typed.cxx)
 target_compile_options(typed PRIVATE -Wall -Wextra -Werror)
-target_link_libraries(typed PRIVATE Runnel::runnel)
+target_link_libraries(typed PRIVATE Runnel::runnel Runnel::io)
 runnel_add_kernels(typed shapes.br DEFINES OFFSET=100 INCLUDE_DIRS "odd headers")

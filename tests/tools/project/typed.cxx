@@ -1,4 +1,5 @@
 #include <cstdio>
+#include <runnel/io.hpp>
 #include <runnel/runnel.hpp>
 
 #include "shapes.hpp"
@@ -23,5 +24,6 @@ int main() {
   shapes_kernels::pick(table, circles, which, radii);
   shapes_kernels::large(radii, kept);
   shapes_kernels::sum(radii, total);
-  std::printf("%g %g", total, kept.to_vector().front());
+  runnel::io::save("kept.npy", kept);
+  std::printf("%g %g", total, runnel::io::load<float>(device, "kept.npy").to_vector().front());
 }
