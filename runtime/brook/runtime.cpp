@@ -6,9 +6,11 @@
 #include <cctype>
 #include <charconv>
 #include <cstdlib>
+#include <list>
 #include <map>
 #include <mutex>
 #include <optional>
+#include <runnel/gl.hpp>
 #include <string_view>
 
 namespace runnel::bridge {
@@ -86,6 +88,7 @@ struct OpenRuntimes {
   std::mutex mutex;
   std::map<std::pair<std::optional<Backend>, std::optional<std::string>>, Runtime*> by_options;
   std::map<int, Runtime> by_device;
+  std::list<Runtime> borrowed;
 };
 
 }  // namespace
@@ -101,6 +104,28 @@ Runtime& open_runtime(const char* name) {
     runtime = &open.by_device.try_emplace(device.info().index, device).first->second;
   }
   return *runtime;
+}
+
+Runtime& open_runtime_in_current_context(const char* name) {
+  const std::string wanted = lower_case(name != nullptr && *name != '\0' ? name : variable("BRT_RUNTIME"));
+  if ((wanted.empty() || wanted == "ogl") && variable("BRT_ADAPTER").empty() &&
+      variable("RUNNEL_DEVICE").empty() && lower_case(variable("RUNNEL_BACKEND")) != "cpu") {
+    try {
+      const Device device = gl::borrow_context({.api = Api::kGl});
+      auto& open = immortal<OpenRuntimes>();
+      const std::lock_guard lock(open.mutex);
+      return open.borrowed.emplace_back(device);
+    } catch (const DeviceError&) {
+      return open_runtime(name);  // Its render data is right too, by way of the host.
+    }
+  }
+  return open_runtime(name);
+}
+
+bool is_in_programs_context(const Device& device) {
+  auto& open = immortal<OpenRuntimes>();
+  const std::lock_guard lock(open.mutex);
+  return std::ranges::count(open.borrowed, device, &Runtime::device) != 0;
 }
 
 Runtime*& thread_runtime() {

@@ -24,6 +24,12 @@ class Runtime {
 /// RUNNEL_BACKEND and RUNNEL_DEVICE win over the name. Throws Error.
 [[nodiscard]] Runtime& open_runtime(const char* name);
 
+/// A runtime in the desktop OpenGL context that is current on this thread, if there is one that will do,
+/// and the name and the environment leave the choice of a GL device open. Otherwise `open_runtime`.
+[[nodiscard]] Runtime& open_runtime_in_current_context(const char* name);
+
+[[nodiscard]] bool is_in_programs_context(const Device& device);
+
 /// The calling thread's runtime, or null.
 [[nodiscard]] Runtime*& thread_runtime();
 

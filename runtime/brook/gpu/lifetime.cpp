@@ -26,9 +26,12 @@ const char** runtimeTargets() {
   return targets->data();
 }
 
-Runtime* initialize(const char* name, void* /*context*/) {
+Runtime* initialize(const char* name, void* context) {
   if (thread_runtime() == nullptr) {
-    guarded([&] { thread_runtime() = &runnel::bridge::open_runtime(name); });
+    guarded([&] {
+      thread_runtime() = context != nullptr ? &runnel::bridge::open_runtime_in_current_context(name)
+                                            : &runnel::bridge::open_runtime(name);
+    });
   }
   return thread_runtime();
 }

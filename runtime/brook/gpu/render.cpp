@@ -7,9 +7,12 @@
 
 #include "runtime/brook/gpu/failure.hpp"
 #include "runtime/brook/gpu/stream.hpp"
+#include "runtime/brook/runtime.hpp"
 
 namespace runnel::bridge {
 namespace {
+
+constexpr unsigned int kRectangleTexture = 0x84F5;
 
 void update_texture(GpuStream& state, unsigned int field) {
   gl::Channels channels;
@@ -17,7 +20,9 @@ void update_texture(GpuStream& state, unsigned int field) {
     channels = {channels.first + channels.count, to_field(state.element.fields[i]).width};
   }
   state.textures[field] =
-      gl::copy_to_rectangle_texture(state.stream.whole(), state.textures[field], channels);
+      is_in_programs_context(state.stream.device())
+          ? gl::as_texture(state.stream.whole(), kRectangleTexture, channels)
+          : gl::copy_to_rectangle_texture(state.stream.whole(), state.textures[field], channels);
 }
 
 }  // namespace

@@ -25,7 +25,7 @@ struct GpuStream final : brook::Stream, Counted {
 
   std::vector<std::byte> host_copy;  ///< Between getData and releaseData.
   int host_copy_users = 0;
-  std::vector<unsigned int> textures;  ///< For each field, 0 until the program asks. The program owns them.
+  std::vector<unsigned int> textures;  ///< For each field, 0 until the program asks.
 };
 
 /// Throws ArgumentError for a null handle.

@@ -66,6 +66,25 @@ TEST_CASE("render data is a texture of the program's context, or null on the CPU
   brook::bind();
 }
 
+TEST_CASE("with the program's context given, render data is the stream's own texture") {
+  Application application;
+  brook::finalize();
+  brook::initialize("ogl", &application);
+  {
+    const brook::stream values = brook::stream::create<float>(2, 2);
+    fill(values, {1, 2, 3, 4});
+    if (!values->isCPU()) {
+      const auto texture =
+          static_cast<GLuint>(reinterpret_cast<std::uintptr_t>(values->getIndexedFieldRenderData(0)));
+      CHECK(application.red_of(texture, 4) == Floats{1, 2, 3, 4});
+      fill(values, {5, 6, 7, 8});
+      brook::unbind();  // A copy would also need synchronizeRenderData.
+      CHECK(application.red_of(texture, 4) == Floats{5, 6, 7, 8});
+    }
+  }
+  brook::finalize();
+}
+
 TEST_CASE("a copy into a texture ignores and keeps the context's state") {
   using doctest::Contains;
   using runnel::gl::copy_to_rectangle_texture;

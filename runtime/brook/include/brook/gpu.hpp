@@ -75,6 +75,7 @@ RUNNEL_BROOK_EXPORT ErrorHandler setErrorHandler(ErrorHandler handler);
 /// "cpu", then "ogl:N" for each GL device, then null.
 RUNNEL_BROOK_EXPORT const char** runtimeTargets();
 /// Chooses the device for the calling thread's new streams, unless it has one. Null means BRT_RUNTIME.
+/// With a `context`, which must be current, "ogl" keeps streams in that GL context, for this thread only.
 RUNNEL_BROOK_EXPORT Runtime* initialize(const char* name, void* context = 0);
 RUNNEL_BROOK_EXPORT Runtime* createRuntime(bool address_translation);
 RUNNEL_BROOK_EXPORT Runtime* runtime();
