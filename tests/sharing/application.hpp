@@ -89,6 +89,12 @@ inline Bytes bytes_of(const AnyStream& stream) {
   return bytes;
 }
 
+inline Floats floats_of(const AnyStream& stream) {
+  Floats values(stream.size() * stream.type().size / sizeof(float));
+  stream.download_bytes(values.data());
+  return values;
+}
+
 inline AnyStream stream_of(const Device& device, const ElementType& type, const Shape& shape,
                            const Bytes& bytes) {
   AnyStream stream = device.stream(type, shape);

@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <runnel/mapping.hpp>
+#include <runnel/shader.hpp>
 
 #include "tests/sharing/application.hpp"
 
@@ -20,6 +22,7 @@ struct BufferCase {
   Shape shape;
   std::size_t offset = 0;
   std::size_t stride = 0;
+  std::size_t bytes_after = 21;
 };
 
 void check_wrapped_buffer(const Device& device, const BufferCase& each) {
@@ -27,7 +30,7 @@ void check_wrapped_buffer(const Device& device, const BufferCase& each) {
   const std::size_t size = each.type.size;
   const std::size_t stride = std::max(each.stride, size);
   const std::size_t count = device.stream(each.type, each.shape).size();
-  Bytes expected = patterned(each.offset + (count - 1) * stride + size + 21, 1);
+  Bytes expected = patterned(each.offset + (count - 1) * stride + size + each.bytes_after, 1);
   const GLuint buffer = new_buffer(expected);
   const AnyStream stream = gl::wrap_buffer(device, each.type, buffer, each.shape, each.offset, each.stride);
 
@@ -56,6 +59,8 @@ TEST_CASE("a wrapped buffer reads and writes its elements and no other byte") {
       {"three floats, densely", element_type<float3>(), {3, 4, 5}},
       {"three floats of four", element_type<float3>(), {100}, 0, 16},
       {"one attribute of a vertex", element_type<float2>(), {9, 11}, 12, 28},
+      {"the last attribute, up to the very end", element_type<float2>(), {9, 11}, 12, 20, 0},
+      {"bytes that share their words", element_type<uchar3>(), {50}, 517, 6},
       {"an odd stride", element_type<ushort2>(), {77}, 1, 7},
       {"a struct wider than a texel", element_type<Particle>(), {50}, 8, 40},
   };
@@ -117,6 +122,32 @@ TEST_CASE("kernels of every kind work on a wrapped buffer, in place or interleav
       gl::acquire(wrapped);
       module["twice"](wrapped, wrapped);
       CHECK(held() == Floats(8, 10));
+    }
+  });
+}
+
+TEST_CASE("mappings, other devices and raw shaders write through to a wrapped buffer") {
+  const Shader negate = compile_shader(ShaderStage::kCompute, R"(
+    layout(local_size_x = 64) in;
+    buffer Block { float values[]; };
+    void main() { if (gl_GlobalInvocationID.x < 4u) values[gl_GlobalInvocationID.x] *= -1.0; }
+  )");
+  in_context(Profile::kCore, {.backend = Backend::kCompute}, [&](const Device& device) {
+    const auto elsewhere = Device::open({.backend = Backend::kFragment}).upload(steps(4, 1));
+    for (const std::size_t step : {1, 2}) {
+      const GLuint buffer = new_buffer(Floats(64 + 4 * step));
+      const auto wrapped = gl::wrap_buffer<float>(device, buffer, {4}, 256, step * sizeof(float));
+      wrapped.copy_from(elsewhere);
+      Mapping<float> mapped = map_read_write(wrapped);
+      mapped[{3}] += 10;
+      CHECK_THROWS_WITH_AS(gl::release(wrapped), Contains("is mapped"), ArgumentError);
+      mapped.unmap();
+      negate({{"values", wrapped}});
+      gl::release(wrapped);
+      const Floats found = read_buffer<float>(buffer);
+      CHECK(found[0] == 0);
+      CHECK(found[64] == -1);
+      CHECK(found[64 + 3 * step] == -14);
     }
   });
 }

@@ -1,4 +1,5 @@
 #include <runnel/mapping.hpp>
+#include <runnel/shader.hpp>
 
 #include "tests/sharing/gl_state.hpp"
 
@@ -18,6 +19,20 @@ struct Scene {
   GLuint buffer = new_buffer(steps(64));
   GLuint renderbuffer = new_renderbuffer(GL_SRGB8_ALPHA8, 5, 3);
 };
+
+/// Unlike kernels, a raw shader draws to float targets, which blending, clamping and the alpha test reach.
+void check_raw_shader(const Device& device) {
+  static const Shader shift = compile_shader(ShaderStage::kFragment, R"(
+    uniform sampler2D source;
+    out vec4 shifted;
+    void main() { shifted = texelFetch(source, ivec2(gl_FragCoord.xy), 0) - 5.0; }
+  )");
+  const auto source = device.stream<float4>({3, 4});
+  const auto shifted = device.stream<float4>({3, 4});
+  source.upload_bytes(steps(48).data());
+  shift({{"source", source}, {"shifted", shifted}});
+  CHECK(floats_of(shifted) == steps(48, -5));
+}
 
 /// Takes every road that Runnel has to GL.
 void check_all_work(const Device& device, const Scene& scene) {
@@ -44,6 +59,8 @@ void check_all_work(const Device& device, const Scene& scene) {
     CHECK(mapped.span()[1] == 216);
   }
 
+  check_raw_shader(device);
+
   const auto odd = gl::wrap_buffer<float>(device, scene.buffer, {32}, 4, 8);
   odd.fill(0);
   gl::release(odd);
@@ -55,7 +72,7 @@ void check_all_work(const Device& device, const Scene& scene) {
   module["twice4"](volume, volume);
   gl::release(volume);
   gl::acquire(volume);
-  CHECK(std::memcmp(bytes_of(volume).data(), steps(48, -18, 2).data(), 48 * sizeof(float)) == 0);
+  CHECK(floats_of(volume) == steps(48, -18, 2));
   volume.upload_bytes(steps(48, -9).data());
 
   const auto pixels = gl::wrap_renderbuffer<unorm8x4>(device, scene.renderbuffer);

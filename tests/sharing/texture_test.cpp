@@ -166,12 +166,6 @@ class LeveledTexture {
   GLuint name;
 };
 
-Floats floats_of(const AnyStream& stream) {
-  Floats values(stream.size() * stream.type().size / sizeof(float));
-  stream.download_bytes(values.data());
-  return values;
-}
-
 void check_target(const Device& device, const TargetCase& each, bool immutable) {
   const gl::TexturePart& part = each.part;
   INFO("target ", part.target, ", level ", part.level, ", layer ", part.layer.value_or(-1), ", immutable ",

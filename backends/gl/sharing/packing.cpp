@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 #include "runtime/ir/number_formats.hpp"
 
@@ -10,6 +11,10 @@ namespace {
 
 using ir::Op;
 using ir::Value;
+
+/// A run's distance from where its buffer is bound is part of the kernel, so this bounds the number of
+/// shaders.
+constexpr std::int64_t kMaxSkew = 256;
 
 Scalar unsigned_scalar(std::uint32_t bytes) {
   constexpr Scalar kBySize[] = {Scalar::kUint8, Scalar::kUint16, Scalar::kUint32};
@@ -41,6 +46,34 @@ Key key_of(std::string_view name, const Packing& packing, const ElementType& ele
   return key;
 }
 
+/// Where the record of the element that is being computed starts.
+Value first_unit(ir::Builder& b, const Packing& packing, std::int32_t extents, int rank) {
+  const Place place = own_place(b);
+  Value record = place[rank - 1];
+  for (int axis = rank - 2; axis >= 0; --axis) {
+    record = b.add(b.mul(record, read_constant(b, extents, axis)), place[axis]);
+  }
+  return b.mul(record, b.integer(static_cast<std::int32_t>(packing.stride / packing.unit)));
+}
+
+/// Takes the stream, the units and the stream's extents. It leaves the other units alone.
+ir::Kernel scatter_kernel(const Packing& packing, const ElementType& element, int rank) {
+  ir::Kernel kernel{.signature = {.name = "pack"}};
+  const std::int32_t stream = declare(kernel, "stream", ParameterKind::kInput, parts_type(packing, element));
+  const std::int32_t units = declare(kernel, "units", ParameterKind::kScatter,
+                                     ElementType::vector(unsigned_scalar(packing.unit)), 1);
+  const std::int32_t extents =
+      declare(kernel, "extents", ParameterKind::kConstant, ElementType::vector(Scalar::kInt32, kMaxRank));
+  ir::Builder b(kernel);
+  const Value first = first_unit(b, packing, extents, rank);
+  for (std::int32_t part = 0; part < std::ssize(packing.parts); ++part) {
+    const Value at =
+        b.add(first, b.integer(static_cast<std::int32_t>(packing.parts[part].offset / packing.unit)));
+    b.emit(Op::kScatter, ir::Type::kVoid, units, 0, {read_input(b, stream, part), at});
+  }
+  return kernel;
+}
+
 /// Takes the units, the stream and the stream's extents.
 ir::Kernel unpack_kernel(const Packing& packing, const ElementType& element, int rank) {
   ir::Kernel kernel{.signature = {.name = "unpack"}};
@@ -51,11 +84,7 @@ ir::Kernel unpack_kernel(const Packing& packing, const ElementType& element, int
       declare(kernel, "extents", ParameterKind::kConstant, ElementType::vector(Scalar::kInt32, kMaxRank));
   ir::Builder b(kernel);
   Place place = own_place(b);
-  Value record = place[rank - 1];
-  for (int axis = rank - 2; axis >= 0; --axis) {
-    record = b.add(b.mul(record, read_constant(b, extents, axis)), place[axis]);
-  }
-  const Value first = b.mul(record, b.integer(static_cast<std::int32_t>(packing.stride / packing.unit)));
+  const Value first = first_unit(b, packing, extents, rank);
   for (std::int32_t part = 0; part < std::ssize(packing.parts); ++part) {
     place[0] = b.add(first, b.integer(static_cast<std::int32_t>(packing.parts[part].offset / packing.unit)));
     const Value bits = read_at(b, units, 0, place);
@@ -160,6 +189,93 @@ bool is_linear(const Layout& layout, std::int64_t stride, bool room_after) {
          (layout.extents[0] % layout.lanes == 0 || (room_after && layout.rows() == 1));
 }
 
+/// What the start of a slab must be a multiple of; or 0 if only a buffer's own start will do.
+std::int64_t slab_alignment(GlDriver& driver) {
+  const Capabilities& caps = driver.caps();
+  GLint for_textures = 1;
+  if (caps.features.texture_buffers) {
+    if (caps.version < (caps.gles() ? 32 : 43)) {
+      return 0;
+    }
+    driver.state().gl().GetIntegerv(GL_TEXTURE_BUFFER_OFFSET_ALIGNMENT, &for_textures);
+  }
+  return std::lcm(std::lcm(for_textures, std::max(caps.limits.storage_offset_alignment, 1)),
+                  std::int64_t{kMaxTexelBytes});
+}
+
+/// Whether a plain copy turns the bytes into a stream.
+bool is_one_copy_away(const GlDriver& driver, const Packing& packing, const Contents& contents) {
+  return is_verbatim(packing, contents.type) && linear_layout(driver, contents, packing.stride, true);
+}
+
+/// The units of a buffer, from the last place before a run at which GL can bind it.
+struct BoundUnits {
+  View units;
+  Packing packing;  ///< Of the run, from that place.
+};
+
+std::optional<BoundUnits> bind_units(GlDriver& driver, Runner& runner, Packing packing,
+                                     const ByteRange& range) {
+  const Functions& gl = driver.state().gl();
+  const std::int64_t alignment = slab_alignment(driver);
+  const std::int64_t skew = alignment != 0 ? range.offset % alignment : range.offset;
+  if (skew % packing.unit != 0 || skew > kMaxSkew) {
+    return std::nullopt;
+  }
+  for (Packing::Part& part : packing.parts) {
+    part.offset += static_cast<std::uint32_t>(skew);
+  }
+  GLint64 size = 0;
+  gl.BindBuffer(GL_COPY_READ_BUFFER, range.buffer);
+  gl.GetBufferParameteri64v(GL_COPY_READ_BUFFER, GL_BUFFER_SIZE, &size);
+  const SlabLimits limits = driver.slab_limits(Storage::kBuffer);
+  // The last texel must lie inside the buffer too.
+  for (std::int64_t texel = kMaxTexelBytes; texel >= limits.min_texel_bytes; texel /= 4) {
+    const ByteRange bound{range.buffer, range.offset - skew, ceil_div(skew + range.bytes, texel) * texel};
+    if (bound.offset + bound.bytes > size || bound.bytes / packing.unit > kMaxElements) {
+      continue;
+    }
+    const Coordinates extents{static_cast<std::int32_t>(bound.bytes / packing.unit), 1, 1, 1};
+    const Layout layout = make_layout(Storage::kBuffer, limits, extents, packing.unit,
+                                      static_cast<std::int32_t>(texel / packing.unit));
+    if (std::optional<Allocation> storage = view_buffer(driver, layout, bound)) {
+      View units = new_view(ElementType::vector(unsigned_scalar(packing.unit)), extents);
+      units.contents->allocation = runner.pool().adopt(std::move(*storage));
+      units.contents->pinned = true;
+      return BoundUnits{std::move(units), std::move(packing)};
+    }
+  }
+  return std::nullopt;
+}
+
+void gather_units(Runner& runner, const Packing& packing, const View& units, const View& stream) {
+  const Contents& contents = *stream.contents;
+  const int rank = used_rank(stream.box.extents);
+  run_packing(runner,
+              runner.kernels().get(key_of("unpack", packing, contents.type, rank),
+                                   [&] { return unpack_kernel(packing, contents.type, rank); }),
+              stream.box.extents, {units, stream, {}}, stream.box.extents);
+}
+
+/// False if the backend cannot scatter to them, or not in one storage block.
+bool scatter_units(const GlDriver& driver, Runner& runner, const BoundUnits& bound, const View& stream) {
+  const Contents& contents = *stream.contents;
+  const Layout& layout = bound.units.contents->allocation->layout;
+  if (layout.slab_count() > 1 ||
+      layout.slab_texels() * kMaxTexelBytes > driver.caps().limits.storage_block_bytes) {
+    return false;
+  }
+  const int rank = used_rank(contents.extents);
+  PassKernelRef kernel = runner.kernels().get(key_of("scatter", bound.packing, contents.type, rank), [&] {
+    return scatter_kernel(bound.packing, contents.type, rank);
+  });
+  if (!driver.refusal(runner.reader(), kernel->code).empty()) {
+    return false;
+  }
+  run_packing(runner, std::move(kernel), contents.extents, {stream, bound.units, {}}, contents.extents);
+  return true;
+}
+
 }  // namespace
 
 Packing Packing::strided(const ElementType& type, std::int64_t stride) {
@@ -201,6 +317,23 @@ std::optional<Layout> linear_layout(const GlDriver& driver, const Contents& cont
   return std::nullopt;
 }
 
+std::optional<Allocation> view_buffer(GlDriver& driver, const Layout& layout, const ByteRange& range) {
+  const std::int64_t alignment = slab_alignment(driver);
+  Allocation allocation{.layout = layout};
+  std::int64_t done = 0;
+  for (std::int32_t left = layout.height; left > 0; left -= layout.slab_height) {
+    const SlabShape shape{Storage::kBuffer, layout.texel_bytes(0), layout.width,
+                          std::min(left, layout.slab_height)};
+    const ByteRange part{range.buffer, range.offset + done, std::min(shape.bytes(), range.bytes - done)};
+    if (part.offset != 0 && (alignment == 0 || part.offset % alignment != 0)) {
+      return std::nullopt;
+    }
+    allocation.slabs.push_back(std::make_unique<GlSlab>(driver.state(), shape, part));
+    done += part.bytes;
+  }
+  return allocation;
+}
+
 void copy_bytes(State& state, const ByteRange& from, const ByteRange& to) {
   const Functions& gl = state.gl();
   gl.BindBuffer(GL_COPY_READ_BUFFER, from.buffer);
@@ -222,11 +355,7 @@ void unpack(GlDriver& driver, Runner& runner, const Packing& packing, const View
   }
   const View units = unit_stream(driver, runner, packing.unit, bytes);
   use_as_one_run(driver.state(), *units.contents->allocation, bytes, Direction::kFill, fill);
-  const int rank = used_rank(stream.box.extents);
-  run_packing(runner,
-              runner.kernels().get(key_of("unpack", packing, contents.type, rank),
-                                   [&] { return unpack_kernel(packing, contents.type, rank); }),
-              stream.box.extents, {units, stream, {}}, stream.box.extents);
+  gather_units(runner, packing, units, stream);
 }
 
 void pack(GlDriver& driver, Runner& runner, const Packing& packing, const View& view, const UseBytes& fill,
@@ -258,6 +387,31 @@ void pack(GlDriver& driver, Runner& runner, const Packing& packing, const View& 
                                    [&] { return pack_kernel(packing, type, rank, keeps_gaps); }),
               units.box.extents, {view, old, units, {}}, view.box.extents);
   use_as_one_run(state, *units.contents->allocation, bytes, Direction::kDrain, drain);
+}
+
+void unpack_range(GlDriver& driver, Runner& runner, const Packing& packing, const View& stream,
+                  const ByteRange& range) {
+  if (!is_one_copy_away(driver, packing, *stream.contents)) {
+    if (const std::optional<BoundUnits> bound = bind_units(driver, runner, packing, range)) {
+      return gather_units(runner, bound->packing, bound->units, stream);
+    }
+  }
+  unpack(driver, runner, packing, stream,
+         [&](const ByteRange& own) { copy_bytes(driver.state(), range, own); });
+}
+
+void pack_range(GlDriver& driver, Runner& runner, const Packing& packing, const View& stream,
+                const ByteRange& range) {
+  if (!is_one_copy_away(driver, packing, *stream.contents)) {
+    const std::optional<BoundUnits> bound = bind_units(driver, runner, packing, range);
+    if (bound && scatter_units(driver, runner, *bound, stream)) {
+      return;
+    }
+  }
+  // The bytes between elements are read afresh, since another stream may have written them.
+  pack(
+      driver, runner, packing, stream, [&](const ByteRange& own) { copy_bytes(driver.state(), range, own); },
+      [&](const ByteRange& own) { copy_bytes(driver.state(), own, range); });
 }
 
 }  // namespace runnel::gl

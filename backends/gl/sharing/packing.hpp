@@ -55,6 +55,16 @@ void pack(GlDriver& driver, Runner& runner, const Packing& packing, const View& 
 [[nodiscard]] std::optional<Layout> linear_layout(const GlDriver& driver, const Contents& contents,
                                                   std::int64_t stride, bool room_after);
 
+/// Storage that is these bytes themselves, if GL can bind all its slabs. The layout is a linear_layout.
+[[nodiscard]] std::optional<Allocation> view_buffer(GlDriver& driver, const Layout& layout,
+                                                    const ByteRange& range);
+
+/// Like `unpack` and `pack`, for a run in the application's buffer, whose other bytes keep their values.
+void unpack_range(GlDriver& driver, Runner& runner, const Packing& packing, const View& stream,
+                  const ByteRange& range);
+void pack_range(GlDriver& driver, Runner& runner, const Packing& packing, const View& stream,
+                const ByteRange& range);
+
 /// Copies `from.bytes` bytes.
 void copy_bytes(State& state, const ByteRange& from, const ByteRange& to);
 

@@ -4,29 +4,9 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <numeric>
-
 namespace runnel::gl {
-namespace {
 
 using detail::Access;
-
-/// What the start of a slab must be a multiple of; or 0 if only a buffer's own start will do.
-std::int64_t slab_alignment(GlDriver& driver) {
-  const Capabilities& caps = driver.caps();
-  GLint for_textures = 1;
-  if (caps.features.texture_buffers) {
-    if (caps.version < (caps.gles() ? 32 : 43)) {
-      return 0;
-    }
-    driver.state().gl().GetIntegerv(GL_TEXTURE_BUFFER_OFFSET_ALIGNMENT, &for_textures);
-  }
-  return std::lcm(std::lcm(for_textures, std::max(caps.limits.storage_offset_alignment, 1)),
-                  std::int64_t{kMaxTexelBytes});
-}
-
-}  // namespace
 
 SharedObjects& SharedObjects::of(Contents& contents) {
   if (!contents.shared_objects) {
@@ -50,23 +30,6 @@ void require_unmapped(const AnyStream& stream) {
   if (const detail::StreamState& state = Access::state(stream); state.reading_maps + state.writing_maps > 0) {
     throw ArgumentError("the stream is mapped, so the application cannot have it; end that mapping first");
   }
-}
-
-std::optional<Allocation> view_buffer(GlDriver& driver, const Layout& layout, const ByteRange& range) {
-  const std::int64_t alignment = slab_alignment(driver);
-  Allocation allocation{.layout = layout};
-  std::int64_t done = 0;
-  for (std::int32_t left = layout.height; left > 0; left -= layout.slab_height) {
-    const SlabShape shape{Storage::kBuffer, layout.texel_bytes(0), layout.width,
-                          std::min(left, layout.slab_height)};
-    const ByteRange part{range.buffer, range.offset + done, std::min(shape.bytes(), range.bytes - done)};
-    if (part.offset != 0 && (alignment == 0 || part.offset % alignment != 0)) {
-      return std::nullopt;
-    }
-    allocation.slabs.push_back(std::make_unique<GlSlab>(driver.state(), shape, part));
-    done += part.bytes;
-  }
-  return allocation;
 }
 
 void refresh(Runner& runner, const std::shared_ptr<Contents>& contents, Export& exported) {

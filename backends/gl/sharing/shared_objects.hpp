@@ -69,10 +69,6 @@ auto with_borrowed(const Device& device, std::string_view function, Queue queue,
   });
 }
 
-/// Storage that is these bytes themselves, if GL can bind all its slabs. The layout is a linear_layout.
-[[nodiscard]] std::optional<Allocation> view_buffer(GlDriver& driver, const Layout& layout,
-                                                    const ByteRange& range);
-
 /// Copies the stream to an export that lags behind it.
 void refresh(Runner& runner, const std::shared_ptr<Contents>& contents, Export& exported);
 

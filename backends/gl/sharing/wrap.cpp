@@ -16,13 +16,10 @@ class BufferMirror final : public Mirror {
       : driver_(driver), packing_(std::move(packing)), range_(range) {}
 
   void load(Runner& runner, const View& stream) override {
-    unpack(driver_, runner, packing_, stream, reader());
+    unpack_range(driver_, runner, packing_, stream, live_range());
   }
-
-  // The bytes between elements are read afresh, since another stream may have written them.
   void store(Runner& runner, const View& stream) override {
-    pack(driver_, runner, packing_, stream, reader(),
-         [&](const ByteRange& bytes) { copy_bytes(driver_.state(), bytes, live_range()); });
+    pack_range(driver_, runner, packing_, stream, live_range());
   }
 
  private:
@@ -31,10 +28,6 @@ class BufferMirror final : public Mirror {
       throw DeviceError(fmt::format("buffer {} was deleted while a stream had it", range_.buffer));
     }
     return range_;
-  }
-
-  [[nodiscard]] UseBytes reader() const {
-    return [this](const ByteRange& bytes) { copy_bytes(driver_.state(), live_range(), bytes); };
   }
 
   GlDriver& driver_;
