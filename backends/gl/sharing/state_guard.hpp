@@ -48,6 +48,8 @@ class StateGuard {
   [[nodiscard]] GLuint query() const { return query_; }
 
  private:
+  static constexpr int kInNoVersion = 1000;
+
   /// Functions that the version or an extension may bring. Null without either.
   struct Optional {
     PFNGLENABLEIPROC Enablei = nullptr;
