@@ -71,7 +71,7 @@ void time_scans(const Bench& bench, Table& table) {
         scan_peers(bench, values));
   };
   const std::size_t count = bench.small ? 1 << 12 : 1 << 24;
-  if (bench.wants("Scan 2^24 words")) {
+  if (bench.wants("Scan 2^24 words into a new stream")) {
     const Words values = words_below(count, std::uint64_t{1} << 32);
     const Times copy = time_problem(bench, table, "Copy 2^24 words", values, {},
                                     {count, [](auto& a, auto& /*b*/, auto& out) { out = a; },
@@ -84,7 +84,7 @@ void time_scans(const Bench& bench, Table& table) {
                                       }});
     table.add_ratios("Scan into a new stream / copy", fresh, copy);
   }
-  if (bench.wants("Scan growth")) {
+  if (bench.wants("Scan 50,000,000 words")) {
     const std::size_t tenth = bench.small ? 500 : 5'000'000;
     const Times smaller = time_scan("Scan 5,000,000 words", tenth);
     table.add_ratios("Ten times the size", time_scan("Scan 50,000,000 words", 10 * tenth), smaller);

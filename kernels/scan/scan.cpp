@@ -5,12 +5,14 @@
 #include <algorithm>
 #include <limits>
 #include <runnel/module.hpp>
+#include <runnel/overlap.hpp>
 #include <runnel/scan.hpp>
 #include <runnel/tunable.hpp>
 
 #include "kernels/common.hpp"
 #include "kernels/library.hpp"
 #include "kernels/scan/native_sum.hpp"
+#include "runtime/launch/workspace.hpp"
 #include "runtime/stream/numbers.hpp"
 
 namespace runnel {
@@ -85,6 +87,10 @@ class LevelScanner {
   void run() const {
     const bool has_carries = across_rows_ || blocks_[axis_] > 1;
     const AnyStream carries = has_carries ? find_carries() : device_.stream(computed_, {1});
+    if (form_.kind != ScanForm::kGathering && !overlap(level_.in, level_.out) &&
+        !overlap(heads_, level_.out)) {
+      forget_failure(level_.out);
+    }
     switch (form_.kind) {
       case ScanForm::kGathering:
         return scan_blocks(serial_kernels()["scan_by_gathering"], carries, level_.out);

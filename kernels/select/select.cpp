@@ -11,6 +11,7 @@
 
 #include "kernels/common.hpp"
 #include "kernels/library.hpp"
+#include "runtime/launch/workspace.hpp"
 
 namespace runnel {
 namespace {
@@ -155,6 +156,9 @@ Words partition_into(const AnyStream& values, const Condition& first, const AnyS
   }
   const AnyStream row = flat(values);
   const Selection selection = select_where("partition", values, row, first);
+  if (!overlap(values, out)) {
+    forget_failure(out);
+  }
   selection.take(row, out, true);
   return selection.count();
 }

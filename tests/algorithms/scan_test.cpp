@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <runnel/module.hpp>
+#include <runnel/indexing.hpp>
 #include <runnel/scan.hpp>
 
 #include "tests/algorithms/cases.hpp"
@@ -142,6 +142,21 @@ TEST_CASE("the built-in scans know NaN, their identities and every kind of numbe
     CHECK(inclusive_scan(device.upload(std::vector{Half::from_float(2048), one, one}))
               .to_vector()[2]
               .to_float() == 2050);
+  });
+}
+
+TEST_CASE("a scan clears the failure that its output held") {
+  for_each_backend([](const Device& tested) {
+    if (tested.backend() != Backend::kCompute) {
+      return;
+    }
+    // This device cannot bind so long a table.
+    const Device device = Device::open({.backend = Backend::kCompute, .limits = "texture=32,buffer=16384"});
+    const Stream<Word> values = device.upload(Words{1, 2, 3});
+    const Stream<Word> out = gather(device.stream<Word>({1'000'000}), values);
+    CHECK_THROWS_AS((void)out.to_vector(), LaunchError);
+    exclusive_scan_into(values, out);
+    CHECK(holds(out, {0, 1, 3}));
   });
 }
 
