@@ -61,10 +61,10 @@ class PassBuilder {
   }
 
   Pass untangle() {
-    const AnyStream turns = upload(untangle_table(step_));
-    return {[kernel = kernel("fft/elements.br", "fft_untangle"), step = step_, turns](
+    const bool inverse = step_.target.shape[step_.axis] == step_.length / 2;
+    const AnyStream turns = upload(untangle_table(step_.length, inverse));
+    return {[kernel = kernel("fft/elements.br", "fft_untangle"), step = step_, inverse, turns](
                 const AnyStream& source, const AnyStream& other, const AnyStream& target) {
-              const bool inverse = step.target.shape[step.axis] == step.length / 2;
               kernel(step.length / 2, inverse, sign_of(step.conjugates_other), step.scale, source, other,
                      turns, target);
             },

@@ -244,6 +244,22 @@ struct Blocks<Real, kBytes, std::integer_sequence<int, kLane...>> {
     }
   }
 
+  static void untangle_block(const void* block, const int* order, int m, bool inverse, const std::byte* turns,
+                             void* result) {
+    const auto point = [&](int k) {
+      return static_cast<const Many*>(block)[order[k == m && !inverse ? 0 : k]];
+    };
+    for (int k = 0; k < (inverse ? m : m + 1); ++k) {
+      Many own = point(k);
+      Many mirrored = point(m - k).scaled(1, -1);
+      if (inverse && k == 0) {
+        own.im = mirrored.im = Vector{};
+      }
+      static_cast<Many*>(result)[k] =
+          own + mirrored + (own - mirrored) * reinterpret_cast<const One*>(turns)[k];
+    }
+  }
+
   static void untangle(const TangledRow& given, int begin, int end) {
     const TangledRow row = given;
     const int m = row.half_length;
@@ -289,6 +305,7 @@ constexpr BlockRoutines kNarrowRoutines = {B::kLanes,
                                            for_baseline<B::write>,
                                            for_baseline<B::multiply>,
                                            for_baseline<B::transform>,
+                                           for_baseline<B::untangle_block>,
                                            for_baseline<B::untangle>};
 
 #ifdef __x86_64__
@@ -303,6 +320,7 @@ constexpr BlockRoutines kWideRoutines = {B::kLanes,
                                          for_avx2<B::write>,
                                          for_avx2<B::multiply>,
                                          for_avx2<B::transform>,
+                                         for_avx2<B::untangle_block>,
                                          for_avx2<B::untangle>};
 #endif
 

@@ -44,6 +44,9 @@ struct BlockRoutines {
   /// In place, by decimation in frequency, so the digits of the outputs' numbers are reversed.
   /// The radices are 2, 3, 4, 5, 7 or 8, and `roots` are those of their product.
   void (*transform)(void* block, int points, std::span<const int> radices, const std::byte* roots);
+  /// Untangles rows that are a block. Between conjugations, the way back has the same `turns`.
+  void (*untangle_block)(const void* block, const int* order, int half_length, bool inverse,
+                         const std::byte* turns, void* result);
   void (*untangle)(const TangledRow& row, int begin, int end);
 };
 

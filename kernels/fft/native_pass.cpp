@@ -75,14 +75,15 @@ class NativePass {
     std::copy(counts.begin(), counts.end(), counts_.begin());
     counts_[counts.rank()] = step.source.parts == 4 ? 2 : 1;
     total_ = std::accumulate(counts_.begin(), counts_.end(), std::int64_t{1}, std::multiplies());
-    roots_ = stored(untangles ? untangle_table(step) : root_table(step.radix));
-    if (!untangles) {
+    if (untangles) {
+      turns_ = stored(untangle_table(step.length, counts[step.axis] == step.length / 2));
+    } else {
       prepare_butterflies();
     }
   }
 
   [[nodiscard]] std::size_t table_size() const {
-    return roots_.size() + twiddles_.size() + chirp_.size() + filter_.size();
+    return roots_.size() + turns_.size() + twiddles_.size() + chirp_.size() + filter_.size();
   }
 
   void run(const HostArray& source, const HostArray& other, const HostArray& target) const {
@@ -108,8 +109,14 @@ class NativePass {
     return table_bytes(table, step_.source.scalar);
   }
 
+  [[nodiscard]] int most_points() const { return step_.radix + (step_.untangles ? 1 : 0); }
+
   void prepare_butterflies() {
-    in_order_.resize(step_.radix);
+    roots_ = stored(root_table(step_.radix));
+    if (step_.untangles) {
+      turns_ = stored(untangle_table(2 * step_.radix, false));
+    }
+    in_order_.resize(most_points());
     std::iota(in_order_.begin(), in_order_.end(), 0);
     if (step_.span > 1) {
       twiddles_ = stored(twiddle_table(std::int64_t{step_.span} * step_.radix, in_order_, step_.span));
@@ -154,7 +161,7 @@ class NativePass {
       const std::int64_t room = std::max<std::int64_t>(array.length - starts[lane], 0);
       lines.first[lane] = array.at(lanes.lines[lane]) + (room > 0 ? starts[lane] * stride : 0);
       lines.count[lane] =
-          room > (step_.radix - 1) * gap ? step_.radix : static_cast<int>((room + gap - 1) / gap);
+          room > (most_points() - 1) * gap ? most_points() : static_cast<int>((room + gap - 1) / gap);
     }
     return lines;
   }
@@ -165,7 +172,7 @@ class NativePass {
       std::byte bytes[kMaxPointBytes];
     };
     thread_local std::vector<PointRoom> room;
-    room.resize(std::max<std::size_t>(room.size(), 2 * step_.radix));
+    room.resize(std::max<std::size_t>(room.size(), 2 * most_points()));
 
     Place place = place_numbered(begin, counts_);
     for (std::int64_t number = begin; number < end;) {
@@ -182,7 +189,7 @@ class NativePass {
           advance(place, counts_);
         }
       }
-      block(source, other, target, lanes, room.data(), room.data() + step_.radix);
+      block(source, other, target, lanes, room.data(), room.data() + most_points());
     }
   }
 
@@ -190,19 +197,26 @@ class NativePass {
              void* points, void* spare) const {
     const int radix = step_.radix;
     const int count = step_.length / radix;
+    const bool to_real = step_.untangles && step_.target.parts == 1;
+    const int loaded = to_real ? radix + 1 : radix;
     const int* order = in_order_.data();
     const auto multiply = [&](const Lines& factors, double their_sign, double own_sign) {
-      routines_.read(factors, radix, their_sign, spare);
-      routines_.multiply(points, std::exchange(order, in_order_.data()), own_sign, radix, spare);
+      routines_.read(factors, loaded, their_sign, spare);
+      routines_.multiply(points, std::exchange(order, in_order_.data()), own_sign, loaded, spare);
       std::swap(points, spare);
     };
     const auto transform = [&] {
       routines_.transform(points, radix, stages_, roots_.data());
       order = reversed_.data();
     };
+    const auto untangle_rows = [&] {
+      routines_.untangle_block(points, std::exchange(order, in_order_.data()), radix, to_real, turns_.data(),
+                               spare);
+      std::swap(points, spare);
+    };
 
     const double sign = step_.conjugates_source ? -1 : 1;
-    routines_.read(lines_of(source, lanes, lanes.loads, count), radix, sign, points);
+    routines_.read(lines_of(source, lanes, lanes.loads, count), loaded, sign, points);
     if (step_.multiplies) {
       multiply(lines_of(other, lanes, lanes.loads, count), step_.conjugates_other ? -sign : sign, 1);
     }
@@ -212,7 +226,13 @@ class NativePass {
     if (step_.span > 1) {
       multiply(lines_of(table(twiddles_), lanes, lanes.twiddles, step_.span), 1, 1);
     }
+    if (to_real) {
+      untangle_rows();
+    }
     transform();
+    if (step_.untangles && !to_real) {
+      untangle_rows();
+    }
     if (step_.turns) {
       multiply(lines_of(table(filter_), lanes, lanes.loads, count), 1, -1);
       transform();
@@ -233,7 +253,7 @@ class NativePass {
       const auto first = static_cast<int>(std::exchange(row[step_.axis], 0));
       const auto count = static_cast<int>(std::min(target.length - first, end - begin));
       routines_.untangle(
-          {source.at(row), step_.multiplies ? other.at(row) : nullptr, roots_.data(), target.at(row),
+          {source.at(row), step_.multiplies ? other.at(row) : nullptr, turns_.data(), target.at(row),
            half_length, target.length == half_length, step_.conjugates_other ? -1.0 : 1.0, step_.scale},
           first, first + count);
       begin += count;
@@ -249,6 +269,7 @@ class NativePass {
   std::vector<int> in_order_;
   std::vector<int> reversed_;  ///< Where each output of a butterfly ends up in its block.
   std::vector<std::byte> roots_;
+  std::vector<std::byte> turns_;  ///< For untangling.
   std::vector<std::byte> twiddles_;
   std::vector<std::byte> chirp_;
   std::vector<std::byte> filter_;

@@ -75,11 +75,20 @@ class Chain {
         shape_with(axis, extent), 2);
   }
 
+  [[nodiscard]] bool is_one_native_pass(int axis, int length) const {
+    return choices_.form == Form::kNative && is_smooth(length) &&
+           split(length, now_.elements() / now_.shape[axis], choices_).size() == 1;
+  }
+
   void from_real(int axis) {
     const int length = length_of(axis);
     if (pairs_up(axis)) {
-      transform(axis, length / 2, length / 2, 2);
-      untangle(axis, length / 2 + 1);
+      const bool at_once = is_one_native_pass(axis, length / 2);
+      transform(axis, length / 2, length / 2 + (at_once ? 1 : 0), 2);
+      steps_.back().untangles = at_once;
+      if (!at_once) {
+        untangle(axis, length / 2 + 1);
+      }
       total_scale_ /= 2;
     } else {
       add({.kind = Kind::kConvert}, now_.shape, 2);
@@ -90,8 +99,12 @@ class Chain {
   void to_real(int axis) {
     const int length = length_of(axis);
     if (pairs_up(axis)) {
-      untangle(axis, length / 2);
+      const bool at_once = is_one_native_pass(axis, length / 2);
+      if (!at_once) {
+        untangle(axis, length / 2);
+      }
       transform(axis, length / 2, length, 1);
+      steps_.back().untangles = at_once;
     } else {
       add({.kind = Kind::kMirror, .axis = axis, .length = length}, shape_with(axis, length), 2);
       transform(axis, length, length, 2);
@@ -217,6 +230,7 @@ std::string describe_butterflies(const Step& step) {
   std::string text = fmt::format("radix {} {}", step.radix, kForms[static_cast<int>(step.form)]);
   text += step.form == Form::kNative ? "" : fmt::format(", width {}", step.width);
   text += step.chirps_source ? fmt::format(", padded to {} for Bluestein's method", step.length) : "";
+  text += step.untangles ? ", untangling real pairs" : "";
   text += step.filters ? ", filtered" : "";
   return text + (step.turns ? " and transformed again" : "");
 }
@@ -240,7 +254,7 @@ FftPass Step::report() const {
   if (kind == Kind::kButterflies) {
     const double points = signals * radix * static_cast<double>(Format{butterflies()}.elements());
     const int products = (chirps_source ? 1 : 0) + (filters ? 1 : 0) + (chirps_target ? 1 : 0);
-    pass.cost.flops = points * (5 * std::log2(radix) * (turns ? 2 : 1) + 6 * products);
+    pass.cost.flops = points * (5 * std::log2(radix) * (turns ? 2 : 1) + 6 * products + (untangles ? 12 : 0));
   } else if (kind == Kind::kUntangle) {
     pass.cost.flops = 12 * static_cast<double>(target.elements());
   }

@@ -30,6 +30,8 @@ struct Step {
   int span = 1;
   int width = 1;
   int group_size = 0;
+  /// On the CPU, a butterfly that is a whole row of real pairs does the untangling too.
+  bool untangles = false;
   // An inverse transform is a forward one between two conjugations.
   bool conjugates_source = false;
   bool conjugates_target = false;

@@ -77,9 +77,8 @@ Table filter_table(const Step& step) {
   return table;
 }
 
-Table untangle_table(const Step& step) {
-  const bool inverse = step.target.shape[step.axis] < step.source.shape[step.axis];
-  Table table = twiddle_table(step.length, {1}, step.length / 2 + 1);
+Table untangle_table(int length, bool inverse) {
+  Table table = twiddle_table(length, {1}, length / 2 + 1);
   for (std::complex<double>& entry : table) {
     entry = {entry.imag(), inverse ? entry.real() : -entry.real()};
   }

@@ -24,7 +24,7 @@ using Table = std::vector<std::complex<double>>;
 [[nodiscard]] Table filter_table(const Step& step);
 
 /// See fft_untangle in elements.br.
-[[nodiscard]] Table untangle_table(const Step& step);
+[[nodiscard]] Table untangle_table(int length, bool inverse);
 
 /// The entries as pairs of float or of double.
 [[nodiscard]] std::vector<std::byte> table_bytes(const Table& table, Scalar precision);

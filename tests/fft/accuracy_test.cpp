@@ -108,7 +108,7 @@ TEST_CASE("the CPU's native code is right for any axes, vector width and radix")
   for (int round = 0; round < 150; ++round) {
     const Pinned pinned(device,
                         {{"fft.width", 1 + round % 2}, {"fft.cpu_radix", round % 3 == 0 ? 64 : 4096}});
-    const Case each = random_case(random, device, {1, 2, 3, 4, 6, 7, 8, 11, 16, 22, 35, 37, 96});
+    const Case each = random_case(random, device, {1, 2, 3, 4, 6, 7, 8, 11, 16, 22, 35, 37, 96, 300});
     const double elements = std::accumulate(each.signal.begin(), each.signal.end(), 1.0, std::multiplies());
     if (elements < 10'000) {
       check_case(device, each);

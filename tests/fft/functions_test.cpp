@@ -144,6 +144,7 @@ TEST_CASE("convolution and correlation agree with direct sums in every mode") {
         {static_cast<ConvolutionMode>(round / 3 % 4), by_rows ? std::vector{1} : std::vector<int>()},
         round / 12 % 2 == 1);
   }
+  check_convolution(device, 1, {2, 150}, {1, 20}, {ConvolutionMode::kFull, {1}}, true);
   check_convolution(device, 1, {2, 3}, {4, 8}, {ConvolutionMode::kSame}, true);
 }
 
@@ -152,6 +153,25 @@ TEST_CASE("every backend multiplies spectra as it loads them") {
     const Pinned pinned(device, small_radices());
     check_convolution(device, 2, {4, 4}, {2, 3}, {ConvolutionMode::kCircular}, true);
     check_convolution(device, 1, {3, 6}, {1, 3}, {ConvolutionMode::kFull, {1}}, false);
+  }
+}
+
+TEST_CASE("a picture is sampled on its way into a transform") {
+  for (const Device& device : fft_devices()) {
+    INFO(label(device));
+    const Pinned pinned(device, small_radices());
+    const Stream<float> picture(noise(device, Scalar::kFloat, 1, {8, 12}, 5));
+    const Numbers pixels = numbers_of(picture);
+    // From column 4 on at half size, and so with two columns that lie outside.
+    Numbers means(4 * 6);
+    for (int at = 0; at < 8 * 12; ++at) {
+      if (const int x = at % 12 - 4; x >= 0) {
+        means[at / 24 * 6 + x / 2] += pixels[at] / 4;
+      }
+    }
+    const FftSampling sampling{.shape = {4, 6}, .offset = {1 / 3.0F, 0}, .zero_outside = true};
+    CHECK(relative_error(numbers_of(rfftn(picture, {.sampling = sampling})),
+                         Case{{4, 6}, {}, 1}.answer(means)) <= 1e-5);
   }
 }
 
