@@ -49,18 +49,26 @@ Times Table::time(const std::string& name, std::vector<Entry> entries) {
   const std::vector<Timing> timings =
       measure(contenders, {.min_rounds = bench_.rounds, .max_rounds = bench_.rounds});
   Times times;
+  std::vector<std::string> columns;
   for (std::size_t i = 0; i < entries.size(); ++i) {
     const std::string& column = entries[i].column;
     if (!entries[i].is_right()) {
       throw std::runtime_error(fmt::format("{}: the result of {} is wrong", name, column));
     }
+    columns.push_back(column);
+    times[column] = 1000 * (entries[i].restore ? restored_best[i] : timings[i].best);
+  }
+  add(name, columns, times);
+  return times;
+}
+
+void Table::add(const std::string& name, const std::vector<std::string>& columns, const Times& times) {
+  for (const std::string& column : columns) {
     if (std::ranges::find(columns_, column) == columns_.end()) {
       columns_.push_back(column);
     }
-    times[column] = 1000 * (entries[i].restore ? restored_best[i] : timings[i].best);
   }
   rows_.emplace_back(name, times);
-  return times;
 }
 
 void Table::add_ratios(const std::string& name, const Times& above, const Times& below) {

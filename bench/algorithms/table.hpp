@@ -53,6 +53,9 @@ class Table {
   /// Throws if a result is wrong.
   Times time(const std::string& name, std::vector<Entry> entries);
 
+  /// Adds a row that was timed elsewhere.
+  void add(const std::string& name, const std::vector<std::string>& columns, const Times& times);
+
   /// Adds a row of `above / below` for the columns that both have, if there are any.
   void add_ratios(const std::string& name, const Times& above, const Times& below);
   /// Adds a row of `times[column]` over each of the other times, if that column ran.
