@@ -13,6 +13,7 @@
 #include <runnel/measure.hpp>
 #include <runnel/module.hpp>
 #include <runnel/print.hpp>
+#include <runnel/shader.hpp>
 #include <runnel/sort.hpp>
 #include <runnel/stream.hpp>
 #include <runnel/tunable.hpp>
