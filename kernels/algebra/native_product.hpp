@@ -5,16 +5,9 @@
 #include <cstddef>
 #include <runnel/element_type.hpp>
 
-namespace runnel::algorithms {
+#include "kernels/algebra/host_matrix.hpp"
 
-/// Rows of dense elements, `row_bytes` apart.
-template <typename Byte>
-struct HostMatrix {
-  Byte* data = nullptr;
-  std::size_t rows = 0;
-  std::size_t columns = 0;
-  std::size_t row_bytes = 0;
-};
+namespace runnel::algorithms {
 
 /// How many numbers of scratch `native_product` needs for a right operand of this shape.
 [[nodiscard]] std::size_t product_scratch(std::size_t rows, std::size_t columns);

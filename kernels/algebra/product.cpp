@@ -75,12 +75,6 @@ void record_long_product(const AnyStream& a, const AnyStream& b, const AnyStream
   }
 }
 
-template <typename Byte>
-HostMatrix<Byte> host_matrix(const Mapping<Byte>& mapping) {
-  return {mapping.data(), static_cast<std::size_t>(mapping.shape()[0]),
-          static_cast<std::size_t>(mapping.shape()[1]), static_cast<std::size_t>(mapping.strides()[0])};
-}
-
 void multiply_natively(const AnyStream& a, const AnyStream& b, const AnyStream& c) {
   const auto left = map_read(a);
   const auto right = map_read(b);

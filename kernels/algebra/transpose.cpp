@@ -1,9 +1,14 @@
+#include <algorithm>
+#include <cstring>
 #include <runnel/algebra.hpp>
+#include <runnel/overlap.hpp>
 
+#include "kernels/algebra/host_matrix.hpp"
 #include "kernels/algebra/operands.hpp"
 #include "kernels/bitwise.hpp"
 #include "kernels/common.hpp"
 #include "kernels/library.hpp"
+#include "kernels/threads.hpp"
 
 namespace runnel {
 namespace {
@@ -42,14 +47,66 @@ void record_transpose(const AnyStream& matrix, const AnyStream& out) {
   }
 }
 
+/// Turns squares in a buffer, since a matrix's columns evict each other from the cache.
+template <std::size_t kBytes>
+void transpose_squares(const HostMatrix<const std::byte>& from, const HostMatrix<std::byte>& to) {
+  constexpr std::size_t kSide = kBytes <= 4 ? 64 : 32;
+  const std::size_t across = (from.columns + kSide - 1) / kSide;
+  run_tasks((from.rows + kSide - 1) / kSide * across, [&](std::size_t task) {
+    const std::size_t top = task / across * kSide;
+    const std::size_t left = task % across * kSide;
+    const std::size_t rows = std::min(kSide, from.rows - top);
+    const std::size_t columns = std::min(kSide, from.columns - left);
+    std::byte square[kSide][kSide * kBytes];
+    for (std::size_t row = 0; row < rows; ++row) {
+      std::memcpy(square[row], from.data + (top + row) * from.row_bytes + left * kBytes, columns * kBytes);
+    }
+    for (std::size_t column = 0; column < columns; ++column) {
+      std::byte* const line = to.data + (left + column) * to.row_bytes + top * kBytes;
+#pragma GCC unroll 8
+      for (std::size_t row = 0; row < rows; ++row) {
+        std::memcpy(line + row * kBytes, &square[row][column * kBytes], kBytes);
+      }
+    }
+  });
+}
+
+/// The CPU backend's form for elements of the usual sizes; null for others.
+auto native_transpose(std::size_t bytes) -> decltype(&transpose_squares<1>) {
+  switch (bytes) {
+    case 1:
+      return transpose_squares<1>;
+    case 2:
+      return transpose_squares<2>;
+    case 4:
+      return transpose_squares<4>;
+    case 8:
+      return transpose_squares<8>;
+    case 16:
+      return transpose_squares<16>;
+    default:
+      return nullptr;
+  }
+}
+
 }  // namespace
 
 void transpose_into(const AnyStream& matrix, const AnyStream& out) {
   require_rank("transpose", "the matrix", matrix, 2);
   require_same_type("transpose", matrix, out);
   require_shape("transpose", "the result", out, {matrix.shape()[1], matrix.shape()[0]});
-  if (out.size() > 0) {
+  if (out.size() == 0) {
+    return;
+  }
+  const auto native = native_transpose(matrix.type().size);
+  if (out.device().backend() != Backend::kCpu || native == nullptr) {
     move_bitwise(matrix, out, record_transpose);
+  } else if (overlap(matrix, out)) {
+    out.copy_from(transpose(matrix));
+  } else {
+    const auto from = map_read(matrix);
+    const auto to = map_write(out);
+    native(host_matrix(from), host_matrix(to));
   }
 }
 

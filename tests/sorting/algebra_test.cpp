@@ -215,6 +215,12 @@ TEST_CASE("transpose moves any element bit for bit") {
     const AnyStream out = inner_view(device, element_type<half4>(), {19, 37});
     check_transpose(inner_view(device, out.type(), {37, 19}), out, random);
     CHECK(surroundings_kept(out));
+    if (tries_every_shape(device)) {
+      for (const ElementType& type : {element_type<char>(), element_type<half>(), element_type<float>(),
+                                      element_type<float3>(), element_type<float4>()}) {
+        check_transpose(device.stream(type, {65, 63}), device.stream(type, {63, 65}), random);
+      }
+    }
     const AnyStream square = device.stream<float>({33, 33});
     check_transpose(square, square, random);
   });
