@@ -194,7 +194,7 @@ TEST_CASE("apply explains what it refuses, and then changes no file") {
       {"split x=x.npy twice=old.png whole=new.png", "300 at (2, 1) does not fit a PNG"}};
   for (const auto& [line, message] : cases) {
     const CommandResult result = folder.attempt(line);
-    CHECK_MESSAGE(result.status == 1, line);
+    CHECK_MESSAGE(result.status == 1, result.err);
     check_contains(result.err, message);
   }
   const CommandResult no_room = folder.run(

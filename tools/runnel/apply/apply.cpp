@@ -78,7 +78,8 @@ Outcome run_on(const DeviceOptions& options, const Problem& problem) {
 std::vector<Outcome> run_everywhere(const DeviceOptions& options, const Problem& problem) {
   const Backend chosen = resolve_settings(options).backend;
   std::vector<Backend> backends = {Backend::kCpu, Backend::kFragment, Backend::kCompute};
-  std::ranges::stable_partition(backends, [chosen](Backend backend) { return backend == chosen; });
+  std::stable_partition(backends.begin(), backends.end(),
+                        [chosen](Backend backend) { return backend == chosen; });
   std::vector<Outcome> outcomes;
   for (const Backend backend : backends) {
     DeviceOptions each = options;
@@ -160,7 +161,7 @@ void print_results(const KernelCall& call, const std::vector<Outcome>& outcomes)
   }
 }
 
-void write_together(EncodedFiles encoded) {
+void write_together(EncodedFiles&& encoded) {
   // A limit on file sizes or a closed pipe is then an error, which cleans up, and not the end.
   std::signal(SIGXFSZ, SIG_IGN);
   std::signal(SIGPIPE, SIG_IGN);
