@@ -25,6 +25,7 @@ struct QuirkRule {
 constexpr QuirkRule kQuirkRules[] = {
     {Quirk::kLoopCap, "llvmpipe", 26},
     {Quirk::kSlowStorageReads, "llvmpipe", kNotFixed},
+    {Quirk::kReadsOvertakeDraws, "llvmpipe", kNotFixed},
     {Quirk::kWrongTimers, "llvmpipe", kNotFixed},
     {Quirk::kOneGibSlabs, "zink", kNotFixed},
     {Quirk::kOneGibSlabs, "softpipe", kNotFixed},
@@ -247,6 +248,8 @@ std::string_view symptom(Quirk quirk) {
       return "a storage block reads several times slower than a texture buffer";
     case Quirk::kUnorderedPixelPacks:
       return "copies from textures into one buffer may overtake each other";
+    case Quirk::kReadsOvertakeDraws:
+      return "a texture that was sampled and then drawn to may be read back before the draw ends";
     case Quirk::kWrongTimers:
       return "timer queries may leave out most of the work";
     case Quirk::kOneGibSlabs:

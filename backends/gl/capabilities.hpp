@@ -58,6 +58,7 @@ struct Features {
 };
 
 enum class Quirk : std::uint8_t {
+  kReadsOvertakeDraws,
   kLoopCap,
   kSlowStorageReads,
   kOneGibSlabs,

@@ -4,17 +4,18 @@
 
 namespace runnel::gl {
 
-Fence Fences::insert(const State& state) {
+Fence Fences::insert(State& state) {
   const Fence previous = last_passed_ + pending_.size();
   (void)passed(state, previous, false);  // Frees the ones that nobody asks about.
   GLsync sync = state.gl().FenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
   state.check("set a fence");
   pending_.push_back(sync);
+  state.note_fence_set();
   state.gl().Flush();
   return previous + 1;
 }
 
-bool Fences::passed(const State& state, Fence fence, bool wait) {
+bool Fences::passed(State& state, Fence fence, bool wait) {
   constexpr GLuint64 kSecond = 1'000'000'000;
   while (last_passed_ < fence) {
     const GLenum status = state.gl().ClientWaitSync(pending_.front(), 0, wait ? kSecond : 0);
@@ -26,6 +27,7 @@ bool Fences::passed(const State& state, Fence fence, bool wait) {
       state.gl().DeleteSync(pending_.front());
       pending_.pop_front();
       ++last_passed_;
+      state.note_fence_passed();
       read_passed_timestamps(state);
     } else if (!wait) {
       return false;

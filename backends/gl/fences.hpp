@@ -11,9 +11,9 @@ namespace runnel::gl {
 /// Every call needs the context current.
 class Fences {
  public:
-  [[nodiscard]] Fence insert(const State& state);
+  [[nodiscard]] Fence insert(State& state);
   /// See Driver::passed.
-  [[nodiscard]] bool passed(const State& state, Fence fence, bool wait);
+  [[nodiscard]] bool passed(State& state, Fence fence, bool wait);
   /// See Driver::timestamp.
   [[nodiscard]] std::shared_ptr<const std::int64_t> timestamp(const State& state);
   /// Deletes those that remain, when the device closes.

@@ -51,7 +51,12 @@ GlSlab::GlSlab(State& state, const SlabShape& shape, const ByteRange& range)
       bytes_(range.bytes) {}
 
 GlSlab::GlSlab(State& state, const SlabShape& shape, GLuint view)
-    : Slab(shape), state_(state), gl_(state.gl()), format_(texel_format(shape.texel_bytes)), texture_(view) {
+    : Slab(shape),
+      state_(state),
+      gl_(state.gl()),
+      format_(texel_format(shape.texel_bytes)),
+      texture_(view),
+      is_view_(true) {
   set_filters();
 }
 
@@ -139,6 +144,7 @@ void GlSlab::clear() {
     constexpr GLuint kZeros[4] = {};
     state_.bind_draw_framebuffer(framebuffer());
     gl_.ClearBufferuiv(GL_COLOR, 0, kZeros);
+    note_drawn();
   } else if (state_.caps().features.clear_buffer) {
     gl_.BindBuffer(GL_COPY_WRITE_BUFFER, buffer_);
     // By words, whatever the texel: llvmpipe copies any wider value piece by piece.
@@ -159,7 +165,12 @@ void GlSlab::write_pixels(const Rect& rect, const void* pixels, std::size_t row_
                     GL_UNSIGNED_INT, pixels);
 }
 
+void GlSlab::wait_for_draws() {
+  state_.wait_for_draws(is_view_ ? UINT64_MAX : std::exchange(drawn_before_, 0));
+}
+
 void GlSlab::read_pixels(const Rect& rect, void* pixels, std::size_t row_bytes) {
+  wait_for_draws();
   state_.bind_read_framebuffer(framebuffer());
   gl_.PixelStorei(GL_PACK_ROW_LENGTH, rect.height == 1 ? 0 : static_cast<GLint>(row_bytes / format_.bytes));
   gl_.ReadPixels(rect.x, rect.y, rect.width, rect.height, format_.channels, GL_UNSIGNED_INT, pixels);
@@ -256,6 +267,7 @@ void GlSlab::copy_between_buffers(const Rect& rect, GlSlab& to, std::int32_t x, 
 }
 
 void GlSlab::copy_to(const Rect& rect, GlSlab& to, std::int32_t x, std::int32_t y) {
+  wait_for_draws();
   if (is_buffer() && to.is_buffer()) {
     copy_between_buffers(rect, to, x, y);
   } else if (is_buffer()) {

@@ -60,6 +60,9 @@ class GlSlab final : public Slab {
   /// Has the texture as its only target, and is made on first use. Not for a buffer.
   [[nodiscard]] GLuint framebuffer();
 
+  /// For those who draw to it.
+  void note_drawn() { drawn_before_ = state_.next_fence(); }
+
   void clear();
   void upload(const Rect& rect, const std::byte* data, std::size_t row_bytes);
   void download(const Rect& rect, std::byte* data, std::size_t row_bytes);
@@ -73,6 +76,7 @@ class GlSlab final : public Slab {
   void allocate_buffer();
   void bind_texture_for_edit();
   void set_filters();
+  void wait_for_draws();
   void release() noexcept;
 
   /// `pixels` is host memory, or an offset if a pixel buffer is bound.
@@ -96,6 +100,8 @@ class GlSlab final : public Slab {
   GLuint buffer_ = 0;
   GLuint texture_ = 0;
   GLuint framebuffer_ = 0;
+  std::uint64_t drawn_before_ = 0;  ///< The first fence after the last draw that may still be running.
+  bool is_view_ = false;            ///< Others may draw to its texture unseen.
   bool foreign_buffer_ = false;
   bool persistent_ = false;      ///< The buffer can stay mapped while the device uses it.
   std::byte* mapped_ = nullptr;  ///< All of the buffer, while it is mapped for the application.

@@ -238,6 +238,9 @@ void State::bind_storage_block(int binding, const GlSlab& slab, std::int64_t off
 }
 
 void State::bind_targets(std::span<GlSlab* const> slabs) {
+  for (GlSlab* slab : slabs) {
+    slab->note_drawn();
+  }
   if (slabs.size() == 1) {
     bind_draw_framebuffer(slabs[0]->framebuffer());
     return;
@@ -330,6 +333,12 @@ bool State::any_fragment_survives(const std::function<void()>& draws) {
 void State::dispatch(std::uint32_t groups_x, std::uint32_t groups_y, std::uint32_t groups_z) {
   gl_.DispatchCompute(groups_x, groups_y, groups_z);
   check("dispatch");
+}
+
+void State::wait_for_draws(std::uint64_t before_fence) const {
+  if (before_fence > passed_fence_ && caps_.has(Quirk::kReadsOvertakeDraws)) {
+    gl_.Finish();
+  }
 }
 
 void State::publish_shader_writes() {

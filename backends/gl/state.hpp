@@ -86,6 +86,13 @@ class State {
   /// Notes work that may still be running when a later pass writes an image or a storage block.
   void note_queued_work() { queued_work_ = true; }
 
+  /// Call it before reading back or copying a texture that was last drawn to before this fence. See
+  /// Quirk::kReadsOvertakeDraws.
+  void wait_for_draws(std::uint64_t before_fence = UINT64_MAX) const;
+  [[nodiscard]] std::uint64_t next_fence() const { return next_fence_; }
+  void note_fence_set() { ++next_fence_; }
+  void note_fence_passed() { ++passed_fence_; }
+
   /// While the context cannot be taken nothing is deleted, since the same names would reach another context's
   /// objects. The context is told of them.
   void set_unreachable(bool unreachable) noexcept { unreachable_ = unreachable; }
@@ -138,6 +145,8 @@ class State {
   std::vector<GLuint> textures_;
   std::vector<ImageBinding> images_;
   std::vector<BlockBinding> blocks_;
+  std::uint64_t next_fence_ = 1;
+  std::uint64_t passed_fence_ = 0;
   bool queued_work_ = false;
   bool unreachable_ = false;
 };

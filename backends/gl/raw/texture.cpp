@@ -241,6 +241,7 @@ void NaturalTexture::require_storable() {
 
 void NaturalTexture::store(const ByteRange& bytes) {
   const NaturalFormat stored = stored_format();
+  state_.wait_for_draws();
   const PixelBufferScope scope(gl_, GL_PIXEL_PACK_BUFFER, bytes);
   if (state_.caps().gles()) {
     const BriefFramebuffer framebuffer(state_);

@@ -42,6 +42,7 @@ void bind_surface(State& state, const Surface& surface) {
 void read_surface(State& state, const Surface& surface, const PixelFormat& as, const ByteRange& to) {
   const Functions& gl = state.gl();
   const Box box = box_of(surface);
+  state.wait_for_draws();
   const PixelBuffer buffer(gl, GL_PIXEL_PACK_BUFFER, to.buffer);
   if (is_read_through_framebuffer(state.caps(), surface)) {
     for (GLint z = 0; z < box.extents[2]; ++z) {
