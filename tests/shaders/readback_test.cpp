@@ -25,10 +25,10 @@ TEST_CASE("a stream that was read and then overwritten comes back with its new v
       const auto value = static_cast<float>(round);
       streams[0].upload(std::vector<float>(streams[0].size(), -1));
       streams[1].upload(std::vector<float>(streams[1].size(), value));
-      add_one(1, 3);
       add_one(0, 2);
       add_one(1, 0);
       add_one(1, 3);
+      add_one(1, 2);
       stale += streams[0].to_vector().back() != value + 1 ? 1 : 0;
     }
     CHECK(stale == 0);
