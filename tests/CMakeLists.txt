@@ -119,3 +119,14 @@ add_test(NAME "differential: a thousand more cases" COMMAND test_differential)
 set_tests_properties(
   "differential: a thousand more cases"
   PROPERTIES LABELS long TIMEOUT 3600 ENVIRONMENT "RUNNEL_DIFFERENTIAL_FIRST=1000;RUNNEL_DIFFERENTIAL_COUNT=1000")
+
+# The algorithms again, in another environment.
+function(runnel_add_long_algorithms title)
+  add_test(NAME "algorithms: ${title}" COMMAND test_algorithms)
+  set_tests_properties("algorithms: ${title}" PROPERTIES LABELS long TIMEOUT 3600 ENVIRONMENT "${ARGN}")
+endfunction()
+runnel_add_long_algorithms("under every setup, and above 2^24 elements" RUNNEL_TEST_THOROUGH=1)
+runnel_add_long_algorithms("on OpenGL 3.3" RUNNEL_TEST_BACKENDS=fragment MESA_GL_VERSION_OVERRIDE=3.3
+                           MESA_GLSL_VERSION_OVERRIDE=330)
+runnel_add_long_algorithms("on OpenGL ES 3.0" RUNNEL_TEST_BACKENDS=fragment RUNNEL_API=gles
+                           MESA_GLES_VERSION_OVERRIDE=3.0)
