@@ -31,7 +31,7 @@ constexpr const char* kPlainProduct = R"(
 )";
 
 Floats small_numbers(std::size_t count, unsigned seed) {
-  std::minstd_rand random(seed);
+  std::mt19937 random(seed);
   Floats numbers(count);
   std::ranges::generate(numbers, [&] { return static_cast<float>(static_cast<int>(random() % 5) - 2); });
   return numbers;

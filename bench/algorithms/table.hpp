@@ -16,13 +16,13 @@ namespace runnel::bench {
 struct Bench {
   std::vector<Device> devices;  ///< Fragment, compute and the CPU, of those that open.
   std::string filter{};         ///< Only rows whose name contains it run.
-  std::string only{};           ///< If not empty, only the columns whose heading it contains run.
+  std::string only{};           ///< If not empty, only these columns run, with commas between.
   int rounds = 5;
   bool small = false;  ///< Sizes that only show that everything works.
 
   [[nodiscard]] bool wants(const std::string& row) const { return row.find(filter) != std::string::npos; }
   [[nodiscard]] bool wants_column(const std::string& column) const {
-    return only.empty() || only.find(column) != std::string::npos;
+    return only.empty() || ("," + only + ",").find("," + column + ",") != std::string::npos;
   }
 };
 
