@@ -126,7 +126,7 @@ TEST_CASE("truncated and altered entries of each kind are made again") {
       }
       scene.run_right();
       for (const auto& [path, bytes] : damaged) {
-        CHECK_MESSAGE((read_file(path) != bytes), path.string());
+        CHECK((read_file(path) != bytes));
       }
     }
   }
