@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "kernels/bitwise.hpp"
 #include "kernels/fft/program.hpp"
 #include "kernels/library.hpp"
 
@@ -131,8 +132,10 @@ AnyStream shift(const AnyStream& input, const std::vector<int>& axes, bool back)
   for (const int axis : checked_axes(axes, shape)) {
     by[axis] = (shape[axis] + (back ? 0 : 1)) / 2;
   }
-  const Module module = library_module("fft/shift.br").specialise(Specialisation().type("T", input.type()));
-  module["fft_shift"](x_first_vector(by, 0), input, result);
+  algorithms::move_bitwise(input, result, [&](const AnyStream& from, const AnyStream& to) {
+    const Module module = library_module("fft/shift.br").specialise(Specialisation().type("T", from.type()));
+    module["fft_shift"](x_first_vector(by, 0), from, to);
+  });
   return result;
 }
 

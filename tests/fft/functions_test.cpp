@@ -124,6 +124,9 @@ TEST_CASE("fftshift centres frequency 0, and ifftshift undoes it at odd lengths"
     CHECK(fftshift(grid, {-1}).to_vector() == std::vector{2, 0, 1, 5, 3, 4});
     CHECK(ifftshift(fftshift(grid)).to_vector() == grid.to_vector());
   }
+  const half odd_nan{0x7C01};
+  CHECK(fftshift(interpreter_device().upload(std::vector{odd_nan, half{1}})).to_vector() ==
+        std::vector{half{1}, odd_nan});
 }
 
 TEST_CASE("convolution and correlation agree with direct sums in every mode") {
