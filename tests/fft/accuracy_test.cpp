@@ -181,6 +181,23 @@ TEST_CASE("in full: large sizes" * doctest::skip()) {
   }
 }
 
+TEST_CASE("in full: the largest radices of compute, and whatever its tuner chooses" * doctest::skip()) {
+  const Device device = Device::open({.backend = Backend::kCompute});
+  {
+    const Pinned pinned(device, {{"fft.radix", 64}, {"fft.width", 1}});
+    check_case(device, {{2, 64 * 35}, {1}});
+  }
+  {
+    const Pinned pinned(device, {{"fft.radix", 16}, {"fft.shared_radix", 256}, {"fft.group_size", 128}});
+    check_case(device, {{256 * 120}, {}, 2, true});
+  }
+  const auto rows = device.stream<std::complex<float>>({256, 16});
+  CHECK(
+      tune_fft(rows, rows, FftDirection::kForward, {.axes = {1}}, {.max_seconds = 8, .save = false}).trials >
+      0);
+  check_case(device, {{256, 16}, {1}});
+}
+
 TEST_CASE("in full: random cases under every setup and tunable" * doctest::skip()) {
   for_each_setup(4, [](const Device& device, Random& random) {
     const Pinned pinned(device, {{"fft.radix", 4 << random.between(0, 1)},
