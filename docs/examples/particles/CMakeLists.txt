@@ -1,3 +1,4 @@
+find_package(glfw3 QUIET)
 runnel_add_gl_example(particles)
 
 # The counts are primes, on each side of where the sort takes wider digits.
