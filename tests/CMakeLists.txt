@@ -92,6 +92,8 @@ add_subdirectory(${PROJECT_SOURCE_DIR}/docs/examples/opengl opengl)
 add_subdirectory(${PROJECT_SOURCE_DIR}/docs/examples/particles particles)
 runnel_add_suite(sharing OpenGL::OpenGL OpenGL::EGL)
 runnel_add_profile(sharing 3.3 3.0 --source-file-exclude=*/buffer_test.cpp --test-case-exclude=*usual\ format*)
+add_test(NAME "sharing: a long buffer on softpipe" COMMAND test_sharing "--test-case=a kernel reads the far end*")
+set_property(TEST "sharing: a long buffer on softpipe" PROPERTY ENVIRONMENT GALLIUM_DRIVER=softpipe)
 add_test(NAME "sharing: with each backend on each API" COMMAND test_sharing)
 set_tests_properties("sharing: with each backend on each API" PROPERTIES LABELS long ENVIRONMENT RUNNEL_TEST_ALL_CONTEXTS=1)
 

@@ -29,6 +29,7 @@ constexpr QuirkRule kQuirkRules[] = {
     {Quirk::kWrongTimers, "llvmpipe", kNotFixed},
     {Quirk::kOneGibSlabs, "zink", kNotFixed},
     {Quirk::kOneGibSlabs, "softpipe", kNotFixed},
+    {Quirk::kShortTextureBuffers, "softpipe", kNotFixed},
     {Quirk::kUnorderedPixelPacks, "zink", kNotFixed},
 };
 
@@ -128,7 +129,8 @@ Limits read_limits(const Capabilities& caps, const ContextQueries& context) {
     lower(limits.texture_side, least(GL_MAX_RECTANGLE_TEXTURE_SIZE));
   }
   if (caps.features.texture_buffers) {
-    limits.texture_buffer_texels = least(GL_MAX_TEXTURE_BUFFER_SIZE);
+    limits.texture_buffer_texels =
+        caps.has(Quirk::kShortTextureBuffers) ? 1 << 15 : least(GL_MAX_TEXTURE_BUFFER_SIZE);
   }
   if (!caps.features.compute) {
     return limits;
@@ -252,6 +254,8 @@ std::string_view symptom(Quirk quirk) {
       return "a texture that was sampled and then drawn to may be read back before the draw ends";
     case Quirk::kWrongTimers:
       return "timer queries may leave out most of the work";
+    case Quirk::kShortTextureBuffers:
+      return "a texture buffer repeats after 32768 texels";
     case Quirk::kOneGibSlabs:
       return "allocations above 1 GiB fail";
   }

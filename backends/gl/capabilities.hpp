@@ -62,6 +62,7 @@ enum class Quirk : std::uint8_t {
   kLoopCap,
   kSlowStorageReads,
   kOneGibSlabs,
+  kShortTextureBuffers,
   kUnorderedPixelPacks,
   kWrongTimers
 };

@@ -78,6 +78,16 @@ TEST_CASE("a wrapped buffer may span several slabs") {
   });
 }
 
+TEST_CASE("a kernel reads the far end of a long buffer") {
+  in_context(Profile::kCore, {.backend = Backend::kFragment}, [](const Device& device) {
+    constexpr std::int64_t kTexels = 40'000;  // Past where softpipe's texture buffers repeat.
+    const auto wrapped = gl::wrap_buffer<float4>(device, new_buffer(steps(4 * kTexels)), {kTexels});
+    const auto doubled = device.stream<float4>({kTexels});
+    sharing_kernels()["twice4"](wrapped, doubled);
+    CHECK(floats_of(doubled) == steps(4 * kTexels, 0, 2));
+  });
+}
+
 TEST_CASE("kernels of every kind work on a wrapped buffer, in place or interleaved") {
   const Module& module = sharing_kernels();
   for_each_context({Profile::kCore, Profile::kEs}, {}, [&](const Device& device) {

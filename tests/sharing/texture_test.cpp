@@ -278,7 +278,7 @@ TEST_CASE("what cannot be wrapped is refused by name") {
     CHECK_THROWS_WITH_AS(gl::acquire(stream), Contains("changed its size"), ArgumentError);
 
     for (const auto& [renderbuffer, cause] :
-         {std::pair{new_renderbuffer(GL_RGBA8, 4, 4, 4), "multisampled"},
+         {std::pair{new_renderbuffer(GL_RGBA8, 4, 4, gl_integer(GL_MAX_SAMPLES)), "multisampled"},
           {new_renderbuffer(GL_DEPTH24_STENCIL8, 4, 4), "depth or stencil"},
           {new_renderbuffer(GL_RGBA8, 0, 0), "no storage"},
           {0, "no renderbuffer"}}) {

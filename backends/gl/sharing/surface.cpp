@@ -156,7 +156,9 @@ SurfaceFramebuffer::SurfaceFramebuffer(State& state, const Surface& surface, GLi
 }
 
 bool is_read_through_framebuffer(const Capabilities& caps, const Surface& surface) {
-  return caps.gles() || surface.target == GL_RENDERBUFFER || (surface.layer && caps.version < 45);
+  // On zink, glGetTextureSubImage gives a pixel buffer the first slice of a 3D texture in place of any other.
+  return caps.gles() || surface.target == GL_RENDERBUFFER ||
+         (surface.layer && (caps.version < 45 || surface.target == GL_TEXTURE_3D));
 }
 
 void set_pixels(const Functions& gl, const Surface& surface, const Box& box, const void* pixels) {
