@@ -20,7 +20,11 @@ Device with_hardware_schedules(const Device& device) {
   settings.limits.hardware_schedules = true;
   for (const std::unique_ptr<Candidate>& candidate : find_candidates(settings)) {
     if (candidate->device_class() == DeviceClass::kSoftwareGl) {
-      return make_device(candidate->open(settings), settings);
+      try {
+        return make_device(candidate->open(settings), settings);
+      } catch (const DeviceError&) {
+        continue;  // RUNNEL_API may name the other API.
+      }
     }
   }
   throw DeviceError("there is no software GL device");
