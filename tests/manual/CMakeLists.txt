@@ -28,5 +28,6 @@ function(runnel_add_manual_test page)
                PROPERTY ENVIRONMENT RUNNEL_BACKEND=compute RUNNEL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
 endfunction()
 
+runnel_add_manual_test(algorithms)
 runnel_add_manual_test(sorting)
 runnel_add_manual_test(algebra)
