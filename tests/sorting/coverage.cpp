@@ -19,8 +19,12 @@ void run_on(const std::string& name, const Device& device, const DeviceTest& tes
 }
 
 void for_setups(std::initializer_list<std::string_view> names, const DeviceTest& test) {
+  const char* const thorough = std::getenv("RUNNEL_TEST_THOROUGH");
+  const bool names_one = thorough != nullptr && std::ranges::count(setups(), thorough, &Setup::name) > 0;
   for (const Setup& setup : setups()) {
-    if (is_thorough() ? setup.name != "interpreter" : std::ranges::count(names, setup.name) > 0) {
+    if (names_one       ? setup.name == thorough
+        : is_thorough() ? setup.name != "interpreter"
+                        : std::ranges::count(names, setup.name) > 0) {
       run_on(setup.name, setup.device, test);
     }
   }

@@ -1,7 +1,7 @@
 #pragma once
 
 // The tests of sorting and algebra cover each form of each algorithm. With RUNNEL_TEST_THOROUGH set, each
-// case runs under every setup.
+// case runs under every setup, or under the one that it names.
 
 #include <cstdlib>
 #include <functional>
