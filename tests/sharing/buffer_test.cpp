@@ -256,7 +256,8 @@ TEST_CASE("any stream is a vertex buffer, which follows its later values") {
   };
   on_gl_and_gles([&](const Device& device) {
     for (const auto& [type, shape, begin, end] : cases) {
-      INFO(to_string(type));
+      const std::string name = to_string(type);
+      INFO(name);
       const std::size_t bytes = device.stream(type, shape).size() * type.size;
       const AnyStream stream = stream_of(device, type, shape, patterned(bytes, 1));
       const AnyStream view = stream.view(begin, end);
