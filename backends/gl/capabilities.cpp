@@ -30,6 +30,7 @@ constexpr QuirkRule kQuirkRules[] = {
     {Quirk::kOneGibSlabs, "zink", kNotFixed},
     {Quirk::kOneGibSlabs, "softpipe", kNotFixed},
     {Quirk::kShortTextureBuffers, "softpipe", kNotFixed},
+    {Quirk::kFirstLaneIndexesStores, "softpipe", kNotFixed},
     {Quirk::kUnorderedPixelPacks, "zink", kNotFixed},
 };
 
@@ -254,6 +255,8 @@ std::string_view symptom(Quirk quirk) {
       return "a texture that was sampled and then drawn to may be read back before the draw ends";
     case Quirk::kWrongTimers:
       return "timer queries may leave out most of the work";
+    case Quirk::kFirstLaneIndexesStores:
+      return "four invocations store to a local array at the index of the first";
     case Quirk::kShortTextureBuffers:
       return "a texture buffer repeats after 32768 texels";
     case Quirk::kOneGibSlabs:

@@ -63,6 +63,7 @@ enum class Quirk : std::uint8_t {
   kSlowStorageReads,
   kOneGibSlabs,
   kShortTextureBuffers,
+  kFirstLaneIndexesStores,
   kUnorderedPixelPacks,
   kWrongTimers
 };

@@ -6,6 +6,9 @@ doctest_discover_tests(test_sorting TEST_PREFIX "sorting: ")
 runnel_add_profile(sorting 3.3 3.0 "--test-case=floats order*,doubles sort*,the algebra runs on small*")
 set_property(TEST "sorting: on OpenGL 3.3 and OpenGL ES 3.0" APPEND PROPERTY ENVIRONMENT RUNNEL_TEST_BACKENDS=fragment)
 
+add_test(NAME "sorting: on softpipe" COMMAND test_sorting "--test-case=the two zeros*,sort_by*")
+set_property(TEST "sorting: on softpipe" PROPERTY ENVIRONMENT GALLIUM_DRIVER=softpipe RUNNEL_TEST_BACKENDS=compute)
+
 # The whole suite, with the given variables set.
 function(runnel_add_long_sorting_test title)
   add_test(NAME "sorting: ${title}" COMMAND test_sorting)

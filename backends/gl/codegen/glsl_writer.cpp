@@ -283,6 +283,18 @@ class Writer {
                      is_texel ? "uvec4" : name_of(instruction.type), at, expression));
   }
 
+  void write_array_store(const Instruction& store) {
+    const ir::Array& array = code_.arrays[store.slot];
+    const Value index = store.operands().back();
+    if (array.shared || code_[index].op == Op::kConstant || !caps_.has(Quirk::kFirstLaneIndexesStores)) {
+      return line(fmt::format("{} {} = {};", if_in_range(store), array_item(store), name(store.args[0])));
+    }
+    for (std::int32_t item = 0; item < array.length; ++item) {
+      line(fmt::format("a{0}[{1}] = {2} == {1} ? {3} : a{0}[{1}];", store.slot, item, name(index),
+                       name(store.args[0])));
+    }
+  }
+
   void write_array_atomic(Value at) {
     const Instruction& instruction = code_[at];
     const auto operation = static_cast<ir::Atomic>(instruction.bits);
@@ -310,8 +322,7 @@ class Writer {
         define(at, array_item(instruction));
         break;
       case Op::kArrayStore:
-        line(fmt::format("{} {} = {};", if_in_range(instruction), array_item(instruction),
-                         name(instruction.args[0])));
+        write_array_store(instruction);
         break;
       case Op::kArrayAtomic:
         write_array_atomic(at);
