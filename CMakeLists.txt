@@ -8,6 +8,7 @@ project(
 option(RUNNEL_BUILD_TESTS "Build the tests" OFF)
 option(RUNNEL_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 option(RUNNEL_WERROR "Treat warnings as errors" OFF)
+option(RUNNEL_UNITY_BUILD "Compile each folder as one file, which halves a full build" ON)
 
 include(tools/cmake/BuildSettings.cmake)
 include(tools/cmake/RunnelBrook.cmake)

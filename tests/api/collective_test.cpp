@@ -13,7 +13,7 @@ using namespace runnel::test;
 
 namespace {
 
-const Kernel& kernel(std::string_view name) {
+const Kernel& collective_kernel(std::string_view name) {
   static const Module module = compile(R"(
     reduce void add(uint v<>, reduce uint total<>) { total += v; }
     reduce void sum(float v<>, reduce float total<>) { total += v; }
@@ -68,7 +68,7 @@ TEST_CASE("a reduction into a variable") {
   for_each_setup(2, [](const Device& device, Random& random) {
     const Words values = random_words(device, random, random_shape(random));
     std::uint32_t total = 99;
-    kernel("add")(values.stream(), total);
+    collective_kernel("add")(values.stream(), total);
     CHECK_MESSAGE(total == fold(values, 0U, std::plus()), to_string(values.shape()));
   });
 }
@@ -78,7 +78,7 @@ TEST_CASE("a reduction into a stream or a view folds each block") {
     const Words values = random_words(device, random, random_shape(random));
     const Words totals = random_words(device, random, random_divisors(random, values.shape()));
     INFO("from ", to_string(values.shape()));
-    kernel("add")(values.stream(), totals.stream());
+    collective_kernel("add")(values.stream(), totals.stream());
     expect_blocks(values, totals, 0U, std::plus());
     totals.check();
   });
@@ -89,11 +89,11 @@ TEST_CASE("a reduction that does not commute keeps row-major order") {
     const Mirror<uint2> maps = random_maps(device, random, random_shape(random));
     INFO("from ", to_string(maps.shape()));
     uint2 composed;
-    kernel("then")(maps.stream(), composed);
+    collective_kernel("then")(maps.stream(), composed);
     CHECK((composed == fold(maps, uint2{1, 0}, then)));
 
     const Mirror<uint2> blocks = random_maps(device, random, random_divisors(random, maps.shape()));
-    kernel("then")(maps.stream(), blocks.stream());
+    collective_kernel("then")(maps.stream(), blocks.stream());
     expect_blocks(maps, blocks, uint2{1, 0}, then);
     blocks.check();
   });
@@ -106,7 +106,7 @@ TEST_CASE("a float sum is as accurate as a pairwise one") {
   for (const Device& device : test_devices()) {
     INFO(label(device));
     float total = 0;
-    kernel("sum")(device.upload(tenths), total);
+    collective_kernel("sum")(device.upload(tenths), total);
     CHECK(std::abs(total - exact) <= exact * std::log2(tenths.size()) * 0x1p-24);
   }
 }
@@ -128,7 +128,7 @@ TEST_CASE("vout keeps the order of elements and of pushes") {
       expected.push_back(INFINITY);
     }
     Stream<float> pushed = device.stream<float>({1});
-    kernel("repeat")(values.stream(), pushed);
+    collective_kernel("repeat")(values.stream(), pushed);
     CHECK_MESSAGE(pushed.to_vector() == expected, to_string(values.shape()));
   });
 }
@@ -144,7 +144,7 @@ TEST_CASE("a scatter writes where it is told, and nowhere else") {
     });
     const Mirror<int2> p(device, r.shape(), [next = places.begin()]() mutable { return *next++; });
     try {
-      kernel("place")(values.stream(), p.stream(), r.stream());
+      collective_kernel("place")(values.stream(), p.stream(), r.stream());
       for_each_index(r.shape(), [&](const Index& at) {
         if (values[at] % 4 != 0) {
           r[{p[at].y, p[at].x}] = values[at];

@@ -8,7 +8,7 @@ using namespace runnel::test;
 
 namespace {
 
-const Kernel& kernel(std::string_view name) {
+const Kernel& map_kernel(std::string_view name) {
   static const Module module = compile(R"(
     kernel void blend(uint k, uint a<>, uint b<>, out uint r<>) { r = a * 3u + b + k; }
     kernel void locate(uint a<>, out uint r<>, out float4 from<>) { r = a; from = indexof(a); }
@@ -41,7 +41,7 @@ Index resample(const Index& at, const Shape& output, const Shape& input) {
 }
 
 void blend(std::uint32_t k, const Words& a, const Words& b, const Words& r) {
-  kernel("blend")(k, a.stream(), b.stream(), r.stream());
+  map_kernel("blend")(k, a.stream(), b.stream(), r.stream());
   r.expect([&](const Index& at) {
     return a[resample(at, r.shape(), a.shape())] * 3 + b[resample(at, r.shape(), b.shape())] + k;
   });
@@ -108,7 +108,7 @@ TEST_CASE("inputs are replicated and strided, and indexof gives their own positi
     const Words a = random_words(device, random, shapes.first);
     const Words r = random_words(device, random, shapes.second);
     const Mirror<float4> from(device, r.shape(), [] { return float4{}; });
-    kernel("locate")(a.stream(), r.stream(), from.stream());
+    map_kernel("locate")(a.stream(), r.stream(), from.stream());
     r.expect([&](const Index& at) { return a[resample(at, r.shape(), a.shape())]; });
     from.expect([&](const Index& at) {
       const Index index = resample(at, r.shape(), a.shape());
@@ -134,7 +134,7 @@ TEST_CASE("a gather of any rank clamps each index to its view") {
       return int4{any_index(0), any_index(1), any_index(2), any_index(3)};
     });
     const Words r(device, p.shape(), random_word(random));
-    kernel("look" + std::to_string(rank))(p.stream(), table.stream(), r.stream());
+    map_kernel("look" + std::to_string(rank))(p.stream(), table.stream(), r.stream());
     r.expect([&](const Index& at) {
       const std::int32_t wanted[] = {p[at].x, p[at].y, p[at].z, p[at].w};
       Index index = table.shape();
@@ -154,7 +154,7 @@ TEST_CASE("a stencil may gather from the stream that it writes") {
       return grid[{std::max<std::int64_t>(y, 0), std::clamp<std::int64_t>(x, 0, grid.shape()[1] - 1)}];
     };
     for (int step = 0; step < 2; ++step) {
-      kernel("smear")(grid.stream(), grid.stream());
+      map_kernel("smear")(grid.stream(), grid.stream());
       grid.expect([&](const Index& at) {
         return cell(at[0], at[1] - 1) + 3 * cell(at[0], at[1] + 1) + 5 * cell(at[0] - 1, at[1]);
       });
@@ -168,7 +168,7 @@ TEST_CASE("an output that is not written keeps its value") {
     const Words a = random_words(device, random, random_shape(random));
     const Words r = random_words(device, random, a.shape());
     const bool keeps_odd = random.chance(0.5);
-    kernel(keeps_odd ? "keep_odd" : "drop_odd")(a.stream(), r.stream());
+    map_kernel(keeps_odd ? "keep_odd" : "drop_odd")(a.stream(), r.stream());
     r.expect([&](const Index& at) { return (a[at] % 2 == 1) == keeps_odd ? a[at] : r[at]; });
     r.check();
   });
@@ -184,7 +184,7 @@ TEST_CASE("a launch over a region leaves the rest alone") {
     for (int axis = 0; axis < end.rank(); ++axis) {
       end[axis] += region.shape()[axis];
     }
-    kernel("blend").over(begin, end)(1U, a.stream(), a.stream(), r.stream());
+    map_kernel("blend").over(begin, end)(1U, a.stream(), a.stream(), r.stream());
     region.expect([part = a.view(begin, region.shape())](const Index& at) { return part[at] * 4 + 1; });
     r.check();
   });
@@ -203,7 +203,7 @@ TEST_CASE("a kernel may have more outputs than draw buffers, one of them its inp
     for (const Words& output : outputs) {
       arguments.push_back(Argument::of(output.stream()));
     }
-    kernel("fan").call(arguments);
+    map_kernel("fan").call(arguments);
     outputs[0].expect([&](const Index& at) { return a[at]; });
     for (std::uint32_t index = 0; index < 10; ++index) {
       outputs[index].expect([&](const Index& at) { return outputs[0][at] + index; });
@@ -234,7 +234,7 @@ TEST_CASE("a new stream holds zeros, also in storage that was used before") {
     Words(device, shape, random_word(random)).check();
     const Stream<std::uint32_t> fresh = device.stream<std::uint32_t>(shape);
     const Stream<std::uint32_t> result = device.stream<std::uint32_t>(shape);
-    kernel("blend")(5U, fresh, fresh, result);
+    map_kernel("blend")(5U, fresh, fresh, result);
     CHECK(result.to_vector() == std::vector<std::uint32_t>(result.size(), 5));
     CHECK(fresh.to_vector() == std::vector<std::uint32_t>(fresh.size()));
   });
@@ -247,7 +247,7 @@ TEST_CASE("fragment and compute take turns on the same streams") {
     }
     const Words r(device, random_shape(random), random_word(random));
     for (const char* backend : {"fragment", "compute", "compute", "fragment", "fragment", "compute"}) {
-      kernel("blend").on(backend)(1U, r.stream(), r.stream(), r.stream());
+      map_kernel("blend").on(backend)(1U, r.stream(), r.stream(), r.stream());
       device.flush();
       r.expect([&](const Index& at) { return r[at] * 4 + 1; });
     }

@@ -10,7 +10,7 @@ using namespace runnel::test;
 
 namespace {
 
-const Kernel& kernel(std::string_view name) {
+const Kernel& scale_kernel(std::string_view name) {
   static const Module module = compile(R"(
     kernel void number(out uint r<>) { r = instance().x; }
     kernel void reverse(int last, uint g[], out uint r<>) { r = g[last - instance().x]; }
@@ -45,9 +45,9 @@ TEST_CASE("addresses stay exact beyond 2^24 elements") {
     }
     INFO(label(device));
     const auto numbers = device.stream<std::uint32_t>({kCount});
-    kernel("number")(numbers);
+    scale_kernel("number")(numbers);
     device.flush();
-    kernel("reverse")(kCount - 1, numbers, numbers);
+    scale_kernel("reverse")(kCount - 1, numbers, numbers);
     const std::vector<std::uint32_t> values = numbers.to_vector();
     const std::uint32_t* value = values.data();
     std::int32_t matching = 0;
@@ -56,7 +56,7 @@ TEST_CASE("addresses stay exact beyond 2^24 elements") {
     }
     CHECK(matching == kCount);
     std::uint32_t total = 0;
-    kernel("add")(numbers, total);
+    scale_kernel("add")(numbers, total);
     CHECK(total == static_cast<std::uint32_t>(std::int64_t{kCount} * (kCount - 1) / 2));
   }
 }
@@ -67,7 +67,7 @@ TEST_CASE("rows wider than the widest texture, and more rows than the tallest") 
       INFO(label(device));
       const std::vector<std::uint32_t> values = random_values<std::uint32_t>(count_of(shape), /*seed=*/1);
       const auto stream = device.upload(values, shape);
-      kernel("advance")(5U, stream, stream);
+      scale_kernel("advance")(5U, stream, stream);
       std::vector<std::uint32_t> expected = values;
       for (std::uint32_t& value : expected) {
         value = value * 3 + 5;
@@ -87,7 +87,7 @@ TEST_CASE("a stream may have more slabs than a shader can bind") {
     Random random(1);
     const Words grid(device, {100, 130}, random_word(random));  // 52 slabs
     const auto advance = [](const Words& from, const Words& to) {
-      kernel("advance")(5U, from.stream(), to.stream());
+      scale_kernel("advance")(5U, from.stream(), to.stream());
       to.expect([&](const Index& at) { return from[at] * 3 + 5; });
     };
     advance(grid, grid);
@@ -109,7 +109,7 @@ TEST_CASE("a stream may have more slabs than a shader can bind") {
       std::uint32_t expected = 0;
       for_each_index(grid.shape(), [&](const Index& at) { expected += grid[at]; });
       std::uint32_t total = 0;
-      kernel("add")(grid.stream(), total);
+      scale_kernel("add")(grid.stream(), total);
       CHECK(total == expected);
     } catch (const LaunchError& error) {
       CHECK(error.what() == doctest::Contains("samplers at once"));
@@ -125,12 +125,12 @@ TEST_CASE("eight threads share one device") {
       std::vector<std::uint32_t> expected(1000, id);
       const auto stream = device.upload(expected);
       for (int round = 0; round < 20; ++round) {
-        kernel("advance")(id, stream, stream);
+        scale_kernel("advance")(id, stream, stream);
         for (std::uint32_t& value : expected) {
           value = value * 3 + id;
         }
         std::uint32_t total = 0;
-        kernel("add")(stream, total);
+        scale_kernel("add")(stream, total);
         right += total == expected[0] * 1000 && stream.to_vector() == expected ? 1 : 0;
       }
     };
@@ -165,7 +165,7 @@ TEST_CASE("a loop past the driver's cap gives the right answer or an error") {
       const auto r = device.stream<std::uint32_t>({5});
       const std::uint32_t full = churn(std::int64_t{each.outer} * each.inner);
       try {
-        kernel("churn")(outer, each.inner, r);
+        scale_kernel("churn")(outer, each.inner, r);
         const std::vector<std::uint32_t> results = r.to_vector();
         CHECK(results == std::vector{full, 0U, full, full, churn(each.inner)});
       } catch (const LaunchError& error) {

@@ -20,7 +20,7 @@ constexpr std::uint64_t kConstant = 6;
 /// An input with which the loops below would not end.
 constexpr std::uint64_t kEndless = UINT32_MAX;
 
-ir::Kernel with_body(const std::string& body) {
+ir::Kernel widenable(const std::string& body) {
   return kernel_of("kernel void k(int n, int x<>, int g[], out int r<>) { r = 1; " + body + "}");
 }
 
@@ -91,7 +91,7 @@ constexpr const char* kBodies[] = {
 TEST_CASE("a widened kernel computes what the plain one does for each element that exists") {
   Random random(1);
   for (const char* body : kBodies) {
-    const ir::Kernel plain = with_body(body);
+    const ir::Kernel plain = widenable(body);
     for (const int unroll : {1, 3}) {
       for (const int existing : {kWidth, 2}) {
         INFO(std::string(body), ", unrolled ", unroll, " times, ", existing, " elements");
@@ -113,12 +113,12 @@ TEST_CASE("a widened kernel computes what the plain one does for each element th
 }
 
 TEST_CASE("neighbours share a loop and its gathers where those do not depend on the element") {
-  const ir::Kernel shared = with_body("for (int i = 0; i < n; i++) r += g[i] * x;");
+  const ir::Kernel shared = widenable("for (int i = 0; i < n; i++) r += g[i] * x;");
   CHECK(ir::loop_traits(shared).shares_gathers);
   CHECK_FALSE(ir::loop_traits(shared).diverges);
   CHECK(count_of(widened(shared, kWidth, 1), Op::kGather) == 1);
 
-  const ir::Kernel own = with_body("for (int i = x; i < n; i++) r += g[i];");
+  const ir::Kernel own = widenable("for (int i = x; i < n; i++) r += g[i];");
   CHECK_FALSE(ir::loop_traits(own).shares_gathers);
   CHECK(ir::loop_traits(own).diverges);
   CHECK(count_of(widened(own, kWidth, 1), Op::kGather) == kWidth);

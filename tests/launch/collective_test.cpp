@@ -9,7 +9,7 @@ using namespace runnel::test;
 
 namespace {
 
-const Kernel& kernel(std::string_view name) {
+const Kernel& collective_kernel(std::string_view name) {
   static const Module module = compile(R"(
     reduce void sum(float x<>, reduce float total<>) { total += x; }
 
@@ -43,7 +43,7 @@ TEST_CASE("a sum has the bits of a pairwise one at every fan-in") {
       for (const std::int32_t fan_in : {0, 2, 4, 7, 32, 64}) {
         force_schedule(device, {.fan_in = fan_in});
         float total = 0;
-        kernel("sum")(stream, total);
+        collective_kernel("sum")(stream, total);
         CHECK_MESSAGE(total == pairwise_sum(values), length, " values, fan-in ", fan_in);
       }
     }
@@ -59,7 +59,7 @@ TEST_CASE("each block of a reduction into a stream is summed pairwise") {
   }
   for (const Device& device : test_devices()) {
     const Stream<float> totals = device.stream<float>({2, 3});
-    kernel("sum")(device.upload(values, {2, 3 * kBlock}), totals);
+    collective_kernel("sum")(device.upload(values, {2, 3 * kBlock}), totals);
     CHECK_MESSAGE(totals.to_vector() == expected, label(device));
   }
 }
@@ -69,20 +69,20 @@ TEST_CASE("a mask or written flags that a call could not follow are refused") {
   const Stream<float> values = device.upload(ramp(4));
   const Stream<float> totals = device.stream<float>({4});
   const Stream<std::uint32_t> flags = device.stream<std::uint32_t>({4});
-  CHECK_THROWS_WITH_AS(kernel("sum").with({.mask = flags})(values, totals), doctest::Contains("mask"),
-                       ArgumentError);
-  CHECK_THROWS_AS(kernel("sum").with({.written = flags})(values, totals), ArgumentError);
+  CHECK_THROWS_WITH_AS(collective_kernel("sum").with({.mask = flags})(values, totals),
+                       doctest::Contains("mask"), ArgumentError);
+  CHECK_THROWS_AS(collective_kernel("sum").with({.written = flags})(values, totals), ArgumentError);
   const Stream<std::uint32_t> other = device.stream<std::uint32_t>({4});
-  CHECK_THROWS_WITH_AS(kernel("place").with({.mask = flags})(other, other), doctest::Contains("mask"),
-                       ArgumentError);
-  CHECK_THROWS_WITH_AS(kernel("mark").with({.written = flags})(other, flags),
+  CHECK_THROWS_WITH_AS(collective_kernel("place").with({.mask = flags})(other, other),
+                       doctest::Contains("mask"), ArgumentError);
+  CHECK_THROWS_WITH_AS(collective_kernel("mark").with({.written = flags})(other, flags),
                        doctest::Contains("written flags"), ArgumentError);
 }
 
 TEST_CASE("a vout keeps every push of a loop") {
   for (const Device& device : test_devices()) {
     Stream<float> pushed = device.stream<float>({1});
-    kernel("count_up")(device.upload(Floats{2, 0, 3, 1}), pushed);
+    collective_kernel("count_up")(device.upload(Floats{2, 0, 3, 1}), pushed);
     INFO(label(device));
     CHECK(pushed.to_vector() == Floats{200, 201, 300, 301, 302, 100});
   }

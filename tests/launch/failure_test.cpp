@@ -8,7 +8,7 @@ using namespace runnel::test;
 
 namespace {
 
-const Kernel& kernel(std::string_view name) {
+const Kernel& failure_kernel(std::string_view name) {
   static const Module module = compile(R"(
     kernel void broken(float x<>, out float r<>) { r = x - 7; }
     kernel void next(float x<>, out float r<>) { r = x + 1; }
@@ -118,22 +118,22 @@ constexpr std::string_view kBroken = "kernel 'broken' failed on the cpu backend:
 
 TEST_CASE_FIXTURE(Failing, "a failure passes to its dependants and to nothing else") {
   const Stream<float> other = device.stream<float>({4});
-  kernel("next")(x, x);
-  kernel("broken")(x, t);
-  kernel("next")(t, r);
-  kernel("twice")(x, other);
+  failure_kernel("next")(x, x);
+  failure_kernel("broken")(x, t);
+  failure_kernel("next")(t, r);
+  failure_kernel("twice")(x, other);
   CHECK(Outcome(r).message == kBroken);
   CHECK(Outcome(t).message == kBroken);
   CHECK(x.to_vector() == Floats{1, 2, 3, 4});
   CHECK(other.to_vector() == Floats{2, 4, 6, 8});
   float total = 5;
-  CHECK_THROWS_AS(kernel("sum")(r, total), LaunchError);
+  CHECK_THROWS_AS(failure_kernel("sum")(r, total), LaunchError);
   CHECK(total == 5);
 }
 
 TEST_CASE_FIXTURE(Failing, "an event fails only with what it stands for") {
   const Event before = device.event();
-  kernel("broken")(x, t);
+  failure_kernel("broken")(x, t);
   const Event after = device.event();
   Floats good(4);
   Floats bad(4, -1);
@@ -153,15 +153,15 @@ TEST_CASE_FIXTURE(Failing, "an event fails only with what it stands for") {
 }
 
 TEST_CASE_FIXTURE(Failing, "finish reports a failure once, even if its stream is gone") {
-  kernel("broken")(x, device.stream<float>({4}));
+  failure_kernel("broken")(x, device.stream<float>({4}));
   CHECK_THROWS_WITH_AS(device.finish(), kBroken.data(), LaunchError);
   CHECK_NOTHROW(device.finish());
 }
 
 TEST_CASE_FIXTURE(Failing, "only a full overwrite clears a failure") {
-  kernel("broken")(x, t);
+  failure_kernel("broken")(x, t);
   SUBCASE("a kernel") {
-    kernel("next")(x, t);
+    failure_kernel("next")(x, t);
     CHECK(Outcome(t).values == Floats{1, 2, 3, 4});
   }
   SUBCASE("an upload") {
@@ -169,12 +169,12 @@ TEST_CASE_FIXTURE(Failing, "only a full overwrite clears a failure") {
     CHECK(Outcome(t).values == ramp(4));
   }
   SUBCASE("a view") {
-    kernel("next")(x.view({0}, {2}), t.view({0}, {2}));
+    failure_kernel("next")(x.view({0}, {2}), t.view({0}, {2}));
     CHECK(Outcome(t).message == kBroken);
     CHECK_THROWS_AS(t.view({0}, {2}).upload(ramp(2)), LaunchError);
   }
   SUBCASE("a kernel that keeps old values") {
-    kernel("sometimes")(x, t);
+    failure_kernel("sometimes")(x, t);
     CHECK(Outcome(t).message == kBroken);
   }
 }
@@ -187,10 +187,10 @@ TEST_CASE("whichever step of a driver fails, each stream holds its value or an e
       Failing on;
       const Stream<float> wide = on.device.upload(ramp(6));
       on.fault = {step, host_memory};
-      kernel("next")(on.x, on.x);
-      kernel("twice")(on.x, wide.view({1}, {5}));
-      kernel("next")(on.t, on.r);
-      kernel("next")(on.r, on.r);
+      failure_kernel("next")(on.x, on.x);
+      failure_kernel("twice")(on.x, wide.view({1}, {5}));
+      failure_kernel("next")(on.t, on.r);
+      failure_kernel("next")(on.r, on.r);
       CHECK_NOTHROW(on.device.flush());
       const bool has_struck = std::exchange(on.fault.steps_left, -1) < 0;
       for (const auto& [stream, expected] :

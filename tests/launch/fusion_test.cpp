@@ -12,7 +12,7 @@ using namespace runnel::test;
 
 namespace {
 
-const Kernel& kernel(std::string_view name) {
+const Kernel& fusion_kernel(std::string_view name) {
   static const Module module = compile(R"(
     kernel void twice(float x<>, out float r<>) { r = 2 * x; }
     kernel void next(float x<>, out float r<>) { r = x + 1; }
@@ -57,16 +57,16 @@ std::string standard_error_of(const std::function<void()>& work) {
 }  // namespace
 
 TEST_CASE_FIXTURE(Fusing, "two maps are one pass, and a live intermediate still gets its value") {
-  kernel("twice")(x, t);
-  kernel("next")(t, r);
+  fusion_kernel("twice")(x, t);
+  fusion_kernel("next")(t, r);
   CHECK(r.to_vector() == Floats{1, 3, 5, 7});
   CHECK(t.to_vector() == Floats{0, 2, 4, 6});
   CHECK(record->passes == Texts{"twice + next"});
 }
 
 TEST_CASE_FIXTURE(Fusing, "an intermediate without a handle is never stored") {
-  kernel("twice")(x, t);
-  kernel("next")(t, r);
+  fusion_kernel("twice")(x, t);
+  fusion_kernel("next")(t, r);
   t = {};
   CHECK(r.to_vector() == Floats{1, 3, 5, 7});
   CHECK(counts->allocations == 2);
@@ -74,26 +74,26 @@ TEST_CASE_FIXTURE(Fusing, "an intermediate without a handle is never stored") {
 
 TEST_CASE_FIXTURE(Fusing, "an intermediate without a handle is stored for a later launch that reads it") {
   const Stream<float> other = zeros();
-  kernel("twice")(x, t);
-  kernel("next")(t, r);
-  kernel("next")(x, x);
-  kernel("next")(t.view({1}, {3}), other.view({0}, {2}));
+  fusion_kernel("twice")(x, t);
+  fusion_kernel("next")(t, r);
+  fusion_kernel("next")(x, x);
+  fusion_kernel("next")(t.view({1}, {3}), other.view({0}, {2}));
   t = {};
   CHECK(other.to_vector() == Floats{3, 5, 0, 0});
   CHECK(record->passes == Texts{"twice + next", "next", "next"});
 }
 
 TEST_CASE_FIXTURE(Fusing, "an intermediate that is partly overwritten later keeps the rest") {
-  kernel("twice")(x, t);
-  kernel("next")(t, r);
-  kernel("next")(x.view({0}, {1}), t.view({0}, {1}));
+  fusion_kernel("twice")(x, t);
+  fusion_kernel("next")(t, r);
+  fusion_kernel("next")(x.view({0}, {1}), t.view({0}, {1}));
   CHECK(t.to_vector() == Floats{1, 2, 4, 6});
 }
 
 TEST_CASE_FIXTURE(Fusing, "fused calls in place see the data from before each") {
-  kernel("twice")(x, t);
-  kernel("add")(t, x, x);
-  kernel("add")(x, t, t);
+  fusion_kernel("twice")(x, t);
+  fusion_kernel("add")(t, x, x);
+  fusion_kernel("add")(x, t, t);
   CHECK(x.to_vector() == Floats{0, 3, 6, 9});
   CHECK(t.to_vector() == Floats{0, 5, 10, 15});
   CHECK(counts->passes == 1);
@@ -103,16 +103,16 @@ TEST_CASE_FIXTURE(Fusing, "a map joins the first pass of a reduction") {
   const Stream<float> total = device.stream<float>({1});
   {
     const Stream<float> doubled = device.stream<float>({256});
-    kernel("twice")(device.upload(ramp(256)), doubled);
-    kernel("sum")(doubled, total);
+    fusion_kernel("twice")(device.upload(ramp(256)), doubled);
+    fusion_kernel("sum")(doubled, total);
   }
   CHECK(total.to_vector() == Floats{255 * 256});
   CHECK(record->passes == Texts{"twice + sum", "sum"});
 }
 
 TEST_CASE_FIXTURE(Fusing, "a cheap map joins a gather, which still clamps") {
-  kernel("next")(x, t);
-  kernel("beside")(t, t);
+  fusion_kernel("next")(x, t);
+  fusion_kernel("beside")(t, t);
   CHECK(t.to_vector() == Floats{3, 4, 6, 7});
   CHECK(record->passes == Texts{"next + beside"});
 }
@@ -121,22 +121,22 @@ TEST_CASE_FIXTURE(Fusing, "narrow types round between fused kernels") {
   SUBCASE("half") {
     const Stream<half> between = device.stream<half>({4});
     x.upload(Floats{1024.5F, 1025.5F, 0.5F, 40000});
-    kernel("twice")(x, between);
-    kernel("next")(between, r);
+    fusion_kernel("twice")(x, between);
+    fusion_kernel("next")(between, r);
     CHECK(r.to_vector() == Floats{2049, 2053, 2, INFINITY});
   }
   SUBCASE("normalised") {
     const Stream<unorm8> between = device.stream<unorm8>({4});
     x.upload(Floats{-1, 0.0009F, 0.4999F, 7});
-    kernel("twice")(x, between);
-    kernel("next")(between, r);
+    fusion_kernel("twice")(x, between);
+    fusion_kernel("next")(between, r);
     CHECK(r.to_vector() == Floats{1, 1, 2, 2});
   }
   SUBCASE("char") {
     const Stream<std::int32_t> numbers = device.upload(std::vector{127, 128, 256, -129});
     const Stream<std::int8_t> between = device.stream<std::int8_t>({4});
-    kernel("narrow")(numbers, between);
-    kernel("widen")(between, numbers);
+    fusion_kernel("narrow")(numbers, between);
+    fusion_kernel("widen")(between, numbers);
     CHECK(numbers.to_vector() == std::vector{127, -128, 0, 127});
   }
   CHECK(counts->passes == 1);
@@ -146,50 +146,50 @@ TEST_CASE_FIXTURE(Fusing, "each obstacle to fusion is named, and the results are
   std::string reason;
   Floats expected;
   SUBCASE("independent") {
-    kernel("twice")(x, t);
-    kernel("next")(x, r);
+    fusion_kernel("twice")(x, t);
+    fusion_kernel("next")(x, r);
     reason = "the next kernel does not read its results";
     expected = {1, 2, 3, 4};
   }
   SUBCASE("scatter") {
-    kernel("twice")(x, t);
-    kernel("reverse")(t, r);
+    fusion_kernel("twice")(x, t);
+    fusion_kernel("reverse")(t, r);
     reason = "scatter and work groups are not fused";
     expected = {6, 4, 2, 0};
   }
   SUBCASE("loops") {
-    kernel("steps")(2, x, t);
-    kernel("steps")(3, t, r);
+    fusion_kernel("steps")(2, x, t);
+    fusion_kernel("steps")(3, t, r);
     reason = "both kernels have loops";
     expected = {5, 6, 7, 8};
   }
   SUBCASE("written view") {
-    kernel("twice")(x.view({2}, {4}), t.view({0}, {2}));
-    kernel("next")(t, r);
+    fusion_kernel("twice")(x.view({2}, {4}), t.view({0}, {2}));
+    fusion_kernel("next")(t, r);
     reason = "a view is written";
     expected = {5, 7, 1, 1};
   }
   SUBCASE("read view") {
-    kernel("twice")(x, t);
-    kernel("next")(t.view({2}, {4}), r.view({0}, {2}));
+    fusion_kernel("twice")(x, t);
+    fusion_kernel("next")(t.view({2}, {4}), r.view({0}, {2}));
     reason = "the next kernel reads a view of its results";
     expected = {5, 7, 0, 0};
   }
   SUBCASE("gather of a live stream") {
-    kernel("twice")(x, t);
-    kernel("beside")(t, r);
+    fusion_kernel("twice")(x, t);
+    fusion_kernel("beside")(t, r);
     reason = "the next kernel gathers from results that must be stored anyway";
     expected = {2, 4, 8, 10};
   }
   SUBCASE("gather of a costly map") {
-    kernel("wave")(t, r);
-    kernel("beside")(r, r);
+    fusion_kernel("wave")(t, r);
+    fusion_kernel("beside")(r, r);
     reason = "it costs too much to compute again for each gather";
     expected = {2, 2, 2, 2};
   }
   SUBCASE("length") {
     for (int call = 0; call < 17; ++call) {
-      kernel("next")(r, r);
+      fusion_kernel("next")(r, r);
     }
     reason = "the fused kernel would be too large";
     expected = {17, 17, 17, 17};
@@ -202,8 +202,8 @@ TEST_CASE("kernels on different backends are not fused") {
   const Device device = gl_devices().back();
   const std::shared_ptr<Record> record = Record::of(device);
   const Stream<float> x = device.upload(ramp(4));
-  kernel("twice").on(Backend::kFragment)(x, x);
-  kernel("next").on(Backend::kCompute)(x, x);
+  fusion_kernel("twice").on(Backend::kFragment)(x, x);
+  fusion_kernel("next").on(Backend::kCompute)(x, x);
   CHECK(x.to_vector() == Floats{1, 3, 5, 7});
   CHECK(record->reasons.at(0) == "the next kernel runs on another backend");
 }
@@ -212,8 +212,8 @@ TEST_CASE("RUNNEL_PLAN lists the passes") {
   const auto plan = [](bool fusion) {
     return standard_error_of([&] {
       const Stream<float> x = interpreter_device(fusion).upload(ramp(4));
-      kernel("twice")(x, x);
-      kernel("next")(x, x);
+      fusion_kernel("twice")(x, x);
+      fusion_kernel("next")(x, x);
       x.device().finish();
     });
   };
@@ -230,7 +230,7 @@ TEST_CASE("RUNNEL_PLAN lists the passes") {
 
 TEST_CASE_FIXTURE(Fusing, "a long loop of calls reuses a few programs") {
   for (int call = 0; call < 2000; ++call) {
-    kernel("next")(t, r);
+    fusion_kernel("next")(t, r);
     std::swap(t, r);
   }
   CHECK(t.to_vector() == Floats(4, 2000));
@@ -241,7 +241,7 @@ TEST_CASE_FIXTURE(Fusing, "a long loop of calls reuses a few programs") {
 
 TEST_CASE_FIXTURE(Fusing, "every launch of a timing loop runs") {
   for (int call = 0; call < 10; ++call) {
-    kernel("twice")(x, r);
+    fusion_kernel("twice")(x, r);
   }
   device.finish();
   CHECK(counts->elements == 40);
@@ -250,11 +250,11 @@ TEST_CASE_FIXTURE(Fusing, "every launch of a timing loop runs") {
 TEST_CASE_FIXTURE(Fusing, "repeated launches compile and allocate nothing") {
   float total = 0;
   const auto round = [&](int count) {
-    kernel("steps")(count, x, t);
-    kernel("beside")(t, r);
-    kernel("next")(x.view({1}, {3}), t.view({0}, {2}));
-    kernel("twice")(r, r);
-    kernel("sum")(r, total);
+    fusion_kernel("steps")(count, x, t);
+    fusion_kernel("beside")(t, r);
+    fusion_kernel("next")(x.view({1}, {3}), t.view({0}, {2}));
+    fusion_kernel("twice")(r, r);
+    fusion_kernel("sum")(r, total);
   };
   round(1);
   round(2);
@@ -271,7 +271,7 @@ TEST_CASE_FIXTURE(Fusing, "repeated launches compile and allocate nothing") {
 TEST_CASE_FIXTURE(Fusing, "recorded calls do not hold on to any number of dropped uploads") {
   const Floats block(1 << 20, 1);
   for (int call = 0; call < 60; ++call) {
-    kernel("add")(r, device.upload(block).view({0}, {4}), r);
+    fusion_kernel("add")(r, device.upload(block).view({0}, {4}), r);
   }
   CHECK(r.to_vector() == Floats(4, 60));
   CHECK(counts->allocated_bytes < 64 << 20);

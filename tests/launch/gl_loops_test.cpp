@@ -9,7 +9,7 @@ namespace {
 
 using Ints = std::vector<std::int32_t>;
 
-const Kernel& kernel(std::string_view name) {
+const Kernel& loops_kernel(std::string_view name) {
   static const Module module = compile(R"(
     kernel void pairs(int n, int4 table[], int4 own<>, out int4 r<>) {
       r = int4(instance().xy, 0, 0);
@@ -52,7 +52,7 @@ void check_pairs(const Device& device, std::int32_t rows, std::int32_t columns, 
   std::vector<int4> values = random_int4s(static_cast<std::size_t>(rows) * columns, 2);
   const Stream<int4> stream = device.upload(values, {rows, columns});
   const Stream<int4> view = stream.view({0, margin}, {rows, columns - margin});
-  kernel("pairs")(5, device.upload(table), view, view);
+  loops_kernel("pairs")(5, device.upload(table), view, view);
   for (std::int32_t y = 0; y < rows; ++y) {
     for (std::int32_t x = margin; x < columns - margin; ++x) {
       int4& own = values[y * columns + x];
@@ -101,7 +101,7 @@ TEST_CASE("computing neighbours together does not push loops past the driver's c
   for (const Device& device : gl_devices()) {
     force_schedule(device, {.unroll = 1});
     const Stream<std::int32_t> stream = device.upload(inputs);
-    kernel("nested")(stream, stream);
+    loops_kernel("nested")(stream, stream);
     CHECK_MESSAGE(stream.to_vector() == expected, label(device));
   }
 }
@@ -113,7 +113,7 @@ TEST_CASE("every invocation may use all of the driver's cap") {
   }
   for (const Device& device : gl_devices({.packing = false})) {
     const Stream<std::int32_t> stream = device.upload(Ints(256, 1), {8, 32});
-    kernel("longest")(stream, stream);
+    loops_kernel("longest")(stream, stream);
     CHECK_MESSAGE(stream.to_vector() == Ints(256, expected), label(device));
   }
 }
@@ -137,7 +137,7 @@ TEST_CASE("a group that walks through many short rows covers each once, within t
     const Device device = Device::open({.backend = Backend::kCompute, .packing = false});
     force_schedule(device, {.group_size = group_size, .walk = 1024});
     const Stream<std::int32_t> stream = device.stream<std::int32_t>({kRows, kColumns});
-    kernel("mixes")(stream);
+    loops_kernel("mixes")(stream);
     CHECK_MESSAGE((stream.to_vector() == expected), "groups of ", group_size);
   }
 }

@@ -2,9 +2,7 @@ find_package(CLI11 REQUIRED)
 
 # All but the command line, so that tests can link it.
 add_library(runnel_commands STATIC)
-file(GLOB_RECURSE sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *.cpp)
-list(REMOVE_ITEM sources main.cpp)
-target_sources(runnel_commands PRIVATE ${sources})
+runnel_add_sources(runnel_commands . EXCEPT main.cpp)
 target_link_libraries(runnel_commands PUBLIC runnel_internal runnel_io_internal runnel_workloads)
 
 add_executable(runnel_tool main.cpp)
