@@ -65,11 +65,10 @@ class Collapse {
 AnyStream fold_into(std::string_view name, const ElementType& result, const AnyStream& values,
                     const Operator& op, int axis) {
   const Collapse collapse(name, values, axis);
-  const Kernel fold =
-      library_module("reduce/reduce.br")
-          .specialise(Specialisation()
-                          .type("T", computed_type(values.type()))
-                          .kernel("fold", operator_kernel(name, op, values.type())))["fold"];
+  const Kernel fold = library_module("reduce/reduce.br")
+                          .specialise(Specialisation()
+                                          .type("T", computed_type(values.type()))
+                                          .kernel("fold", operator_kernel(name, op, values.type())))["fold"];
   if (op.builtin() != Operator::kSum) {
     collapse.require_elements(values);
   }

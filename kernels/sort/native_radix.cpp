@@ -17,7 +17,7 @@ namespace {
 
 constexpr std::size_t kInsertionKeys = 40;
 constexpr std::size_t kCachedKeys = std::size_t{1} << 16;
-constexpr std::size_t kKeysPerSlice = std::size_t{1} << 16;
+constexpr std::size_t kKeysPerTask = std::size_t{1} << 16;
 constexpr std::size_t kMaxSlices = 64;
 constexpr std::size_t kLineBytes = 64;
 /// A split aims at parts of this size, and makes at most 2^kMaxSplitBits of them.
@@ -217,7 +217,7 @@ class Radix {
     const int rest = std::max(low_, high - bits);
     const Digit top = digit(rest, high);
     const std::size_t values = top.mask + 1;
-    const std::size_t slices = std::min(count / kKeysPerSlice, kMaxSlices);
+    const std::size_t slices = std::min(count / kKeysPerTask, kMaxSlices);
     const auto start_of = [&](std::size_t slice) { return count * slice / slices; };
 
     std::vector<std::uint32_t> places(slices * values);

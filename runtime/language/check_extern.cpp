@@ -254,18 +254,17 @@ bool Checker::check_operator(const Function& given) {
 
 // Calls the operator with temporaries for its outputs, and then hands those on.
 const Statement* Checker::forward_to(const Function& given) {
-  using Kind = Expr::Kind;
   const Location location = kernel_->location;
   const Ports own = ports_of(*kernel_);
   const Ports theirs = ports_of(given);
   std::vector<Statement*> body;
   const auto use = [&](Variable* variable) {
-    Expr* result = make(Kind::kVariable, location, variable->type);
+    Expr* result = make(Expr::Kind::kVariable, location, variable->type);
     result->variable = variable;
     return result;
   };
   const auto as = [&](const Type* type, Variable* variable) {
-    return make(Kind::kConvert, location, type, {use(variable)});
+    return make(Expr::Kind::kConvert, location, type, {use(variable)});
   };
   const auto temporary = [&](const Type* type, Expr* value) {
     Variable* variable = &tree_.variables.emplace_back(
@@ -291,7 +290,7 @@ const Statement* Checker::forward_to(const Function& given) {
       arguments.push_back(as(parameter->type, source));
     }
   }
-  Expr* call = make(Kind::kCall, location, given.result, std::move(arguments));
+  Expr* call = make(Expr::Kind::kCall, location, given.result, std::move(arguments));
   call->callee = &given;
   call->has_calls = true;
   call->depth = std::max(call->depth, given.body->depth + 1);

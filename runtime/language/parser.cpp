@@ -298,12 +298,12 @@ void Parser::parameter() {
   };
   const bool is_const = accept("const");
   take_qualifier();
-  const std::optional<ImageType> image = starts_type() ? std::nullopt : find_image_type(peek().text);
+  const ImageType image = starts_type() ? ImageType{} : find_image_type(peek().text).value_or(ImageType{});
   Specifiers specified;
-  if (image) {
+  if (image.pixel != nullptr) {
     take();
-    specified.type = checker_.keep(grid_of(image->pixel, image->rank));
-    specified.spelling = image->pixel->name;
+    specified.type = checker_.keep(grid_of(image.pixel, image.rank));
+    specified.spelling = image.pixel->name;
   } else {
     specified = specifiers();
   }
@@ -313,7 +313,7 @@ void Parser::parameter() {
                     .location = name.location,
                     .type = specified.type,
                     .is_const = is_const || specified.is_const};
-  if (image) {
+  if (image.pixel != nullptr) {
     if (peek().is("<") || peek().is("[")) {
       refuse(peek().location, "an image parameter takes no <> or []");
     }
@@ -322,7 +322,7 @@ void Parser::parameter() {
     }
     parameter.kind =
         parameter.kind == ParameterKind::kOutput ? ParameterKind::kScatter : ParameterKind::kGather;
-    parameter.rank = image->rank;
+    parameter.rank = image.rank;
     parameter.image = true;
   } else if (accept("<")) {
     skip_past(">");
