@@ -8,6 +8,8 @@ doctest_discover_tests(test_brook TEST_PREFIX "brook: ")
 # `programs` holds Brook files whose host code is test cases. Both dialects share one program.
 add_executable(test_brook_programs)
 runnel_add_sources(test_brook_programs programs)
+# The two dialects give one name different meanings, so they cannot share a file.
+set_target_properties(test_brook_programs PROPERTIES UNITY_BUILD OFF)
 runnel_add_brook_sources(test_brook_programs programs/host_habits.br programs/interface.br programs/masks.br
                          programs/shared_kernels.brh programs/shared_kernels.br)
 runnel_add_brook_sources(test_brook_programs programs/plus_kernels.br programs/plus_legacy.br DIALECT brook+)
