@@ -10,9 +10,13 @@
 #endif
 
 namespace runnel::bench {
+namespace {
+
+using Words = std::vector<std::uint32_t>;
+
+}  // namespace
 
 std::vector<Entry> scan_peers(const Bench& bench, const std::vector<std::uint32_t>& values) {
-  using Words = std::vector<std::uint32_t>;
   const auto is_scan = [&values](const Words& found) {
     Words expected(values.size());
     std::exclusive_scan(values.begin(), values.end(), expected.begin(), 0U);

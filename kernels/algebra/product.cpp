@@ -11,6 +11,7 @@
 #include "kernels/algebra/operands.hpp"
 #include "kernels/common.hpp"
 #include "kernels/library.hpp"
+#include "runtime/launch/workspace.hpp"
 
 namespace runnel {
 namespace {
@@ -50,6 +51,9 @@ void record_product(const AnyStream& a, const AnyStream& b, const AnyStream& c) 
   const AnyStream panels = device.stream(quad, {across, steps * kTileColumns + kStagger});
   module["pack_strips"](a, strips);
   module["pack_panels"](b, panels);
+  if (scatters || side > 0) {
+    forget_failure(c);
+  }
   if (side > 0) {
     over(module["multiply_shared"], {blocks_for(down, side), blocks_for(across, side) * side * side})(
         steps, strips, panels, c);

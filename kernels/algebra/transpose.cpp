@@ -9,6 +9,7 @@
 #include "kernels/common.hpp"
 #include "kernels/library.hpp"
 #include "kernels/threads.hpp"
+#include "runtime/launch/workspace.hpp"
 
 namespace runnel {
 namespace {
@@ -41,6 +42,9 @@ void record_transpose(const AnyStream& matrix, const AnyStream& out) {
   if (const int side = square_side(out); side > 0) {
     const Shape grid{blocks_for(matrix.shape()[0], side),
                      blocks_for(matrix.shape()[1], side) * kTransposeLanes};
+    if (!overlap(matrix, out)) {
+      forget_failure(out);
+    }
     over(generic.specialise(values.constant("kSide", side))["transpose_shared"], grid)(matrix, out);
   } else {
     generic.specialise(values)["transpose"](matrix, out);

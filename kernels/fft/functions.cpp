@@ -109,8 +109,9 @@ AnyStream transform(Function function, bool many_axes, const AnyStream& input, c
     return inverse_real(input, lengths, options);
   }
   const Format given = format_of(input, "input");
-  Format result{options.sampling ? options.sampling->shape : given.shape, given.scalar,
-                std::max(given.parts, 2)};
+  // Normalised numbers could not hold a spectrum.
+  Format result{options.sampling ? options.sampling->shape : given.shape,
+                given.scalar == Scalar::kHalf ? given.scalar : given.precision(), std::max(given.parts, 2)};
   if (function == Function::kRfft) {
     if (given.parts != 1) {
       throw ArgumentError(

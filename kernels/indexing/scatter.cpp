@@ -68,8 +68,15 @@ struct Scatter {
                                .specialise(Specialisation().type("T", computed_type(values.type())));
     const Kernel take_run = generic.specialise(
         Specialisation().kernel("combine", combine ? *combine : generic["second"]))["take_run"];
-    const AnyStream totals = values.device().stream(values.type(), values.shape());
-    totals.copy_from(values);
+    // Partial totals keep the precision that the operator computes in.
+    const ElementType wide = combine ? computed_type(values.type()) : values.type();
+    const AnyStream totals = values.device().stream(wide, values.shape());
+    if (wide == values.type()) {
+      totals.copy_from(values);
+    } else {
+      library_module("reduce/widen.br")
+          .specialise(Specialisation().type("Narrow", wide).type("Wide", wide))["widen"](values, totals);
+    }
     const SortedIndices sorted = sort_indices(indices, length_of(target), totals);
     take_run(sorted.keys,
              combine ? inclusive_scan(totals, {.op = *combine, .heads = run_heads(sorted.keys)}) : totals,

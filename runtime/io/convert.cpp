@@ -171,7 +171,7 @@ class Converter {
     const bool real = !holds_integers(to.scalar) && normalised_step(to.scalar) == 0;
     const NumberRange range = field_range(to);
     std::array<double, 1024> buffer{};
-    bool rounded = !holds_integers(from.scalar) && !range.whole && to.size() < from.size();
+    bool rounded = !holds_integers(from.scalar) && !range.whole && !same && to.size() <= from.size();
     for (std::size_t first = 0; first < count_; first += buffer.size()) {
       const std::span values(buffer.data(), std::min(buffer.size(), count_ - first));
       if (!same) {

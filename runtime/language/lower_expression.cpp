@@ -293,6 +293,19 @@ std::vector<Values> Lowering::evaluate_operands(const Expr& expr) {
 }
 
 Values Lowering::evaluate(const Expr& expr) {
+  const bool mixes = expr.kind == Kind::kPart || expr.kind == Kind::kSubscript ||
+                     expr.kind == Kind::kGather || expr.kind == Kind::kCall ||
+                     (expr.kind == Kind::kBuiltin && expr.builtin->per_component == nullptr);
+  if (!marks_ || !mixes) {
+    return evaluate_by_kind(expr);
+  }
+  marks_->enter_mixture();
+  Values values = evaluate_by_kind(expr);
+  marks_->leave_operand();
+  return values;
+}
+
+Values Lowering::evaluate_by_kind(const Expr& expr) {
   visit(expr.location, 1 + expr.type->components);
   if (expr.kind == Kind::kVariable && expr.constant && expr.type->is_scalar()) {
     return {literal(builder_, expr)};

@@ -69,6 +69,7 @@ class Lowering {
 
   // Expressions.
   Values evaluate(const Expr& expr);
+  Values evaluate_by_kind(const Expr& expr);
   Values compute(const Expr& expr, const std::vector<Values>& operands);
   std::vector<Values> evaluate_operands(const Expr& expr);
   Place place_of(const Expr& expr, bool to_write = false);

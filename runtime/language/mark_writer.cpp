@@ -82,6 +82,10 @@ Value is_outside_domain(ir::Builder& b, std::string_view name, std::span<const V
 void MarkWriter::enter_operand(const Expr& expr, std::span<const Values> earlier) {
   const bool is_logical =
       expr.kind == Expr::Kind::kBinary && expr.binary->family == BinaryOperator::Family::kLogical;
+  if (expr.operands[earlier.size()]->has_effects) {
+    guards_.push_back({b_.boolean(true)});
+    return;
+  }
   if (earlier.empty() || (!is_logical && expr.kind != Expr::Kind::kSelect)) {
     guards_.push_back(guards_.empty() ? Values{b_.boolean(true)} : guards_.back());
     return;
@@ -93,6 +97,10 @@ void MarkWriter::enter_operand(const Expr& expr, std::span<const Values> earlier
     guard[i] = b_.both(chosen, is_used(i, guard.size()));
   }
   guards_.push_back(std::move(guard));
+}
+
+void MarkWriter::enter_mixture() {
+  guards_.push_back({guards_.empty() ? b_.boolean(true) : any_holds(b_, guards_.back())});
 }
 
 Value MarkWriter::is_used(std::size_t component, std::size_t width) {

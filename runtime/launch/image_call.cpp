@@ -132,8 +132,8 @@ bool may_be_output(const Call& call, std::size_t slot) {
   // The launch's extents are the region's far corner, and only inputs can tell.
   const Index& end = call.options.region->second;
   const bool has_inputs = call.find(ParameterKind::kInput) >= 0 || call.find(ParameterKind::kIterator) >= 0;
-  return end == shape || (!has_inputs && std::ranges::equal(end, shape, std::less_equal()) &&
-                          shape == call.shape(call.find(ParameterKind::kScatter)));
+  return shape == call.shape(call.find(ParameterKind::kScatter)) &&
+         (end == shape || (!has_inputs && std::ranges::equal(end, shape, std::less_equal())));
 }
 
 /// The images that the kernel's own code converts. `parameters` are those that it was written with.

@@ -221,6 +221,7 @@ void UntypedMapping::unmap() {
   try {
     device.with_driver_only([&](Driver& driver) { state->close(driver); });
   } catch (const std::exception& error) {
+    state->staging.get_deleter().reusable = false;  // It may still be mapped.
     if (state->writes()) {
       state->view.contents->failure = std::make_shared<Failure>(
           Failure{fmt::format("a mapping could not be written back: {}", error.what())});

@@ -46,8 +46,8 @@ void drop_workspaces(const detail::DeviceState& device) {
 void forget_failure(const AnyStream& stream) {
   detail::DeviceState& device = *detail::Access::state(stream).device;
   const auto lock = device.lock();
-  const View view = detail::Access::view(stream, AccessMode::kWrite);
-  if (view.is_whole()) {
+  if (detail::Access::view(stream).is_whole()) {
+    const View view = detail::Access::view(stream, AccessMode::kWrite);
     if (view.contents->queued) {
       device.flush();
     }

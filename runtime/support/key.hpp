@@ -40,6 +40,11 @@ class Key {
   requires std::has_unique_object_representations_v<Part>
   void append(const Part& part) { bytes_.append(reinterpret_cast<const char*>(&part), sizeof part); }
 
+  template <typename Pointee>
+  void append(Pointee* address) {
+    append(reinterpret_cast<std::uintptr_t>(address));
+  }
+
   void append(const ElementType& type) {
     add(type.size, static_cast<std::uint32_t>(type.components.size()));
     for (const Component& component : type.components) {

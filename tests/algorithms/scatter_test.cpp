@@ -4,6 +4,7 @@
 #include <runnel/indexing.hpp>
 
 #include "tests/algorithms/cases.hpp"
+#include "tests/support/devices.hpp"
 
 namespace runnel::test {
 namespace {
@@ -85,6 +86,16 @@ TEST_CASE("colliding values are combined in order, and floats repeat bit for bit
     }
     CHECK(holds(add(), first));
   });
+}
+
+TEST_CASE("colliding halves are rounded only once they have met the target") {
+  for (const Device& device : test_devices()) {
+    const half large = half::from_float(60000);
+    const Stream<half> target = device.upload(std::vector{half::from_float(-60000)});
+    scatter(device.upload(std::vector{large, large}), device.upload(std::vector{0, 0}), target,
+            Operator::kSum);
+    CHECK_MESSAGE(target.to_vector()[0].to_float() == 60000, label(device));
+  }
 }
 
 TEST_CASE("bincount agrees with a plain loop") {

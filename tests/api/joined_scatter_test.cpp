@@ -22,7 +22,9 @@ void check_runs_of_four(const Device& device, const char* type) {
                                 {.defines = {std::string("T=") + type}})["runs"];
   constexpr int kRow = 15;
   // Aligned; ending inside a texel that others share; starting inside one; ending at the row's padding.
-  for (const auto& [begin, end] : {std::pair(4, 12), {4, 10}, {3, 12}, {4, kRow}}) {
+  for (const std::pair<int, int>& span : {std::pair(4, 12), {4, 10}, {3, 12}, {4, kRow}}) {
+    const int begin = span.first;
+    const int end = span.second;
     CAPTURE(begin);
     CAPTURE(end);
     std::vector<T> whole(2 * kRow, 77);

@@ -117,6 +117,20 @@ TEST_CASE("the functions name what they cannot take") {
                        Contains("one device"), ArgumentError);
 }
 
+TEST_CASE("the spectrum of normalised numbers is in float, and so is not clamped") {
+  for (const Device& device : test_devices()) {
+    CAPTURE(label(device));
+    const std::vector<Complex> grey =
+        rfft(device.upload(std::vector<unorm8>{{0}, {255}, {255}, {255}})).to_vector();
+    CHECK(std::abs(grey[0] - 3.0F) + std::abs(grey[1] + 1.0F) + std::abs(grey[2] + 1.0F) < 1e-5);
+    const unorm8 on{255};
+    const std::vector<float4> colour =
+        fft(device.upload(std::vector<unorm8x4>{{on, {}, {}, on}, {on, on, {}, {}}})).to_vector();
+    CHECK(colour[0].x == doctest::Approx(2));
+    CHECK(colour[1].y == doctest::Approx(-1));
+  }
+}
+
 TEST_CASE("fftshift centres frequency 0, and ifftshift undoes it at odd lengths") {
   for (const Device& device : test_devices()) {
     const Stream<int> grid = device.upload(std::vector{0, 1, 2, 3, 4, 5}, {2, 3});

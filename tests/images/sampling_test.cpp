@@ -227,12 +227,12 @@ TEST_CASE("sampling agrees with the driver's own samplers") {
 TEST_CASE("a wrapped sRGB texture is sampled as its image's format says") {
   for_each_api({}, [](gl::GlDriver& application) {
     const gl::Functions& api = application.state().gl();
-    constexpr std::uint8_t kPixels[] = {0, 128, 255, 51, 255, 128, 0, 153};
+    constexpr std::uint8_t kBytes[] = {0, 128, 255, 51, 255, 128, 0, 153};
     GLuint texture = 0;
     api.GenTextures(1, &texture);
     api.BindTexture(GL_TEXTURE_2D, texture);
     api.TexStorage2D(GL_TEXTURE_2D, 1, GL_SRGB8_ALPHA8, 2, 1);
-    api.TexSubImage2D(GL_TEXTURE_2D, 0, 0, 0, 2, 1, GL_RGBA, GL_UNSIGNED_BYTE, kPixels);
+    api.TexSubImage2D(GL_TEXTURE_2D, 0, 0, 0, 2, 1, GL_RGBA, GL_UNSIGNED_BYTE, kBytes);
 
     const Device device = gl::borrow_context();
     const Stream<unorm8x4> stored = gl::wrap_texture<unorm8x4>(device, texture);

@@ -187,6 +187,13 @@ TEST_CASE("scatter, atomics and work groups are checked without being done twice
     CAPTURE(label(device));
     const Stream<int> s = device.stream<int>({11});
     const Stream<int> next = device.upload(std::vector{1});
+    if (offers(device, "scatter")) {
+      CHECK(written_by(module["place"], device.upload(std::vector{1, -2}),
+                       device.stream<int>({11}).view({0}, {2}))
+                .err ==
+            "k.br:10: out-of-range scatter in kernel 'place' at element 1: index -2 of 's', whose length is "
+            "2\n");
+    }
     if (device.backend() == Backend::kFragment) {
       CHECK_THROWS_AS(module["spread"].over({0}, {8})(next, s), DeviceError);
       continue;
@@ -197,10 +204,20 @@ TEST_CASE("scatter, atomics and work groups are checked without being done twice
     CHECK(next.to_vector()[0] == 9);
     CHECK(s.to_vector() == std::vector{0, 0, 1, 0, 2, 0, 3, 0, 4, 0, 5});
     check_mentions(written_by(module["spread"].over({0}, {8}), next, s).err, "k.br:8: failed assertion");
-    CHECK(
-        written_by(module["place"], device.upload(std::vector{1, -2}), s.view({0}, {2})).err ==
-        "k.br:10: out-of-range scatter in kernel 'place' at element 1: index -2 of 's', whose length is 2\n");
   }
+}
+
+TEST_CASE("a fault is reported if its value is stored, or moved to a component that is used") {
+  const Module module =
+      compiled(R"(kernel void stored(float2 a<>, out float2 r<>) { a.y > 0 && (r.x = a.y / a.y); }
+    kernel void moved(float2 a<>, out float2 r<>) { r = a > 0 ? (a / a).yx : 0; }
+    kernel void unused(float2 a<>, out float2 r<>) { r = a > 0 ? a / a : 0; })");
+  const Device device = checking_interpreter();
+  const Stream<float2> a = device.upload(std::vector{float2{1, 0}});
+  const Stream<float2> r = device.stream<float2>({1});
+  check_mentions(written_by(module["stored"], a, r).err, "k.br:1: new NaN");
+  check_mentions(written_by(module["moved"], a, r).err, "k.br:2: new NaN");
+  CHECK(written_by(module["unused"], a, r).err.empty());
 }
 
 TEST_CASE("reductions and vout kernels are checked") {

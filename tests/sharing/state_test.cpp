@@ -166,6 +166,19 @@ TEST_CASE("state that GL cannot set aside is refused by name, and the work waits
     glRenderMode(GL_SELECT);
     refused("selection");
     glRenderMode(GL_RENDER);
+    const GLuint program = glCreateProgram();
+    const GLuint shader = glCreateShader(GL_FRAGMENT_SHADER);
+    glAttachShader(program, shader);
+    const auto link = [&](const char* source) {
+      glShaderSource(shader, 1, &source, nullptr);
+      glCompileShader(shader);
+      glLinkProgram(program);
+    };
+    link("void main() { gl_FragColor = vec4(1.0); }");
+    glUseProgram(program);
+    link("void absent(); void main() { absent(); }");
+    refused("last link failed");
+    glUseProgram(0);
     CHECK(glGetError() == GL_NO_ERROR);
     glBegin(GL_POINTS);
     refused("glBegin");

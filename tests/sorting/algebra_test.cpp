@@ -7,7 +7,9 @@
 #include <limits>
 #include <runnel/algebra.hpp>
 
+#include "runtime/launch/access.hpp"
 #include "tests/sorting/coverage.hpp"
+#include "tests/support/devices.hpp"
 #include "tests/support/setups.hpp"
 
 using namespace runnel;
@@ -257,6 +259,22 @@ TEST_CASE("the algebra on more than 2^24 elements" * doctest::skip(!is_thorough(
       check_sparse<int>(device, {5, 16'777'259, 3}, random);
     }
   });
+}
+
+TEST_CASE("a product clears its output's failure, and takes on its operands'") {
+  for (const Device& device : test_devices()) {
+    CAPTURE(label(device));
+    const Stream<float> a = device.upload(std::vector<float>{1, 2, 3, 4}, {2, 2});
+    const Stream<float> c = device.stream<float>({2, 2});
+    const auto spoil = [&] {
+      detail::Access::view(c).contents->failure = std::make_shared<Failure>(Failure{"failed"});
+    };
+    spoil();
+    matmul_into(a, a, c);
+    CHECK(c.to_vector() == std::vector<float>{7, 10, 15, 22});
+    spoil();
+    CHECK_THROWS_AS((matmul_into(c, a, c), (void)c.to_vector()), LaunchError);
+  }
 }
 
 TEST_CASE("operands that do not fit throw before anything is written") {

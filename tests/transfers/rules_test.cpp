@@ -132,7 +132,7 @@ TEST_CASE_FIXTURE(Rules, "a failure reaches mappings and other devices, and a wh
 }
 
 TEST_CASE_FIXTURE(Rules, "host memory must fit, be aligned and lie under one writer") {
-  const ElementType type = element_type<float>();
+  const ElementType& type = element_type<float>();
   CHECK_REFUSED(stream_over(device, values, {3}), "the host array has 4");
   CHECK_REFUSED(stream_over(device, type, {2}, reinterpret_cast<char*>(values.data()) + 1), "multiple of 4");
   CHECK_REFUSED(stream_over(device, type, {2}, static_cast<void*>(nullptr)), "null");

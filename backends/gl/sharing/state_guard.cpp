@@ -185,8 +185,13 @@ void StateGuard::save_program() {
   }
   const GLuint program = integer(GL_CURRENT_PROGRAM);
   GLint deleted = GL_FALSE;
+  GLint linked = GL_TRUE;
   if (program != 0) {
     gl_.GetProgramiv(program, GL_DELETE_STATUS, &deleted);
+    gl_.GetProgramiv(program, GL_LINK_STATUS, &linked);
+  }
+  if (linked == GL_FALSE) {
+    refuse_state("uses a program whose last link failed", "call glUseProgram(0)");
   }
   if (deleted == GL_TRUE) {
     // It lives only while something uses it.

@@ -132,6 +132,18 @@ struct Kinds<Vector<T, 2>> {
   using Spectrum = Vector<T, 2>;
   using Real = T;
 };
+template <typename Bits>
+struct Kinds<Normalized<Bits>> {
+  using Spectrum = std::complex<float>;
+};
+template <typename Bits>
+struct Kinds<Vector<Normalized<Bits>, 2>> {
+  using Spectrum = float2;
+};
+template <typename Bits>
+struct Kinds<Vector<Normalized<Bits>, 4>> {
+  using Spectrum = float4;
+};
 
 template <typename T>
 using SpectrumStream = Stream<typename Kinds<T>::Spectrum>;

@@ -34,11 +34,16 @@ std::optional<double> parse_number(std::string_view text) {
 
 /// A number that the array's components can hold.
 double parse_value(std::string_view text, const Array& array, std::span<const Component> components) {
-  const std::optional<double> value = parse_number(text);
+  std::optional<double> value = parse_number(text);
   if (!value) {
     throw ArgumentError(fmt::format("'{}' is not a number, in the value of '{}'", text, array.name));
   }
   for (const Component& component : components) {
+    // The usual spelling of the largest float lies just above it.
+    if (component.scalar == Scalar::kFloat && std::abs(*value) > 0x1.fffffep127 &&
+        std::abs(*value) < 0x1.ffffffp127) {
+      value = std::copysign(0x1.fffffep127, *value);
+    }
     const bool real = !holds_integers(component.scalar) && normalised_step(component.scalar) == 0;
     if (!range_of(component.scalar).holds(*value) && (!real || std::isfinite(*value))) {
       throw ArgumentError(
