@@ -120,6 +120,13 @@ TEST_CASE("apply binds gathers, constant arrays, iterators and several outputs")
   CHECK(folder.succeed("ramp t=0,10..4,12 r=2x2").out == "[[(0, 10) (2, 10)]\n [(0, 11) (2, 11)]]\n");
 }
 
+TEST_CASE("apply takes the usual spelling of the largest float") {
+  const Applier folder;
+  folder.put<float3>("v.npy", {{1, 0, -1}}, {1});
+  folder.succeed("tint gain=3.4028235e38 src=v.npy dst=r.npy");
+  CHECK(folder.get<float>("r.npy", {1, 3}) == std::vector{0x1.fffffep127F, 0.0F, -0x1.fffffep127F});
+}
+
 TEST_CASE("apply runs reductions, scatters and vouts") {
   const Applier folder;
   folder.put<float3>("v.npy", {{1, 0.1F, 16777216}, {2, 0, 0}, {3, 0, 2}, {4, 0, 0}}, {2, 2});

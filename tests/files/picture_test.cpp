@@ -289,6 +289,16 @@ TEST_CASE("a saved PNG holds what libpng reads back") {
   CHECK(png_samples(path).samples == std::vector{255, 0});
 }
 
+TEST_CASE("16-bit pixels become halves with a note") {
+  const Workspace workspace;
+  const std::string path = workspace.path("deep.png");
+  io::save(path, std::vector<unorm16>{{0}, {40001}}, {1, 2});
+  std::string notes;
+  (void)io::read(
+      path, {.type = element_type<half>(), .note = [&notes](const std::string& text) { notes += text; }});
+  check_contains(notes, "rounded to half");
+}
+
 TEST_CASE("a PNG clamps floats with a note, and refuses what it cannot hold") {
   const Workspace workspace;
   const std::string path = workspace.path("out.png");

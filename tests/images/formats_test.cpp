@@ -214,6 +214,19 @@ TEST_CASE("a write at the element's own position runs everywhere, and any other 
   }
 }
 
+TEST_CASE("a region may be written to images of two sizes") {
+  const Kernel both = compile(R"(kernel void both(out image2d a, out image2d b) {
+    write(a, instance().xy, float4(1, 1, 1, 1));
+    write(b, instance().xy, float4(2, 2, 2, 2));
+  })")["both"];
+  const Device device = interpreter_device();
+  const auto large = device.stream<float>({2, 3});
+  const auto small = device.stream<float>({1, 2});
+  both.over({0, 0}, {1, 2})(large, small);
+  CHECK(large.to_vector() == std::vector<float>{1, 1, 0, 0, 0, 0});
+  CHECK(small.to_vector() == std::vector<float>{2, 2});
+}
+
 TEST_CASE("an image serves plain parameters and reductions, and its passes are fused") {
   const Device device = interpreter_device();
   const Image image(device, {kArgb, Scalar::kUnorm8}, {30, 20});
