@@ -11,6 +11,7 @@ option(RUNNEL_WERROR "Treat warnings as errors" OFF)
 option(RUNNEL_UNITY_BUILD "Compile each folder as one file, which halves a full build" ON)
 
 include(tools/cmake/BuildSettings.cmake)
+include(tools/cmake/Sanitizers.cmake)
 include(tools/cmake/RunnelBrook.cmake)
 include(tools/cmake/RunnelKernels.cmake)
 
@@ -34,6 +35,9 @@ target_link_libraries(runnel PRIVATE runnel_objects)
 target_include_directories(runnel INTERFACE "$<BUILD_INTERFACE:${RUNNEL_PUBLIC_INCLUDE_DIRS}>")
 target_compile_features(runnel INTERFACE cxx_std_20)
 target_link_options(runnel PRIVATE LINKER:--exclude-libs,ALL)
+if(RUNNEL_SANITIZE)
+  target_link_options(runnel INTERFACE -fsanitize=${RUNNEL_SANITIZE})
+endif()
 set_target_properties(runnel PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 
 add_subdirectory(runtime)

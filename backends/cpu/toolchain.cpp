@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "runtime/support/files.hpp"
+#include "runtime/support/sanitizers.hpp"
 
 namespace runnel::cpu {
 namespace {
@@ -27,7 +28,12 @@ constexpr std::size_t kMaxReportedOutput = 2000;
 
 HostCompiler require_compiler() {
   try {
-    return find_host_compiler();
+    HostCompiler compiler = find_host_compiler();
+    for (const std::string& flag : sanitizer_flags()) {
+      compiler.command.push_back(flag);
+      compiler.identity += flag;
+    }
+    return compiler;
   } catch (const Error& error) {
     throw DeviceError(fmt::format("the cpu backend compiles kernels at run time, but {}", error.what()));
   }

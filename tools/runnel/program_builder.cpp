@@ -14,6 +14,7 @@
 #include "runtime/language/lexer.hpp"
 #include "runtime/support/environment.hpp"
 #include "runtime/support/files.hpp"
+#include "runtime/support/sanitizers.hpp"
 #include "tools/runnel/depfile.hpp"
 #include "tools/runnel/file_names.hpp"
 #include "tools/runnel/source.hpp"
@@ -58,6 +59,7 @@ fs::path installation_root() { return fs::read_symlink(kOwnProgram).parent_path(
 
 ProgramBuilder::ProgramBuilder(const RunRequest& request)
     : request_(request), user_flags_(split(environment("CXXFLAGS"), ' ')) {
+  append(user_flags_, sanitizer_flags());
   for (const std::string& file : request.files) {
     has_brook_files_ = kind_of(file) == FileKind::kBrook || has_brook_files_;
   }
