@@ -1,4 +1,8 @@
-find_package(doctest REQUIRED)
+include(Helpers.cmake)
+
+find_package(OpenGL REQUIRED COMPONENTS OpenGL EGL)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(Fftw REQUIRED IMPORTED_TARGET fftw3)
 
 add_library(runnel_test_support STATIC)
 runnel_add_sources(runnel_test_support support)
@@ -7,129 +11,114 @@ target_compile_definitions(runnel_test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_
 # The tests' own code is quick to run and slow to optimise.
 target_compile_options(runnel_test_support PUBLIC -O0)
 set_source_files_properties(support/arithmetic.cpp support/interpreter.cpp PROPERTIES COMPILE_OPTIONS -O2)
+set_property(SOURCE support/command.cpp PROPERTY COMPILE_DEFINITIONS RUNNEL_SOURCE_ROOT="${PROJECT_SOURCE_DIR}"
+                                                 RUNNEL_BUILD_ROOT="${PROJECT_BINARY_DIR}")
 
-# Builds the sources in a folder into one doctest program, and registers each of its cases.
-include(${doctest_DIR}/doctest.cmake)
-function(runnel_add_suite folder)
-  add_executable(test_${folder})
-  runnel_add_sources(test_${folder} ${folder})
-  target_link_libraries(test_${folder} PRIVATE runnel_test_support ${ARGN})
-  doctest_discover_tests(test_${folder} TEST_PREFIX "${folder}: ")
-endfunction()
+set(fragment_only RUNNEL_TEST_BACKENDS=fragment)
+
+# The runtime
 
 runnel_add_suite(stream)
 runnel_add_suite(system)
 runnel_add_suite(ir)
+runnel_add_suite(language)
 runnel_add_suite(launch)
+runnel_add_suite(measure)
 
-# Runs a whole suite again, with Mesa held to older versions of OpenGL and OpenGL ES.
-function(runnel_add_profile folder gl gles)
-  string(REPLACE "." "" glsl "${gl}0")
-  set(name "${folder}: on OpenGL ${gl} and OpenGL ES ${gles}")
-  add_test(NAME ${name} COMMAND test_${folder} ${ARGN})
-  set_property(TEST ${name} PROPERTY ENVIRONMENT MESA_GL_VERSION_OVERRIDE=${gl} MESA_GLSL_VERSION_OVERRIDE=${glsl}
-                                     MESA_GLES_VERSION_OVERRIDE=${gles})
-endfunction()
+# The backends
 
 runnel_add_suite(gl)
 runnel_add_profile(gl 3.3 3.0)
 runnel_add_profile(gl 4.3 3.1)
+
 runnel_add_suite(cpu)
+
 runnel_add_suite(differential)
-runnel_add_suite(language)
-runnel_add_suite(algorithms)
-add_subdirectory(sorting)
-add_subdirectory(manual)
-runnel_add_suite(modules)
-runnel_add_profile(modules 3.3 3.0 --source-file=*/check_test.cpp)
-set_property(TEST "modules: on OpenGL 3.3 and OpenGL ES 3.0" APPEND PROPERTY ENVIRONMENT RUNNEL_TEST_BACKENDS=fragment)
+runnel_add_test("differential: a thousand more cases" LONG
+                ENV RUNNEL_DIFFERENTIAL_FIRST=1000 RUNNEL_DIFFERENTIAL_COUNT=1000 COMMAND test_differential)
 
-set_property(SOURCE support/command.cpp PROPERTY COMPILE_DEFINITIONS RUNNEL_SOURCE_ROOT="${PROJECT_SOURCE_DIR}"
-                                                 RUNNEL_BUILD_ROOT="${PROJECT_BINARY_DIR}")
-runnel_add_suite(conformance)
-runnel_add_suite(measure)
-runnel_add_suite(tools runnel_commands)
-add_dependencies(test_conformance runnel_tool)
-add_dependencies(test_tools runnel_tool brcc)
-
-runnel_add_suite(files runnel_io_internal)
-add_dependencies(test_files runnel_tool)
-
-runnel_add_suite(transfers)
-runnel_add_profile(transfers 3.3 3.0 --source-file=*/mapping_test.cpp)
-set_property(TEST "transfers: on OpenGL 3.3 and OpenGL ES 3.0" APPEND PROPERTY ENVIRONMENT RUNNEL_TEST_BACKENDS=fragment)
-
-runnel_add_suite(images)
-runnel_add_profile(images 3.3 3.0 "--test-case=*every setup,*own position*")
-set_property(TEST "images: on OpenGL 3.3 and OpenGL ES 3.0" APPEND PROPERTY ENVIRONMENT RUNNEL_TEST_BACKENDS=fragment)
-add_test(NAME "images: all formats on all backends" COMMAND test_images --no-skip "--test-case=all formats*")
-set_tests_properties("images: all formats on all backends" PROPERTIES LABELS long TIMEOUT 1800)
+# The C++ API
 
 runnel_add_suite(api)
-runnel_add_profile(api 3.3 3.0 --source-file=*/map_test.cpp,*/async_test.cpp)
-set_property(TEST "api: on OpenGL 3.3 and OpenGL ES 3.0" APPEND PROPERTY ENVIRONMENT RUNNEL_TEST_BACKENDS=fragment)
-# Unlike llvmpipe, softpipe has a clock that events can use.
-add_test(NAME "api: timed events on softpipe" COMMAND test_api "--test-case=timed events*")
-set_property(TEST "api: timed events on softpipe" PROPERTY ENVIRONMENT GALLIUM_DRIVER=softpipe
-                                                           RUNNEL_TEST_BACKENDS=fragment)
 set_property(SOURCE api/manual_test.cpp PROPERTY COMPILE_DEFINITIONS RUNNEL_DOCS_DIR="${PROJECT_SOURCE_DIR}/docs")
+runnel_add_profile(api 3.3 3.0 --source-file=*/map_test.cpp,*/async_test.cpp ENV ${fragment_only})
+# Unlike llvmpipe, softpipe has a clock that events can use.
+runnel_add_test("api: timed events on softpipe" ENV GALLIUM_DRIVER=softpipe ${fragment_only}
+                COMMAND test_api "--test-case=timed events*")
 
-# Programs that use the shared library as an application does, and check their own answers.
-file(GLOB programs CONFIGURE_DEPENDS programs/*.cpp ${PROJECT_SOURCE_DIR}/docs/examples/api/*.cpp)
-foreach(source IN LISTS programs)
-  cmake_path(GET source STEM name)
-  add_executable(program_${name} ${source})
-  target_link_libraries(program_${name} PRIVATE Runnel::runnel)
-  target_compile_options(program_${name} PRIVATE -O0)
-  add_test(NAME "program: ${name}" COMMAND program_${name})
-  set_property(TEST "program: ${name}" PROPERTY ENVIRONMENT RUNNEL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
-endforeach()
+runnel_add_suite(modules)
+runnel_add_profile(modules 3.3 3.0 --source-file=*/check_test.cpp ENV ${fragment_only})
 
-add_subdirectory(brook)
+runnel_add_suite(transfers)
+runnel_add_profile(transfers 3.3 3.0 --source-file=*/mapping_test.cpp ENV ${fragment_only})
 
-find_package(OpenGL REQUIRED COMPONENTS OpenGL EGL)
-add_subdirectory(${PROJECT_SOURCE_DIR}/docs/examples/opengl opengl)
-add_subdirectory(${PROJECT_SOURCE_DIR}/docs/examples/particles particles)
+runnel_add_suite(images)
+runnel_add_profile(images 3.3 3.0 "--test-case=*every setup,*own position*" ENV ${fragment_only})
+runnel_add_test("images: all formats on all backends" LONG COMMAND test_images --no-skip "--test-case=all formats*")
+
 runnel_add_suite(sharing OpenGL::OpenGL OpenGL::EGL)
-runnel_add_profile(sharing 3.3 3.0 --source-file-exclude=*/buffer_test.cpp --test-case-exclude=*usual\ format*)
-add_test(NAME "sharing: a long buffer on softpipe" COMMAND test_sharing "--test-case=a kernel reads the far end*")
-set_property(TEST "sharing: a long buffer on softpipe" PROPERTY ENVIRONMENT GALLIUM_DRIVER=softpipe)
-add_test(NAME "sharing: with each backend on each API" COMMAND test_sharing)
-set_tests_properties("sharing: with each backend on each API" PROPERTIES LABELS long ENVIRONMENT RUNNEL_TEST_ALL_CONTEXTS=1)
-
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(Fftw REQUIRED IMPORTED_TARGET fftw3)
-runnel_add_suite(fft PkgConfig::Fftw OpenGL::OpenGL OpenGL::EGL)
-runnel_add_profile(fft 3.3 3.0 "--test-case=every length*,dual*")
-set_property(TEST "fft: on OpenGL 3.3 and OpenGL ES 3.0" APPEND PROPERTY ENVIRONMENT RUNNEL_TEST_BACKENDS=fragment)
-add_test(NAME "fft: in full" COMMAND test_fft --no-skip "--test-case=in full*")
-set_tests_properties("fft: in full" PROPERTIES LABELS long TIMEOUT 3600)
-add_executable(example_bloom ${PROJECT_SOURCE_DIR}/docs/examples/fft/bloom.cpp)
-target_link_libraries(example_bloom PRIVATE Runnel::io)
-target_compile_options(example_bloom PRIVATE -O0)
-add_test(NAME "example: bloom" COMMAND example_bloom bloom.png)
-set_property(TEST "example: bloom" PROPERTY ENVIRONMENT RUNNEL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
+runnel_add_profile(sharing 3.3 3.0 --source-file-exclude=*/buffer_test.cpp "--test-case-exclude=*usual format*")
+runnel_add_test("sharing: a long buffer on softpipe" ENV GALLIUM_DRIVER=softpipe
+                COMMAND test_sharing "--test-case=a kernel reads the far end*")
+runnel_add_test("sharing: with each backend on each API" LONG ENV RUNNEL_TEST_ALL_CONTEXTS=1 COMMAND test_sharing)
 
 runnel_add_suite(shaders OpenGL::OpenGL OpenGL::EGL)
 add_subdirectory(cache_user)
 add_dependencies(test_shaders cache_user cache_faults runnel_tool)
 runnel_add_profile(shaders 3.3 3.0 "--test-case=a fragment shader*,uniforms may*,a loop that*,shaders? kernels*")
-add_test(NAME "shaders: every format and setup" COMMAND test_shaders --test-suite=long --no-skip)
-set_tests_properties("shaders: every format and setup" PROPERTIES LABELS long)
+runnel_add_test("shaders: every format and setup" LONG COMMAND test_shaders --test-suite=long --no-skip)
 
-# `tools/check --long` runs the tests with this label too.
-add_test(NAME "differential: a thousand more cases" COMMAND test_differential)
-set_tests_properties(
-  "differential: a thousand more cases"
-  PROPERTIES LABELS long TIMEOUT 3600 ENVIRONMENT "RUNNEL_DIFFERENTIAL_FIRST=1000;RUNNEL_DIFFERENTIAL_COUNT=1000")
+runnel_add_suite(files runnel_io_internal)
+add_dependencies(test_files runnel_tool)
 
-# The algorithms again, in another environment.
-function(runnel_add_long_algorithms title)
-  add_test(NAME "algorithms: ${title}" COMMAND test_algorithms)
-  set_tests_properties("algorithms: ${title}" PROPERTIES LABELS long TIMEOUT 3600 ENVIRONMENT "${ARGN}")
-endfunction()
-runnel_add_long_algorithms("under every setup, and above 2^24 elements" RUNNEL_TEST_THOROUGH=1)
-runnel_add_long_algorithms("on OpenGL 3.3" RUNNEL_TEST_BACKENDS=fragment MESA_GL_VERSION_OVERRIDE=3.3
-                           MESA_GLSL_VERSION_OVERRIDE=330)
-runnel_add_long_algorithms("on OpenGL ES 3.0" RUNNEL_TEST_BACKENDS=fragment RUNNEL_API=gles
-                           MESA_GLES_VERSION_OVERRIDE=3.0)
+# The algorithms
+
+runnel_add_suite(algorithms)
+runnel_add_test("algorithms: under every setup, and above 2^24 elements" LONG ENV RUNNEL_TEST_THOROUGH=1
+                COMMAND test_algorithms)
+
+runnel_add_suite(sorting)
+runnel_add_profile(sorting 3.3 3.0 "--test-case=floats order*,doubles sort*,the algebra runs on small*"
+                   ENV ${fragment_only})
+runnel_add_test("sorting: on softpipe" ENV GALLIUM_DRIVER=softpipe RUNNEL_TEST_BACKENDS=compute
+                COMMAND test_sorting "--test-case=the two zeros*,sort_by*")
+runnel_add_test("sorting: every case under every setup" LONG ENV RUNNEL_TEST_THOROUGH=1 COMMAND test_sorting)
+runnel_add_test("sorting: every case on OpenGL ES 3.1" LONG GLES 3.1 ENV RUNNEL_TEST_BACKENDS=compute RUNNEL_API=gles
+                COMMAND test_sorting)
+
+foreach(suite algorithms sorting)
+  runnel_add_test("${suite}: every case on OpenGL 3.3" LONG GL 3.3 ENV ${fragment_only} COMMAND test_${suite})
+  runnel_add_test("${suite}: every case on OpenGL ES 3.0" LONG GLES 3.0 ENV ${fragment_only} RUNNEL_API=gles
+                  COMMAND test_${suite})
+endforeach()
+
+runnel_add_suite(fft PkgConfig::Fftw OpenGL::OpenGL OpenGL::EGL)
+runnel_add_profile(fft 3.3 3.0 "--test-case=every length*,dual*" ENV ${fragment_only})
+runnel_add_test("fft: in full" LONG COMMAND test_fft --no-skip "--test-case=in full*")
+
+# The tools and Brook programs
+
+runnel_add_suite(tools runnel_commands)
+add_dependencies(test_tools runnel_tool brcc)
+
+runnel_add_suite(conformance)
+add_dependencies(test_conformance runnel_tool)
+
+add_subdirectory(brook)
+
+# The manual, and programs that check their own answers
+
+add_subdirectory(manual)
+
+file(GLOB programs CONFIGURE_DEPENDS programs/*.cpp ${PROJECT_SOURCE_DIR}/docs/examples/api/*.cpp)
+foreach(source IN LISTS programs)
+  cmake_path(GET source STEM name)
+  runnel_add_program(program_${name} ${source})
+  runnel_add_program_test("program: ${name}" COMMAND program_${name})
+endforeach()
+
+add_subdirectory(${PROJECT_SOURCE_DIR}/docs/examples/opengl opengl)
+add_subdirectory(${PROJECT_SOURCE_DIR}/docs/examples/particles particles)
+
+runnel_add_program(example_bloom ${PROJECT_SOURCE_DIR}/docs/examples/fft/bloom.cpp Runnel::io)
+runnel_add_program_test("example: bloom" COMMAND example_bloom bloom.png)

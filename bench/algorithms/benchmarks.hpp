@@ -2,7 +2,7 @@
 
 // Each prints its own tables.
 
-#include "bench/algorithms/table.hpp"
+#include "bench/support/table.hpp"
 
 namespace runnel::bench {
 

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "bench/algorithms/table.hpp"
+#include "bench/support/table.hpp"
 
 namespace runnel::bench {
 

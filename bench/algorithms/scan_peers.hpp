@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "bench/algorithms/table.hpp"
+#include "bench/support/table.hpp"
 
 namespace runnel::bench {
 

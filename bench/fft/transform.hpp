@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "bench/algorithms/table.hpp"
+#include "bench/support/table.hpp"
 
 namespace runnel::bench {
 

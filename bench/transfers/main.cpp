@@ -11,7 +11,7 @@
 #include <runnel/module.hpp>
 #include <utility>
 
-#include "bench/algorithms/table.hpp"
+#include "bench/support/table.hpp"
 
 namespace runnel::bench {
 namespace {

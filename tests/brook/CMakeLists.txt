@@ -15,9 +15,7 @@ runnel_add_brook_sources(test_brook_programs programs/host_habits.br programs/in
 runnel_add_brook_sources(test_brook_programs programs/plus_kernels.br programs/plus_legacy.br DIALECT brook+)
 target_link_libraries(test_brook_programs PRIVATE brook runnel runnel_test_support)
 foreach(backend fragment compute cpu)
-  set(name "brook: both interfaces on ${backend}")
-  add_test(NAME ${name} COMMAND test_brook_programs)
-  set_property(TEST ${name} PROPERTY ENVIRONMENT RUNNEL_BACKEND=${backend})
+  runnel_add_test("brook: both interfaces on ${backend}" ENV RUNNEL_BACKEND=${backend} COMMAND test_brook_programs)
 endforeach()
 
 # The porting guide's example. The tests build it as the guide does; this lets the linter read it.

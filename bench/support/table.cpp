@@ -1,4 +1,4 @@
-#include "bench/algorithms/table.hpp"
+#include "bench/support/table.hpp"
 
 #include <fmt/core.h>
 

@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <string_view>
 
-#include "bench/algorithms/table.hpp"
+#include "bench/support/table.hpp"
 
 namespace runnel::bench {
 namespace {

@@ -1,0 +1,50 @@
+# How tests are built and registered. `bench` and `docs/examples` use these too.
+
+find_package(doctest REQUIRED)
+include(${doctest_DIR}/doctest.cmake)
+
+# runnel_add_suite(FOLDER [LIBRARY...])
+# Builds the sources in a folder into the doctest program test_FOLDER, and registers each of its cases.
+function(runnel_add_suite folder)
+  add_executable(test_${folder})
+  runnel_add_sources(test_${folder} ${folder})
+  target_link_libraries(test_${folder} PRIVATE runnel_test_support ${ARGN})
+  doctest_discover_tests(test_${folder} TEST_PREFIX "${folder}: ")
+endfunction()
+
+# runnel_add_test(NAME [LONG] [GL VERSION] [GLES VERSION] [ENV VARIABLE=VALUE...] COMMAND PROGRAM [ARGUMENT...])
+# GL and GLES hold Mesa to older versions. A LONG test runs only with `tools/check --long`.
+function(runnel_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg LONG "GL;GLES" "ENV;COMMAND")
+  if(arg_GL)
+    string(REPLACE "." "" glsl "${arg_GL}0")
+    list(APPEND arg_ENV MESA_GL_VERSION_OVERRIDE=${arg_GL} MESA_GLSL_VERSION_OVERRIDE=${glsl})
+  endif()
+  if(arg_GLES)
+    list(APPEND arg_ENV MESA_GLES_VERSION_OVERRIDE=${arg_GLES})
+  endif()
+  add_test(NAME ${name} COMMAND ${arg_COMMAND})
+  set_property(TEST ${name} PROPERTY ENVIRONMENT ${arg_ENV})
+  if(arg_LONG)
+    set_tests_properties(${name} PROPERTIES LABELS long TIMEOUT 3600)
+  endif()
+endfunction()
+
+# runnel_add_profile(FOLDER GL GLES [DOCTEST_OPTION...] [ENV VARIABLE=VALUE...])
+# Runs a suite again on older versions of OpenGL and OpenGL ES.
+function(runnel_add_profile folder gl gles)
+  runnel_add_test("${folder}: on OpenGL ${gl} and OpenGL ES ${gles}" GL ${gl} GLES ${gles} COMMAND test_${folder} ${ARGN})
+endfunction()
+
+# runnel_add_program(TARGET SOURCE [LIBRARY...])
+# Builds a program that uses the shared library as an application does.
+function(runnel_add_program target source)
+  add_executable(${target} ${source})
+  target_link_libraries(${target} PRIVATE Runnel::runnel ${ARGN})
+  target_compile_options(${target} PRIVATE -O0)
+endfunction()
+
+# Takes the arguments of runnel_add_test, and keeps such a program out of the user's own cache.
+function(runnel_add_program_test name)
+  runnel_add_test(${name} ENV RUNNEL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache ${ARGN})
+endfunction()
