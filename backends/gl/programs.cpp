@@ -2,8 +2,6 @@
 
 #include <set>
 
-#include "backends/compute/compute_runner.hpp"
-#include "backends/fragment/fragment_runner.hpp"
 #include "backends/gl/codegen/glsl_writer.hpp"
 #include "backends/gl/pass_program.hpp"
 #include "backends/gl/show_shader.hpp"
@@ -11,10 +9,6 @@
 
 namespace runnel::gl {
 namespace {
-
-const StageRunner& runner_of(Backend backend) {
-  return backend == Backend::kFragment ? fragment_runner() : compute_runner();
-}
 
 /// A storage block is declared either signed or unsigned, and its atomics follow.
 bool compares_both_ways(const ir::Kernel& kernel) {

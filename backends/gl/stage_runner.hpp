@@ -31,6 +31,9 @@ class StageRunner {
   virtual void launch(State& state, const GridForm& grid, ChunkView& view) const = 0;
 };
 
+/// Defined in backends/registry.cpp, so that this folder includes neither stage.
+[[nodiscard]] const StageRunner& runner_of(Backend backend);
+
 [[nodiscard]] inline const Tuning& tuning_for(const Capabilities& caps) {
   return caps.software_schedules ? kSoftwareTuning : kHardwareTuning;
 }

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "tools/runnel/file_names.hpp"
+#include "tools/support/file_names.hpp"
 
 namespace runnel::brcc {
 

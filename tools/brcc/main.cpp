@@ -9,7 +9,7 @@
 #include "runtime/language/host/translate.hpp"
 #include "runtime/support/files.hpp"
 #include "tools/brcc/command_line.hpp"
-#include "tools/runnel/depfile.hpp"
+#include "tools/support/depfile.hpp"
 
 namespace runnel::brcc {
 namespace {

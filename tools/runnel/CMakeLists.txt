@@ -3,7 +3,7 @@ find_package(CLI11 REQUIRED)
 # All but the command line, so that tests can link it.
 add_library(runnel_commands STATIC)
 runnel_add_sources(runnel_commands . EXCEPT main.cpp)
-target_link_libraries(runnel_commands PUBLIC runnel_internal runnel_io_internal runnel_workloads)
+target_link_libraries(runnel_commands PUBLIC runnel_tool_support runnel_io_internal runnel_workloads)
 
 add_executable(runnel_tool main.cpp)
 add_executable(Runnel::tool ALIAS runnel_tool)

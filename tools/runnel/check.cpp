@@ -5,8 +5,8 @@
 #include "backends/gl/raw/source.hpp"
 #include "runtime/language/host/translate.hpp"
 #include "tools/runnel/commands.hpp"
-#include "tools/runnel/file_names.hpp"
 #include "tools/runnel/source.hpp"
+#include "tools/support/file_names.hpp"
 
 namespace runnel::tool {
 

@@ -9,11 +9,11 @@
 #include "runtime/language/host/translate.hpp"
 #include "runtime/support/files.hpp"
 #include "tools/runnel/commands.hpp"
-#include "tools/runnel/depfile.hpp"
-#include "tools/runnel/file_names.hpp"
 #include "tools/runnel/kernel_header.hpp"
 #include "tools/runnel/source.hpp"
-#include "tools/runnel/text.hpp"
+#include "tools/support/depfile.hpp"
+#include "tools/support/file_names.hpp"
+#include "tools/support/text.hpp"
 
 namespace runnel::tool {
 namespace {

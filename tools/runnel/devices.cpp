@@ -4,7 +4,7 @@
 #include <runnel/device.hpp>
 
 #include "tools/runnel/commands.hpp"
-#include "tools/runnel/text.hpp"
+#include "tools/support/text.hpp"
 
 namespace runnel::tool {
 namespace {

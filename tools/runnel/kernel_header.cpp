@@ -6,7 +6,7 @@
 #include <cctype>
 #include <filesystem>
 
-#include "tools/runnel/text.hpp"
+#include "tools/support/text.hpp"
 
 namespace runnel::tool {
 namespace {

@@ -15,10 +15,10 @@
 #include "runtime/support/environment.hpp"
 #include "runtime/support/files.hpp"
 #include "runtime/support/sanitizers.hpp"
-#include "tools/runnel/depfile.hpp"
-#include "tools/runnel/file_names.hpp"
 #include "tools/runnel/source.hpp"
-#include "tools/runnel/text.hpp"
+#include "tools/support/depfile.hpp"
+#include "tools/support/file_names.hpp"
+#include "tools/support/text.hpp"
 
 namespace runnel::tool {
 namespace {

@@ -14,7 +14,7 @@
 #include "runtime/launch/settings.hpp"
 #include "runtime/support/files.hpp"
 #include "tools/runnel/program_builder.hpp"
-#include "tools/runnel/text.hpp"
+#include "tools/support/text.hpp"
 
 namespace runnel::tool {
 namespace {

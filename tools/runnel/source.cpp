@@ -12,9 +12,9 @@
 #include "runtime/support/cache.hpp"
 #include "runtime/support/files.hpp"
 #include "runtime/support/process.hpp"
-#include "tools/runnel/depfile.hpp"
-#include "tools/runnel/file_names.hpp"
-#include "tools/runnel/text.hpp"
+#include "tools/support/depfile.hpp"
+#include "tools/support/file_names.hpp"
+#include "tools/support/text.hpp"
 
 namespace runnel::tool {
 namespace {

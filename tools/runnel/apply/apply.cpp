@@ -15,7 +15,7 @@
 #include "tools/runnel/arguments/kernel_call.hpp"
 #include "tools/runnel/arguments/values.hpp"
 #include "tools/runnel/commands.hpp"
-#include "tools/runnel/file_names.hpp"
+#include "tools/support/file_names.hpp"
 
 namespace runnel::tool {
 namespace {

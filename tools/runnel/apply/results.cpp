@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "runtime/stream/numbers.hpp"
-#include "tools/runnel/text.hpp"
+#include "tools/support/text.hpp"
 
 namespace runnel::tool {
 namespace {

@@ -8,9 +8,9 @@
 #include "runtime/io/stored.hpp"
 #include "runtime/support/environment.hpp"
 #include "tools/runnel/arguments/values.hpp"
-#include "tools/runnel/file_names.hpp"
 #include "tools/runnel/source.hpp"
-#include "tools/runnel/text.hpp"
+#include "tools/support/file_names.hpp"
+#include "tools/support/text.hpp"
 
 namespace runnel::tool {
 namespace {

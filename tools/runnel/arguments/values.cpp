@@ -9,7 +9,7 @@
 
 #include "runtime/stream/box.hpp"
 #include "runtime/stream/numbers.hpp"
-#include "tools/runnel/text.hpp"
+#include "tools/support/text.hpp"
 
 namespace runnel::tool {
 namespace {

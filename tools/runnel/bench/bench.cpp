@@ -15,8 +15,8 @@
 #include "tools/runnel/bench/report.hpp"
 #include "tools/runnel/bench/shaders.hpp"
 #include "tools/runnel/bench/subjects.hpp"
-#include "tools/runnel/file_names.hpp"
-#include "tools/runnel/text.hpp"
+#include "tools/support/file_names.hpp"
+#include "tools/support/text.hpp"
 #include "tools/workloads/workloads.hpp"
 
 namespace runnel::tool {

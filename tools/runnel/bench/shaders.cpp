@@ -14,7 +14,7 @@
 #include "tools/runnel/arguments/kernel_call.hpp"
 #include "tools/runnel/arguments/values.hpp"
 #include "tools/runnel/source.hpp"
-#include "tools/runnel/text.hpp"
+#include "tools/support/text.hpp"
 #include "tools/workloads/workloads.hpp"
 
 namespace runnel::tool {

@@ -1,4 +1,4 @@
-#include "tools/runnel/file_names.hpp"
+#include "tools/support/file_names.hpp"
 
 #include <fmt/core.h>
 

@@ -1,8 +1,8 @@
-#include "tools/runnel/depfile.hpp"
+#include "tools/support/depfile.hpp"
 
 #include <filesystem>
 
-#include "tools/runnel/text.hpp"
+#include "tools/support/text.hpp"
 
 namespace runnel::tool {
 namespace {
