@@ -243,6 +243,9 @@ Expr* Checker::literal(const Token& token) {
     return fail(token.location, fmt::format("'{}' is not a valid number", token.text),
                 octal ? "a leading 0 makes it octal" : "");
   }
+  if (token.kind == TokenKind::kCharacter) {
+    return integer(static_cast<std::int64_t>(number->integer), Scalar::kInt32, token.location);
+  }
   if (number->kind <= Literal::Kind::kUnsigned) {
     if (number->integer > std::numeric_limits<std::uint32_t>::max()) {
       return fail(token.location, fmt::format("'{}' does not fit in 32 bits", token.text),

@@ -92,7 +92,8 @@ std::optional<Literal> read_literal(const Token& token) {
   }
   if (token.kind == TokenKind::kCharacter && token.text.starts_with('\'')) {
     if (const std::string text = unquote(token.text); text.size() == 1) {
-      return Literal{.integer = static_cast<unsigned char>(text[0])};
+      const int code = static_cast<unsigned char>(text[0]);
+      return Literal{.integer = static_cast<std::uint64_t>(code < 0x80 ? code : code - 0x100)};
     }
   }
   return std::nullopt;

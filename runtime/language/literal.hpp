@@ -20,7 +20,7 @@ struct Literal {
   };
 
   Kind kind = Kind::kInteger;
-  std::uint64_t integer = 0;
+  std::uint64_t integer = 0;  ///< A character is signed, so '\xff' is -1 in two's complement.
   bool decimal = true;
   double real = 0;
   float single = 0;  ///< Rounded from the digits, not from `real`.

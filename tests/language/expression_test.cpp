@@ -98,6 +98,7 @@ TEST_CASE("integer operators follow C, and have a result where C has none") {
                                          {"asuint(pack_4ubyte(float4(f.x, zero, 0.2f, 0.25f)))", 0x403300FF},
                                          {"clamp(-i.w, -3, 3) * sign(-i.y) + abs(-i.x) + max(i.y, 1) / 4", 4},
                                          {"'A' + 010 + 0x10", 89},
+                                         {R"(char c = 255; c == '\xff' ? '\200' : 0)", -128},
                                      });
 }
 

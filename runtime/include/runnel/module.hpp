@@ -48,8 +48,9 @@ class RUNNEL_EXPORT Specialisation {
   template <typename Number>
   requires std::is_arithmetic_v<Number> || std::is_enum_v<Number> Specialisation& constant(
       std::string_view name, Number value) {
+    using AsInKernels = std::conditional_t<std::is_same_v<Number, char>, signed char, Number>;
     return number(name, std::is_floating_point_v<Number> ? Kind::kReal : Kind::kInteger,
-                  static_cast<double>(value));
+                  static_cast<double>(static_cast<AsInKernels>(value)));
   }
 
   /// For `extern kernel T NAME(T a, T b);`. It may be a kernel of any module, and give its results

@@ -21,6 +21,13 @@ namespace bridge {
 
 typedef long long Int64;
 
+/// A component of `char2`, `char3` or `char4`. It is signed, as in kernels, even where plain char is not.
+#ifdef __CHAR_UNSIGNED__
+typedef signed char Char;
+#else
+typedef char Char;
+#endif
+
 /// How one number is stored, in the order of runnel::Scalar.
 enum Number {
   kFloat,

@@ -79,7 +79,7 @@ inline namespace brook_gpu {
 
 RUNNEL_BROOK_VECTORS(float, float, kFloat, RUNNEL_BROOK_PLAIN)
 RUNNEL_BROOK_VECTORS(double, double, kDouble, RUNNEL_BROOK_PLAIN)
-RUNNEL_BROOK_VECTORS(char, char, kInt8, RUNNEL_BROOK_PLAIN)
+RUNNEL_BROOK_VECTORS(char, ::runnel::bridge::Char, kInt8, RUNNEL_BROOK_PLAIN)
 RUNNEL_BROOK_VECTORS(uchar, unsigned char, kUint8, RUNNEL_BROOK_PLAIN)
 RUNNEL_BROOK_VECTORS(int, int, kInt32, RUNNEL_BROOK_AS_ARRAY)
 RUNNEL_BROOK_FIXED(fixed, unsigned char, kUnorm8)
