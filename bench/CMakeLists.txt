@@ -1,8 +1,6 @@
 option(RUNNEL_BENCH_OPENCL "Also time Boost.Compute on the default OpenCL device" OFF)
 
 include(CheckCXXSourceCompiles)
-find_package(benchmark REQUIRED)
-find_package(OpenGL REQUIRED COMPONENTS OpenGL EGL)
 find_package(OpenMP COMPONENTS CXX)
 find_package(PkgConfig)
 if(PKG_CONFIG_FOUND)
@@ -13,8 +11,6 @@ endif()
 
 add_library(bench_opencl INTERFACE)
 if(RUNNEL_BENCH_OPENCL)
-  find_package(Boost REQUIRED)
-  find_package(OpenCL REQUIRED)
   target_link_libraries(bench_opencl INTERFACE Boost::headers OpenCL::OpenCL)
   target_compile_definitions(bench_opencl INTERFACE RUNNEL_BENCH_OPENCL CL_TARGET_OPENCL_VERSION=120)
 endif()

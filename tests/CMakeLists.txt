@@ -1,9 +1,5 @@
 include(Helpers.cmake)
 
-find_package(OpenGL REQUIRED COMPONENTS OpenGL EGL)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(Fftw REQUIRED IMPORTED_TARGET fftw3)
-
 add_library(runnel_test_support STATIC)
 runnel_add_sources(runnel_test_support support)
 target_link_libraries(runnel_test_support PUBLIC runnel_internal doctest::doctest)
@@ -99,7 +95,7 @@ runnel_add_test("fft: in full" LONG COMMAND test_fft --no-skip "--test-case=in f
 # The tools and Brook programs
 
 runnel_add_suite(tools runnel_commands)
-add_dependencies(test_tools runnel_tool brcc)
+add_dependencies(test_tools runnel_tool runnel_brcc)
 
 runnel_add_suite(conformance)
 add_dependencies(test_conformance runnel_tool)

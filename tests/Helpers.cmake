@@ -1,6 +1,5 @@
 # How tests are built and registered. `bench` and `docs/examples` use these too.
 
-find_package(doctest REQUIRED)
 include(${doctest_DIR}/doctest.cmake)
 
 # runnel_add_suite(FOLDER [LIBRARY...])

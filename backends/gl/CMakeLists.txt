@@ -1,8 +1,4 @@
 # The loader. `--mx` gives each context a function table of its own.
-find_program(RUNNEL_GLAD glad HINTS /usr/bin) # The distribution's copy goes with the distribution's Python.
-if(NOT RUNNEL_GLAD)
-  message(FATAL_ERROR "glad 2 was not found. On Debian and Ubuntu, install python3-glad.")
-endif()
 set(glad_dir ${CMAKE_CURRENT_BINARY_DIR}/glad)
 set(glad_extensions GL_ARB_gl_spirv GL_EXT_texture_buffer GL_OES_texture_buffer)
 list(JOIN glad_extensions "," glad_extensions)
@@ -16,25 +12,9 @@ add_library(runnel_glad STATIC ${glad_dir}/src/gl.c)
 target_include_directories(runnel_glad SYSTEM PUBLIC ${glad_dir}/include)
 target_compile_options(runnel_glad PRIVATE -include ${CMAKE_CURRENT_SOURCE_DIR}/glad_names.h)
 
-# Debian's shared shaderc lacks glslang's symbols, so the archives are linked.
-find_library(RUNNEL_SHADERC shaderc_combined)
-find_library(RUNNEL_GLSLANG_LIMITS glslang-default-resource-limits)
-find_package(SPIRV-Tools CONFIG QUIET)
-find_package(SPIRV-Tools-opt CONFIG QUIET)
-find_package(glslang CONFIG QUIET)
-if(NOT RUNNEL_SHADERC OR NOT RUNNEL_GLSLANG_LIMITS OR NOT glslang_FOUND OR NOT SPIRV-Tools-opt_FOUND)
-  message(FATAL_ERROR "shaderc was not found. On Debian and Ubuntu, install libshaderc-dev, glslang-dev "
-                      "and spirv-tools.")
-endif()
 add_library(runnel_shaderc INTERFACE)
 target_link_libraries(runnel_shaderc INTERFACE ${RUNNEL_SHADERC} ${RUNNEL_GLSLANG_LIMITS} glslang::glslang
                                                glslang::SPIRV SPIRV-Tools-opt)
-
-# Only the headers: the library is loaded at run time.
-find_path(RUNNEL_EGL_INCLUDE_DIR EGL/egl.h)
-if(NOT RUNNEL_EGL_INCLUDE_DIR)
-  message(FATAL_ERROR "EGL/egl.h was not found. On Debian and Ubuntu, install libegl-dev.")
-endif()
 
 runnel_add_sources(runnel_objects . ../fragment ../compute)
 target_include_directories(runnel_objects SYSTEM PUBLIC ${RUNNEL_EGL_INCLUDE_DIR})

@@ -2,7 +2,7 @@
 add_executable(test_brook)
 runnel_add_sources(test_brook driver)
 target_link_libraries(test_brook PRIVATE runnel_test_support)
-add_dependencies(test_brook brcc brook runnel_tool)
+add_dependencies(test_brook runnel_brcc runnel_tool)
 doctest_discover_tests(test_brook TEST_PREFIX "brook: ")
 
 # `programs` holds Brook files whose host code is test cases. Both dialects share one program.
@@ -13,7 +13,7 @@ set_target_properties(test_brook_programs PROPERTIES UNITY_BUILD OFF)
 runnel_add_brook_sources(test_brook_programs programs/host_habits.br programs/interface.br programs/masks.br
                          programs/shared_kernels.brh programs/shared_kernels.br)
 runnel_add_brook_sources(test_brook_programs programs/plus_kernels.br programs/plus_legacy.br DIALECT brook+)
-target_link_libraries(test_brook_programs PRIVATE brook runnel runnel_test_support)
+target_link_libraries(test_brook_programs PRIVATE Runnel::brook Runnel::runnel runnel_test_support)
 foreach(backend fragment compute cpu)
   runnel_add_test("brook: both interfaces on ${backend}" ENV RUNNEL_BACKEND=${backend} COMMAND test_brook_programs)
 endforeach()
@@ -22,4 +22,4 @@ endforeach()
 set(example ${PROJECT_SOURCE_DIR}/docs/examples/porting)
 add_library(porting_example OBJECT ${example}/main.cpp)
 runnel_add_brook_sources(porting_example ${example}/tone.brh)
-target_link_libraries(porting_example PRIVATE brook)
+target_link_libraries(porting_example PRIVATE Runnel::brook)

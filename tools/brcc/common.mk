@@ -18,7 +18,7 @@ RUNTIME_LIBS := brook pthread
 C_INCLUDE_FLAG := -I
 OBJSUFFIX := .o
 
-compile = $(CXX) -std=gnu++14 -fpermissive -fno-strict-aliasing -Wno-narrowing -Wno-write-strings -fPIC \
+compile = $(CXX) -std=gnu++14 -fpermissive -fno-strict-aliasing -Wno-narrowing -Wno-write-strings -fsigned-char -fPIC \
   $(if $(RELEASE),-O2,-g) -I. -I$(OBJDIR) -I$(runnel_root)/include $(addprefix -I,$(EXTRAINCLUDEDIR)) \
   $(CFLAGS) -MMD -MP -x c++ -c -o $@ $<
 translate = $(BRCC) $(BRCCFLAGS) $(filter -D%,$(CFLAGS)) -o $(OBJDIR)/$*

@@ -4,6 +4,31 @@ if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
   set(CMAKE_BUILD_TYPE Release)
 endif()
 
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SIZEOF_VOID_P EQUAL 8)
+  message(WARNING "Runnel is written for 64-bit Linux, and has not been tried on this kind of system.")
+endif()
+
+if(NOT PROJECT_IS_TOP_LEVEL)
+  # The including project builds only the parts that it uses.
+  if(NOT RUNNEL_INSTALL AND NOT RUNNEL_BUILD_TESTS AND NOT RUNNEL_BUILD_BENCHMARKS)
+    set_directory_properties(PROPERTIES EXCLUDE_FROM_ALL ON)
+  endif()
+  # Its flags reach this folder, and must not change results.
+  add_compile_options(-fno-fast-math)
+  set(CMAKE_UNITY_BUILD OFF)
+  # project() gives Runnel's version to an including project that has none.
+  if(NOT ${CMAKE_PROJECT_NAME}_VERSION)
+    foreach(part "" _MAJOR _MINOR _PATCH _TWEAK)
+      unset(CMAKE_PROJECT_VERSION${part} CACHE)
+    endforeach()
+  endif()
+endif()
+
+# Plain char is unsigned on ARM. This makes the library's own code mean the same on every processor.
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  add_compile_options(-fsigned-char)
+endif()
+
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -21,6 +46,15 @@ endif()
 
 set(RUNNEL_PUBLIC_INCLUDE_DIRS ${PROJECT_SOURCE_DIR}/runtime/include ${PROJECT_SOURCE_DIR}/kernels/include
                                ${PROJECT_SOURCE_DIR}/backends/gl/include)
+
+# A shared library that exports only its public symbols. It is never unloaded, because the threads of
+# oneTBB and the handlers that run at exit outlive a plugin that used it.
+function(runnel_add_shared_library target)
+  set(exports ${PROJECT_SOURCE_DIR}/tools/cmake/exports.map)
+  add_library(${target} SHARED)
+  target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete -Xlinker --version-script=${exports})
+  set_target_properties(${target} PROPERTIES LINK_DEPENDS ${exports})
+endfunction()
 
 # Adds every C++ source under the given folders to a target. The files of one folder are compiled as
 # one, unless they have flags of their own, so their private names must differ.

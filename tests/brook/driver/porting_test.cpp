@@ -1,4 +1,4 @@
-// The examples of docs/porting.md, against an installed tree.
+// The examples of docs/porting.md, against a tree that was installed and then moved.
 
 #include <filesystem>
 
@@ -11,14 +11,15 @@ namespace {
 constexpr const char* kExpected = "brightest 2.25\n0.50 1.00 1.50 2.25\n";
 
 void prepare(const Workspace& workspace) {
-  output_of(workspace.run({"cmake", "--install", build_path(""), "--prefix", "brook"}));
+  output_of(workspace.run({"cmake", "--install", build_path(""), "--prefix", "staged"}));
+  std::filesystem::rename(workspace.path("staged"), workspace.path("brook"));
   std::filesystem::copy(source_path("docs/examples/porting"), workspace.path("project"));
 }
 
 TEST_CASE("an old makefile builds a library and a program with brcc, g++ and -lbrook alone") {
   const Workspace workspace;
   prepare(workspace);
-  output_of(workspace.run({"make", "-C", "project", "BROOKROOT=../brook"}));
+  output_of(workspace.run({"make", "-C", "project", "BROOKROOT=" + workspace.path("brook")}));
   for (const std::string runtime : {"ogl", "cpu"}) {
     CHECK(output_of(workspace.run({"env", "-u", "LD_LIBRARY_PATH", "project/expose"},
                                   {"BRT_RUNTIME=" + runtime})) == kExpected);
