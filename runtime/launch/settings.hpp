@@ -11,8 +11,9 @@ namespace runnel {
 struct MimicLimits {
   std::optional<std::int32_t> texture_side;
   std::optional<std::int64_t> buffer_bytes;
-  bool es31_minimum = false;        ///< Every GLES 3.1 minimum, and no optional extension.
-  bool hardware_schedules = false;  ///< Lets tests run those on a software driver.
+  std::optional<std::int64_t> submission_work;  ///< In place of the schedules' own bound.
+  bool es31_minimum = false;                    ///< Every GLES 3.1 minimum, and no optional extension.
+  bool hardware_schedules = false;              ///< Lets tests run those on a software driver.
 };
 
 /// DeviceOptions with the environment and the defaults filled in.
