@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <runnel/algebra.hpp>
+#include <runnel/library_support.hpp>
 #include <runnel/mapping.hpp>
 #include <runnel/overlap.hpp>
 
@@ -11,7 +12,6 @@
 #include "kernels/algebra/operands.hpp"
 #include "kernels/common.hpp"
 #include "kernels/library.hpp"
-#include "runtime/launch/workspace.hpp"
 
 namespace runnel {
 namespace {
@@ -52,7 +52,7 @@ void record_product(const AnyStream& a, const AnyStream& b, const AnyStream& c) 
   module["pack_strips"](a, strips);
   module["pack_panels"](b, panels);
   if (scatters || side > 0) {
-    forget_failure(c);
+    reset_if_failed(c);
   }
   if (side > 0) {
     over(module["multiply_shared"], {blocks_for(down, side), blocks_for(across, side) * side * side})(

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstring>
 #include <runnel/algebra.hpp>
+#include <runnel/library_support.hpp>
 #include <runnel/overlap.hpp>
 
 #include "kernels/algebra/host_matrix.hpp"
@@ -9,7 +10,6 @@
 #include "kernels/common.hpp"
 #include "kernels/library.hpp"
 #include "kernels/threads.hpp"
-#include "runtime/launch/workspace.hpp"
 
 namespace runnel {
 namespace {
@@ -43,7 +43,7 @@ void record_transpose(const AnyStream& matrix, const AnyStream& out) {
     const Shape grid{blocks_for(matrix.shape()[0], side),
                      blocks_for(matrix.shape()[1], side) * kTransposeLanes};
     if (!overlap(matrix, out)) {
-      forget_failure(out);
+      reset_if_failed(out);
     }
     over(generic.specialise(values.constant("kSide", side))["transpose_shared"], grid)(matrix, out);
   } else {

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <list>
+#include <runnel/library_support.hpp>
 #include <runnel/overlap.hpp>
 #include <utility>
 
 #include "kernels/fft/native_pass.hpp"
-#include "runtime/launch/workspace.hpp"
 
 namespace runnel::fourier {
 namespace {
@@ -16,7 +16,9 @@ namespace {
 /// The programs that a device's one-call functions used last.
 class RecentPrograms {
  public:
-  std::shared_ptr<const Program> get(const Device& device, const Problem& problem, const Choices& choices) {
+  explicit RecentPrograms(Device device) : device_(std::move(device)) {}
+
+  std::shared_ptr<const Program> get(const Problem& problem, const Choices& choices) {
     const std::lock_guard lock(mutex_);
     const auto found = std::ranges::find_if(entries_, [&](const Entry& entry) {
       return entry.choices == choices && entry.program->problem() == problem;
@@ -25,7 +27,7 @@ class RecentPrograms {
       entries_.splice(entries_.begin(), entries_, found);
       return found->program;
     }
-    entries_.push_front({choices, std::make_shared<const Program>(unowned(device), problem, choices, false)});
+    entries_.push_front({choices, std::make_shared<const Program>(device_, problem, choices, false)});
     bytes_ += entries_.front().program->memory();
     while (entries_.size() > kMaxPrograms || (entries_.size() > kAlwaysKept && bytes_ > kMaxBytes)) {
       bytes_ -= entries_.back().program->memory();
@@ -44,6 +46,7 @@ class RecentPrograms {
     std::shared_ptr<const Program> program;
   };
 
+  Device device_;
   std::mutex mutex_;
   std::list<Entry> entries_;
   std::size_t bytes_ = 0;
@@ -100,12 +103,12 @@ void Program::run(const AnyStream& input, const AnyStream& other, const AnyStrea
   const bool in_place = overlap(input, output) || (problem_.multiplies() && overlap(other, output));
   // A scatter counts as writing only part of a stream, which would keep the failure of an earlier run.
   for (const AnyStream& stream : scratch_) {
-    forget_failure(stream);
+    reset_if_failed(stream);
   }
   const bool detours = in_place && passes_.size() == 1;
   for (std::size_t index = 0; index < passes_.size(); ++index) {
     if (index + 1 == passes_.size() && !in_place) {
-      forget_failure(output);
+      reset_if_failed(output);
     }
     run_pass(index, input, other, detours ? targets_[0] : output);
   }
@@ -120,7 +123,7 @@ AnyStream transformed(const AnyStream& input, const AnyStream& other, const Form
   const Device device = input.device();
   AnyStream result = device.stream(output.type(), output.shape);
   const Choices choices = scheduled_choices(device, problem.signal().elements());
-  workspace<RecentPrograms>(device).get(device, problem, choices)->run(input, other, result);
+  device_local<RecentPrograms>(device).get(problem, choices)->run(input, other, result);
   return result;
 }
 

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <runnel/histogram.hpp>
+#include <runnel/indexing.hpp>
 #include <runnel/module.hpp>
 #include <runnel/tunable.hpp>
 
@@ -55,26 +57,52 @@ void count_indices(const AnyStream& indices, const Counts& counts) {
 void count_between(const AnyStream& values, const AnyStream& edges, std::optional<float2> line,
                    const Counts& counts) {
   const AnyStream bins = values.device().stream<std::int32_t>({values.size()});
-  library_module("histogram/bins.br")
-      .specialise(Specialisation()
-                      .type("T", computed_type(values.type()))
-                      .constant("kEven", line.has_value()))["find_bin"](flat(values), edges,
-                                                                        line.value_or(float2{}), bins);
+  const AnyStream row = flat(values);
+  if (is_wide_integer(values.type())) {
+    library_module("histogram/wide_bins.br")["find_bin"](row, upper_bound(edges, row), edges, bins);
+  } else {
+    const Specialisation choices =
+        Specialisation().type("T", computed_type(values.type())).constant("kEven", line.has_value());
+    library_module("histogram/bins.br")
+        .specialise(choices)["find_bin"](row, edges, line.value_or(float2{}), bins);
+  }
   count_indices(bins, counts);
 }
 
-void require_samples(const AnyStream& values) {
-  if (values.type().components.size() != 1) {
-    throw ArgumentError(
-        fmt::format("histogram: the values must be reals or integers of up to 32 bits, not {}",
-                    to_string(values.type())));
+NumberRange sample_range(const ElementType& type) {
+  if (!is_wide_integer(type)) {
+    return range_of(type.components[0].scalar);
   }
+  return type == element_type<std::int64_t>() ? NumberRange{-0x1p63, 0x1p63, true}
+                                              : NumberRange{0, 0x1p64, true};
+}
+
+/// A double cannot hold the greatest 64-bit integer, so the end of `sample_range` stands for it.
+template <typename Wide>
+AnyStream upload_wide(const Device& device, const std::vector<double>& places) {
+  constexpr Wide kGreatest = std::numeric_limits<Wide>::max();
+  std::vector<Wide> edges(places.size());
+  std::ranges::transform(places, edges.begin(), [](double place) {
+    return place < static_cast<double>(kGreatest) ? static_cast<Wide>(place) : kGreatest;
+  });
+  return device.upload(edges);
+}
+
+AnyStream upload_edges(const Device& device, const ElementType& type, const std::vector<double>& places) {
+  if (is_wide_integer(type)) {
+    return type == element_type<std::int64_t>() ? upload_wide<std::int64_t>(device, places)
+                                                : upload_wide<std::uint64_t>(device, places);
+  }
+  std::vector<std::byte> bytes(places.size() * type.size);
+  store_numbers(type.components[0].scalar, places, bytes.data(), type.size);
+  AnyStream edges = device.stream(type, {places.size()});
+  edges.upload_bytes(bytes.data());
+  return edges;
 }
 
 /// The edges of even bins, computed as NumPy computes them. An integer's bin starts at the first
 /// whole number in it, and bins past the type's range are left out; all are, if none can be reached.
-std::vector<double> even_edges(Scalar scalar, std::int64_t bins, double low, double high) {
-  const NumberRange range = range_of(scalar);
+std::vector<double> even_edges(const NumberRange& range, std::int64_t bins, double low, double high) {
   const double step = (high - low) / static_cast<double>(bins);
   std::vector<double> edges;
   if (low > range.high || high < range.low) {
@@ -103,7 +131,7 @@ Counts bincount(const AnyStream& indices, std::int64_t bins) {
 }
 
 Counts histogram(const AnyStream& values, std::int64_t bins, double low, double high) {
-  require_samples(values);
+  require_numbers("histogram", "values", values);
   if (bins < 1 || low >= high || !std::isfinite(high - low)) {
     throw ArgumentError(fmt::format(
         "histogram: it takes at least one bin between finite, ascending bounds, not {} from {} to {}", bins,
@@ -111,20 +139,16 @@ Counts histogram(const AnyStream& values, std::int64_t bins, double low, double 
   }
   Counts counts = values.device().stream<std::uint32_t>({bins});
   const ElementType type = computed_type(values.type());
-  const std::vector<double> places = even_edges(type.components[0].scalar, bins, low, high);
+  const std::vector<double> places = even_edges(sample_range(type), bins, low, high);
   if (!places.empty()) {
-    std::vector<std::byte> bytes(places.size() * type.size);
-    store_numbers(type.components[0].scalar, places, bytes.data(), type.size);
-    const AnyStream edges = values.device().stream(type, {places.size()});
-    edges.upload_bytes(bytes.data());
     const float2 line{static_cast<float>(low), static_cast<float>(static_cast<double>(bins) / (high - low))};
-    count_between(values, edges, line, counts);
+    count_between(values, upload_edges(values.device(), type, places), line, counts);
   }
   return counts;
 }
 
 Counts histogram(const AnyStream& values, const AnyStream& edges) {
-  require_samples(values);
+  require_numbers("histogram", "values", values);
   require_same_type("histogram", values, edges);
   if (edges.size() < 2) {
     throw ShapeError(fmt::format("histogram: a bin needs two edges, but there are {}", edges.size()));

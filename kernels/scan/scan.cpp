@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <runnel/library_support.hpp>
 #include <runnel/module.hpp>
 #include <runnel/overlap.hpp>
 #include <runnel/scan.hpp>
@@ -12,7 +13,6 @@
 #include "kernels/common.hpp"
 #include "kernels/library.hpp"
 #include "kernels/scan/native_sum.hpp"
-#include "runtime/launch/workspace.hpp"
 #include "runtime/stream/numbers.hpp"
 
 namespace runnel {
@@ -89,7 +89,7 @@ class LevelScanner {
     const AnyStream carries = has_carries ? find_carries() : device_.stream(computed_, {1});
     if (form_.kind != ScanForm::kGathering && !overlap(level_.in, level_.out) &&
         !overlap(heads_, level_.out)) {
-      forget_failure(level_.out);
+      reset_if_failed(level_.out);
     }
     switch (form_.kind) {
       case ScanForm::kGathering:

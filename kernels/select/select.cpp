@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <runnel/indexing.hpp>
+#include <runnel/library_support.hpp>
 #include <runnel/module.hpp>
 #include <runnel/overlap.hpp>
 #include <runnel/scan.hpp>
@@ -11,7 +12,6 @@
 
 #include "kernels/common.hpp"
 #include "kernels/library.hpp"
-#include "runtime/launch/workspace.hpp"
 
 namespace runnel {
 namespace {
@@ -157,7 +157,7 @@ Words partition_into(const AnyStream& values, const Condition& first, const AnyS
   const AnyStream row = flat(values);
   const Selection selection = select_where("partition", values, row, first);
   if (!overlap(values, out)) {
-    forget_failure(out);
+    reset_if_failed(out);
   }
   selection.take(row, out, true);
   return selection.count();

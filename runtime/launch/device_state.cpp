@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "runtime/launch/device_locals.hpp"
 #include "runtime/launch/plan_dump.hpp"
 #include "runtime/launch/transfers.hpp"
-#include "runtime/launch/workspace.hpp"
 
 namespace runnel::detail {
 namespace {
@@ -93,7 +93,7 @@ DeviceState::DeviceState(std::unique_ptr<Driver> driver, Settings settings, int 
 }
 
 DeviceState::~DeviceState() {
-  drop_workspaces(*this);
+  drop_device_locals(*this);
   queue_.clear();
   transfers_.reset();
   try {

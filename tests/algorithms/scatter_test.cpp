@@ -136,6 +136,20 @@ TEST_CASE("a histogram's edges alone decide its bins") {
   });
 }
 
+TEST_CASE("a histogram tells 64-bit integers apart that a double cannot") {
+  for_each_backend([](const Device& device) {
+    constexpr std::int64_t kFar = std::int64_t{1} << 60;
+    const auto values =
+        device.upload(std::vector<std::int64_t>{INT64_MIN, -1, 0, kFar, kFar + 1, kFar + 2, INT64_MAX});
+    CHECK(holds(histogram(values, device.upload(std::vector<std::int64_t>{-1, kFar, kFar + 1, kFar + 2})),
+                {2, 1, 2}));
+    CHECK(holds(histogram(values, 4, -0x1p64, 0x1p64), {0, 2, 4, 1}));
+    CHECK(holds(histogram(values, 2, -1, 1), {1, 1}));
+    CHECK(
+        holds(histogram(device.upload(std::vector<std::uint64_t>{0, 5, UINT64_MAX}), 2, 0, 0x1p64), {2, 1}));
+  });
+}
+
 TEST_CASE("scatter and histogram name a bad argument, and write nothing") {
   on_one_backend([](const Device& device) {
     const Stream<int> values = device.upload(std::vector{0, 1, 2});

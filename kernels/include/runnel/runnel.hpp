@@ -11,6 +11,7 @@
 #include <runnel/image.hpp>
 #include <runnel/indexing.hpp>
 #include <runnel/kernel.hpp>
+#include <runnel/library_support.hpp>
 #include <runnel/mapping.hpp>
 #include <runnel/measure.hpp>
 #include <runnel/module.hpp>

@@ -1,0 +1,31 @@
+#pragma once
+
+// For libraries of algorithms, Runnel's own among them.
+
+#include <memory>
+#include <runnel/device.hpp>
+#include <typeinfo>
+
+namespace runnel {
+
+/// Sets a stream to zeros if it holds a failure, and otherwise leaves it as it is. A scatter counts as
+/// writing only part of a stream, so call this before kernels that scatter to every element.
+/// Runs the recorded work that uses the stream. A view of part of a stream keeps its failure.
+RUNNEL_EXPORT void reset_if_failed(const AnyStream& stream);
+
+namespace detail {
+[[nodiscard]] RUNNEL_EXPORT void* device_local(const Device& device, const std::type_info& type,
+                                               std::shared_ptr<void> (*make)(const Device&));
+}  // namespace detail
+
+/// The device's one T, such as a cache of tables, which is made on first use and dies just before the device.
+///
+/// T is constructed from a `Device` that does not keep the device open, and neither do streams made with
+/// it. Keep those inside T: they must not outlive the device. T guards itself against other threads.
+template <typename T>
+[[nodiscard]] T& device_local(const Device& device) {
+  const auto make = [](const Device& own) -> std::shared_ptr<void> { return std::make_shared<T>(own); };
+  return *static_cast<T*>(detail::device_local(device, typeid(T), make));
+}
+
+}  // namespace runnel
