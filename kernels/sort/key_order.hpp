@@ -1,7 +1,7 @@
 #pragma once
 
 // Keys move with their own bits. They are compared by a code: an unsigned number of the same width
-// that rises in the wanted order. `order.brh` computes the same code in kernels.
+// that rises in the wanted order. `digits.brh` computes the same code in kernels.
 
 #include <cstdint>
 #include <runnel/sort.hpp>

@@ -4,8 +4,8 @@
 #include "kernels/sort/radix.hpp"
 
 #include <algorithm>
-#include <runnel/indexing.hpp>
 #include <runnel/module.hpp>
+#include <runnel/overlap.hpp>
 #include <runnel/scan.hpp>
 
 #include "kernels/common.hpp"
@@ -25,11 +25,24 @@ const Tunable kSortRun{.name = "sort.keys_per_bin", .hardware = 16, .software = 
 constexpr std::int64_t kKeysForWideWalks = 1 << 16;
 constexpr int kNarrowDigit = 4;
 constexpr int kWordBits = 32;
+constexpr std::int64_t kKeysPerTexel = 4;
+constexpr std::int64_t kWalkers = 8;  ///< The group size in walk.br and merge.br.
 
 /// As in digits.brh.
-struct Digit {
-  std::uint32_t sign, infinity, flip, shift, mask;
+struct CodeOrder {
+  std::uint32_t sign, infinity, flip;
 };
+struct Digit {
+  CodeOrder order;
+  std::uint32_t shift, mask;
+};
+
+CodeOrder code_order(const KeyOrder& order) {
+  const int shift = order.width > kWordBits ? kWordBits : 0;
+  return {.sign = static_cast<std::uint32_t>(order.sign >> shift),
+          .infinity = static_cast<std::uint32_t>(order.infinity >> shift),
+          .flip = static_cast<std::uint32_t>(order.flip)};
+}
 
 struct Items {
   AnyStream keys;
@@ -43,7 +56,11 @@ struct RadixPass {
 };
 
 Specialisation for_keys(const KeyOrder& order, const AnyStream& keys) {
-  return Specialisation().type("K", keys.type()).constant("kReal", order.infinity != 0);
+  const bool is_wide = order.width > kWordBits;
+  return Specialisation()
+      .type("K", is_wide ? element_type<uint2>() : keys.type())
+      .constant("kWide", is_wide)
+      .constant("kReal", order.infinity != 0);
 }
 
 /// What to pass for a payload that a kernel does not touch.
@@ -52,7 +69,6 @@ AnyStream or_unused(const AnyStream& payload, const Device& device) {
 }
 
 RadixPass walking_pass(const KeyOrder& order, const Items& items) {
-  constexpr std::int64_t kGroup = 8;
   constexpr std::int64_t kShuffleKeys = 1 << 17;
   const Device device = items.keys.device();
   const std::int64_t count = length_of(items.keys);
@@ -60,7 +76,7 @@ RadixPass walking_pass(const KeyOrder& order, const Items& items) {
       count < kKeysForWideWalks ? kNarrowDigit : std::clamp(scheduled(device, kSortDigit, count), 2, 8);
   const std::int64_t bins = 1 << bits;
   const std::int64_t chunk = bins * scheduled_power_of_two(device, kSortRun, count, 4, 256);
-  const std::int64_t chunks = blocks_for(count, chunk * kGroup) * kGroup;
+  const std::int64_t chunks = blocks_for(count, chunk * kWalkers) * kWalkers;
   const Module module = library_module("sort/walk.br")
                             .specialise(for_keys(order, items.keys)
                                             .constant("kBins", bins)
@@ -78,10 +94,11 @@ RadixPass walking_pass(const KeyOrder& order, const Items& items) {
           }};
 }
 
-RadixPass tiled_pass(const KeyOrder& order, const Items& items, int lanes) {
+RadixPass tiled_pass(const KeyOrder& order, const Items& items) {
   constexpr int kBits = 8;
   const Device device = items.keys.device();
   const std::int64_t count = length_of(items.keys);
+  const int lanes = scheduled_power_of_two(device, kSortGroup, count, 32, 128);
   const int rounds = scheduled_power_of_two(device, kSortRounds, count, 4, 16);
   const std::int64_t tiles = blocks_for(count, lanes * rounds);
   const Module module = library_module("sort/tiles.br")
@@ -124,30 +141,46 @@ RadixPass searching_pass(const KeyOrder& order, const Items& items) {
           }};
 }
 
-RadixPass chosen_pass(const KeyOrder& order, const Items& items) {
+enum class RadixForm : std::uint8_t { kSearching, kTiled, kWalking };
+
+RadixForm form_for(const Items& items) {
   const Device device = items.keys.device();
   const std::int64_t count = length_of(items.keys);
   if (!can_scatter(device, items.keys.type(), items.payload ? 2 * count : count)) {
+    return RadixForm::kSearching;
+  }
+  return scheduled(device, kSortGroup, count) > 0 ? RadixForm::kTiled : RadixForm::kWalking;
+}
+
+RadixPass chosen_pass(const KeyOrder& order, const Items& items) {
+  const RadixForm form = form_for(items);
+  if (form == RadixForm::kSearching) {
     return searching_pass(order, items);
   }
-  return scheduled(device, kSortGroup, count) > 0
-             ? tiled_pass(order, items, scheduled_power_of_two(device, kSortGroup, count, 32, 128))
-             : walking_pass(order, items);
+  return form == RadixForm::kTiled ? tiled_pass(order, items) : walking_pass(order, items);
 }
 
-AnyStream spare_for(const AnyStream& stream) {
-  return stream ? stream.device().stream(stream.type(), stream.shape()) : AnyStream();
+Items spares_for(const Items& items) {
+  const auto like = [](const AnyStream& stream) {
+    return stream ? stream.device().stream(stream.type(), stream.shape()) : AnyStream();
+  };
+  return {like(items.keys), like(items.payload)};
 }
 
-void sort_words(const KeyOrder& order, const Items& items) {
+void copy_items(const Items& from, const Items& to) {
+  to.keys.copy_from(from.keys);
+  if (to.payload) {
+    to.payload.copy_from(from.payload);
+  }
+}
+
+void sort_by_digits(const KeyOrder& order, const Items& items) {
   const RadixPass pass = chosen_pass(order, items);
   Items from = items;
-  Items to{spare_for(items.keys), spare_for(items.payload)};
+  Items to = spares_for(items);
   bool in_spare = false;
   for (int bit = order.begin_bit; bit < order.end_bit; bit += pass.digit_bits) {
-    const Digit digit{.sign = static_cast<std::uint32_t>(order.sign),
-                      .infinity = static_cast<std::uint32_t>(order.infinity),
-                      .flip = static_cast<std::uint32_t>(order.flip),
+    const Digit digit{.order = code_order(order),
                       .shift = static_cast<std::uint32_t>(bit),
                       .mask = (1U << std::min(pass.digit_bits, order.end_bit - bit)) - 1};
     pass.run(digit, from, to);
@@ -155,46 +188,66 @@ void sort_words(const KeyOrder& order, const Items& items) {
     in_spare = !in_spare;
   }
   if (in_spare) {
-    items.keys.copy_from(from.keys);
-    if (items.payload) {
-      items.payload.copy_from(from.payload);
-    }
+    copy_items(from, items);
   }
 }
 
-/// Sorts the keys' places by the lower word of the code and then by the upper, and moves the keys once.
-void sort_wide(const KeyOrder& order, const Items& items, bool keys_wanted) {
+void merge_sorted(const KeyOrder& order, const Items& first, const Items& second, const Items& merged) {
+  constexpr std::int64_t kRun = 1024;
+  const Device device = merged.keys.device();
+  const std::uint64_t counted = ~std::uint64_t{0} >> (2 * kWordBits - (order.end_bit - order.begin_bit))
+                                                         << order.begin_bit;
+  const Module module = library_module("sort/merge.br")
+                            .specialise(for_keys(order, merged.keys)
+                                            .constant("kRun", kRun)
+                                            .constant("kCarries", static_cast<bool>(merged.payload)));
+  over(module["merge"], {blocks_for(length_of(merged.keys), kRun * kWalkers) * kWalkers})(
+      code_order(order),
+      uint2{static_cast<std::uint32_t>(counted), static_cast<std::uint32_t>(counted >> kWordBits)},
+      first.keys, second.keys, or_unused(first.payload, device), or_unused(second.payload, device),
+      merged.keys, or_unused(merged.payload, device));
+}
+
+/// A software driver pays for a mispredicted branch at each store that may go to one of several storage
+/// blocks, which makes a pass half as slow again. So there, keys are sorted block by block and merged.
+bool sorts_in_halves(const Items& items) {
   const Device device = items.keys.device();
-  const AnyStream lower = device.stream<std::uint32_t>(items.keys.shape());
-  const AnyStream upper = spare_for(lower);
-  library_module("sort/words.br")["split_code"](order.sign >> kWordBits, order.infinity >> kWordBits,
-                                                order.flip >> kWordBits, items.keys, lower, upper);
-  const AnyStream places = iota(device, lower.shape());
-  if (order.begin_bit < kWordBits) {
-    sort_words({.begin_bit = order.begin_bit, .end_bit = std::min(order.end_bit, kWordBits)},
-               {lower, places});
+  const DeviceInfo& info = device.info();
+  const std::int64_t block_bytes =
+      std::min(info.limit("buffer bytes").value_or(0), info.limit("storage block bytes").value_or(0));
+  const std::int64_t count = length_of(items.keys);
+  return count > std::max(block_bytes / items.keys.type().size, kKeysPerTexel) &&
+         form_for(items) == RadixForm::kWalking;
+}
+
+Items part_of(const Items& items, std::int64_t begin, std::int64_t end) {
+  return {items.keys.view({begin}, {end}), items.payload ? items.payload.view({begin}, {end}) : AnyStream()};
+}
+
+/// `from` may be a view, or `to` itself.
+void sort_into(const KeyOrder& order, const Items& from, const Items& to) {
+  if (!sorts_in_halves(to)) {
+    if (!overlap(from.keys, to.keys)) {
+      copy_items(from, to);
+    }
+    return sort_by_digits(order, to);
   }
-  if (order.end_bit > kWordBits) {
-    sort_words({.begin_bit = std::max(order.begin_bit - kWordBits, 0), .end_bit = order.end_bit - kWordBits},
-               {order.begin_bit < kWordBits ? gather(upper, places) : upper, places});
-  }
-  if (keys_wanted) {
-    gather_into(items.keys, places, items.keys);
-  }
-  if (items.payload) {
-    gather_into(items.payload, places, items.payload);
-  }
+  const auto sorted_part = [&](std::int64_t begin, std::int64_t end) {
+    const Items part = part_of(from, begin, end);
+    Items sorted = spares_for(part);
+    sort_into(order, part, sorted);
+    return sorted;
+  };
+  const std::int64_t count = length_of(from.keys);
+  const std::int64_t middle = blocks_for(count / 2, kKeysPerTexel) * kKeysPerTexel;
+  const Items first = sorted_part(0, middle);
+  merge_sorted(order, first, sorted_part(middle, count), to);
 }
 
 }  // namespace
 
-void record_radix_sort(const KeyOrder& order, const AnyStream& keys, const AnyStream& payload,
-                       bool keys_wanted) {
-  if (order.width > kWordBits) {
-    sort_wide(order, {keys, payload}, keys_wanted);
-  } else {
-    sort_words(order, {keys, payload});
-  }
+void record_radix_sort(const KeyOrder& order, const AnyStream& keys, const AnyStream& payload) {
+  sort_into(order, {keys, payload}, {keys, payload});
 }
 
 }  // namespace runnel::algorithms

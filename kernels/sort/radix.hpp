@@ -10,8 +10,6 @@ namespace runnel::algorithms {
 
 /// Records a stable sort in place. Both streams are whole, of rank 1 and not empty. The keys are `float`,
 /// `int`, `uint` or, for 64 bits, `uint2`. The payload is `uint`, or null.
-/// Unless `keys_wanted`, only the payload is sure to be sorted.
-void record_radix_sort(const KeyOrder& order, const AnyStream& keys, const AnyStream& payload,
-                       bool keys_wanted);
+void record_radix_sort(const KeyOrder& order, const AnyStream& keys, const AnyStream& payload);
 
 }  // namespace runnel::algorithms

@@ -101,7 +101,7 @@ void sort_with_payload(const KeyOrder& order, const AnyStream& keys, KeyUse use,
   if (is_native(keys)) {
     sort_natively(order, words.row(), payload);
   } else {
-    record_radix_sort(order, words.row(), payload, use == KeyUse::kSorted);
+    record_radix_sort(order, words.row(), payload);
   }
   if (use == KeyUse::kSorted) {
     words.write_back();

@@ -76,6 +76,20 @@ TEST_CASE("long sorts, with wide digits on GL and splits on the CPU") {
   });
 }
 
+TEST_CASE("keys that outgrow a storage block are sorted in parts and merged") {
+  for_gl_and_cpu([](const Device& roomy, Random& random) {
+    const Device device = Device::open({.backend = roomy.backend(), .limits = "buffer=16384"});
+    for (const std::size_t count : {4096, 4097, 8192, 9001}) {
+      check_words(device, word_type(), count, Pattern::kFew, random);
+      check_words(device, word_type(), count, Pattern::kRandom, random, {true, 5, 9});
+    }
+    for (const Pattern pattern : kPatterns) {
+      check_sort(device.stream<double>({4099}), pattern, random);
+      check_sort(device.stream<double>({4099}), pattern, random, {.descending = true});
+    }
+  });
+}
+
 TEST_CASE("the CPU splits keys of every type and pattern") {
   for_gl_and_cpu([](const Device& device, Random& random) {
     if (is_gl(device)) {
