@@ -135,13 +135,15 @@ void update_flat(const AnyStream& stream, const std::function<void(const AnyStre
   }
 }
 
-Kernel over(const Kernel& kernel, const Shape& shape) {
-  Index begin = shape;
-  for (int axis = 0; axis < begin.rank(); ++axis) {
-    begin[axis] = 0;
+Index corner_of(const Shape& shape) {
+  Index corner = shape;
+  for (int axis = 0; axis < corner.rank(); ++axis) {
+    corner[axis] = 0;
   }
-  return kernel.over(begin, shape);
+  return corner;
 }
+
+Kernel over(const Kernel& kernel, const Shape& shape) { return kernel.over(corner_of(shape), shape); }
 
 int scheduled_power_of_two(const Device& device, const Tunable& tunable, std::int64_t elements, int least,
                            int most) {

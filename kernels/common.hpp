@@ -40,6 +40,9 @@ void require_numbers(std::string_view name, std::string_view role, const AnyStre
 /// Lets `update` change `flat(stream)`, and gives the stream those changes.
 void update_flat(const AnyStream& stream, const std::function<void(const AnyStream&)>& update);
 
+/// The first position in a shape: 0 on every axis.
+[[nodiscard]] Index corner_of(const Shape& shape);
+
 /// A kernel whose outputs are scatter arrays, run once for each position in `shape`.
 [[nodiscard]] Kernel over(const Kernel& kernel, const Shape& shape);
 

@@ -7,7 +7,7 @@
 
 namespace runnel {
 
-/// The text of a file such as "scan/scan.br". Empty if there is none.
+/// The text of a file such as "scan/serial.br". Empty if there is none.
 [[nodiscard]] std::string_view library_source(std::string_view path);
 
 /// That file, compiled once. It may include the others by paths from its own folder or from this

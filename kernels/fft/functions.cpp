@@ -6,13 +6,15 @@
 #include <numeric>
 
 #include "kernels/bitwise.hpp"
+#include "kernels/common.hpp"
 #include "kernels/fft/program.hpp"
 #include "kernels/library.hpp"
 
-namespace runnel::fourier {
+namespace runnel::detail {
 namespace {
 
-Index corner_of(const Shape& shape) { return Index(std::vector<std::int64_t>(shape.rank())); }
+using namespace fourier;
+using algorithms::corner_of;
 
 /// The stream itself if it already has that format.
 AnyStream fitted(const AnyStream& stream, const Format& format, const Index& offset) {
@@ -96,8 +98,8 @@ ConvolutionLayout lay_out(const Shape& a, const Shape& b, const std::vector<int>
 
 }  // namespace
 
-AnyStream transform(Function function, bool many_axes, const AnyStream& input, const Shape& lengths,
-                    FftOptions options) {
+AnyStream fft_transform(FftFunction function, bool many_axes, const AnyStream& input, const Shape& lengths,
+                        FftOptions options) {
   if (!many_axes && options.axes.size() > 1) {
     throw ArgumentError(fmt::format(
         "fft: {} axes were named; the functions whose names end in n take several", options.axes.size()));
@@ -105,14 +107,14 @@ AnyStream transform(Function function, bool many_axes, const AnyStream& input, c
   if (!many_axes && options.axes.empty()) {
     options.axes = {-1};
   }
-  if (function == Function::kIrfft) {
+  if (function == FftFunction::kIrfft) {
     return inverse_real(input, lengths, options);
   }
   const Format given = format_of(input, "input");
   // Normalised numbers could not hold a spectrum.
   Format result{options.sampling ? options.sampling->shape : given.shape,
                 given.scalar == Scalar::kHalf ? given.scalar : given.precision(), std::max(given.parts, 2)};
-  if (function == Function::kRfft) {
+  if (function == FftFunction::kRfft) {
     if (given.parts != 1) {
       throw ArgumentError(
           fmt::format("fft: rfft takes a real signal, and this holds {}", to_string(given.type())));
@@ -122,11 +124,11 @@ AnyStream transform(Function function, bool many_axes, const AnyStream& input, c
     return transformed(input, {}, result, FftDirection::kForward, options);
   }
   return transformed(fitted(input, {given.shape, given.scalar, result.parts}, corner_of(given.shape)), {},
-                     result, function == Function::kFft ? FftDirection::kForward : FftDirection::kInverse,
+                     result, function == FftFunction::kFft ? FftDirection::kForward : FftDirection::kInverse,
                      options);
 }
 
-AnyStream shift(const AnyStream& input, const std::vector<int>& axes, bool back) {
+AnyStream fft_shift(const AnyStream& input, const std::vector<int>& axes, bool back) {
   const Shape& shape = input.shape();
   AnyStream result = input.device().stream(input.type(), shape);
   Index by = corner_of(shape);
@@ -140,8 +142,8 @@ AnyStream shift(const AnyStream& input, const std::vector<int>& axes, bool back)
   return result;
 }
 
-AnyStream convolve(const AnyStream& a, const AnyStream& b, const ConvolutionOptions& options,
-                   bool correlates) {
+AnyStream fft_convolve(const AnyStream& a, const AnyStream& b, const ConvolutionOptions& options,
+                       bool correlates) {
   const Format given = format_of(a, "first operand");
   const FftOptions fft_options{.axes = checked_axes(options.axes, given.shape),
                                .half_storage = options.half_storage};
@@ -167,4 +169,4 @@ AnyStream convolve(const AnyStream& a, const AnyStream& b, const ConvolutionOpti
   return fitted(circular, {layout.result, given.scalar, given.parts}, layout.result_offset);
 }
 
-}  // namespace runnel::fourier
+}  // namespace runnel::detail

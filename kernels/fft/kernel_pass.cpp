@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "kernels/common.hpp"
 #include "kernels/fft/pass.hpp"
 #include "kernels/fft/tables.hpp"
 #include "kernels/library.hpp"
@@ -149,10 +150,9 @@ class PassBuilder {
   Pass in_registers() {
     const int rows = smaller_factor(Form::kRegisters, step_.radix);
     const AnyStream twiddles = arrange(rows, step_.radix / rows, step_.radix);
-    const Index origin(std::vector<std::int64_t>(grid_.rank()));
     return {
-        [kernel = kernel("fft/scatter_pass.br", "fft_registers").over(origin, grid_), constants = constants_,
-         roots = root_table(step_.radix), twiddles, chirp = chirp_, filter = filter_,
+        [kernel = algorithms::over(kernel("fft/scatter_pass.br", "fft_registers"), grid_),
+         constants = constants_, roots = root_table(step_.radix), twiddles, chirp = chirp_, filter = filter_,
          weights = weights_](const AnyStream& source, const AnyStream& other, const AnyStream& target) {
           kernel(constants, roots, source, other, twiddles, chirp, filter, weights, target);
         },

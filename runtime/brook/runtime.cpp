@@ -42,7 +42,7 @@ const std::vector<DeviceInfo>& gl_devices() {
 
 /// The value of DeviceOptions::device for an adapter: its place among the GL devices, or part of its name.
 std::string gl_device(const std::string& adapter) {
-  std::size_t place = 0;
+  std::size_t place = adapter.empty() ? 0 : SIZE_MAX;  // Stays if the number overflows.
   const char* const end = adapter.data() + adapter.size();
   if (!adapter.empty() && std::from_chars(adapter.data(), end, place).ptr != end) {
     return adapter;

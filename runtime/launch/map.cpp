@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <runnel/overlap.hpp>
+
 #include "runtime/launch/inspect.hpp"
 
 namespace runnel {
@@ -9,16 +11,6 @@ namespace {
 
 using detail::Access;
 using enum ParameterKind;
-
-bool overlap(const View& a, const View& b) {
-  for (int axis = 0; axis < kMaxRank; ++axis) {
-    if (a.box.origin[axis] >= b.box.origin[axis] + b.box.extents[axis] ||
-        b.box.origin[axis] >= a.box.origin[axis] + a.box.extents[axis]) {
-      return false;
-    }
-  }
-  return true;
-}
 
 [[noreturn]] void fail(const Call& call, std::string_view problem) {
   throw ShapeError(fmt::format("kernel '{}': {}", call.kernel.code.signature.name, problem));
@@ -47,7 +39,8 @@ void check_written(const Call& call, std::size_t slot, const Shape& domain) {
     const Parameter& earlier = call.parameters()[other];
     if (is_written(earlier.kind) && call.views[other].contents == view.contents &&
         (scatters || earlier.kind == kScatter ||
-         (overlap(call.views[other], view) && !call.options.brook_rules))) {
+         (!call.options.brook_rules &&
+          overlap(*call.arguments[other].stream, *call.arguments[slot].stream)))) {
       throw ArgumentError(
           call.about(slot, fmt::format("it is written as '{}' too; give each its own stream", earlier.name)));
     }

@@ -1,10 +1,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <runnel/mapping.hpp>
+#include <runnel/overlap.hpp>
 #include <runnel/stream.hpp>
 
-#include "runtime/ir/number_formats.hpp"
 #include "runtime/launch/access.hpp"
 #include "runtime/launch/transfers.hpp"
 
@@ -40,54 +39,6 @@ HostStrides host_strides(const View& view, const Shape& shape, const Strides& st
   HostStrides result = dense_strides(view.box.extents, view.contents->type.size);
   std::reverse_copy(strides.begin(), strides.end(), result.begin());
   return result;
-}
-
-/// Copies bits, so that every NaN and every normalised value survives.
-ir::Kernel copy_kernel(const ElementType& stream_type) {
-  const ElementType type = ir::raw_type(stream_type);
-  ir::Kernel kernel{.signature = {.name = "copy"}};
-  const std::int32_t from = declare(kernel, "from", ParameterKind::kInput, type);
-  const std::int32_t to = declare(kernel, "to", ParameterKind::kOutput, type);
-  ir::Builder b(kernel);
-  for (std::int32_t part = 0; part < static_cast<std::int32_t>(type.components.size()); ++part) {
-    write_output(b, to, part, read_input(b, from, part));
-  }
-  return kernel;
-}
-
-/// Takes the bits of each component as a constant, and then the output.
-ir::Kernel fill_kernel(const ElementType& stream_type) {
-  const ElementType type = ir::raw_type(stream_type);
-  ir::Kernel kernel{.signature = {.name = "fill"}};
-  for (const Component& component : type.components) {
-    const Scalar scalar = size_of(component.scalar) < 4 ? Scalar::kUint32 : component.scalar;
-    declare(kernel, fmt::format("part{}", kernel.parameters().size()), ParameterKind::kConstant,
-            ElementType::vector(scalar));
-  }
-  const std::int32_t to = declare(kernel, "to", ParameterKind::kOutput, type);
-  ir::Builder b(kernel);
-  for (std::int32_t part = 0; part < to; ++part) {
-    write_output(b, to, part, read_constant(b, part, 0));
-  }
-  return kernel;
-}
-
-/// Maps the side that is in host memory already, if there is one, so that the elements move once.
-/// It never holds both devices' locks.
-void copy_between_devices(const AnyStream& source, const AnyStream& target) {
-  if (target.device().backend() != Backend::kCpu || source.device().backend() == Backend::kCpu) {
-    const Mapping<const std::byte> elements = map_read(source);
-    return target.upload_bytes(elements.data(), elements.strides());
-  }
-  {
-    // A failure must show before the target gives up its value.
-    detail::DeviceState& owner = *Access::state(source).device;
-    const auto lock = owner.lock();
-    owner.with_driver([&](Driver&) { detail::throw_if_failed(Access::view(source).contents->failure); });
-  }
-  Mapping<std::byte> elements = map_write(target);
-  source.download_bytes(elements.data(), elements.strides());
-  elements.unmap();
 }
 
 }  // namespace
@@ -229,51 +180,6 @@ Event AnyStream::download_bytes_async(void* data, const Strides& strides) const 
                                            source, static_cast<std::byte*>(data), steps));
 }
 
-void AnyStream::fill_bytes(const void* element) const {
-  const View target = Access::view(*this, AccessMode::kWrite);
-  if (element == nullptr) {
-    throw ArgumentError("the pointer to the value of a fill is null");
-  }
-  if (size() == 0) {
-    return;
-  }
-  detail::DeviceState& owner = *state_->device;
-  const auto lock = owner.lock();
-  const PassKernelRef kernel = owner.kernels().get(Key("fill", type()), [&] { return fill_kernel(type()); });
-  Launch launch{.kernel = kernel,
-                .backend = owner.choose_backend(*kernel, Backend::kAuto, Backend::kAuto),
-                .domain = target.box.extents};
-  for (const Component& component : type().components) {
-    launch.constants.push_back(ir::load_raw(component, element));
-    launch.views.emplace_back();
-  }
-  launch.views.push_back(target);
-  owner.record(std::move(launch));
-}
-
-void AnyStream::copy_from(const AnyStream& source) const {
-  source.require_type(type());
-  if (source.shape() != shape_) {
-    throw ShapeError(fmt::format("cannot copy a stream of shape {} to one of shape {}",
-                                 to_string(source.shape()), to_string(shape_)));
-  }
-  const View from = Access::view(source, AccessMode::kRead);
-  const View to = Access::view(*this, AccessMode::kWrite);
-  if (size() == 0) {
-    return;
-  }
-  if (source.device() != device()) {
-    return copy_between_devices(source, *this);
-  }
-  detail::DeviceState& owner = *state_->device;
-  const auto lock = owner.lock();
-  const PassKernelRef kernel = owner.kernels().get(Key("copy", type()), [&] { return copy_kernel(type()); });
-  owner.record({.kernel = kernel,
-                .backend = owner.choose_backend(*kernel, Backend::kAuto, Backend::kAuto),
-                .domain = x_first(shape_, 1),
-                .views = {from, to}});
-}
-
 void AnyStream::require_size(std::size_t host_elements) const {
   Access::state(*this);
   if (host_elements != size()) {
@@ -287,6 +193,15 @@ void AnyStream::require_type(const ElementType& wanted) const {
     throw ArgumentError(fmt::format("the stream holds {} ({} bytes), not {} ({} bytes)", to_string(type()),
                                     type().size, to_string(wanted), wanted.size));
   }
+}
+
+bool overlap(const AnyStream& a, const AnyStream& b) {
+  bool common = Access::state(a).contents == Access::state(b).contents;
+  for (int axis = 0; common && axis < a.shape().rank(); ++axis) {
+    common = std::max(a.origin()[axis], b.origin()[axis]) <
+             std::min(a.origin()[axis] + a.shape()[axis], b.origin()[axis] + b.shape()[axis]);
+  }
+  return common;
 }
 
 }  // namespace runnel

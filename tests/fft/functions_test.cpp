@@ -63,7 +63,7 @@ void check_convolution(const Device& device, int parts, const Shape& a_shape, co
        static_cast<int>(options.mode), ", correlates ", correlates);
   const AnyStream a = noise(device, Scalar::kFloat, parts, a_shape, 1);
   const AnyStream b = noise(device, Scalar::kFloat, parts, b_shape, 2);
-  CHECK(is_close(fourier::convolve(a, b, options, correlates),
+  CHECK(is_close(detail::fft_convolve(a, b, options, correlates),
                  summed_directly(a, b, options.mode, correlates)));
 }
 

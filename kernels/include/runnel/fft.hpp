@@ -108,118 +108,122 @@ struct ConvolutionOptions {
   bool half_storage = false;  ///< As in FftOptions.
 };
 
-namespace fourier {
+namespace detail {
 
 template <typename T>
-struct Kinds {
+struct FftTypes {
   using Spectrum = T;
 };
 template <std::floating_point T>
-struct Kinds<T> {
+struct FftTypes<T> {
   using Spectrum = std::complex<T>;
 };
 template <>
-struct Kinds<half> {
+struct FftTypes<half> {
   using Spectrum = half2;
 };
 template <typename T>
-struct Kinds<std::complex<T>> {
+struct FftTypes<std::complex<T>> {
   using Spectrum = std::complex<T>;
   using Real = T;
 };
 template <typename T>
-struct Kinds<Vector<T, 2>> {
+struct FftTypes<Vector<T, 2>> {
   using Spectrum = Vector<T, 2>;
   using Real = T;
 };
 template <typename Bits>
-struct Kinds<Normalized<Bits>> {
+struct FftTypes<Normalized<Bits>> {
   using Spectrum = std::complex<float>;
 };
 template <typename Bits>
-struct Kinds<Vector<Normalized<Bits>, 2>> {
+struct FftTypes<Vector<Normalized<Bits>, 2>> {
   using Spectrum = float2;
 };
 template <typename Bits>
-struct Kinds<Vector<Normalized<Bits>, 4>> {
+struct FftTypes<Vector<Normalized<Bits>, 4>> {
   using Spectrum = float4;
 };
 
 template <typename T>
-using SpectrumStream = Stream<typename Kinds<T>::Spectrum>;
+using SpectrumStream = Stream<typename FftTypes<T>::Spectrum>;
 template <typename T>
-using RealStream = Stream<typename Kinds<T>::Real>;
+using RealStream = Stream<typename FftTypes<T>::Real>;
 
-enum class Function : std::uint8_t { kFft, kIfft, kRfft, kIrfft };
+enum class FftFunction : std::uint8_t { kFft, kIfft, kRfft, kIrfft };
 
 // What the templates below call.
-RUNNEL_EXPORT AnyStream transform(Function function, bool many_axes, const AnyStream& input,
-                                  const Shape& lengths, FftOptions options);
-RUNNEL_EXPORT AnyStream shift(const AnyStream& input, const std::vector<int>& axes, bool back);
-RUNNEL_EXPORT AnyStream convolve(const AnyStream& a, const AnyStream& b, const ConvolutionOptions& options,
-                                 bool correlates);
+RUNNEL_EXPORT AnyStream fft_transform(FftFunction function, bool many_axes, const AnyStream& input,
+                                      const Shape& lengths, FftOptions options);
+RUNNEL_EXPORT AnyStream fft_shift(const AnyStream& input, const std::vector<int>& axes, bool back);
+RUNNEL_EXPORT AnyStream fft_convolve(const AnyStream& a, const AnyStream& b,
+                                     const ConvolutionOptions& options, bool correlates);
 
-}  // namespace fourier
+}  // namespace detail
 
 // These follow NumPy, return new streams, and reuse the device's recent plans. They throw as FftPlan does.
 
 template <Element T>
-[[nodiscard]] fourier::SpectrumStream<T> fft(const Stream<T>& signal, const FftOptions& options = {}) {
-  return fourier::SpectrumStream<T>(fourier::transform(fourier::Function::kFft, false, signal, {}, options));
+[[nodiscard]] detail::SpectrumStream<T> fft(const Stream<T>& signal, const FftOptions& options = {}) {
+  return detail::SpectrumStream<T>(
+      detail::fft_transform(detail::FftFunction::kFft, false, signal, {}, options));
 }
 
 template <Element T>
-[[nodiscard]] fourier::SpectrumStream<T> fftn(const Stream<T>& signal, const FftOptions& options = {}) {
-  return fourier::SpectrumStream<T>(fourier::transform(fourier::Function::kFft, true, signal, {}, options));
+[[nodiscard]] detail::SpectrumStream<T> fftn(const Stream<T>& signal, const FftOptions& options = {}) {
+  return detail::SpectrumStream<T>(
+      detail::fft_transform(detail::FftFunction::kFft, true, signal, {}, options));
 }
 
 template <Element T>
-[[nodiscard]] fourier::SpectrumStream<T> ifft(const Stream<T>& spectrum, const FftOptions& options = {}) {
-  return fourier::SpectrumStream<T>(
-      fourier::transform(fourier::Function::kIfft, false, spectrum, {}, options));
+[[nodiscard]] detail::SpectrumStream<T> ifft(const Stream<T>& spectrum, const FftOptions& options = {}) {
+  return detail::SpectrumStream<T>(
+      detail::fft_transform(detail::FftFunction::kIfft, false, spectrum, {}, options));
 }
 
 template <Element T>
-[[nodiscard]] fourier::SpectrumStream<T> ifftn(const Stream<T>& spectrum, const FftOptions& options = {}) {
-  return fourier::SpectrumStream<T>(
-      fourier::transform(fourier::Function::kIfft, true, spectrum, {}, options));
+[[nodiscard]] detail::SpectrumStream<T> ifftn(const Stream<T>& spectrum, const FftOptions& options = {}) {
+  return detail::SpectrumStream<T>(
+      detail::fft_transform(detail::FftFunction::kIfft, true, spectrum, {}, options));
 }
 
 template <Element T>
-[[nodiscard]] fourier::SpectrumStream<T> rfft(const Stream<T>& signal, const FftOptions& options = {}) {
-  return fourier::SpectrumStream<T>(fourier::transform(fourier::Function::kRfft, false, signal, {}, options));
+[[nodiscard]] detail::SpectrumStream<T> rfft(const Stream<T>& signal, const FftOptions& options = {}) {
+  return detail::SpectrumStream<T>(
+      detail::fft_transform(detail::FftFunction::kRfft, false, signal, {}, options));
 }
 
 template <Element T>
-[[nodiscard]] fourier::SpectrumStream<T> rfftn(const Stream<T>& signal, const FftOptions& options = {}) {
-  return fourier::SpectrumStream<T>(fourier::transform(fourier::Function::kRfft, true, signal, {}, options));
+[[nodiscard]] detail::SpectrumStream<T> rfftn(const Stream<T>& signal, const FftOptions& options = {}) {
+  return detail::SpectrumStream<T>(
+      detail::fft_transform(detail::FftFunction::kRfft, true, signal, {}, options));
 }
 
 /// `length` is the signal's, and by default 2 * (points - 1). The spectrum is cut or padded to fit it.
 template <Element T>
-[[nodiscard]] fourier::RealStream<T> irfft(const Stream<T>& spectrum, const Shape& length = {},
-                                           const FftOptions& options = {}) {
-  return fourier::RealStream<T>(
-      fourier::transform(fourier::Function::kIrfft, false, spectrum, length, options));
+[[nodiscard]] detail::RealStream<T> irfft(const Stream<T>& spectrum, const Shape& length = {},
+                                          const FftOptions& options = {}) {
+  return detail::RealStream<T>(
+      detail::fft_transform(detail::FftFunction::kIrfft, false, spectrum, length, options));
 }
 
 /// `shape` has the signal's lengths on `options.axes` or, without those, on as many of the last axes.
 template <Element T>
-[[nodiscard]] fourier::RealStream<T> irfftn(const Stream<T>& spectrum, const Shape& shape = {},
-                                            const FftOptions& options = {}) {
-  return fourier::RealStream<T>(
-      fourier::transform(fourier::Function::kIrfft, true, spectrum, shape, options));
+[[nodiscard]] detail::RealStream<T> irfftn(const Stream<T>& spectrum, const Shape& shape = {},
+                                           const FftOptions& options = {}) {
+  return detail::RealStream<T>(
+      detail::fft_transform(detail::FftFunction::kIrfft, true, spectrum, shape, options));
 }
 
 /// Moves frequency 0 to the middle of the axes, which by default are all. It takes any type of element.
 template <Element T>
 [[nodiscard]] Stream<T> fftshift(const Stream<T>& spectrum, const std::vector<int>& axes = {}) {
-  return Stream<T>(fourier::shift(spectrum, axes, false));
+  return Stream<T>(detail::fft_shift(spectrum, axes, false));
 }
 
 template <Element T>
 [[nodiscard]] Stream<T> ifftshift(const Stream<T>& spectrum, const std::vector<int>& axes = {}) {
-  return Stream<T>(fourier::shift(spectrum, axes, true));
+  return Stream<T>(detail::fft_shift(spectrum, axes, true));
 }
 
 /// `result[k]` sums `a[k - n] * b[n]`. The two have one rank, and unless the mode is kFull or kSame,
@@ -227,7 +231,7 @@ template <Element T>
 template <Element T>
 [[nodiscard]] Stream<T> convolve(const Stream<T>& a, const Stream<T>& b,
                                  const ConvolutionOptions& options = {}) {
-  return Stream<T>(fourier::convolve(a, b, options, false));
+  return Stream<T>(detail::fft_convolve(a, b, options, false));
 }
 
 /// The sum of `a[k + n] * conj(b[n])` at each lag k. Lags start at 0 in the modes kValid and kCircular,
@@ -235,7 +239,7 @@ template <Element T>
 template <Element T>
 [[nodiscard]] Stream<T> correlate(const Stream<T>& a, const Stream<T>& b,
                                   const ConvolutionOptions& options = {}) {
-  return Stream<T>(fourier::convolve(a, b, options, true));
+  return Stream<T>(detail::fft_convolve(a, b, options, true));
 }
 
 }  // namespace runnel

@@ -251,16 +251,7 @@ void StreamBase::copy(const StreamBase& source) {
     state_->errors->inherit(BR_ERROR_ASSIGN, from.errors->first_message());
     return;
   }
-  state_->errors->guard(BR_ERROR_ASSIGN, [&] {
-    const runnel::AnyStream& target = state_->values();
-    if (from.values().device() == target.device() || from.values().shape() != target.shape()) {
-      target.copy_from(from.values());
-      return;
-    }
-    std::vector<std::byte> bytes(target.size() * target.type().size);
-    from.values().download_bytes(bytes.data());
-    target.upload_bytes(bytes.data());
-  });
+  state_->errors->guard(BR_ERROR_ASSIGN, [&] { state_->values().copy_from(from.values()); });
 }
 
 }  // namespace plus

@@ -85,6 +85,7 @@ TEST_CASE("a program prints streams, follows the variables, and exits with 1 on 
       {{"BRT_RUNTIME=cpu", "RUNNEL_BACKEND=fragment"}, "gl\n"},
       {{"BRT_RUNTIME=ogl", "BRT_ADAPTER=99", "RUNNEL_BACKEND=cpu"}, "cpu\n"},
       {{"BRT_RUNTIME=ogl", "BRT_ADAPTER=99"}, "there is no adapter 99"},
+      {{"BRT_RUNTIME=ogl:99999999999999999999"}, "there is no adapter 9999"},
       {{"BRT_RUNTIME=cuda"}, "cpu, ogl, gles, dx9, ctm or cal"},
   };
   for (const auto& each : cases) {
