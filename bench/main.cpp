@@ -144,7 +144,7 @@ void register_benchmarks(Run& run) {
         ->UseRealTime()
         ->Unit(benchmark::kMillisecond);
   };
-  for (const workloads::Workload& workload : workloads::all_workloads()) {
+  for (const workloads::Workload& workload : workloads::kernel_workloads()) {
     add(std::string(workload.name), [&](benchmark::State& state) {
       const int side = run.small ? std::min(workload.side / 2, 128) : workload.side;
       const Problem problem = workload.make(side);

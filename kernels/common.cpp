@@ -87,20 +87,14 @@ bool is_vector(const ElementType& type) {
 }
 
 ElementType computed_type(const ElementType& type) {
-  ElementType computed;
-  std::uint32_t alignment = 1;
-  const auto aligned = [&](std::uint32_t to) { return (computed.size + to - 1) / to * to; };
+  std::vector<Component> components;
   bool same = true;
   for (const Component& stored : type.components) {
-    const Scalar scalar =
-        holds_integers(stored.scalar) || stored.scalar == Scalar::kDouble ? stored.scalar : Scalar::kFloat;
-    same = same && scalar == stored.scalar;
-    alignment = std::max(alignment, size_of(scalar));
-    computed.components.push_back({scalar, aligned(size_of(scalar))});
-    computed.size = computed.components.back().offset + size_of(scalar);
+    const bool stays = holds_integers(stored.scalar) || stored.scalar == Scalar::kDouble;
+    components.push_back({stays ? stored.scalar : Scalar::kFloat});
+    same = same && components.back().scalar == stored.scalar;
   }
-  computed.size = aligned(alignment);
-  return same ? type : computed;
+  return same ? type : natural_layout(std::move(components));
 }
 
 Kernel builtin_kernel(std::string_view name, std::string_view kernel, const ElementType& type) {

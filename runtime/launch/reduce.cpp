@@ -14,6 +14,7 @@
 #include "runtime/launch/inspect.hpp"
 #include "runtime/launch/map.hpp"
 #include "runtime/launch/typical_launch.hpp"
+#include "runtime/stream/numbers.hpp"
 
 namespace runnel {
 namespace {
@@ -152,18 +153,13 @@ class StageBuilder {
 
 /// Partial results keep the full precision that the operator computes in.
 ElementType partial_type(const ElementType& declared) {
-  ElementType type;
-  std::uint32_t alignment = 4;
+  std::vector<Component> components;
+  components.reserve(declared.components.size());
   for (const Component& component : declared.components) {
-    Scalar scalar = component.scalar;
-    scalar = ir::value_type(scalar) == Type::kFloat ? Scalar::kFloat : scalar;
-    const std::uint32_t size = size_of(scalar);
-    alignment = std::max(alignment, size);
-    type.components.push_back({scalar, ceil_div(type.size, size) * size});
-    type.size = type.components.back().offset + size;
+    components.push_back(
+        {ir::value_type(component.scalar) == Type::kFloat ? Scalar::kFloat : component.scalar});
   }
-  type.size = ceil_div(type.size, alignment) * alignment;
-  return type;
+  return natural_layout(std::move(components), /*alignment=*/4);
 }
 
 std::int32_t input_of(const ir::Kernel& reduction) {

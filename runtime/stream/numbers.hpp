@@ -13,6 +13,7 @@
 #include <runnel/types.hpp>
 #include <span>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 namespace runnel {
@@ -128,6 +129,22 @@ inline void store_numbers(Scalar scalar, std::span<const double> values, std::by
 
 inline void store_number(Scalar scalar, double value, std::byte* to) {
   store_numbers(scalar, {&value, 1}, to, 0);
+}
+
+/// The components in order, each at the next multiple of its size, as a C struct would hold them.
+[[nodiscard]] inline ElementType natural_layout(std::vector<Component> components,
+                                                std::uint32_t alignment = 1) {
+  const auto round_up = [](std::uint32_t bytes, std::uint32_t unit) {
+    return (bytes + unit - 1) / unit * unit;
+  };
+  std::uint32_t end = 0;
+  for (Component& component : components) {
+    const std::uint32_t size = size_of(component.scalar);
+    component.offset = round_up(end, size);
+    end = component.offset + size;
+    alignment = std::max(alignment, size);
+  }
+  return {std::move(components), round_up(end, alignment)};
 }
 
 /// One number as the host sees it: a component, or the two that hold a 64-bit integer.

@@ -58,14 +58,18 @@ TEST_CASE("a verdict takes each backend's best storage, and crossovers need clea
 }
 
 TEST_CASE("results agree within rounding, and integers exactly") {
-  const auto differing = [](Scalar scalar, double a, double b) {
+  const auto difference = [](Scalar scalar, double a, double b) {
     std::vector<workloads::Array> arrays(2, {.type = ElementType::vector(scalar),
                                              .shape = {1},
                                              .bytes = std::vector<std::byte>(size_of(scalar))});
     store_number(scalar, a, arrays[0].bytes.data());
     store_number(scalar, b, arrays[1].bytes.data());
-    return workloads::compare({&arrays[0], 1}, {&arrays[1], 1}).differing;
+    return workloads::compare({&arrays[0], 1}, {&arrays[1], 1});
   };
+  const auto differing = [&](Scalar scalar, double a, double b) {
+    return difference(scalar, a, b).differing;
+  };
+  CHECK(difference(Scalar::kFloat, 1, NAN).largest == INFINITY);
   CHECK(differing(Scalar::kFloat, 1, 1.0005) == 0);
   CHECK(differing(Scalar::kFloat, 1, 1.002) == 1);
   CHECK(differing(Scalar::kFloat, NAN, NAN) == 0);

@@ -34,7 +34,7 @@ void compare_component(const Array& expected, const Array& actual, Component com
     if (a == b || (std::isnan(a) && std::isnan(b))) {
       continue;
     }
-    const double gap = std::abs(a - b);
+    const double gap = std::isnan(a - b) ? INFINITY : std::abs(a - b);
     difference.largest = std::max(difference.largest, gap);
     difference.differing += exact || !std::isfinite(gap) || gap > 1e-3 * std::abs(a) + slack ? 1 : 0;
   }
@@ -43,7 +43,7 @@ void compare_component(const Array& expected, const Array& actual, Component com
 
 }  // namespace
 
-std::size_t Array::count() const {
+std::size_t count_of(const Shape& shape) {
   return std::accumulate(shape.begin(), shape.end(), std::size_t{1}, std::multiplies<>());
 }
 

@@ -23,6 +23,9 @@ enum class Role : std::uint8_t {
   kVariable,   ///< A host variable that receives a reduction.
 };
 
+/// The number of elements.
+[[nodiscard]] std::size_t count_of(const Shape& shape);
+
 struct Array {
   std::string name;
   Role role = Role::kInput;
@@ -30,7 +33,7 @@ struct Array {
   Shape shape;
   std::vector<std::byte> bytes{};  ///< Empty unless it is a constant, an input or a result.
 
-  [[nodiscard]] std::size_t count() const;
+  [[nodiscard]] std::size_t count() const { return count_of(shape); }
   [[nodiscard]] std::size_t size_bytes() const { return count() * type.size; }
 
   template <typename T>
@@ -85,7 +88,7 @@ class Instance {
 struct Difference {
   std::size_t compared = 0;
   std::size_t differing = 0;
-  double largest = 0;
+  double largest = 0;  ///< Infinite for NaN against a number.
 
   [[nodiscard]] bool within(double share) const {
     return static_cast<double>(differing) <= share * static_cast<double>(compared);

@@ -256,11 +256,11 @@ constexpr Workload kWorkloads[] = {
 
 }  // namespace
 
-std::span<const Workload> all_workloads() { return kWorkloads; }
+std::span<const Workload> kernel_workloads() { return kWorkloads; }
 
-std::vector<const Workload*> named_workloads() {
+std::vector<const Workload*> all_workloads() {
   std::vector<const Workload*> all;
-  for (const std::span<const Workload> kind : {all_workloads(), transform_workloads()}) {
+  for (const std::span<const Workload> kind : {kernel_workloads(), transform_workloads()}) {
     for (const Workload& workload : kind) {
       all.push_back(&workload);
     }
@@ -277,7 +277,7 @@ Problem copy_problem() {
 
 const Workload& find_workload(std::string_view name) {
   std::string known;
-  for (const Workload* workload : named_workloads()) {
+  for (const Workload* workload : all_workloads()) {
     if (workload->name == name) {
       return *workload;
     }

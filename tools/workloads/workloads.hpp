@@ -18,10 +18,10 @@ struct Workload {
 };
 
 /// Those that are kernels, and so have hand-written counterparts.
-[[nodiscard]] std::span<const Workload> all_workloads();
+[[nodiscard]] std::span<const Workload> kernel_workloads();
 [[nodiscard]] std::span<const Workload> transform_workloads();
 /// Both kinds.
-[[nodiscard]] std::vector<const Workload*> named_workloads();
+[[nodiscard]] std::vector<const Workload*> all_workloads();
 
 /// A kernel that only copies, over more data than caches hold.
 [[nodiscard]] Problem copy_problem();

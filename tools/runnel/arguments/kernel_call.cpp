@@ -114,8 +114,7 @@ io::Array read_input(const Parameter& parameter, const std::string& file) {
   };
   if (is_constant(parameter)) {
     const Shape wanted = parameter.kind == kConstant ? Shape(1) : parameter.extents;
-    if (squeezed(data.shape, 1) != squeezed(wanted, 1) &&
-        data.shape != Shape(Array{.shape = wanted}.count())) {
+    if (squeezed(data.shape, 1) != squeezed(wanted, 1) && data.shape != Shape(workloads::count_of(wanted))) {
       refuse("takes " + shape_text(wanted));
     }
   } else if (parameter.rank > 0) {

@@ -3,19 +3,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
 #include <deque>
-#include <limits>
 #include <runnel/shader.hpp>
 
 #include "backends/gl/raw/source.hpp"
-#include "runtime/stream/box.hpp"
+#include "runtime/stream/numbers.hpp"
 #include "runtime/support/files.hpp"
 #include "tools/runnel/arguments/kernel_call.hpp"
 #include "tools/runnel/arguments/values.hpp"
+#include "tools/runnel/bench/timing.hpp"
 #include "tools/runnel/source.hpp"
 #include "tools/support/text.hpp"
-#include "tools/workloads/workloads.hpp"
 
 namespace runnel::tool {
 namespace {
@@ -90,21 +88,8 @@ Rival make_rival(Shader shader, const Shader& first) {
   return rival;
 }
 
-ElementType without_padding(ElementType type) {
-  std::uint32_t alignment = 1;
-  type.size = 0;
-  for (Component& component : type.components) {
-    const std::uint32_t size = size_of(component.scalar);
-    component.offset = ceil_div(type.size, size) * size;
-    type.size = component.offset + size;
-    alignment = std::max(alignment, size);
-  }
-  type.size = ceil_div(type.size, alignment) * alignment;
-  return type;
-}
-
 Parameter as_kernel_parameter(const ShaderParameter& parameter, const std::string& name) {
-  Parameter result{.name = name, .type = without_padding(parameter.type)};
+  Parameter result{.name = name, .type = natural_layout(parameter.type.components)};
   if (parameter.kind == ShaderKind::kUniform) {
     result.kind = parameter.length > 1 ? ParameterKind::kConstantArray : ParameterKind::kConstant;
     result.extents = parameter.length > 1 ? Shape(parameter.length) : Shape();
@@ -141,12 +126,6 @@ Signature joint_signature(const std::vector<Rival>& rivals, std::vector<std::str
     }
   }
   return signature;
-}
-
-double seconds_of(const std::function<void()>& work) {
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
 /// A rival's streams on a device. The problem must outlive it.
@@ -217,15 +196,12 @@ void check_results(const std::vector<workloads::Array>& reference,
                       results[at].name, shape_text(results[at].shape), to_string(results[at].type)));
     }
   }
-  const workloads::Difference difference = workloads::compare(reference, results);
-  entry.differing = difference.differing;
-  entry.largest_difference = std::min(difference.largest, std::numeric_limits<double>::max());
-  entry.agrees = difference.within(share);
+  note_difference(entry, workloads::compare(reference, results), share);
 }
 
 Case race(const Device& device, const std::vector<Rival>& rivals, const workloads::Problem& problem,
-          const Shape& shape, const BenchRequest& request, double copy_bandwidth) {
-  Case result{"shaders", shape_text(shape), workloads::Array{.shape = shape}.count()};
+          const Shape& shape, const BenchRequest& request, const Report& report) {
+  Case result{"shaders", shape_text(shape), workloads::count_of(shape)};
   std::vector<Contender> contenders;
   std::vector<workloads::Array> reference;
   for (const Rival& rival : rivals) {
@@ -251,15 +227,7 @@ Case race(const Device& device, const std::vector<Rival>& rivals, const workload
     result.bytes = std::max(result.bytes, instance->bytes);
     contenders.push_back({[instance] { instance->run(); }, device});
   }
-  const std::vector<Timing> timings = measure(contenders, {.max_seconds = request.seconds, .min_rounds = 7});
-  for (std::size_t at = 0; at < timings.size(); ++at) {
-    Entry& entry = result.entries[at];
-    entry.kernel = timings[at];
-    entry.compile = std::max(0.0, entry.compile - entry.kernel.median);
-    entry.bandwidth = static_cast<double>(result.bytes) / entry.kernel.median;
-    entry.copy_share = entry.bandwidth / copy_bandwidth;
-  }
-  judge(result);
+  time_entries(result, contenders, report, request.seconds);
   return result;
 }
 
@@ -277,14 +245,6 @@ bool print_outcome(const Case& result) {
     fmt::print("  The results agree. No winner: the times are within the noise.\n");
   }
   return true;
-}
-
-double copy_bandwidth_of(const Device& device) {
-  const workloads::Problem copy = workloads::copy_problem();
-  workloads::Instance instance(device, copy);
-  instance.upload();
-  return static_cast<double>(copy.bytes_moved()) /
-         measure(device, [&] { instance.run(); }, {.min_rounds = 3, .max_rounds = 3}).best;
 }
 
 }  // namespace
@@ -329,8 +289,7 @@ bool compare_shaders(const BenchRequest& request, Report& report) {
   print_devices(report);
   bool agreed = true;
   for (const Shape& shape : shapes) {
-    print_case(report.cases.emplace_back(
-        race(device, rivals, call.problem(shape), shape, request, report.devices[0].copy_bandwidth)));
+    print_case(report.cases.emplace_back(race(device, rivals, call.problem(shape), shape, request, report)));
     agreed = print_outcome(report.cases.back()) && agreed;
   }
   report.crossovers = find_crossovers(report.cases);

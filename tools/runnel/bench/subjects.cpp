@@ -12,8 +12,6 @@
 namespace runnel::tool {
 namespace {
 
-std::size_t count_of(const Shape& shape) { return workloads::Array{.shape = shape}.count(); }
-
 std::vector<Subject> user_subjects(const SubjectRequest& request, std::vector<Shape> shapes) {
   const auto call =
       std::make_shared<KernelCall>(request.words, request.source, request.kernel, MayOmit::kAnything);
@@ -58,7 +56,7 @@ std::vector<int> sides_of(const workloads::Workload& workload, const std::vector
 std::vector<Subject> find_subjects(const SubjectRequest& request, bool sweep) {
   std::vector<Shape> shapes(request.shapes.size());
   std::transform(request.shapes.begin(), request.shapes.end(), shapes.begin(), parse_shape);
-  std::stable_sort(shapes.begin(), shapes.end(), [](auto& a, auto& b) { return count_of(a) < count_of(b); });
+  std::ranges::stable_sort(shapes, {}, workloads::count_of);
   if (!request.words.empty()) {
     return user_subjects(request, shapes);
   }
@@ -68,7 +66,7 @@ std::vector<Subject> find_subjects(const SubjectRequest& request, bool sweep) {
     chosen.push_back(&workloads::find_workload(name));
   }
   std::vector<Subject> subjects;
-  for (const workloads::Workload* named : workloads::named_workloads()) {
+  for (const workloads::Workload* named : workloads::all_workloads()) {
     if (!chosen.empty() && std::find(chosen.begin(), chosen.end(), named) == chosen.end()) {
       continue;
     }

@@ -1,0 +1,230 @@
+#include "tools/runnel/bench/backends.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <runnel/tune.hpp>
+
+#include "backends/gl/show_shader.hpp"
+#include "runtime/launch/access.hpp"
+#include "runtime/launch/settings.hpp"
+#include "runtime/support/environment.hpp"
+#include "tools/runnel/bench/progress.hpp"
+#include "tools/runnel/bench/timing.hpp"
+#include "tools/support/text.hpp"
+
+namespace runnel::tool {
+namespace {
+
+using workloads::Instance;
+using workloads::Problem;
+
+/// How to open a device that is held to one backend and one kind of storage.
+struct Setup {
+  DeviceOptions options;
+  Entry blank;
+};
+
+template <typename Option>
+bool is_chosen(Option option, const std::vector<std::string>& names) {
+  return names.empty() || std::any_of(names.begin(), names.end(), [&](const std::string& name) {
+           return parse_option<Option>(name) == option || parse_option<Option>(name) == Option::kAuto;
+         });
+}
+
+void note_unsupported(Report& report, const std::string& what, const std::string& reason) {
+  for (Unsupported& each : report.unsupported) {
+    if (each.reason == reason) {
+      each.what += ", " + what;
+      return;
+    }
+  }
+  report.unsupported.push_back({what, reason});
+}
+
+std::size_t note_device(Report& report, const DeviceInfo& info) {
+  for (std::size_t i = 0; i < report.devices.size(); ++i) {
+    if (report.devices[i].name == info.name && report.devices[i].api == info.api) {
+      return i;
+    }
+  }
+  report.devices.push_back({info.name, info.driver, info.api, info.software});
+  return report.devices.size() - 1;
+}
+
+/// A variable that is set for everyday programs should not shrink a comparison to one row.
+void note_ignored(const char* variable, std::string_view option, const std::vector<std::string>& chosen) {
+  if (const std::string value = environment(variable); chosen.empty() && !value.empty() && value != "auto") {
+    print_note(fmt::format("bench compares them all, whatever {} says; {} {} measures that one alone",
+                           variable, option, value));
+  }
+}
+
+std::vector<Setup> open_setups(const BenchRequest& request, Report& report) {
+  note_ignored("RUNNEL_BACKEND", "--backend", request.backends);
+  note_ignored("RUNNEL_STORAGE", "--storage", request.storages);
+  if (resolve_settings({}).check) {
+    print_note("RUNNEL_CHECK is on, so these are the times of checked kernels");
+  }
+  std::vector<Setup> setups;
+  const auto open = [&](DeviceOptions options, const std::string& storage) {
+    options.cache_dir = "";  // So that neither saved tuning nor a saved program counts.
+    const std::string backend(to_string(*options.backend));
+    try {
+      const Device device = Device::open(options);
+      setups.push_back({options, {backend, storage, note_device(report, device.info())}});
+    } catch (const DeviceError& error) {
+      note_unsupported(report, backend + ' ' + storage, error.what());
+    }
+  };
+  for (const Backend backend : {Backend::kFragment, Backend::kCompute}) {
+    for (const Storage storage : {Storage::k2d, Storage::kRect, Storage::kBuffer}) {
+      if (is_chosen(backend, request.backends) && is_chosen(storage, request.storages)) {
+        open({.backend = backend, .storage = storage}, std::string(to_string(storage)));
+      }
+    }
+  }
+  if (is_chosen(Backend::kCpu, request.backends)) {
+    open({.backend = Backend::kCpu, .device = "", .storage = Storage::kAuto}, "host");
+  }
+  for (const DeviceInfo& info : Device::list()) {
+    if (!info.unavailable.empty()) {
+      note_unsupported(report, info.name, info.unavailable);
+    }
+  }
+  return setups;
+}
+
+/// The better of two calls, since the first may meet fresh pages.
+double best_seconds_of(const std::function<void()>& work) {
+  const double first = seconds_of(work);
+  return std::min(first, seconds_of(work));
+}
+
+void measure_copy_bandwidth(const std::vector<Setup>& setups, Report& report) {
+  for (const Setup& setup : setups) {
+    try {
+      double& bandwidth = report.devices[setup.blank.device].copy_bandwidth;
+      bandwidth = std::max(bandwidth, copy_bandwidth_of(Device::open(setup.options)));
+    } catch (const Error& error) {
+      note_unsupported(report, fmt::format("a copy on {} {}", setup.blank.backend, setup.blank.storage),
+                       error.what());
+    }
+  }
+}
+
+/// Runs the problem once, to time its transfers and to check its results. The first entry to get
+/// here supplies the reference.
+Entry first_run(Instance& instance, Entry entry, double unstable_share,
+                std::vector<workloads::Array>& reference) {
+  const Device& device = instance.device();
+  entry.upload = best_seconds_of([&] {
+    instance.upload();
+    device.finish();
+  });
+  entry.compile = seconds_of([&] {
+    instance.run();
+    device.finish();
+  });
+  entry.readback = best_seconds_of([&] { instance.download(); });
+  if (reference.empty()) {
+    reference = instance.download();
+  }
+  note_difference(entry, workloads::compare(reference, instance.download()), unstable_share);
+  return entry;
+}
+
+std::string tune_schedules(const Device& device, const Problem& problem, double seconds) {
+  Instance instance(device, problem);
+  instance.upload();
+  std::vector<std::string> schedules;
+  const Tuning tuning = tune(device, [&] { instance.run(); }, {.max_seconds = seconds, .save = false});
+  for (const TunedKernel& kernel : tuning.kernels) {
+    if (!kernel.schedule.empty() &&
+        std::find(schedules.begin(), schedules.end(), kernel.schedule) == schedules.end()) {
+      schedules.push_back(kernel.schedule);
+    }
+  }
+  return join(schedules, "; ");
+}
+
+Case run_case(const Subject& subject, const Problem& problem, const std::vector<Setup>& setups,
+              const BenchRequest& request, Report& report) {
+  Case result{subject.name, shape_text(subject.shape), workloads::count_of(subject.shape),
+              problem.bytes_moved()};
+  std::vector<Contender> contenders;
+  std::vector<workloads::Array> reference;
+  const double unstable_share = std::max(problem.unstable_share, request.allow_differing / 100);
+  for (const Setup& setup : setups) {
+    // A new device has no programs, and no choices from tuning another size.
+    const Device device = Device::open(setup.options);
+    try {
+      Entry entry = setup.blank;
+      if (request.tune) {
+        entry.schedule = tune_schedules(device, problem, request.seconds);
+      }
+      const auto instance = std::make_shared<Instance>(device, problem);
+      result.entries.push_back(first_run(*instance, entry, unstable_share, reference));
+      contenders.push_back({[instance] { instance->run(); }, device});
+    } catch (const ArgumentError&) {
+      throw;
+    } catch (const Error& error) {
+      note_unsupported(report,
+                       fmt::format("{} {} on {} {}", result.workload, result.shape, setup.blank.backend,
+                                   setup.blank.storage),
+                       error.what());
+    }
+  }
+  time_entries(result, contenders, report, request.seconds);
+  return result;
+}
+
+void note_shaders(const Problem& problem, std::map<std::string, std::string>& shaders) {
+  for (const workloads::Call& call : problem.calls) {
+    for (const Backend backend : {Backend::kFragment, Backend::kCompute}) {
+      std::string& text = shaders[fmt::format("{} ({})", call.kernel, to_string(backend))];
+      try {
+        text = gl::show_shader(detail::Access::state(problem.module[call.kernel]).code, backend);
+      } catch (const Error& error) {
+        text = error.what();
+      }
+    }
+  }
+}
+
+}  // namespace
+
+bool compare_backends(const BenchRequest& request, const std::vector<Subject>& subjects, Report& report) {
+  const std::vector<Setup> setups = open_setups(request, report);
+  bool agreed = true;
+  for (std::size_t i = 0; i < subjects.size(); ++i) {
+    const Subject& subject = subjects[i];
+    std::optional<Progress> progress(std::in_place, i, subjects.size(),
+                                     subject.name + ' ' + shape_text(subject.shape));
+    const Problem problem = subject.make();
+    if (i == 0) {
+      measure_copy_bandwidth(setups, report);
+    }
+    Case result = run_case(subject, problem, setups, request, report);
+    note_shaders(problem, report.shaders[subject.name]);
+    progress.reset();
+    if (i == 0) {
+      print_devices(report);
+    }
+    if (!result.entries.empty()) {
+      print_case(result);
+      agreed = agreed && std::all_of(result.entries.begin(), result.entries.end(),
+                                     [](const Entry& entry) { return entry.agrees; });
+      report.cases.push_back(std::move(result));
+    }
+  }
+
+  report.crossovers = find_crossovers(report.cases);
+  print_summary(report);
+  if (report.cases.empty()) {
+    throw Error("no backend could run this");
+  }
+  return agreed;
+}
+
+}  // namespace runnel::tool
