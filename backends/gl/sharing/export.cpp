@@ -40,7 +40,7 @@ auto export_stream(const AnyStream& stream, std::string_view function, Work work
   return with_borrowed(stream.device(), function, Queue::kRun, [&](GlDriver& driver, Runner& runner) {
     Contents& contents = *Access::state(stream).contents;
     // Drawing is what a release is for, but the application may be writing to an object of its own.
-    const bool is_drawn_released = contents.released && !SharedObjects::of(contents).check_wrapped;
+    const bool is_drawn_released = contents.released && !SharedObjects::of(contents).find_wrapped;
     const View view = is_drawn_released ? Access::view(stream) : Access::view(stream, AccessMode::kRead);
     require_unmapped(stream);
     detail::throw_if_failed(contents.failure);

@@ -68,19 +68,17 @@ void release(const AnyStream& stream) {
 
 void acquire(const AnyStream& stream) {
   Contents& contents = *Access::state(stream).contents;
-  with_borrowed(stream.device(), "acquire", Queue::kLeave, [&](GlDriver& driver, Runner& /*runner*/) {
+  with_borrowed(stream.device(), "acquire", Queue::kLeave, [&](GlDriver& driver, Runner& runner) {
     if (!contents.released) {
       return;
     }
-    if (const SharedObjects& shared = SharedObjects::of(contents); shared.check_wrapped) {
-      shared.check_wrapped();
+    if (const SharedObjects& shared = SharedObjects::of(contents); shared.find_wrapped) {
+      std::optional<Allocation> storage = shared.find_wrapped();
       // Whatever the object holds now is the stream's value.
       ++contents.version;
       contents.failure = nullptr;
       contents.foreign = nullptr;
-      if (contents.mirror) {
-        contents.allocation.reset();
-      }
+      contents.allocation = storage ? runner.pool().adopt(std::move(*storage)) : nullptr;
     }
     order_shader_writes(driver.state());
     contents.released = false;

@@ -40,8 +40,10 @@ struct SharedObjects {
   /// Made on first use.
   [[nodiscard]] static SharedObjects& of(Contents& contents);
 
-  /// Throws ArgumentError if the wrapped object no longer fits. Null unless the stream wraps one.
-  std::function<void()> check_wrapped;
+  /// Looks the wrapped object up again, since its name may now be another's. Gives the storage that passes
+  /// work in, unless they have a mirror. Throws ArgumentError if the object no longer fits.
+  /// Null unless the stream wraps one.
+  std::function<std::optional<Allocation>()> find_wrapped;
   /// The buffer that holds the stream, if the application can see it.
   std::optional<VertexBuffer> home;
   std::vector<Export> exports;

@@ -107,11 +107,12 @@ AnyStream wrap_surface(const Device& device, std::string_view function, const El
       require_loadable(driver.state(), surface);
     }
     attach_object(runner, contents, std::move(storage), std::make_shared<SurfaceMirror>(driver, surface));
-    SharedObjects::of(contents).check_wrapped = [&driver, surface, describe] {
+    SharedObjects::of(contents).find_wrapped = [&driver, surface, describe] {
       if (describe(driver.state()) != surface) {
         throw ArgumentError(surface.label() +
                             " has changed its size or format since it was wrapped; wrap it again");
       }
+      return view_surface(driver, surface);
     };
     order_shader_writes(driver.state());
     return stream;
@@ -134,11 +135,16 @@ AnyStream wrap_buffer(const Device& device, const ElementType& type, unsigned in
   const ByteRange range{buffer, static_cast<std::int64_t>(offset),
                         stream.size() > 0 ? packing.bytes(contents.extents) : 0};
   with_borrowed(device, "wrap_buffer", Queue::kRun, [&](GlDriver& driver, Runner& runner) {
-    require_buffer_holds(driver.state(), range);
+    const std::optional<Layout> layout = stream.size() > 0 && stride == type.size
+                                             ? linear_layout(driver, contents, packing.stride, false)
+                                             : std::nullopt;
+    const auto find = [&driver, layout, range] {
+      require_buffer_holds(driver.state(), range);
+      return layout ? view_buffer(driver, *layout, range) : std::nullopt;
+    };
+    std::optional<Allocation> storage = find();
     if (stream.size() > 0) {
-      const std::optional<Layout> layout =
-          stride == type.size ? linear_layout(driver, contents, packing.stride, false) : std::nullopt;
-      attach_object(runner, contents, layout ? view_buffer(driver, *layout, range) : std::nullopt,
+      attach_object(runner, contents, std::move(storage),
                     std::make_shared<BufferMirror>(driver, packing, range));
     }
     if (contents.mirror && range.bytes / packing.unit > kMaxElements) {
@@ -147,7 +153,7 @@ AnyStream wrap_buffer(const Device& device, const ElementType& type, unsigned in
           kMaxElements * packing.unit, range.bytes));
     }
     SharedObjects& shared = SharedObjects::of(contents);
-    shared.check_wrapped = [&driver, range] { require_buffer_holds(driver.state(), range); };
+    shared.find_wrapped = find;
     shared.home = {buffer, offset, static_cast<int>(stride)};
     order_shader_writes(driver.state());
   });
