@@ -3,42 +3,25 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <limits>
 #include <runnel/error.hpp>
 
 #include "backends/gl/functions.hpp"
+#include "backends/gl/quirks.hpp"
 
 namespace runnel::gl {
 namespace {
 
 constexpr std::int64_t kGib = std::int64_t{1} << 30;
 constexpr std::int64_t kWidestTexel = 16;
-constexpr int kNotFixed = std::numeric_limits<int>::max();
-
-struct QuirkRule {
-  Quirk quirk;
-  std::string_view renderer;  ///< Part of its name.
-  int absent_from_mesa;       ///< The first major version that is known not to need it.
-};
-
-constexpr QuirkRule kQuirkRules[] = {
-    {Quirk::kLoopCap, "llvmpipe", 26},
-    {Quirk::kSlowStorageReads, "llvmpipe", kNotFixed},
-    {Quirk::kReadsOvertakeDraws, "llvmpipe", kNotFixed},
-    {Quirk::kWrongTimers, "llvmpipe", kNotFixed},
-    {Quirk::kOneGibSlabs, "zink", kNotFixed},
-    {Quirk::kOneGibSlabs, "softpipe", kNotFixed},
-    {Quirk::kShortTextureBuffers, "softpipe", kNotFixed},
-    {Quirk::kFirstLaneIndexesStores, "softpipe", kNotFixed},
-    {Quirk::kUnorderedPixelPacks, "zink", kNotFixed},
-};
 
 constexpr std::string_view kSoftwareRenderers[] = {"llvmpipe", "softpipe", "SwiftShader",
                                                    "Software Rasterizer"};
 
 constexpr Limits kEs31Minimum = {
     .texture_side = 2048,
+    .texture_3d_side = 256,
+    .array_layers = 256,
     .min_texel_bytes = kWidestTexel,
     .draw_buffers = 4,
     .combined_outputs = 4,
@@ -57,20 +40,10 @@ void lower(Number& limit, std::int64_t ceiling) {
   limit = static_cast<Number>(std::min<std::int64_t>(limit, ceiling));
 }
 
-void identify_driver(Capabilities& caps) {
-  const auto renderer_is = [&](std::string_view part) {
-    return caps.renderer.find(part) != std::string::npos;
-  };
-  caps.software = std::any_of(std::begin(kSoftwareRenderers), std::end(kSoftwareRenderers), renderer_is);
-
-  constexpr std::string_view kMesa = "Mesa ";
-  const std::size_t mesa = caps.driver.find(kMesa);
-  const int mesa_major = mesa == std::string::npos ? 0 : std::atoi(&caps.driver[mesa + kMesa.size()]);
-  for (const QuirkRule& rule : kQuirkRules) {
-    if (renderer_is(rule.renderer) && mesa_major < rule.absent_from_mesa) {
-      caps.quirks.push_back(rule.quirk);
-    }
-  }
+bool is_software(std::string_view renderer) {
+  return std::ranges::any_of(kSoftwareRenderers, [&](std::string_view part) {
+    return renderer.find(part) != std::string_view::npos;
+  });
 }
 
 /// Goes by the version alone. An old context lists newer extensions, but they are left unused.
@@ -79,12 +52,16 @@ void choose_gl_features(Capabilities& caps, const ContextQueries& context) {
   caps.glsl_version = std::min(version, 46) * 10;
   caps.glsl_header = fmt::format("#version {} core\n", caps.glsl_version);
   Features& has = caps.features;
-  has.rectangle = has.texture_buffers = true;
-  has.fp64 = has.precise = version >= 40;
+  has.rectangle = has.texture_buffers = has.float_filtering = true;
+  has.fp64 = has.precise = has.rgb_texture_buffers = version >= 40;
   has.texture_storage = version >= 42;
   has.buffer_storage = version >= 44;
   has.compute = has.no_attachments = has.explicit_layouts = has.copy_image = has.clear_buffer = version >= 43;
   has.spirv = version >= 46 || (version >= 45 && context.has_extension("GL_ARB_gl_spirv"));
+  caps.compatibility = (context.number(GL_CONTEXT_PROFILE_MASK) & GL_CONTEXT_COMPATIBILITY_PROFILE_BIT) != 0;
+  if (version >= 43) {
+    caps.texture_view_suffix = "";
+  }
 }
 
 void choose_gles_features(Capabilities& caps, const ContextQueries& context, bool es31_minimum) {
@@ -106,10 +83,16 @@ void choose_gles_features(Capabilities& caps, const ContextQueries& context, boo
   Features& has = caps.features;
   has.texture_storage = true;
   has.compute = has.no_attachments = has.explicit_layouts = version >= 31;
-  has.texture_buffers = core_or_extension("texture_buffer");
+  has.texture_buffers = has.rgb_texture_buffers = core_or_extension("texture_buffer");
   has.precise = core_or_extension("gpu_shader5");
   has.copy_image = version >= 32;
   has.buffer_storage = version >= 31 && context.has_extension("GL_EXT_buffer_storage");
+  has.float_filtering = context.has_extension("GL_OES_texture_float_linear");
+  for (const std::string_view vendor : {"EXT", "OES"}) {
+    if (version >= 32 && context.has_extension(fmt::format("GL_{}_texture_view", vendor))) {
+      caps.texture_view_suffix = vendor;
+    }
+  }
 }
 
 Limits read_limits(const Capabilities& caps, const ContextQueries& context) {
@@ -119,12 +102,15 @@ Limits read_limits(const Capabilities& caps, const ContextQueries& context) {
   };
   Limits limits;
   limits.texture_side = least(GL_MAX_TEXTURE_SIZE, GL_MAX_VIEWPORT_DIMS);
+  limits.texture_3d_side = least(GL_MAX_3D_TEXTURE_SIZE);
+  limits.array_layers = least(GL_MAX_ARRAY_TEXTURE_LAYERS);
   limits.buffer_bytes = caps.has(Quirk::kOneGibSlabs) ? kGib : 2 * kGib;
   limits.texture_bytes = caps.features.texture_storage ? limits.buffer_bytes : kGib;
   // OpenGL ES promises readback, and images, only for texels of four channels.
   limits.min_texel_bytes = caps.gles() ? kWidestTexel : 4;
   limits.draw_buffers = limits.combined_outputs = least(GL_MAX_DRAW_BUFFERS, GL_MAX_COLOR_ATTACHMENTS);
-  limits.fragment.samplers = least(GL_MAX_TEXTURE_IMAGE_UNITS);
+  const std::int32_t units = least(GL_MAX_COMBINED_TEXTURE_IMAGE_UNITS) - 1;  // One is State::edit_unit.
+  limits.fragment.samplers = std::min(least(GL_MAX_TEXTURE_IMAGE_UNITS), units);
   limits.fragment.uniform_components = least(GL_MAX_FRAGMENT_UNIFORM_COMPONENTS);
   if (caps.features.rectangle) {
     lower(limits.texture_side, least(GL_MAX_RECTANGLE_TEXTURE_SIZE));
@@ -137,13 +123,19 @@ Limits read_limits(const Capabilities& caps, const ContextQueries& context) {
     return limits;
   }
   limits.combined_outputs = least(GL_MAX_COMBINED_SHADER_OUTPUT_RESOURCES);
-  limits.fragment.images = least(GL_MAX_FRAGMENT_IMAGE_UNIFORMS, GL_MAX_IMAGE_UNITS);
-  limits.fragment.storage_blocks =
-      least(GL_MAX_FRAGMENT_SHADER_STORAGE_BLOCKS, GL_MAX_SHADER_STORAGE_BUFFER_BINDINGS);
+  lower(limits.texture_side, least(GL_MAX_FRAMEBUFFER_WIDTH, GL_MAX_FRAMEBUFFER_HEIGHT));
+  // A stage's own limit may be above what a whole program is allowed.
+  const std::int32_t images =
+      least(GL_MAX_IMAGE_UNITS, GL_MAX_COMBINED_IMAGE_UNIFORMS, GL_MAX_COMBINED_SHADER_OUTPUT_RESOURCES);
+  const std::int32_t blocks =
+      least(GL_MAX_SHADER_STORAGE_BUFFER_BINDINGS, GL_MAX_COMBINED_SHADER_STORAGE_BLOCKS,
+            GL_MAX_COMBINED_SHADER_OUTPUT_RESOURCES);
+  limits.fragment.images = std::min(least(GL_MAX_FRAGMENT_IMAGE_UNIFORMS), images);
+  limits.fragment.storage_blocks = std::min(least(GL_MAX_FRAGMENT_SHADER_STORAGE_BLOCKS), blocks);
   limits.compute = {
-      .samplers = least(GL_MAX_COMPUTE_TEXTURE_IMAGE_UNITS),
-      .images = least(GL_MAX_COMPUTE_IMAGE_UNIFORMS, GL_MAX_IMAGE_UNITS),
-      .storage_blocks = least(GL_MAX_COMPUTE_SHADER_STORAGE_BLOCKS, GL_MAX_SHADER_STORAGE_BUFFER_BINDINGS),
+      .samplers = std::min(least(GL_MAX_COMPUTE_TEXTURE_IMAGE_UNITS), units),
+      .images = std::min(least(GL_MAX_COMPUTE_IMAGE_UNIFORMS), images),
+      .storage_blocks = std::min(least(GL_MAX_COMPUTE_SHADER_STORAGE_BLOCKS), blocks),
       .uniform_components = least(GL_MAX_COMPUTE_UNIFORM_COMPONENTS),
   };
   limits.storage_block_bytes =
@@ -169,6 +161,8 @@ void lower_stage(StageLimits& limits, const StageLimits& ceiling) {
 void lower_to_es31(Limits& limits) {
   const Limits& floor = kEs31Minimum;
   lower(limits.texture_side, floor.texture_side);
+  lower(limits.texture_3d_side, floor.texture_3d_side);
+  lower(limits.array_layers, floor.array_layers);
   lower(limits.draw_buffers, floor.draw_buffers);
   lower(limits.combined_outputs, floor.combined_outputs);
   lower_stage(limits.fragment, floor.fragment);
@@ -215,7 +209,8 @@ Capabilities read_capabilities(Api api, const ContextQueries& context, const Mim
     throw DeviceError(
         fmt::format("Runnel needs OpenGL 3.3 or OpenGL ES 3.0, and the driver offers {}", caps.driver));
   }
-  identify_driver(caps);
+  caps.software = is_software(caps.renderer);
+  caps.quirks = find_quirks(caps.renderer, caps.driver, mimic.quirks);
   caps.software_schedules = caps.software && !mimic.hardware_schedules;
 
   Features& has = caps.features;
@@ -227,7 +222,9 @@ Capabilities read_capabilities(Api api, const ContextQueries& context, const Mim
   if (mimic.es31_minimum) {
     has.rectangle = has.texture_buffers = has.fp64 = has.precise = has.copy_image = has.clear_buffer = false;
     has.buffer_storage = false;
+    caps.texture_view_suffix.reset();
   }
+  has.debug_output = caps.version >= (caps.gles() ? 32 : 43) || context.has_extension("GL_KHR_debug");
 
   Limits& limits = caps.limits;
   limits = read_limits(caps, context);
@@ -242,27 +239,5 @@ Capabilities read_capabilities(Api api, const ContextQueries& context, const Mim
 }
 
 std::string_view api_name(Api api) { return api == Api::kGles ? "OpenGL ES" : "OpenGL"; }
-
-std::string_view symptom(Quirk quirk) {
-  switch (quirk) {
-    case Quirk::kLoopCap:
-      return "loops may end early, with no error, once an invocation has made 65535 passes";
-    case Quirk::kSlowStorageReads:
-      return "a storage block reads several times slower than a texture buffer";
-    case Quirk::kUnorderedPixelPacks:
-      return "copies from textures into one buffer may overtake each other";
-    case Quirk::kReadsOvertakeDraws:
-      return "a texture that was sampled and then drawn to may be read back before the draw ends";
-    case Quirk::kWrongTimers:
-      return "timer queries may leave out most of the work";
-    case Quirk::kFirstLaneIndexesStores:
-      return "four invocations store to a local array at the index of the first";
-    case Quirk::kShortTextureBuffers:
-      return "a texture buffer repeats after 32768 texels";
-    case Quirk::kOneGibSlabs:
-      return "allocations above 1 GiB fail";
-  }
-  return "";
-}
 
 }  // namespace runnel::gl

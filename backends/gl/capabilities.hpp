@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <runnel/options.hpp>
 #include <string>
 #include <string_view>
@@ -22,7 +23,9 @@ struct StageLimits {
 };
 
 struct Limits {
-  std::int32_t texture_side = 0;  ///< Holds for rectangles and viewports too.
+  std::int32_t texture_side = 0;  ///< Holds for rectangles, viewports and framebuffers too.
+  std::int32_t texture_3d_side = 0;
+  std::int32_t array_layers = 0;
   std::int64_t texture_bytes = 0;
   std::int64_t buffer_bytes = 0;
   std::uint32_t min_texel_bytes = 4;
@@ -55,18 +58,12 @@ struct Features {
   bool texture_storage = false;
   bool buffer_storage = false;  ///< Buffers that stay mapped while the device uses them.
   bool spirv = false;
+  bool rgb_texture_buffers = false;  ///< Of three 32-bit channels.
+  bool float_filtering = false;      ///< Of 32-bit floats.
+  bool debug_output = false;
 };
 
-enum class Quirk : std::uint8_t {
-  kReadsOvertakeDraws,
-  kLoopCap,
-  kSlowStorageReads,
-  kOneGibSlabs,
-  kShortTextureBuffers,
-  kFirstLaneIndexesStores,
-  kUnorderedPixelPacks,
-  kWrongTimers
-};
+enum class Quirk : std::uint8_t;  // See quirks.hpp.
 
 struct Capabilities {
   Api api = Api::kGl;
@@ -76,6 +73,9 @@ struct Capabilities {
   std::string glsl_header;
   std::string renderer;
   std::string driver;
+  /// What follows "glTextureView" in the name of that function. Unset if there are no views.
+  std::optional<std::string> texture_view_suffix;
+  bool compatibility = false;  ///< The profile of desktop OpenGL that keeps the fixed pipeline.
   bool software = false;
   bool software_schedules = false;  ///< See tuning.hpp.
   Limits limits;
@@ -104,6 +104,5 @@ class ContextQueries {
 
 /// "OpenGL" or "OpenGL ES".
 [[nodiscard]] std::string_view api_name(Api api);
-[[nodiscard]] std::string_view symptom(Quirk quirk);
 
 }  // namespace runnel::gl

@@ -4,6 +4,7 @@
 
 #include <runnel/error.hpp>
 
+#include "backends/gl/quirks.hpp"
 #include "backends/gl/slab.hpp"
 
 namespace runnel::gl {

@@ -6,6 +6,7 @@
 
 #include "backends/gl/device_info.hpp"
 #include "backends/gl/loop_cap.hpp"
+#include "backends/gl/quirks.hpp"
 #include "backends/gl/slab.hpp"
 
 namespace runnel::gl {

@@ -1,33 +1,21 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <runnel/gl.hpp>
 #include <vector>
 
 #include "backends/gl/egl.hpp"
 #include "backends/gl/functions.hpp"
+#include "backends/gl/pixel_format.hpp"
 
 namespace runnel::gl {
 namespace {
 
-GLenum pixel_type(Scalar scalar) {
-  switch (scalar) {
-    case Scalar::kFloat:
-      return GL_FLOAT;
-    case Scalar::kHalf:
-      return GL_HALF_FLOAT;
-    case Scalar::kUnorm8:
-      return GL_UNSIGNED_BYTE;
-    case Scalar::kSnorm8:
-      return GL_BYTE;
-    case Scalar::kUnorm16:
-      return GL_UNSIGNED_SHORT;
-    case Scalar::kSnorm16:
-      return GL_SHORT;
-    default:
-      return GL_NONE;
-  }
+bool converts_to_float(Scalar scalar) {
+  using enum Scalar;
+  return std::ranges::count(std::array{kFloat, kHalf, kUnorm8, kSnorm8, kUnorm16, kSnorm16}, scalar) != 0;
 }
 
 std::span<const Component> select(const ElementType& type, Channels channels) {
@@ -36,7 +24,7 @@ std::span<const Component> select(const ElementType& type, Channels channels) {
   if (channels.first >= 0 && count >= 1 && count <= 4 && channels.first <= total - count) {
     const auto chosen = std::span(type.components).subspan(channels.first, count);
     const Scalar scalar = chosen[0].scalar;
-    if (pixel_type(scalar) != GL_NONE && std::ranges::count(chosen, scalar, &Component::scalar) == count) {
+    if (converts_to_float(scalar) && std::ranges::count(chosen, scalar, &Component::scalar) == count) {
       return chosen;
     }
   }
@@ -146,10 +134,12 @@ unsigned int copy_to_rectangle_texture(const AnyStream& stream, unsigned int tex
     gl.GetError();
     throw ArgumentError(fmt::format("{} is not a rectangle texture of the current context", texture));
   }
-  constexpr GLint kStored[] = {GL_R32F, GL_RG32F, GL_RGB32F, GL_RGBA32F};
-  constexpr GLenum kGiven[] = {GL_RED, GL_RG, GL_RGB, GL_RGBA};
-  gl.TexImage2D(GL_TEXTURE_RECTANGLE, 0, kStored[chosen.size() - 1], static_cast<GLsizei>(width),
-                static_cast<GLsizei>(height), 0, kGiven[chosen.size() - 1], pixel_type(chosen[0].scalar),
+  const auto format_of = [&](Scalar scalar) {
+    return pixel_format_for(scalar, static_cast<int>(chosen.size())).value_or(PixelFormat{});
+  };
+  const PixelFormat given = format_of(chosen[0].scalar);
+  gl.TexImage2D(GL_TEXTURE_RECTANGLE, 0, static_cast<GLint>(format_of(Scalar::kFloat).internal),
+                static_cast<GLsizei>(width), static_cast<GLsizei>(height), 0, given.format, given.type,
                 pixels.data());
   return texture;
 }

@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <cstring>
+#include <memory>
 #include <runnel/error.hpp>
 #include <string>
 #include <utility>
 
+#include "backends/gl/debug_output.hpp"
 #include "runtime/support/cache.hpp"
 
 namespace runnel::gl {
@@ -93,6 +95,7 @@ bool LinkedProgram::load_binary(std::string_view entry) {
   }
   std::memcpy(&format, entry.data(), sizeof format);
   entry.remove_prefix(sizeof format);
+  const ExpectedErrors expected(gl, state_.caps());  // The driver may no longer know the format.
   gl.ProgramBinary(name_, format, entry.data(), static_cast<GLsizei>(entry.size()));
   GLint linked = GL_FALSE;
   gl.GetProgramiv(name_, GL_LINK_STATUS, &linked);
@@ -121,7 +124,10 @@ void LinkedProgram::attach(Stage stage, std::string_view source, Shaders form) c
   const Functions& gl = state_.gl();
   const GLuint shader = gl.CreateShader(kShaderTypes[static_cast<int>(stage)]);
   gl.AttachShader(name_, shader);
-  gl.DeleteShader(shader);  // It lasts as long as the program.
+  const auto let_go = [&](const GLuint* name) {
+    gl.DeleteShader(*name);
+  };  // It lasts as long as the program.
+  const std::unique_ptr<const GLuint, decltype(let_go)> owner(&shader, let_go);
   if (form == Shaders::kSpirv) {
     const std::vector<std::uint32_t> words = compile_spirv(stage, source, state_.cache_dir());
     gl.ShaderBinary(1, &shader, GL_SHADER_BINARY_FORMAT_SPIR_V, words.data(),

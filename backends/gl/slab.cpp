@@ -6,6 +6,7 @@
 #include <runnel/error.hpp>
 #include <utility>
 
+#include "backends/gl/quirks.hpp"
 #include "runtime/stream/strided_copy.hpp"
 
 namespace runnel::gl {

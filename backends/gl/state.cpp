@@ -7,6 +7,8 @@
 #include <runnel/error.hpp>
 #include <utility>
 
+#include "backends/gl/debug_output.hpp"
+#include "backends/gl/quirks.hpp"
 #include "backends/gl/sharing/state_guard.hpp"
 #include "backends/gl/slab.hpp"
 
@@ -52,7 +54,10 @@ class CurrentContext final : public ContextQueries {
 
   [[nodiscard]] std::int64_t number(unsigned name) const override {
     GLint64 values[2] = {0, 0};  // The viewport's limit is a pair.
-    gl_.GetInteger64v(name, values);
+    if (gl_.GetInteger64v !=
+        nullptr) {  // Before OpenGL 3.2 every answer is 0, and so the version is refused.
+      gl_.GetInteger64v(name, values);
+    }
     return name == GL_MAX_VIEWPORT_DIMS ? std::min(values[0], values[1]) : values[0];
   }
 
@@ -113,9 +118,14 @@ State::State(Context& context, const MimicLimits& mimic)
   if (context.is_borrowed()) {
     guard_ = std::make_unique<StateGuard>(gl_, caps_, context, CurrentContext(gl_));
     begin_visit(true);
+  } else if (gl_errors_are_fatal()) {
+    trap_gl_errors(gl_, caps_, context);
   }
   gl_.GenVertexArrays(1, &vertex_array_);
   gl_.BindVertexArray(vertex_array_);
+  if (caps_.compatibility) {
+    enable_first_attribute();
+  }
   gl_.GenFramebuffers(1, &shared_framebuffer_);
   gl_.GenFramebuffers(1, &empty_framebuffer_);
   gl_.PixelStorei(GL_PACK_ALIGNMENT, 1);
@@ -124,7 +134,21 @@ State::State(Context& context, const MimicLimits& mimic)
   check("set up the context");
 }
 
+// This profile emits a vertex only if attribute 0 comes from an array, even if no shader reads it.
+void State::enable_first_attribute() {
+  constexpr GLfloat kThreeVertices[3] = {};
+  GLint applications = 0;
+  gl_.GetIntegerv(GL_ARRAY_BUFFER_BINDING, &applications);
+  gl_.GenBuffers(1, &vertex_buffer_);
+  gl_.BindBuffer(GL_ARRAY_BUFFER, vertex_buffer_);
+  gl_.BufferData(GL_ARRAY_BUFFER, sizeof kThreeVertices, kThreeVertices, GL_STATIC_DRAW);
+  gl_.VertexAttribPointer(0, 1, GL_FLOAT, GL_FALSE, 0, nullptr);
+  gl_.EnableVertexAttribArray(0);
+  gl_.BindBuffer(GL_ARRAY_BUFFER, applications);
+}
+
 State::~State() {
+  delete_buffer(vertex_buffer_);
   delete_framebuffer(shared_framebuffer_);
   delete_framebuffer(empty_framebuffer_);
   delete_query(guard_ ? guard_->query() : 0);
@@ -193,6 +217,7 @@ void State::bind_texture(int unit, GLenum target, GLuint texture) {
 }
 
 bool State::bind_foreign_texture(GLenum target, GLuint texture) {
+  const ExpectedErrors expected(gl_, caps_);
   textures_.back() = kUnknown;
   bind_texture(edit_unit(), target, texture);
   textures_.back() = kUnknown;

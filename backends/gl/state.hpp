@@ -118,6 +118,7 @@ class State {
     friend bool operator==(const BlockBinding&, const BlockBinding&) = default;
   };
 
+  void enable_first_attribute();
   void wait_for_queued_work();
   void attach(std::size_t index, GLenum target, GLuint texture);
 
@@ -131,6 +132,7 @@ class State {
   std::string cache_dir_;
 
   GLuint vertex_array_ = 0;
+  GLuint vertex_buffer_ = 0;       ///< Only in a compatibility profile.
   GLuint shared_framebuffer_ = 0;  ///< For several targets. One target uses its slab's own.
   GLuint empty_framebuffer_ = 0;
   std::vector<GLuint> attachments_;  ///< Of the shared framebuffer.

@@ -14,6 +14,7 @@ struct MimicLimits {
   std::optional<std::int64_t> submission_work;  ///< In place of the schedules' own bound.
   bool es31_minimum = false;                    ///< Every GLES 3.1 minimum, and no optional extension.
   bool hardware_schedules = false;              ///< Lets tests run those on a software driver.
+  std::uint32_t quirks = 0;                     ///< Lets tests force quirks on a GL driver, one for each bit.
 };
 
 /// DeviceOptions with the environment and the defaults filled in.

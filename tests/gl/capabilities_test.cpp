@@ -2,6 +2,7 @@
 #include <string>
 
 #include "backends/gl/functions.hpp"
+#include "backends/gl/quirks.hpp"
 #include "tests/gl/drivers.hpp"
 #include "tests/gl/generous_context.hpp"
 

@@ -3,6 +3,7 @@
 #include <array>
 #include <string>
 
+#include "backends/gl/quirks.hpp"
 #include "backends/gl/slab.hpp"
 #include "tests/gl/drivers.hpp"
 

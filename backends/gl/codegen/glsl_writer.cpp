@@ -7,6 +7,7 @@
 
 #include "backends/gl/codegen/glsl_library.hpp"
 #include "backends/gl/codegen/glsl_resources.hpp"
+#include "backends/gl/quirks.hpp"
 #include "runtime/ir/evaluate.hpp"
 
 namespace runnel::gl {

@@ -90,7 +90,8 @@ class RawRun {
   }
 
   void prepare(NaturalTexture& texture, const RawParameter& parameter, ShaderSampling sampling) const {
-    if (sampling.linear && texture.format().number == GL_FLOAT && !program_->filters_floats()) {
+    if (sampling.linear && texture.format().pixels.type == GL_FLOAT &&
+        !state_.caps().features.float_filtering) {
       throw DeviceError(fmt::format(
           "the driver cannot filter the 32-bit floats of '{}'; use a stream of half", parameter.name));
     }
@@ -152,7 +153,7 @@ class RawRun {
                             NaturalTexture::of(*bound_[index]->texture).name());
       } else if (parameter.kind == ShaderKind::kImage) {
         const NaturalTexture& texture = NaturalTexture::of(*bound_[index]->texture);
-        state_.bind_image(parameter.binding, texture.name(), texture.format().internal,
+        state_.bind_image(parameter.binding, texture.name(), texture.format().pixels.internal,
                           parameter.written ? GL_READ_WRITE : GL_READ_ONLY);
       }
     }
@@ -181,6 +182,10 @@ class RawRun {
       return state_.bind_no_targets(call_.size[0], call_.size[1]);
     }
     gl.DrawBuffers(static_cast<GLsizei>(buffers.size()), buffers.data());
+    if (buffers[0] == GL_NONE) {  // Before OpenGL 4.1, a read buffer with no texture makes it incomplete.
+      state_.bind_read_framebuffer(framebuffer.name());
+      gl.ReadBuffer(GL_NONE);
+    }
     if (gl.CheckFramebufferStatus(GL_DRAW_FRAMEBUFFER) != GL_FRAMEBUFFER_COMPLETE) {
       throw DeviceError(state_.caps().renderer + " cannot draw to textures of its outputs' types");
     }

@@ -57,18 +57,6 @@ LoopGuard choose_guard(GlDriver& driver, const RawShader& shader) {
   return LoopGuard::kProbe;
 }
 
-bool can_filter_floats(const State& state) {
-  GLint count = 0;
-  state.gl().GetIntegerv(GL_NUM_EXTENSIONS, &count);
-  for (GLint index = 0; state.caps().gles() && index < count; ++index) {
-    if (std::string_view(reinterpret_cast<const char*>(state.gl().GetStringi(GL_EXTENSIONS, index))) ==
-        "GL_OES_texture_float_linear") {
-      return true;
-    }
-  }
-  return !state.caps().gles();
-}
-
 template <typename Number>
 std::vector<Number> as_numbers(std::span<const std::uint64_t> bits) {
   using Bits = std::conditional_t<sizeof(Number) == sizeof(std::uint64_t), std::uint64_t, std::uint32_t>;
@@ -176,9 +164,7 @@ std::shared_ptr<RawProgram> RawProgram::of(GlDriver& driver, const RawShader& sh
 }
 
 RawProgram::RawProgram(GlDriver& driver, const RawShader& shader)
-    : driver_(driver),
-      guard_(choose_guard(driver, shader)),
-      filters_floats_(can_filter_floats(driver.state())) {
+    : driver_(driver), guard_(choose_guard(driver, shader)) {
   const RawInterface& interface = shader.interface;
   const Functions& gl = driver.state().gl();
   const Shaders form = driver.settings().shaders;

@@ -42,7 +42,6 @@ class RawProgram {
   [[nodiscard]] static std::shared_ptr<RawProgram> of(GlDriver& driver, const RawShader& shader);
 
   [[nodiscard]] LoopGuard guard() const { return guard_; }
-  [[nodiscard]] bool filters_floats() const { return filters_floats_; }
 
   /// Makes it current. `numbers` has the bits of each uniform's numbers, by parameter.
   void use(const RawInterface& interface, std::span<const std::vector<std::uint64_t>> numbers);
@@ -58,7 +57,6 @@ class RawProgram {
   std::vector<GLint> locations_;  ///< By parameter.
   GLint guard_location_ = -1;
   std::vector<std::unique_ptr<Slab>> uniform_blocks_;  ///< By block.
-  bool filters_floats_;
 };
 
 }  // namespace runnel::gl

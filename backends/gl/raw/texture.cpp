@@ -6,71 +6,44 @@
 #include <bit>
 #include <utility>
 
-#include "runtime/ir/ir.hpp"
+#include "backends/gl/quirks.hpp"
 
 namespace runnel::gl {
 namespace {
 
-struct ScalarFormats {
-  Scalar scalar;
-  GLenum number;
-  bool integer;
-  GLenum internal[4];  ///< By channels. Only texture buffers take three.
-};
-
-constexpr ScalarFormats kScalarFormats[] = {
-    {Scalar::kFloat, GL_FLOAT, false, {GL_R32F, GL_RG32F, GL_RGB32F, GL_RGBA32F}},
-    {Scalar::kHalf, GL_HALF_FLOAT, false, {GL_R16F, GL_RG16F, 0, GL_RGBA16F}},
-    {Scalar::kUnorm8, GL_UNSIGNED_BYTE, false, {GL_R8, GL_RG8, 0, GL_RGBA8}},
-    {Scalar::kSnorm8, GL_BYTE, false, {GL_R8_SNORM, GL_RG8_SNORM, 0, GL_RGBA8_SNORM}},
-    {Scalar::kUnorm16, GL_UNSIGNED_SHORT, false, {GL_R16, GL_RG16, 0, GL_RGBA16}},
-    {Scalar::kSnorm16, GL_SHORT, false, {GL_R16_SNORM, GL_RG16_SNORM, 0, GL_RGBA16_SNORM}},
-    {Scalar::kInt8, GL_BYTE, true, {GL_R8I, GL_RG8I, 0, GL_RGBA8I}},
-    {Scalar::kUint8, GL_UNSIGNED_BYTE, true, {GL_R8UI, GL_RG8UI, 0, GL_RGBA8UI}},
-    {Scalar::kInt16, GL_SHORT, true, {GL_R16I, GL_RG16I, 0, GL_RGBA16I}},
-    {Scalar::kUint16, GL_UNSIGNED_SHORT, true, {GL_R16UI, GL_RG16UI, 0, GL_RGBA16UI}},
-    {Scalar::kInt32, GL_INT, true, {GL_R32I, GL_RG32I, GL_RGB32I, GL_RGBA32I}},
-    {Scalar::kUint32, GL_UNSIGNED_INT, true, {GL_R32UI, GL_RG32UI, GL_RGB32UI, GL_RGBA32UI}},
-};
-
-constexpr GLenum kChannelOrders[2][4] = {{GL_RED, GL_RG, GL_RGB, GL_RGBA},
-                                         {GL_RED_INTEGER, GL_RG_INTEGER, GL_RGB_INTEGER, GL_RGBA_INTEGER}};
-
 // In the order of ShaderSampling::Edge.
 constexpr GLint kWrapModes[] = {GL_CLAMP_TO_EDGE, GL_REPEAT, GL_MIRRORED_REPEAT};
 
-const ScalarFormats& formats_of(const ElementType& type) {
-  return *std::ranges::find(kScalarFormats, type.components[0].scalar, &ScalarFormats::scalar);
-}
-
 bool has_layers(GLenum target) { return target == GL_TEXTURE_3D || target == GL_TEXTURE_2D_ARRAY; }
 
-/// Transfers go through a buffer while this lives.
-class PixelBufferScope {
- public:
-  PixelBufferScope(const Functions& gl, GLenum target, const ByteRange& bytes) : gl_(gl), target_(target) {
-    gl.BindBuffer(target, bytes.buffer);
-    gl.PixelStorei(target == GL_PIXEL_PACK_BUFFER ? GL_PACK_ROW_LENGTH : GL_UNPACK_ROW_LENGTH, 0);
-  }
-  PixelBufferScope(const PixelBufferScope&) = delete;
-  PixelBufferScope& operator=(const PixelBufferScope&) = delete;
-  ~PixelBufferScope() { gl_.BindBuffer(target_, 0); }
+/// The first `count` channels of the pixels.
+NaturalFormat using_channels(const PixelFormat& pixels, std::size_t count) {
+  NaturalFormat format{pixels, pixels.element()};
+  format.element.components.resize(count);
+  return format;
+}
 
- private:
-  const Functions& gl_;
-  GLenum target_;
-};
+std::string size_obstacle(const Limits& limits, GLenum target, const Coordinates& extents) {
+  const std::int32_t side = target == GL_TEXTURE_3D ? limits.texture_3d_side : limits.texture_side;
+  const std::int32_t most[] = {side, side, target == GL_TEXTURE_2D_ARRAY ? limits.array_layers : side};
+  for (std::size_t axis = 0; axis < std::size(most); ++axis) {
+    if (extents[axis] > most[axis]) {
+      return fmt::format(
+          "a side of {} is more than the {} of the device's textures; give the stream more axes, or pass a "
+          "view",
+          extents[axis], most[axis]);
+    }
+  }
+  return "";
+}
 
 }  // namespace
 
 NaturalFormat natural_format(const ElementType& stream, GLenum target) {
-  const ScalarFormats& formats = formats_of(stream);
   const std::size_t count = stream.components.size();
-  const std::size_t channels = target == GL_TEXTURE_BUFFER ? count : std::bit_ceil(count);
-  NaturalFormat format{formats.internal[channels - 1], kChannelOrders[formats.integer ? 1 : 0][channels - 1],
-                       formats.number, ElementType::vector(formats.scalar, static_cast<int>(count))};
-  format.element.size = channels * size_of(formats.scalar);
-  return format;
+  const auto channels = static_cast<int>(target == GL_TEXTURE_BUFFER ? count : std::bit_ceil(count));
+  return using_channels(pixel_format_for(stream.components[0].scalar, channels).value_or(PixelFormat{}),
+                        count);
 }
 
 std::string texture_obstacle(const Capabilities& caps, const ElementType& stream, GLenum target,
@@ -80,14 +53,10 @@ std::string texture_obstacle(const Capabilities& caps, const ElementType& stream
     return "OpenGL ES has no textures of 16-bit normalised numbers";
   }
   if (target != GL_TEXTURE_BUFFER) {
-    return std::ranges::max(extents) <= caps.limits.texture_side
-               ? ""
-               : fmt::format(
-                     "a side of {} is more than the {} of the device's textures; give the stream more axes, "
-                     "or pass a view",
-                     std::ranges::max(extents), caps.limits.texture_side);
+    return size_obstacle(caps.limits, target, extents);
   }
-  if (natural_format(stream, target).internal == 0 || scalar == Scalar::kSnorm8 ||
+  const bool takes_three = caps.features.rgb_texture_buffers && size_of(scalar) == sizeof(float);
+  if ((stream.components.size() == 3 && !takes_three) || scalar == Scalar::kSnorm8 ||
       scalar == Scalar::kSnorm16) {
     return fmt::format("no texture buffer holds {}", to_string(stream));
   }
@@ -125,7 +94,7 @@ Pool::Loan NaturalTexture::take(Pool& pool, State& state, GLenum target, const E
   // No stream's layout has no lanes. The plane tells apart the kinds of texture.
   const Layout label{
       .extents = extents,
-      .planes = {{target, format.internal, static_cast<std::uint32_t>(stream.components.size())}},
+      .planes = {{target, format.pixels.internal, static_cast<std::uint32_t>(stream.components.size())}},
       .lanes = 0};
   const auto make = [&] {
     Allocation allocation{label};
@@ -138,23 +107,24 @@ Pool::Loan NaturalTexture::take(Pool& pool, State& state, GLenum target, const E
 
 void NaturalTexture::allocate() {
   const auto [width, height, depth, unused] = extents_;
-  const auto internal = static_cast<GLint>(format_.internal);
+  const auto internal = static_cast<GLint>(format_.pixels.internal);
   bind_for_edit();
   if (!state_.caps().features.texture_storage) {
     if (target_ == GL_TEXTURE_1D) {
-      gl_.TexImage1D(target_, 0, internal, width, 0, format_.channels, format_.number, nullptr);
+      gl_.TexImage1D(target_, 0, internal, width, 0, format_.pixels.format, format_.pixels.type, nullptr);
     } else if (has_layers(target_)) {
-      gl_.TexImage3D(target_, 0, internal, width, height, depth, 0, format_.channels, format_.number,
-                     nullptr);
+      gl_.TexImage3D(target_, 0, internal, width, height, depth, 0, format_.pixels.format,
+                     format_.pixels.type, nullptr);
     } else {
-      gl_.TexImage2D(target_, 0, internal, width, height, 0, format_.channels, format_.number, nullptr);
+      gl_.TexImage2D(target_, 0, internal, width, height, 0, format_.pixels.format, format_.pixels.type,
+                     nullptr);
     }
   } else if (target_ == GL_TEXTURE_1D) {
-    gl_.TexStorage1D(target_, 1, format_.internal, width);
+    gl_.TexStorage1D(target_, 1, format_.pixels.internal, width);
   } else if (has_layers(target_)) {
-    gl_.TexStorage3D(target_, 1, format_.internal, width, height, depth);
+    gl_.TexStorage3D(target_, 1, format_.pixels.internal, width, height, depth);
   } else {
-    gl_.TexStorage2D(target_, 1, format_.internal, width, height);
+    gl_.TexStorage2D(target_, 1, format_.pixels.internal, width, height);
   }
   if (format_.element.components.size() == 3) {
     gl_.TexParameteri(target_, GL_TEXTURE_SWIZZLE_A, GL_ONE);
@@ -178,42 +148,34 @@ void NaturalTexture::set_sampling(ShaderSampling sampling) {
 void NaturalTexture::show(const GlSlab& buffer, std::int64_t bytes) {
   bind_for_edit();
   if (const Capabilities& caps = state_.caps(); caps.version >= (caps.gles() ? 32 : 43)) {
-    gl_.TexBufferRange(target_, format_.internal, buffer.name(), 0, bytes);
+    gl_.TexBufferRange(target_, format_.pixels.internal, buffer.name(), 0, bytes);
   } else {
-    gl_.TexBuffer(target_, format_.internal, buffer.name());
+    gl_.TexBuffer(target_, format_.pixels.internal, buffer.name());
   }
   state_.check("make a texture buffer");
 }
 
 void NaturalTexture::load(const ByteRange& bytes) {
   const auto [width, height, depth, unused] = extents_;
-  const PixelBufferScope scope(gl_, GL_PIXEL_UNPACK_BUFFER, bytes);
+  const PixelBuffer buffer(gl_, GL_PIXEL_UNPACK_BUFFER, bytes.buffer);
   const auto* first = reinterpret_cast<const void*>(bytes.offset);
   bind_for_edit();
   if (target_ == GL_TEXTURE_1D) {
-    gl_.TexSubImage1D(target_, 0, 0, width, format_.channels, format_.number, first);
+    gl_.TexSubImage1D(target_, 0, 0, width, format_.pixels.format, format_.pixels.type, first);
   } else if (has_layers(target_)) {
-    gl_.TexSubImage3D(target_, 0, 0, 0, 0, width, height, depth, format_.channels, format_.number, first);
+    gl_.TexSubImage3D(target_, 0, 0, 0, 0, width, height, depth, format_.pixels.format, format_.pixels.type,
+                      first);
   } else {
-    gl_.TexSubImage2D(target_, 0, 0, 0, width, height, format_.channels, format_.number, first);
+    gl_.TexSubImage2D(target_, 0, 0, 0, width, height, format_.pixels.format, format_.pixels.type, first);
   }
   state_.note_queued_work();
   state_.check("copy a stream to a texture");
 }
 
 NaturalFormat NaturalTexture::stored_format() const {
-  if (!state_.caps().gles()) {
-    return format_;
-  }
-  Scalar scalar = format_.element.components[0].scalar;
-  if (formats_of(format_.element).integer) {
-    scalar = ir::value_type(scalar) == ir::Type::kInt ? Scalar::kInt32 : Scalar::kUint32;
-  } else if (scalar == Scalar::kHalf) {
-    scalar = Scalar::kFloat;
-  }
-  NaturalFormat stored = natural_format(ElementType::vector(scalar, 4), target_);
-  stored.element.components.resize(format_.element.components.size());
-  return stored;
+  return state_.caps().gles()
+             ? using_channels(gles_read_format(format_.pixels), format_.element.components.size())
+             : format_;
 }
 
 void NaturalTexture::attach_for_reading(const BriefFramebuffer& framebuffer, std::int32_t layer) {
@@ -242,18 +204,19 @@ void NaturalTexture::require_storable() {
 void NaturalTexture::store(const ByteRange& bytes) {
   const NaturalFormat stored = stored_format();
   state_.wait_for_draws();
-  const PixelBufferScope scope(gl_, GL_PIXEL_PACK_BUFFER, bytes);
+  const PixelBuffer buffer(gl_, GL_PIXEL_PACK_BUFFER, bytes.buffer);
   if (state_.caps().gles()) {
     const BriefFramebuffer framebuffer(state_);
     const std::int64_t layer_bytes = std::int64_t{extents_[0]} * extents_[1] * stored.element.size;
     for (std::int32_t layer = 0; layer < extents_[2]; ++layer) {
       attach_for_reading(framebuffer, layer);
-      gl_.ReadPixels(0, 0, extents_[0], extents_[1], stored.channels, stored.number,
+      gl_.ReadPixels(0, 0, extents_[0], extents_[1], stored.pixels.format, stored.pixels.type,
                      reinterpret_cast<void*>(bytes.offset + layer * layer_bytes));
     }
   } else {
     bind_for_edit();
-    gl_.GetTexImage(target_, 0, stored.channels, stored.number, reinterpret_cast<void*>(bytes.offset));
+    gl_.GetTexImage(target_, 0, stored.pixels.format, stored.pixels.type,
+                    reinterpret_cast<void*>(bytes.offset));
   }
   if (state_.caps().has(Quirk::kUnorderedPixelPacks)) {
     gl_.Finish();

@@ -6,15 +6,14 @@
 #include <runnel/shader.hpp>
 #include <string>
 
+#include "backends/gl/pixel_format.hpp"
 #include "backends/gl/slab.hpp"
 #include "runtime/launch/pool.hpp"
 
 namespace runnel::gl {
 
 struct NaturalFormat {
-  GLenum internal = 0;
-  GLenum channels = 0;
-  GLenum number = 0;
+  PixelFormat pixels{};
   ElementType element{};  ///< As a transfer lays it out, with three channels padded to four.
 };
 

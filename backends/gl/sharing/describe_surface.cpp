@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "backends/gl/debug_output.hpp"
 #include "backends/gl/sharing/surface.hpp"
 
 namespace runnel::gl {
@@ -40,6 +41,7 @@ void find_format(Surface& surface, const Query& query, GLenum red_size, GLenum r
 /// Also finds its format, if that is not known yet.
 void require_readable(State& state, Surface& surface) {
   const Functions& gl = state.gl();
+  const ExpectedErrors expected(gl, state.caps());
   const SurfaceFramebuffer framebuffer(state, surface, surface.layer.value_or(0));
   const Query query = [&](GLenum name) {
     GLint value = 0;
@@ -66,6 +68,7 @@ void require_readable(State& state, Surface& surface) {
 
 /// OpenGL ES 3.0 has no query for a size, but accepts an empty box only up to the texture's edge.
 Coordinates probe_size(State& state, const Surface& surface) {
+  const ExpectedErrors expected(state.gl(), state.caps());
   Coordinates size{1, 1, 1, 1};
   for (int axis = 0; axis < surface.dimensions(); ++axis) {
     Box empty{.extents = {}};
@@ -81,6 +84,7 @@ Coordinates probe_size(State& state, const Surface& surface) {
 
 Coordinates describe_level(State& state, Surface& surface) {
   const Functions& gl = state.gl();
+  const ExpectedErrors expected(gl, state.caps());
   const Query query = [&](GLenum name) {
     GLint value = 0;
     gl.GetTexLevelParameteriv(surface.target, surface.level, name, &value);

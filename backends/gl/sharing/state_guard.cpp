@@ -6,6 +6,8 @@
 #include <runnel/error.hpp>
 #include <string_view>
 
+#include "backends/gl/debug_output.hpp"
+
 namespace runnel::gl {
 namespace {
 
@@ -19,6 +21,12 @@ constexpr GLenum kMapColor = 0x0D10;
 constexpr std::pair<GLenum, GLfloat> kPixelTransfer[] = {{kMapColor, 0}, {0x0D14, 1}, {0x0D15, 0},
                                                          {0x0D18, 1},    {0x0D19, 0}, {0x0D1A, 1},
                                                          {0x0D1B, 0},    {0x0D1C, 1}, {0x0D1D, 0}};
+
+// From GL_EXT_window_rectangles.
+constexpr GLenum kExclusive = 0x8F11;
+constexpr GLenum kWindowRectangle = 0x8F12;
+constexpr GLenum kWindowRectangleMode = 0x8F13;
+constexpr GLenum kNumWindowRectangles = 0x8F15;
 
 /// A driver may hold one error of each kind, and a lost context reports for ever.
 constexpr int kMostErrors = 8;
@@ -67,12 +75,17 @@ GLint StateGuard::integer(GLenum name, int index) const {
 void StateGuard::save(bool will_draw) {
   try {
     save_errors();
+    require_immediate_rendering();
+    if (errors_are_fatal_) {
+      undo_.push_back(trap_gl_errors(gl_, caps_, context_));
+    }
     require_plain_rendering(will_draw);
     save_program();
     save_bindings();
     save_switches();
     save_color_masks();
     save_rasterizer();
+    save_window_rectangles();
     save_pixel_modes();
     if (const GLenum error = gl_.GetError(); error != GL_NO_ERROR) {
       throw DeviceError(
@@ -113,10 +126,7 @@ void StateGuard::save_errors() {
 
 // Reading an error clears it, and the only way to set it again is to make one of the same kind.
 void StateGuard::raise(GLenum error) const {
-  const bool reports = has_debug_output_ && gl_.IsEnabled(GL_DEBUG_OUTPUT) == GL_TRUE;
-  if (reports) {
-    gl_.Disable(GL_DEBUG_OUTPUT);
-  }
+  const ExpectedErrors expected(gl_, caps_);
   if (error == GL_INVALID_ENUM) {
     gl_.Enable(GL_NONE);
   } else if (error == GL_INVALID_VALUE) {
@@ -134,9 +144,6 @@ void StateGuard::raise(GLenum error) const {
     gl_.LinkProgram(shader);  // Not a program: GL_INVALID_OPERATION.
     gl_.DeleteShader(shader);
   }
-  if (reports) {
-    gl_.Enable(GL_DEBUG_OUTPUT);
-  }
 }
 
 void StateGuard::require_no_occlusion_query() const {
@@ -145,13 +152,16 @@ void StateGuard::require_no_occlusion_query() const {
   }
 }
 
-void StateGuard::require_plain_rendering(bool will_draw) {
-  if (compatibility_ && integer(kListIndex) != 0) {
+void StateGuard::require_immediate_rendering() const {
+  if (caps_.compatibility && integer(kListIndex) != 0) {
     refuse_state("is compiling a display list", "call glEndList");
   }
-  if (compatibility_ && integer(kRenderMode) != kRender) {
+  if (caps_.compatibility && integer(kRenderMode) != kRender) {
     refuse_state("is in selection or feedback mode", "call glRenderMode(GL_RENDER)");
   }
+}
+
+void StateGuard::require_plain_rendering(bool will_draw) {
   counting_samples_ = std::ranges::any_of(occlusion_targets_, [&](GLenum target) {
     GLint query = 0;
     gl_.GetQueryiv(target, GL_CURRENT_QUERY, &query);
@@ -170,6 +180,7 @@ void StateGuard::require_plain_rendering(bool will_draw) {
     gl_.EndQuery(GL_ANY_SAMPLES_PASSED);
   }
   // GL has no query for conditional rendering, but it cannot begin twice.
+  const ExpectedErrors expected(gl_, caps_);
   optional_.BeginConditionalRender(query_, GL_QUERY_NO_WAIT);
   if (gl_.GetError() != GL_NO_ERROR) {
     refuse_state("is rendering conditionally", "call glEndConditionalRender");
@@ -214,6 +225,7 @@ void StateGuard::save_program() {
       save_subroutines(stage, owner);
     }
   }
+  const ExpectedErrors expected(gl_, caps_);
   gl_.UseProgram(0);
   if (optional_.PauseTransformFeedback == nullptr && gl_.GetError() != GL_NO_ERROR) {
     refuse_state("has active transform feedback", "call glEndTransformFeedback");
@@ -317,7 +329,7 @@ void StateGuard::save_rasterizer() {
   if (optional_.PolygonMode != nullptr) {
     std::array<GLint, 2> modes{};  // Front and back, or one for both.
     gl_.GetIntegerv(GL_POLYGON_MODE, modes.data());
-    modes[1] = compatibility_ ? modes[1] : modes[0];
+    modes[1] = caps_.compatibility ? modes[1] : modes[0];
     if (modes[0] != GL_FILL || modes[1] != GL_FILL) {
       optional_.PolygonMode(GL_FRONT_AND_BACK, GL_FILL);
       undo_.emplace_back([this, modes] {
@@ -336,6 +348,23 @@ void StateGuard::save_rasterizer() {
       undo_.emplace_back([this, origin, depth] { optional_.ClipControl(origin, depth); });
     }
   }
+}
+
+void StateGuard::save_window_rectangles() {
+  if (optional_.WindowRectangles == nullptr) {
+    return;
+  }
+  const auto mode = static_cast<GLenum>(integer(kWindowRectangleMode));
+  const GLint count = integer(kNumWindowRectangles);
+  if (mode == kExclusive && count == 0) {
+    return;
+  }
+  std::vector<GLint> boxes(std::size_t{4} * count);
+  for (GLint box = 0; box < count; ++box) {
+    gl_.GetIntegeri_v(kWindowRectangle, box, &boxes[std::size_t{4} * box]);
+  }
+  optional_.WindowRectangles(kExclusive, 0, nullptr);
+  undo_.emplace_back([this, mode, count, boxes] { optional_.WindowRectangles(mode, count, boxes.data()); });
 }
 
 void StateGuard::set_viewport(const std::array<GLfloat, 4>& box) const {
@@ -365,7 +394,7 @@ void StateGuard::save_pixel_modes() {
   if (!caps_.gles()) {
     stop_clamping(GL_CLAMP_READ_COLOR);
   }
-  if (!compatibility_) {
+  if (!caps_.compatibility) {
     return;
   }
   stop_clamping(kClampFragmentColor);

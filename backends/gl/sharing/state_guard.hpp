@@ -64,6 +64,7 @@ class StateGuard {
     PFNGLBEGINCONDITIONALRENDERPROC BeginConditionalRender = nullptr;
     PFNGLENDCONDITIONALRENDERPROC EndConditionalRender = nullptr;
     void(GLAD_API_PTR* PixelTransferf)(GLenum, GLfloat) = nullptr;
+    void(GLAD_API_PTR* WindowRectangles)(GLenum, GLsizei, const GLint*) = nullptr;
   };
 
   [[nodiscard]] bool since(int gl_version, int gles_version) const;
@@ -78,6 +79,7 @@ class StateGuard {
   void save_block(GLenum target, int binding, GLenum buffer_query, GLenum start_query, GLenum size_query);
   void save_errors();
   void raise(GLenum error) const;
+  void require_immediate_rendering() const;
   void require_plain_rendering(bool will_draw);
   void save_program();
   void save_subroutines(GLenum stage, GLuint program);
@@ -86,13 +88,14 @@ class StateGuard {
   void save_switch(GLenum name, GLuint index);
   void save_color_masks();
   void save_rasterizer();
+  void save_window_rectangles();
   void save_pixel_modes();
 
   const Functions& gl_;
   const Capabilities& caps_;
+  const Context& context_;
   Optional optional_;
-  bool compatibility_ = false;
-  bool has_debug_output_ = false;
+  bool errors_are_fatal_ = false;
   GLuint draw_buffers_ = 0;
   GLuint query_ = 0;
   std::vector<GLenum> switches_;

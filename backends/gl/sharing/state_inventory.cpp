@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "backends/gl/debug_output.hpp"
 #include "backends/gl/sharing/state_guard.hpp"
 
 namespace runnel::gl {
@@ -17,15 +18,22 @@ constexpr GLenum kPolygonStipple = 0x0B42;
 constexpr GLenum kPackInvert = 0x8758;
 constexpr GLenum kPackReverseRowOrder = 0x93A4;
 
+/// Vendors' switches that change which fragments are shaded, or how often.
+constexpr std::pair<std::string_view, GLenum> kVendorSwitches[] = {
+    {"GL_EXT_raster_multisample", 0x9327},
+    {"GL_INTEL_blackhole_render", 0x83FC},
+    {"GL_INTEL_conservative_rasterization", 0x83FE},
+    {"GL_NV_conservative_raster", 0x9346},
+    {"GL_NV_shading_rate_image", 0x9563}};
+
 }  // namespace
 
 StateGuard::StateGuard(const Functions& gl, const Capabilities& caps, const Context& context,
                        const ContextQueries& queries)
     : gl_(gl),
       caps_(caps),
-      compatibility_(!caps.gles() &&
-                     (integer(GL_CONTEXT_PROFILE_MASK) & GL_CONTEXT_COMPATIBILITY_PROFILE_BIT) != 0),
-      has_debug_output_(since(43, 32) || queries.has_extension("GL_KHR_debug")),
+      context_(context),
+      errors_are_fatal_(gl_errors_are_fatal()),
       draw_buffers_(integer(GL_MAX_DRAW_BUFFERS)) {
   find_functions(context, queries);
   list_state(queries);
@@ -62,7 +70,8 @@ void StateGuard::find_functions(const Context& context, const ContextQueries& qu
        {"ARB_transform_feedback2"});
   find(optional_.ResumeTransformFeedback, "ResumeTransformFeedback", since(40, 30),
        {"ARB_transform_feedback2"});
-  find(optional_.PixelTransferf, "PixelTransferf", compatibility_, {});
+  find(optional_.PixelTransferf, "PixelTransferf", caps_.compatibility, {});
+  find(optional_.WindowRectangles, "WindowRectangles", false, {"EXT_window_rectangles"});
   // Only an error shows that conditional rendering is on.
   if (!since(30, 32) || (integer(GL_CONTEXT_FLAGS) & GL_CONTEXT_FLAG_NO_ERROR_BIT) == 0) {
     find(optional_.BeginConditionalRender, "BeginConditionalRender", desktop, {"NV_conditional_render"});
@@ -81,7 +90,10 @@ void StateGuard::list_state(const ContextQueries& queries) {
   add_if(optional_.ViewportIndexedfv == nullptr, switches_, {GL_SCISSOR_TEST});
   add_if(desktop, switches_, {GL_COLOR_LOGIC_OP, GL_POLYGON_SMOOTH, GL_PRIMITIVE_RESTART});
   add_if(desktop || queries.has_extension("GL_EXT_sRGB_write_control"), switches_, {GL_FRAMEBUFFER_SRGB});
-  add_if(compatibility_, switches_, {kAlphaTest, kPolygonStipple});
+  add_if(caps_.compatibility, switches_, {kAlphaTest, kPolygonStipple});
+  for (const auto& [extension, name] : kVendorSwitches) {
+    add_if(queries.has_extension(extension), switches_, {name});
+  }
   if (desktop || queries.has_extension("GL_EXT_clip_cull_distance")) {
     for (GLint plane = integer(GL_MAX_CLIP_DISTANCES); plane-- > 0;) {
       switches_.push_back(GL_CLIP_DISTANCE0 + plane);

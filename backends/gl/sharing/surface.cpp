@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include <string_view>
+#include "backends/gl/quirks.hpp"
 
 namespace runnel::gl {
 namespace {
@@ -15,22 +15,6 @@ Box box_of(const Surface& surface) {
   box.origin[surface.dimensions() - 1] = surface.layer.value_or(0);
   return box;
 }
-
-/// Binds a pixel buffer, and lays rows and layers densely in it.
-class PixelBuffer {
- public:
-  PixelBuffer(const Functions& gl, GLenum target, GLuint buffer) : gl_(gl), target_(target) {
-    gl.BindBuffer(target, buffer);
-    gl.PixelStorei(target == GL_PIXEL_PACK_BUFFER ? GL_PACK_ROW_LENGTH : GL_UNPACK_ROW_LENGTH, 0);
-  }
-  PixelBuffer(const PixelBuffer&) = delete;
-  PixelBuffer& operator=(const PixelBuffer&) = delete;
-  ~PixelBuffer() { gl_.BindBuffer(target_, 0); }
-
- private:
-  const Functions& gl_;
-  GLenum target_;
-};
 
 void bind_surface(State& state, const Surface& surface) {
   if (state.gl().IsTexture(surface.name) == GL_FALSE ||
@@ -92,23 +76,10 @@ void write_renderbuffer(State& state, const Surface& surface, const ByteRange& f
 }
 
 PFNGLTEXTUREVIEWPROC find_texture_view(GlDriver& driver) {
-  const Functions& gl = driver.state().gl();
-  if (!driver.caps().features.copy_image) {  // It came with the same versions.
-    return nullptr;
-  }
-  if (!driver.caps().gles()) {
-    return gl.TextureView;
-  }
-  GLint count = 0;
-  gl.GetIntegerv(GL_NUM_EXTENSIONS, &count);
-  for (GLint index = 0; index < count; ++index) {
-    const std::string_view name = reinterpret_cast<const char*>(gl.GetStringi(GL_EXTENSIONS, index));
-    if (name == "GL_OES_texture_view" || name == "GL_EXT_texture_view") {
-      const std::string function = fmt::format("glTextureView{}", name.substr(3, 3));
-      return reinterpret_cast<PFNGLTEXTUREVIEWPROC>(driver.context().find_function(function.c_str()));
-    }
-  }
-  return nullptr;
+  const std::optional<std::string>& suffix = driver.caps().texture_view_suffix;
+  return suffix ? reinterpret_cast<PFNGLTEXTUREVIEWPROC>(
+                      driver.context().find_function(("glTextureView" + *suffix).c_str()))
+                : nullptr;
 }
 
 /// Whether a view can show the surface as one 2D or rectangle texture of words.
@@ -156,9 +127,9 @@ SurfaceFramebuffer::SurfaceFramebuffer(State& state, const Surface& surface, GLi
 }
 
 bool is_read_through_framebuffer(const Capabilities& caps, const Surface& surface) {
-  // On zink, glGetTextureSubImage gives a pixel buffer the first slice of a 3D texture in place of any other.
+  const bool misreads_slices = surface.target == GL_TEXTURE_3D && caps.has(Quirk::kOnlyFirstSlice);
   return caps.gles() || surface.target == GL_RENDERBUFFER ||
-         (surface.layer && (caps.version < 45 || surface.target == GL_TEXTURE_3D));
+         (surface.layer && (caps.version < 45 || misreads_slices));
 }
 
 void set_pixels(const Functions& gl, const Surface& surface, const Box& box, const void* pixels) {

@@ -6,8 +6,8 @@
 #include <runnel/gl.hpp>
 #include <string>
 
+#include "backends/gl/pixel_format.hpp"
 #include "backends/gl/sharing/packing.hpp"
-#include "backends/gl/sharing/pixel_format.hpp"
 
 namespace runnel::gl {
 

@@ -1,4 +1,4 @@
-#include "backends/gl/sharing/pixel_format.hpp"
+#include "backends/gl/pixel_format.hpp"
 
 #include <array>
 

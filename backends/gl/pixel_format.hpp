@@ -28,4 +28,21 @@ struct PixelFormat {
 /// The one form in which OpenGL ES promises to read a format.
 [[nodiscard]] PixelFormat gles_read_format(const PixelFormat& format);
 
+/// While it lives, pixel transfers go through a buffer in which rows and layers lie densely.
+class PixelBuffer {
+ public:
+  /// `target` is GL_PIXEL_PACK_BUFFER or GL_PIXEL_UNPACK_BUFFER.
+  PixelBuffer(const Functions& gl, GLenum target, GLuint buffer) : gl_(gl), target_(target) {
+    gl.BindBuffer(target, buffer);
+    gl.PixelStorei(target == GL_PIXEL_PACK_BUFFER ? GL_PACK_ROW_LENGTH : GL_UNPACK_ROW_LENGTH, 0);
+  }
+  PixelBuffer(const PixelBuffer&) = delete;
+  PixelBuffer& operator=(const PixelBuffer&) = delete;
+  ~PixelBuffer() { gl_.BindBuffer(target_, 0); }
+
+ private:
+  const Functions& gl_;
+  GLenum target_;
+};
+
 }  // namespace runnel::gl
