@@ -1,7 +1,12 @@
 # shellcheck shell=bash
-# What tools/quickstart and tools/check share. Sourcing it moves to the root of the checkout.
+# What tools/quickstart, tools/check and the scripts in this folder share. Sourcing it moves to the root of the checkout.
 
 cd "$(dirname "${BASH_SOURCE[0]}")/../.." || exit
+
+if [[ ! -r /proc/meminfo ]]; then
+  echo "error: /proc is not mounted; as root, run: mount -t proc proc /proc" >&2
+  exit 1
+fi
 
 step() { printf '\n== %s (at %d:%02d)\n' "$1" $((SECONDS / 60)) $((SECONDS % 60)); }
 
@@ -10,17 +15,65 @@ die() {
   exit 1
 }
 
-# Prints how many compilers to run at once: one per core, and at most one per GiB of free memory.
+# cgroup_room FOLDER LIMIT_FILE USAGE_FILE: prints the bytes left under a limit, if the cgroup has one.
+# The usage includes cached files, which the kernel gives back.
+cgroup_room() {
+  [[ -r $1/$2 && -r $1/$3 && -r $1/memory.stat && $(<"$1/$2") =~ ^[0-9]{1,18}$ ]] || return 0
+  local name value
+  local -A stat
+  while read -r name value; do stat[${name#total_}]=$value; done <"$1/memory.stat"
+  echo $(($(<"$1/$2") - $(<"$1/$3") + ${stat[active_file]:-0} + ${stat[inactive_file]:-0}))
+}
+
+# memory_bounds ROOT: prints the bytes that the machine has available, then those of each cgroup around this process.
+memory_bounds() {
+  local name value controllers path
+  while read -r name value _; do
+    [[ $name != MemAvailable: ]] || echo $((value * 1024))
+  done <"$1/proc/meminfo"
+  [[ -r $1/proc/self/cgroup ]] || return 0
+  while IFS=: read -r _ controllers path; do
+    path=${path%/}/
+    while [[ $path == */ ]]; do
+      if [[ -z $controllers ]]; then
+        cgroup_room "$1/sys/fs/cgroup$path" memory.max memory.current
+        cgroup_room "$1/sys/fs/cgroup$path" memory.high memory.current
+      elif [[ ,$controllers, == *,memory,* ]]; then
+        cgroup_room "$1/sys/fs/cgroup/memory$path" memory.limit_in_bytes memory.usage_in_bytes
+      fi
+      path=${path%/}
+      path=${path%"${path##*/}"}
+    done
+  done <"$1/proc/self/cgroup"
+}
+
+# job_count [ROOT]: prints how many compilers to run at once: one per core, and at most one per GiB of
+# available memory. CMAKE_BUILD_PARALLEL_LEVEL overrides it. Tests give a ROOT that holds proc and sys.
+# shellcheck disable=SC2120
 job_count() {
-  local cores bytes limit
-  cores=$(nproc)
-  bytes=$(($(awk '/^MemAvailable:/ { print $2 }' /proc/meminfo) * 1024))
-  limit=$(cat /sys/fs/cgroup/memory.max /sys/fs/cgroup/memory/memory.limit_in_bytes 2>/dev/null || true)
-  if [[ $limit =~ ^[0-9]+$ ]] && ((limit < bytes)); then
-    bytes=$limit
+  if [[ ${CMAKE_BUILD_PARALLEL_LEVEL:-} =~ ^[1-9][0-9]*$ ]]; then
+    echo "$CMAKE_BUILD_PARALLEL_LEVEL"
+    return
   fi
-  local fit=$((bytes >> 30))
-  echo $((fit < 1 ? 1 : fit < cores ? fit : cores))
+  local jobs bytes
+  jobs=$(nproc)
+  for bytes in $(memory_bounds "${1:-}"); do
+    jobs=$((bytes >> 30 < jobs ? bytes >> 30 : jobs))
+  done
+  echo $((jobs < 1 ? 1 : jobs))
+}
+
+# source_files [FOLDER...]: prints the project's files, each followed by a NUL. A source archive has no git to ask.
+# shellcheck disable=SC2120
+source_files() {
+  local file
+  if [[ -e .git ]] && git rev-parse 2>/dev/null; then
+    git ls-files --cached --others --exclude-standard -z -- "$@"
+  else
+    find "${@:-.}" \( -path './build*' -o -name .git \) -prune -o -type f -print0
+  fi | while IFS= read -rd '' file; do
+    [[ ! -f $file ]] || printf '%s\0' "${file#./}"
+  done
 }
 
 has_apt() { command -v apt-get >/dev/null && command -v dpkg-query >/dev/null; }
@@ -39,6 +92,9 @@ is_present() {
     library:*) PATH=$PATH:/sbin:/usr/sbin ldconfig -p | grep -F "$name.so" >/dev/null ;;
   esac
 }
+
+# packages_for JOB: prints the Debian packages of a job.
+packages_for() { awk -v job="$1" '$1 == job { print $2 }' tools/scripts/packages.txt; }
 
 # install_packages JOB...: installs what packages.txt lists for these jobs, or names what is missing.
 install_packages() {
@@ -61,7 +117,7 @@ install_packages() {
     command -v sudo >/dev/null || die "sudo is missing; as root, run: apt-get install ${missing[*]}"
     apt=(sudo "${apt[@]}")
   fi
-  "${apt[@]}" update
+  "${apt[@]}" update || echo "warning: some of apt's package lists could not be updated" >&2
   "${apt[@]}" install --yes --no-install-recommends "${missing[@]}"
 }
 
