@@ -176,8 +176,8 @@ ProgramBuilder::Job ProgramBuilder::make_job(const std::string& file, const std:
     job.commands = {new_cpp};
   }
   for (std::vector<std::string>& command : job.commands) {
-    append(command,
-           {"-O2", "-pthread", "-iquote", folder, "-iquote", folder_of(file), "-I", root_ / "include"});
+    append(command, {"-O2", "-pthread", "-fsigned-char", "-iquote", folder, "-iquote", folder_of(file), "-I",
+                     root_ / "include"});
     append(command, preprocessor_flags(request_.source));
     if (std::ranges::any_of(request_.files, is_preprocessed_first)) {
       append(command, {"-idirafter", "."});  // The preprocessor named their headers from this folder.
