@@ -65,7 +65,7 @@ Specialisation& Specialisation::kernel(std::string_view name, const Kernel& kern
   return add({.name = std::string(name), .kind = Kind::kKernel, .kernel = Access::shared_state(kernel)});
 }
 
-const std::vector<Kernel>& Module::kernels() const { return Access::state(*this).kernels; }
+const std::vector<Kernel>& Module::kernels() const& { return Access::state(*this).kernels; }
 
 const std::string& Module::warnings() const { return Access::state(*this).warnings; }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <runnel/options.hpp>
 #include <string>
 #include <vector>
 
@@ -41,7 +42,7 @@ struct PassKernel {
   /// Elements affect each other, through scatter arrays or a work group.
   bool has_side_effects = false;
   /// Driver::refusal by Backend, once asked.
-  mutable std::array<std::optional<std::string>, 4> refusals;
+  mutable std::array<std::optional<std::string>, static_cast<int>(Backend::kCpu) + 1> refusals;
 };
 
 using PassKernelRef = std::shared_ptr<const PassKernel>;

@@ -2,6 +2,7 @@
 #include <bit>
 
 #include "tests/api/mirror.hpp"
+#include "tests/support/devices.hpp"
 #include "tests/support/setups.hpp"
 
 using namespace runnel;
@@ -97,6 +98,15 @@ TEST_CASE("an upload does not change what a recorded call reads") {
     CHECK(r.to_vector() == std::vector{2, 4, 6});
     CHECK(a.to_vector() == std::vector{1, 50, 3});
   });
+}
+
+TEST_CASE("a stream of bool reads back as a vector") {
+  const Kernel is_odd = compile("kernel void is_odd(int v<>, out bool r<>) { r = v & 1; }")["is_odd"];
+  for (const Device& device : test_devices()) {
+    const Stream<bool> odd = device.stream<bool>({5});
+    is_odd(device.upload(std::vector<int>{1, 2, 4, 7, -3}), odd);
+    CHECK(odd.to_vector() == std::vector<bool>{true, false, false, true, true});
+  }
 }
 
 TEST_CASE("a view outlives its stream and the handle of its device") {

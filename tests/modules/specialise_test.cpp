@@ -140,6 +140,16 @@ TEST_CASE("a specialisation is remembered, and outlives its operator's module") 
   }
 }
 
+TEST_CASE("a loop may walk the kernels of a module that has no name") {
+  static_assert(!std::is_reference_v<decltype(Module().kernels())>);
+  std::string names;
+  for (const Kernel& kernel :
+       compile("kernel void a(out int r<>) {} kernel void b(out int r<>) {}").kernels()) {
+    names += kernel.name();
+  }
+  CHECK(names == "ab");
+}
+
 TEST_CASE("the manual's generic kernel runs as it says") {
   const Module module = compile(manual_block("language.md", "## Specialisation"));
   const Module pooling = module.specialise(

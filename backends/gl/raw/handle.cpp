@@ -39,7 +39,7 @@ ShaderStage Shader::stage() const {
   return state_->source.stage == gl::Stage::kFragment ? ShaderStage::kFragment : ShaderStage::kCompute;
 }
 
-const std::vector<ShaderParameter>& Shader::parameters() const { return state_->parameters; }
+const std::vector<ShaderParameter>& Shader::parameters() const& { return state_->parameters; }
 
 const std::string& Shader::warnings() const { return state_->source.warnings; }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// All of Runnel's C++ interface.
+// Runnel's C++ interface, apart from <runnel/gl.hpp> and the library behind <runnel/io.hpp>.
 #include <runnel/algebra.hpp>
 #include <runnel/bits.hpp>
 #include <runnel/device.hpp>

@@ -85,7 +85,8 @@ class RUNNEL_EXPORT Module {
   [[nodiscard]] Kernel operator[](std::string_view name) const&& { return (*this)[name]; }
 
   /// Those that can be launched.
-  [[nodiscard]] const std::vector<Kernel>& kernels() const;
+  [[nodiscard]] const std::vector<Kernel>& kernels() const&;
+  [[nodiscard]] std::vector<Kernel> kernels() const&& { return kernels(); }
 
   /// The compiler's warnings, rendered; empty if it had none.
   [[nodiscard]] const std::string& warnings() const;

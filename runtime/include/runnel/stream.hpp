@@ -8,6 +8,7 @@
 #include <runnel/event.hpp>
 #include <runnel/shape.hpp>
 #include <span>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -136,9 +137,15 @@ class Stream : public AnyStream {
   void fill(const T& value) const { fill_bytes(&value); }
 
   [[nodiscard]] std::vector<T> to_vector() const {
-    std::vector<T> values(size());
-    download(values);
-    return values;
+    if constexpr (std::is_same_v<T, bool>) {
+      std::vector<std::uint8_t> bytes(size());
+      download_bytes(bytes.data());
+      return {bytes.begin(), bytes.end()};
+    } else {
+      std::vector<T> values(size());
+      download(values);
+      return values;
+    }
   }
 };
 

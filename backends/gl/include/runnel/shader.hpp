@@ -88,7 +88,8 @@ class RUNNEL_EXPORT Shader {
 
   [[nodiscard]] const std::string& name() const;
   [[nodiscard]] ShaderStage stage() const;
-  [[nodiscard]] const std::vector<ShaderParameter>& parameters() const;
+  [[nodiscard]] const std::vector<ShaderParameter>& parameters() const&;
+  [[nodiscard]] std::vector<ShaderParameter> parameters() const&& { return parameters(); }
   /// The compiler's warnings; empty if it had none.
   [[nodiscard]] const std::string& warnings() const;
 
