@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 
 #include "runtime/launch/access.hpp"
 #include "runtime/measure/instruments.hpp"
+#include "runtime/support/text.hpp"
 
 namespace runnel {
 namespace {
@@ -26,8 +26,7 @@ std::optional<int> as_index(std::string_view text) {
 }
 
 bool contains_in_any_case(std::string_view text, std::string_view part) {
-  const auto same = [](unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); };
-  return part.empty() || std::search(text.begin(), text.end(), part.begin(), part.end(), same) != text.end();
+  return lower_case(text).find(lower_case(part)) != std::string::npos;
 }
 
 bool can_have_backend(const Candidate& candidate, Backend backend) {

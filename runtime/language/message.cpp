@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <clocale>
 #include <cmath>
 #include <cstdio>
 #include <runnel/error.hpp>
@@ -46,8 +47,25 @@ std::string take_conversion(std::string_view& rest) {
   return conversion + std::string(letter);
 }
 
+/// Gives this thread the "C" locale, whose decimal point cannot be taken for a vector's commas.
+class PlainLocale {
+ public:
+  PlainLocale() = default;
+  PlainLocale(const PlainLocale&) = delete;
+  PlainLocale& operator=(const PlainLocale&) = delete;
+  ~PlainLocale() {
+    uselocale(previous_);
+    freelocale(plain_);
+  }
+
+ private:
+  locale_t plain_ = newlocale(LC_ALL_MASK, "C", nullptr);
+  locale_t previous_ = uselocale(plain_);
+};
+
 template <typename Number>
 std::string print_number(const std::string& conversion, Number number) {
+  const PlainLocale plain;
   std::string text(std::snprintf(nullptr, 0, conversion.c_str(), number), '\0');
   std::snprintf(text.data(), text.size() + 1, conversion.c_str(), number);
   return text;

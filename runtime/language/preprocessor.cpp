@@ -173,6 +173,15 @@ class Preprocessor {
     }
   }
 
+  /// Returns whether there was one.
+  bool report_lookalike(std::span<const Token> tokens) {
+    const auto found = std::ranges::find_if(tokens, is_lookalike);
+    if (found != tokens.end()) {
+      report_stray(*found, diagnostics_);
+    }
+    return found != tokens.end();
+  }
+
   void directive(std::span<const Token> line, Reading& reading) {
     if (line.size() < 2) {
       return;
@@ -215,7 +224,7 @@ class Preprocessor {
     } else if (!rest.empty() && rest[0].is_word()) {
       value = macros_.defined(rest[0].text) != name.is("ifndef");
     }
-    if (!value) {
+    if (!value && !report_lookalike(rest)) {
       complain(whole, fmt::format("cannot evaluate the condition of this '#{}'", name.text));
     }
     return value.value_or(false);
@@ -324,7 +333,9 @@ class Preprocessor {
     const bool quoted = spelling.starts_with('"');
     const std::size_t end = spelling.find(quoted ? '"' : '>', 1);
     if (end == std::string::npos || (!quoted && !spelling.starts_with('<'))) {
-      complain(whole, "expected a file name in quotes");
+      if (!report_lookalike(operands)) {
+        complain(whole, "expected a file name in quotes");
+      }
       return;
     }
     const std::string name = spelling.substr(1, end - 1);

@@ -4,52 +4,12 @@
 #include <limits>
 
 #include "runtime/language/lexer.hpp"
+#include "runtime/support/text.hpp"
 
 namespace runnel::language {
 namespace {
 
 bool is_high(char c) { return (c & 0x80) != 0; }
-
-void append_utf8(std::string& text, char32_t code) {
-  if (code < 0x80) {
-    text += static_cast<char>(code);
-    return;
-  }
-  const int trailing = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  text += static_cast<char>((0xFF80U >> trailing) | (code >> (6 * trailing)));
-  for (int i = trailing - 1; i >= 0; --i) {
-    text += static_cast<char>(0x80 | ((code >> (6 * i)) & 0x3F));
-  }
-}
-
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-  const auto unit = [&](std::size_t i) -> char32_t {
-    const auto first = static_cast<unsigned char>(bytes[i]);
-    const auto second = static_cast<unsigned char>(bytes[i + 1]);
-    return big_endian ? first << 8 | second : second << 8 | first;
-  };
-  std::string text;
-  for (std::size_t i = 0; i + 1 < bytes.size(); i += 2) {
-    char32_t code = unit(i);
-    if ((code & 0xFC00) == 0xD800 && i + 3 < bytes.size() && (unit(i + 2) & 0xFC00) == 0xDC00) {
-      i += 2;
-      code = 0x10000 + ((code & 0x3FF) << 10) + (unit(i) & 0x3FF);
-    } else if ((code & 0xF800) == 0xD800) {
-      code = 0xFFFD;
-    }
-    append_utf8(text, code);
-  }
-  return text;
-}
-
-/// Source starts with an ASCII character, so UTF-16 shows even without its byte-order mark.
-std::string decode(std::string_view bytes) {
-  const bool unmarked = bytes.size() >= 2 && (bytes[0] == '\0') != (bytes[1] == '\0');
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF") || unmarked) {
-    return from_utf16(bytes, bytes[0] == '\xFE' || bytes[0] == '\0');
-  }
-  return std::string(bytes);
-}
 
 bool is_utf8(std::string_view text) {
   while (!text.empty()) {
@@ -62,15 +22,26 @@ bool is_utf8(std::string_view text) {
   return true;
 }
 
-void clean_comments(std::string& text) {
-  // The second byte of a GBK or Shift JIS character may be a backslash, which continues no line.
-  for (std::size_t i = 0; i + 2 < text.size(); ++i) {
-    if (is_high(text[i]) && text[i + 1] != '\n') {
-      ++i;
-      if (text[i] == '\\' && text[i + 1] == '\n') {
-        text[i] = '?';
-      }
+/// The backslashes that end a `//` comment only as the second byte of a GBK, Big5 or Shift JIS character.
+std::vector<std::size_t> false_continuations(std::string_view text) {
+  std::vector<std::size_t> offsets;
+  for (std::size_t at = text.find("//"); at < text.size(); at = text.find("//", at)) {
+    const std::size_t end = std::min(text.find('\n', at), text.size());
+    const std::size_t last = text.find_last_not_of(" \t", end - 1);
+    while (at < last) {
+      at += is_high(text[at]) ? 2 : 1;
     }
+    if (at > last && text[last] == '\\') {
+      offsets.push_back(last);
+    }
+    at = end;
+  }
+  return offsets;
+}
+
+void clean_comments(std::string& text) {
+  for (const std::size_t offset : false_continuations(text)) {
+    text[offset] = '?';
   }
   auto gap = text.begin();
   for (const RawToken& token : lex(text)) {
@@ -110,25 +81,17 @@ std::optional<Character> first_character(std::string_view text) {
 }
 
 std::string normalize_source(std::string_view bytes) {
-  const std::string decoded = decode(bytes);
-  std::string_view rest = decoded;
-  if (rest.starts_with("\xEF\xBB\xBF")) {
-    rest.remove_prefix(3);
-  }
-  if (rest.ends_with('\x1A')) {  // The end-of-file mark of DOS editors.
-    rest.remove_suffix(1);
-  }
-  std::string text;
-  text.reserve(rest.size());
-  for (std::size_t i = 0; i < rest.size(); ++i) {
-    if (rest.substr(i, 2) != "\r\n") {
-      text += rest[i] == '\r' ? '\n' : rest[i];
-    }
-  }
+  std::string text = decode_text(bytes);
   if (!is_utf8(text)) {
     clean_comments(text);
   }
   return text;
+}
+
+bool misleads_c_compilers(std::string_view bytes) {
+  // Wide encodings are full of nulls.
+  return bytes.find_first_of(std::string_view("\0\x1A", 2)) != std::string_view::npos ||
+         (!is_utf8(bytes) && !false_continuations(decode_text(bytes)).empty());
 }
 
 SourceFile::SourceFile(std::string path, std::string text) : path_(std::move(path)), text_(std::move(text)) {

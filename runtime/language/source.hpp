@@ -9,9 +9,12 @@
 
 namespace runnel::language {
 
-/// Turns a file as it was saved into UTF-8 with "\n" line ends and no byte-order mark. If it is in
-/// some other 8-bit encoding, its comments lose their non-ASCII bytes and its strings keep them.
+/// Source as decode_text gives it. If it is in some other 8-bit encoding than UTF-8, its comments lose
+/// their non-ASCII bytes and its strings keep them.
 [[nodiscard]] std::string normalize_source(std::string_view bytes);
+
+/// Whether GCC or Clang would refuse or misread a file unless it went through normalize_source.
+[[nodiscard]] bool misleads_c_compilers(std::string_view bytes);
 
 struct Character {
   char32_t code = 0;

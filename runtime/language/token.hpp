@@ -44,6 +44,12 @@ struct TextStore {
 /// Whether the token is a character that looks like a space, such as a no-break space.
 [[nodiscard]] bool is_false_space(const Token& token);
 
+/// Whether it is any character that word processors and web pages put in place of an ASCII one.
+[[nodiscard]] bool is_lookalike(const Token& token);
+
+/// Names the character that a text starts with: "minus sign (U+2212)", "character U+00E9", "byte 0xE9".
+[[nodiscard]] std::string character_name(std::string_view text);
+
 /// Says what is wrong with a token of kind kOther.
 void report_stray(const Token& token, Diagnostics& diagnostics);
 

@@ -115,8 +115,11 @@ class Compilation {
       read_type(item);
     } else if (kind == Item::Kind::kExtern) {
       read_extern(item);
+    } else if (const std::span<Token> tokens = tokens_of(item); std::ranges::any_of(tokens, is_lookalike)) {
+      // One in a kernel's head makes the kernel look like host code.
+      report_stray(*std::ranges::find_if(tokens, is_lookalike), diagnostics_);
     } else if (!is_program_) {
-      refuse_host_code(tokens_of(item));
+      refuse_host_code(tokens);
     }
   }
 

@@ -22,6 +22,7 @@
 #include "runtime/launch/access.hpp"
 #include "runtime/launch/module_state.hpp"
 #include "runtime/support/files.hpp"
+#include "runtime/support/text.hpp"
 
 namespace runnel {
 namespace {
@@ -77,7 +78,8 @@ class ModuleWriter {
 class ModuleReader {
  public:
   /// `subject` names the bytes in errors.
-  ModuleReader(std::string_view bytes, std::string subject) : rest_(bytes), subject_(std::move(subject)) {}
+  ModuleReader(std::string_view bytes, std::string subject)
+      : text_(std::string(trimmed(decode_text(bytes))) + '\n'), rest_(text_), subject_(std::move(subject)) {}
 
   Module read() {
     if (!rest_.starts_with(kModuleMagic)) {
@@ -159,6 +161,7 @@ class ModuleReader {
     units_.push_back(detail::module_of(language::compile_with(text, dialect, checked, std::move(values))));
   }
 
+  std::string text_;  ///< As it was saved, whatever an editor or Git has done to its encoding and line ends.
   std::string_view rest_;
   std::string subject_;
   std::vector<Module> units_;

@@ -9,6 +9,7 @@
 #include <runnel/error.hpp>
 
 #include "runtime/support/environment.hpp"
+#include "runtime/support/text.hpp"
 
 namespace runnel {
 namespace {
@@ -35,15 +36,7 @@ std::string_view spell(Option option) {
 }
 
 /// In lower case, without the white space around it.
-std::string normalize(std::string_view text) {
-  constexpr std::string_view kSpace = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
-  std::string result(text.substr(0, text.find_last_not_of(kSpace) + 1));
-  for (char& letter : result) {
-    letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
-  }
-  return result;
-}
+std::string normalize(std::string_view text) { return lower_case(trimmed(text)); }
 
 template <typename Option>
 Option parse_spelling(std::string_view text) {
@@ -166,7 +159,7 @@ Settings resolve_settings(const DeviceOptions& options) {
   } else {
     read_variable(settings.limits, "RUNNEL_LIMITS", parse_limits);
   }
-  settings.device = options.device.value_or(environment("RUNNEL_DEVICE"));
+  settings.device = trimmed(options.device.value_or(environment("RUNNEL_DEVICE")));
   settings.cache_dir = options.cache_dir.value_or(default_cache_dir());
   return settings;
 }

@@ -11,6 +11,7 @@
 #include <runnel/module.hpp>
 #include <set>
 
+#include "runtime/measure/json.hpp"
 #include "runtime/support/cache.hpp"
 #include "runtime/support/files.hpp"
 #include "runtime/support/key.hpp"
@@ -55,7 +56,7 @@ Schedule read_schedule(const Json& entry, const DeviceInfo& device) {
 
 /// Throws std::exception with the reason why the file is of no use.
 Choices read_choices(const std::string& path, const DeviceInfo& device) {
-  const Json document = Json::parse(read_file(path));
+  const Json document = parse_json<Json>(read_file(path));
   const Json identity = identity_of(device);
   for (const auto& item : identity.items()) {
     if (const Json& saved = document.at(item.key()); saved != item.value()) {
@@ -168,7 +169,7 @@ void save_choices(const std::string& path, const DeviceInfo& device, const Choic
   }
   std::error_code reported_below;
   std::filesystem::create_directories(std::filesystem::path(path).parent_path(), reported_below);
-  write_file(path, document.dump(2, ' ', false, Json::error_handler_t::replace) + '\n');
+  write_file(path, json_text(document, 2) + '\n');
 }
 
 }  // namespace runnel

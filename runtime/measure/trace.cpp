@@ -8,18 +8,12 @@
 #include <mutex>
 
 #include "runtime/measure/instruments.hpp"
+#include "runtime/measure/json.hpp"
 
 namespace runnel {
 namespace {
 
-std::string json_string(std::string_view text) {
-  std::string quoted = "\"";
-  for (const char c : text) {
-    const bool special = c == '"' || c == '\\' || static_cast<unsigned char>(c) < ' ';
-    quoted += special ? fmt::format("\\u{:04x}", static_cast<int>(c)) : std::string(1, c);
-  }
-  return quoted + '"';
-}
+std::string json_string(std::string_view text) { return json_text(nlohmann::ordered_json(text)); }
 
 /// Shared by the devices of a process, and open until it ends.
 class TraceFile {

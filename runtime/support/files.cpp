@@ -1,6 +1,8 @@
 #include "runtime/support/files.hpp"
 
 #include <fmt/core.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <array>
@@ -15,6 +17,8 @@
 namespace runnel {
 namespace {
 
+namespace fs = std::filesystem;
+
 [[noreturn]] void fail(std::string_view action, const std::string& path, int code) {
   throw Error(fmt::format("cannot {} '{}': {}", action, path, std::generic_category().message(code)));
 }
@@ -27,6 +31,23 @@ bool write_in_place(const std::string& path, std::string_view contents) {
   }
   const bool written = std::fwrite(contents.data(), 1, contents.size(), file) == contents.size();
   return std::fclose(file) == 0 && written;
+}
+
+/// The links in /proc stand for open descriptors, whatever name they show.
+bool is_descriptor(const fs::path& link) {
+  struct statfs system {};
+  return statfs(link.has_parent_path() ? link.parent_path().c_str() : ".", &system) == 0 &&
+         system.f_type == PROC_SUPER_MAGIC;
+}
+
+/// Is itself a link only for a descriptor or a cycle.
+fs::path end_of_links(fs::path path) {
+  constexpr int kMostLinks = 40;  // As the kernel follows.
+  std::error_code missing;
+  for (int i = 0; i < kMostLinks && fs::is_symlink(path, missing) && !is_descriptor(path); ++i) {
+    path = path.parent_path() / fs::read_symlink(path, missing);
+  }
+  return path;
 }
 
 }  // namespace
@@ -48,17 +69,23 @@ std::string read_file(const std::string& path) {
 }
 
 void write_file(const std::string& path, std::string_view contents) {
-  std::error_code missing;
-  if (const auto status = std::filesystem::symlink_status(path, missing);
-      exists(status) && !is_regular_file(status)) {
+  const fs::path target = end_of_links(path);
+  std::error_code ignored;
+  const fs::file_status old = fs::symlink_status(target, ignored);
+  if (exists(old) && !is_regular_file(old)) {
     if (!write_in_place(path, contents)) {
       fail("write", path, errno);
     }
     return;
   }
   static std::atomic<unsigned> serial = 0;
-  const std::string partial = fmt::format("{}.{}-{}.partial", path, getpid(), serial++);
-  if (!write_in_place(partial, contents) || std::rename(partial.c_str(), path.c_str()) != 0) {
+  const fs::path partial =
+      target.parent_path() / fmt::format(".runnel-text-{}-{}.partial", getpid(), serial++);
+  const bool written = write_in_place(partial, contents);
+  if (written && exists(old)) {
+    fs::permissions(partial, old.permissions() & fs::perms::all, ignored);
+  }
+  if (!written || std::rename(partial.c_str(), target.c_str()) != 0) {
     const int code = errno;
     unlink(partial.c_str());
     fail("write", path, code);

@@ -8,7 +8,8 @@ namespace runnel {
 /// Throws Error with the path and the system's reason.
 [[nodiscard]] std::string read_file(const std::string& path);
 
-/// Replaces a plain file whole or not at all. A link, a pipe or a device stays, and is written through.
+/// Replaces a plain file whole or not at all, at the end of any links, and keeps its permissions.
+/// A pipe, a device or an open descriptor such as /dev/stdout is written through.
 /// Throws Error with the path and the system's reason.
 void write_file(const std::string& path, std::string_view contents);
 

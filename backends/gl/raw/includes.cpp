@@ -3,11 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <filesystem>
 #include <vector>
 
 #include "runtime/language/lexer.hpp"
 #include "runtime/language/source.hpp"
+#include "runtime/language/token.hpp"
 #include "runtime/support/files.hpp"
 
 namespace runnel::gl {
@@ -21,10 +23,40 @@ constexpr std::string_view kImported = "import:";
 constexpr int kMaxTimesInsideItself = 3;
 constexpr std::size_t kMaxShaderFiles = 4096;
 
+/// Keeps to the white space that shaderc takes: no form feed, and no blank after a continuation.
+std::string with_plain_spaces(std::string_view source) {
+  std::string text;
+  for (std::size_t at = 0; at < source.size(); ++at) {
+    text += source[at] == '\f' || source[at] == '\v' ? ' ' : source[at];
+    if (source[at] == '\\') {
+      const std::size_t next = source.find_first_not_of(" \t", at + 1);
+      at = next < source.size() && source[next] == '\n' ? next - 1 : at;
+    }
+  }
+  return text;
+}
+
+std::string first_stray_error(const std::string& path, const std::string& text,
+                              const std::vector<language::RawToken>& tokens) {
+  const auto stray = std::ranges::find_if(tokens, [](const language::RawToken& token) {
+    return token.kind == language::TokenKind::kOther && (token.text[0] < ' ' || token.text[0] > '~');
+  });
+  if (stray == tokens.end()) {
+    return "";
+  }
+  const language::SourceFile file(path, text);
+  const auto begin = static_cast<std::uint32_t>(stray->offset);
+  const language::Location location{&file, begin, begin + static_cast<std::uint32_t>(stray->text.size())};
+  language::Diagnostics diagnostics;
+  report_stray({.kind = stray->kind, .text = stray->text, .location = location}, diagnostics);
+  return diagnostics.render();
+}
+
 ShaderFiles::File prepare_file(std::string path, std::string_view bytes) {
-  const std::string text = language::normalize_source(bytes);
+  const std::string text = with_plain_spaces(language::normalize_source(bytes));
   const std::vector<language::RawToken> tokens = language::lex(text);
   ShaderFiles::File file{std::move(path), ""};
+  file.stray = first_stray_error(file.path, text, tokens);
   std::size_t copied = 0;
   const auto replace = [&](std::size_t begin, std::size_t end, std::string_view with) {
     file.text.append(text, copied, begin - copied).append(with);
@@ -66,6 +98,14 @@ std::string file_identity(const std::string& path) {
 ShaderFiles::ShaderFiles(std::string_view text, const CompileOptions& options)
     : options_(options),
       files_{prepare_file(options.name, text), prepare_file("<preamble>", options.preamble)} {}
+
+std::string ShaderFiles::stray_errors() const {
+  std::string errors;
+  for (const File& file : files_) {
+    errors += errors.find(file.stray) == std::string::npos ? file.stray : "";
+  }
+  return errors;
+}
 
 std::string ShaderFiles::chain(std::size_t file) const {
   return file <= kPreamble ? files_[file].path

@@ -18,6 +18,7 @@ class ShaderFiles {
     std::string text;       ///< Ready for shaderc.
     std::string version{};  ///< What followed its `#version`, which `text` lacks.
     std::string request{};  ///< The arguments of the `include` that found it.
+    std::string stray{};    ///< The error for its first character that GLSL lacks, if it has one.
     bool quoted = false;
     std::size_t parent = 0;
     bool once = false;
@@ -30,6 +31,9 @@ class ShaderFiles {
 
   /// Adds the file that a directive in file `parent` asks for. Throws CompileError, showing the chain.
   const File& include(const std::string& request, bool quoted, std::size_t parent);
+
+  /// shaderc names no stray character, so this goes before what it says of a failure. Often empty.
+  [[nodiscard]] std::string stray_errors() const;
 
   [[nodiscard]] const std::deque<File>& all() const { return files_; }
 

@@ -282,9 +282,13 @@ RawSource read_raw_source(Stage stage, std::string_view text, const CompileOptio
     take_lines(entry.preprocessed, files_again, source);
   } else {
     ShaderFiles files = start;
-    entry.preprocessed = run_preprocessor(stage, version, files, options.defines);
-    take_lines(entry.preprocessed, files, source);
-    check_with_shaderc(source, version, entry);
+    try {
+      entry.preprocessed = run_preprocessor(stage, version, files, options.defines);
+      take_lines(entry.preprocessed, files, source);
+      check_with_shaderc(source, version, entry);
+    } catch (const CompileError& error) {
+      throw CompileError(files.stray_errors() + error.what());
+    }
     cache.write(key, entry.encode(files));
   }
   source.warnings = std::move(entry.warnings);

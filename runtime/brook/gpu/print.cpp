@@ -14,7 +14,7 @@ void print_number(float value) {
   } else if (std::isinf(value)) {
     printf("inf");
   } else {
-    printf("%3.2f", std::fabs(value) < 1e-6 ? 0.0 : value);
+    fmt::print("{:3.2f}", std::fabs(value) < 1e-6 ? 0.0 : value);
   }
 }
 

@@ -6,6 +6,9 @@
 #include <charconv>
 #include <optional>
 
+#include "runtime/language/literal.hpp"
+#include "runtime/support/text.hpp"
+
 namespace runnel::language {
 namespace {
 
@@ -18,15 +21,6 @@ struct Marker {
   bool returns = false;
 };
 
-std::string unescape(std::string_view literal) {
-  std::string text;
-  for (std::size_t i = 1; i + 1 < literal.size(); ++i) {
-    i += literal[i] == '\\' ? 1 : 0;
-    text += literal[i];
-  }
-  return text;
-}
-
 std::optional<Marker> parse_marker(std::span<const RawToken> directive) {
   Marker marker{.range = range_of(directive.front(), directive.back())};
   const auto words = directive.subspan(directive.size() > 1 && directive[1].text == "line" ? 2 : 1);
@@ -34,7 +28,7 @@ std::optional<Marker> parse_marker(std::span<const RawToken> directive) {
     return std::nullopt;
   }
   std::from_chars(words[0].text.data(), words[0].text.data() + words[0].text.size(), marker.line);
-  marker.file = unescape(words[1].text);
+  marker.file = unquote(words[1].text);
   marker.enters = words.size() > 2 && words[2].text == "1";
   marker.returns = words.size() > 2 && words[2].text == "2";
   return marker;
@@ -58,9 +52,10 @@ std::string include_of(std::string_view path) {
   return fmt::format("#include \"{}.hpp\"", name.substr(0, name.rfind('.')));
 }
 
-/// Whether pasted text is Brook, which the C++ compiler could not include.
+/// Whether the C++ compiler could not include the pasted text, because it is Brook or for its name.
 bool must_stay(const Unit& unit, std::string_view path, TextRange pasted) {
-  return !is_brook_header(path) && (path.ends_with(".br") || path.ends_with(".bri") ||
+  const std::string name = lower_case(path);
+  return !is_brook_header(path) && (name.ends_with(".br") || name.ends_with(".bri") || !fits_include(path) ||
                                     std::ranges::any_of(unit.declarations, [&](auto& kernel) {
                                       return contains(pasted, kernel.range.begin);
                                     }));
@@ -69,9 +64,11 @@ bool must_stay(const Unit& unit, std::string_view path, TextRange pasted) {
 }  // namespace
 
 bool is_brook_header(std::string_view path) {
-  return path.ends_with(".brh") || path.ends_with(".brhi") || path.ends_with(".BRH") ||
-         path.ends_with(".BRHI");
+  const std::string name = lower_case(path);
+  return name.ends_with(".brh") || name.ends_with(".brhi");
 }
+
+bool fits_include(std::string_view path) { return path.find_first_of("\"\\\n") == std::string_view::npos; }
 
 std::string_view quoted_include(std::span<const RawToken> directive) {
   if (directive.size() < 3 || directive[1].text != "include" || directive[2].kind != TokenKind::kString) {

@@ -15,6 +15,9 @@ std::vector<TextRange> rewrite_directives(const Unit& unit, HostText& host, Sour
 /// Whether a path ends in `.brh` or `.brhi`.
 [[nodiscard]] bool is_brook_header(std::string_view path);
 
+/// Whether an `#include` can name this path, for the C++ compiler and for the kernels' preprocessor.
+[[nodiscard]] bool fits_include(std::string_view path);
+
 /// The name in a quoted `#include`, or empty for any other directive.
 [[nodiscard]] std::string_view quoted_include(std::span<const RawToken> directive);
 

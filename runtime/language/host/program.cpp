@@ -36,9 +36,11 @@ class Paster {
  public:
   explicit Paster(const CompileOptions& options) : options_(options) {}
 
-  /// The text with its kernel headers pasted in, or nothing if it can stay as it is.
-  std::optional<std::string> paste(const std::string& path, std::string_view text) {
-    const SourceFile file(path, std::string(text));
+  /// The text with those headers pasted in that hold kernels or that the C++ compiler could not read, or
+  /// nothing if it can stay as it is.
+  std::optional<std::string> paste(const std::string& path, std::string_view bytes, bool always = false) {
+    const SourceFile file(path, normalize_source(bytes));
+    const std::string_view text = file.text();
     const HostText lexed(text);
     const bool is_main = open_.empty();
     const std::string identity = fs::weakly_canonical(path);
@@ -53,7 +55,8 @@ class Paster {
       const std::string_view word = directive.size() > 1 ? directive[1].text : "";
       const std::string header = find_header(quoted_include(directive), path);
       std::string replacement;
-      if (const std::optional<std::string> pasted = paste_header(header)) {
+      const bool unnameable = !is_main && !header.empty() && !fits_include(fs::absolute(header).string());
+      if (const std::optional<std::string> pasted = paste_header(header, unnameable)) {
         replacement = fmt::format("#line 1 {}\n{}", string_literal(header), *pasted);
         has_pasted = true;
       } else if (!header.empty() && !is_main) {
@@ -72,7 +75,8 @@ class Paster {
     }
     open_.erase(identity);
 
-    if (!has_pasted && (is_main || !has_kernels(lexed.tokens()))) {
+    if (!has_pasted && !always &&
+        (is_main || !(has_kernels(lexed.tokens()) || misleads_c_compilers(bytes)))) {
       return std::nullopt;
     }
     result.append(text.substr(copied));
@@ -102,12 +106,12 @@ class Paster {
     return {};
   }
 
-  std::optional<std::string> paste_header(const std::string& path) {
-    if (path.empty() || is_brook_header(path) || plain_.contains(fs::weakly_canonical(path)) ||
+  std::optional<std::string> paste_header(const std::string& path, bool always) {
+    if (path.empty() || is_brook_header(path) || (!always && plain_.contains(fs::weakly_canonical(path))) ||
         open_.contains(fs::weakly_canonical(path))) {
       return std::nullopt;
     }
-    std::optional<std::string> text = paste(path, normalize_source(read_file(path)));
+    std::optional<std::string> text = paste(path, read_file(path), always);
     if (text) {
       pasted_files.push_back(path);
     } else {
@@ -118,14 +122,14 @@ class Paster {
 
   const CompileOptions& options_;
   std::set<std::string> open_;
-  std::set<std::string> plain_;  ///< Known to hold no kernels, so that each is read once.
+  std::set<std::string> plain_;  ///< Known to need no pasting, so that each is read once.
 };
 
 }  // namespace
 
 Unit compile_program(std::string_view source, const CompileOptions& options) {
   Paster paster(options);
-  const std::optional<std::string> pasted = paster.paste(options.name, normalize_source(source));
+  const std::optional<std::string> pasted = paster.paste(options.name, source);
   Unit unit = compile_unit(pasted ? *pasted : source, SourceKind::kProgram, options);
   unit.included_files.insert(unit.included_files.end(), paster.pasted_files.begin(),
                              paster.pasted_files.end());
