@@ -12,8 +12,8 @@
 #include <stdexcept>
 
 #include "backends/gl/shader_compiler.hpp"
-#include "runtime/support/cache.hpp"
 #include "runtime/support/process.hpp"
+#include "runtime/support/scratch_folder.hpp"
 
 namespace runnel {
 namespace {

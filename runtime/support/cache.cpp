@@ -12,12 +12,12 @@
 #include <algorithm>
 #include <cerrno>
 #include <chrono>
-#include <cstdlib>
 #include <filesystem>
 #include <memory>
 #include <runnel/error.hpp>
 #include <system_error>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "runtime/support/files.hpp"
@@ -230,23 +230,6 @@ std::string content_key(std::initializer_list<std::string_view> parts) {
   }
   const XXH128_hash_t hash = XXH3_128bits(hashes.data(), hashes.size() * sizeof(XXH128_hash_t));
   return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
-}
-
-ScratchFolder::ScratchFolder() {
-  std::error_code error;
-  const fs::path parent = fs::absolute(fs::temp_directory_path(error), error);
-  path_ = (error ? fs::path("/tmp") : parent) / "runnel-XXXXXX";
-  if (mkdtemp(path_.data()) == nullptr) {
-    throw Error(fmt::format("cannot create '{}': {}; set TMPDIR to a writable folder", path_,
-                            std::generic_category().message(errno)));
-  }
-}
-
-ScratchFolder::~ScratchFolder() {
-  if (!path_.empty()) {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
-  }
 }
 
 Cache::Cache(const std::string& folder, CacheKind kind, std::uint64_t max_bytes)

@@ -7,30 +7,13 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
+
+#include "runtime/support/scratch_folder.hpp"
 
 namespace runnel {
 
 /// 32 hexadecimal digits that depend on every part and on where each ends.
 [[nodiscard]] std::string content_key(std::initializer_list<std::string_view> parts);
-
-/// A new private folder under TMPDIR, removed with its contents on destruction.
-class ScratchFolder {
- public:
-  /// Throws Error with the system's reason.
-  ScratchFolder();
-  ScratchFolder(ScratchFolder&& other) noexcept : path_(std::exchange(other.path_, {})) {}
-  ScratchFolder& operator=(ScratchFolder&& other) noexcept {
-    path_.swap(other.path_);
-    return *this;
-  }
-  ~ScratchFolder();
-
-  [[nodiscard]] const std::string& path() const { return path_; }
-
- private:
-  std::string path_;
-};
 
 /// A program or library, ready to run or load while this object lives.
 struct CachedFile {

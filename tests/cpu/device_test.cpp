@@ -4,9 +4,9 @@
 #include <filesystem>
 #include <runnel/runnel.hpp>
 
-#include "runtime/support/cache.hpp"
 #include "runtime/support/files.hpp"
 #include "runtime/support/process.hpp"
+#include "runtime/support/scratch_folder.hpp"
 #include "tests/support/environment.hpp"
 
 namespace runnel::test {

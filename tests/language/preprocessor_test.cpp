@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
-#include "runtime/support/cache.hpp"
 #include "runtime/support/files.hpp"
+#include "runtime/support/scratch_folder.hpp"
 #include "tests/language/compiling.hpp"
 
 namespace runnel::test {

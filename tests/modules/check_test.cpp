@@ -12,8 +12,8 @@
 
 #include "backends/gl/show_shader.hpp"
 #include "runtime/launch/access.hpp"
-#include "runtime/support/cache.hpp"
 #include "runtime/support/files.hpp"
+#include "runtime/support/scratch_folder.hpp"
 #include "tests/modules/modules.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/environment.hpp"

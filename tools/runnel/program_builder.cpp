@@ -12,6 +12,7 @@
 #include "runtime/language/host/directives.hpp"
 #include "runtime/language/host/translate.hpp"
 #include "runtime/language/lexer.hpp"
+#include "runtime/support/cache.hpp"
 #include "runtime/support/environment.hpp"
 #include "runtime/support/files.hpp"
 #include "runtime/support/sanitizers.hpp"

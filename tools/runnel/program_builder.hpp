@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "runtime/support/cache.hpp"
 #include "runtime/support/process.hpp"
 #include "tools/runnel/commands.hpp"
 

@@ -12,6 +12,7 @@
 #include <runnel/error.hpp>
 
 #include "runtime/launch/settings.hpp"
+#include "runtime/support/cache.hpp"
 #include "runtime/support/files.hpp"
 #include "tools/runnel/program_builder.hpp"
 #include "tools/support/text.hpp"
