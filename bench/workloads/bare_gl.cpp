@@ -1,4 +1,4 @@
-#include "bench/bare_gl.hpp"
+#include "bench/workloads/bare_gl.hpp"
 
 #define GL_GLEXT_PROTOTYPES
 #include <EGL/egl.h>

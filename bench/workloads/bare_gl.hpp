@@ -14,7 +14,7 @@
 #include <string>
 #include <vector>
 
-#include "bench/variant.hpp"
+#include "bench/workloads/variant.hpp"
 
 namespace runnel::bench {
 

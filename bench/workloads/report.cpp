@@ -1,4 +1,4 @@
-#include "bench/report.hpp"
+#include "bench/workloads/report.hpp"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 #include <cmath>
 #include <optional>
 
-#include "bench/variant.hpp"
+#include "bench/workloads/variant.hpp"
 
 namespace runnel::bench {
 namespace {

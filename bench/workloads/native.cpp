@@ -9,7 +9,7 @@
 #include <map>
 #include <memory>
 
-#include "bench/variant.hpp"
+#include "bench/workloads/variant.hpp"
 
 namespace runnel::bench {
 namespace {

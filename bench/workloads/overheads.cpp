@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "bench/bare_gl.hpp"
+#include "bench/workloads/bare_gl.hpp"
 
 namespace runnel::bench {
 namespace {

@@ -10,8 +10,8 @@
 #include <cstring>
 #include <optional>
 
-#include "bench/bare_gl.hpp"
-#include "bench/report.hpp"
+#include "bench/workloads/bare_gl.hpp"
+#include "bench/workloads/report.hpp"
 #include "tools/workloads/workloads.hpp"
 
 namespace runnel::bench {

@@ -5,7 +5,7 @@
 #include <map>
 #include <numeric>
 
-#include "bench/bare_gl.hpp"
+#include "bench/workloads/bare_gl.hpp"
 
 namespace runnel::bench {
 namespace {

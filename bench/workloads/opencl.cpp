@@ -5,7 +5,7 @@
 #include <boost/compute/core.hpp>
 #include <map>
 
-#include "bench/variant.hpp"
+#include "bench/workloads/variant.hpp"
 
 namespace runnel::bench {
 namespace {
