@@ -26,14 +26,17 @@ constexpr std::string_view kFlags =
 
 constexpr std::size_t kMaxReportedOutput = 2000;
 
+std::string kernel_flags() {
+  std::string flags(kFlags);
+  for (const std::string& flag : sanitizer_flags()) {
+    flags += " " + flag;
+  }
+  return flags;
+}
+
 HostCompiler require_compiler() {
   try {
-    HostCompiler compiler = find_host_compiler();
-    for (const std::string& flag : sanitizer_flags()) {
-      compiler.command.push_back(flag);
-      compiler.identity += flag;
-    }
-    return compiler;
+    return find_host_compiler();
   } catch (const Error& error) {
     throw DeviceError(fmt::format("the cpu backend compiles kernels at run time, but {}", error.what()));
   }
@@ -69,7 +72,7 @@ void Toolchain::compile(const std::string& source, const std::string& library) c
   write_file(path, source);
   std::vector<std::string> command = compiler_.command;
   command.insert(command.end(), {path, "-o", library});
-  std::istringstream flags{std::string(kFlags)};
+  std::istringstream flags(kernel_flags());
   for (std::string flag; flags >> flag;) {
     command.push_back(flag);
   }
@@ -82,7 +85,7 @@ void Toolchain::compile(const std::string& source, const std::string& library) c
 
 std::shared_ptr<const Entry> Toolchain::load(const std::string& source) const {
   try {
-    const std::string key = content_key({source, kFlags, compiler_.identity, processor_.identity});
+    const std::string key = content_key({source, kernel_flags(), compiler_.identity, processor_.identity});
     const auto make = [&](const std::string& path) { compile(source, path); };
     CachedFile file = cache_.file(key, make);
     void* handle = dlopen(file.path.c_str(), RTLD_NOW | RTLD_LOCAL);
