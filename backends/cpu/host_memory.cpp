@@ -48,7 +48,7 @@ HostSlab::HostSlab(const SlabShape& shape) : Slab(shape) {
     }
   }
   if (data_ == nullptr) {
-    throw DeviceError(fmt::format("out of memory for a stream of {} bytes", bytes));
+    throw OutOfMemoryError(fmt::format("out of memory for a stream of {} bytes", bytes));
   }
 }
 

@@ -6,6 +6,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstring>
+#include <memory>
+#include <new>
 
 #include "backends/cpu/host_memory.hpp"
 #include "backends/cpu/schedule.hpp"
@@ -37,15 +40,28 @@ bool is_dense(const View& view) {
   return true;
 }
 
-/// At least `bytes` that belong to this thread, and that start as zeros.
-void* thread_workspace(std::size_t bytes) {
+/// Scratch memory for one task. It is not kept for the thread, since the main thread's variables die before
+/// static destructors run, and since one kernel with large arrays would hold its memory for good.
+class TaskWorkspace {
+ public:
+  explicit TaskWorkspace(std::size_t bytes) {
+    if (bytes > sizeof small_) {
+      large_ = std::make_unique_for_overwrite<CacheLine[]>(ceil_div(bytes, sizeof(CacheLine)));
+    } else {
+      std::memset(small_, 0, bytes);  // Idle lanes compute on what lies here, and denormals are slow.
+    }
+  }
+
+  [[nodiscard]] void* data() { return large_ ? large_.get() : small_; }
+
+ private:
   struct alignas(64) CacheLine {
     std::byte bytes[64];
   };
-  thread_local std::vector<CacheLine> workspace;
-  workspace.resize(std::max(workspace.size(), ceil_div(bytes, sizeof(CacheLine))));
-  return workspace.data();
-}
+
+  CacheLine small_[64];
+  std::unique_ptr<CacheLine[]> large_;
+};
 
 /// Makes stores that bypassed the cache visible to other threads.
 void finish_streaming() {
@@ -92,8 +108,12 @@ class NativeProgram final : public Program {
       exact_entry_ = toolchain_.load("#define RUNNEL_EXACT_READS true\n" + generate_source(kernel_));
     }
     running_ = padded ? entry_.get() : exact_entry_.get();
-    run_domain(arguments,
-               flatten ? Coordinates{static_cast<std::int32_t>(volume(pass.domain)), 1, 1, 1} : pass.domain);
+    try {
+      run_domain(arguments, flatten ? Coordinates{static_cast<std::int32_t>(volume(pass.domain)), 1, 1, 1}
+                                    : pass.domain);
+    } catch (const std::bad_alloc&) {
+      throw PartlyWrittenError("out of memory for its local arrays");
+    }
   }
 
  private:
@@ -116,7 +136,7 @@ class NativeProgram final : public Program {
   /// Steps are numbered row after row.
   void run_steps(const Arguments& arguments, const Coordinates& domain, std::int64_t first,
                  std::int64_t last) const {
-    void* workspace = thread_workspace(entry_->workspace_bytes);
+    TaskWorkspace workspace(entry_->workspace_bytes);
     const std::int64_t step = entry_->step;
     const std::int64_t row_steps = ceil_div<std::int64_t>(domain[0], step);
     const auto number = static_cast<int>(first / row_steps);
@@ -126,7 +146,7 @@ class NativeProgram final : public Program {
             .w = number / domain[1] / domain[2]};
     for (std::int64_t left = last - first + first % row_steps; left > 0; left -= row_steps) {
       row.end = static_cast<int>(std::min<std::int64_t>(left * step, domain[0]));
-      running_->run(arguments, row, workspace);
+      running_->run(arguments, row, workspace.data());
       row.begin = 0;
       if (++row.y == domain[1]) {
         row.y = 0;

@@ -8,6 +8,7 @@
 
 #include "backends/gl/driver.hpp"
 #include "backends/gl/egl.hpp"
+#include "backends/gl/process_exit.hpp"
 #include "backends/gl/unreachable.hpp"
 
 namespace runnel::gl {
@@ -61,6 +62,7 @@ class EglCandidate final : public Candidate {
     if (settings.api != Api::kAuto && settings.api != api_) {
       throw DeviceError(fmt::format("{} was asked for", api_name(settings.api)));
     }
+    const ExitHold hold;
     auto driver = std::make_unique<GlDriver>(create_private_context(egl_, open_display(), api_), settings);
     // Otherwise `auto` would rank a software driver as hardware, ahead of the CPU backend.
     if (driver->info().software && !adapter_.software && adapter_.device != EGL_NO_DEVICE_EXT) {

@@ -57,6 +57,7 @@ void GlDriver::enter() {
   if (depth_ == 0) {
     if (state_) {
       state_->set_unreachable(true);
+      state_->require_alive();
     }
     context_->enter();
     if (state_) {
@@ -80,7 +81,7 @@ void GlDriver::leave() noexcept {
 
 void GlDriver::wait() {
   state_->gl().Finish();
-  state_->check("finish its work");
+  state_->check_queued_work();
 }
 
 std::shared_ptr<const std::int64_t> GlDriver::timestamp() {

@@ -39,6 +39,7 @@ class GlDriver final : public Driver {
   [[nodiscard]] std::unique_ptr<Program> compile(Backend backend, const ir::Kernel& kernel) override;
 
   void require_thread() const override { context_->require_thread(); }
+  void require_alive() const override { state_->require_alive(); }
   /// Pairs of these may nest.
   void enter() override;
   void leave() noexcept override;

@@ -12,6 +12,7 @@ Fence Fences::insert(State& state) {
   pending_.push_back(sync);
   state.note_fence_set();
   state.gl().Flush();
+  state.check_queued_work();
   return previous + 1;
 }
 
@@ -20,7 +21,7 @@ bool Fences::passed(State& state, Fence fence, bool wait) {
   while (last_passed_ < fence) {
     const GLenum status = state.gl().ClientWaitSync(pending_.front(), 0, wait ? kSecond : 0);
     if (status == GL_WAIT_FAILED) {
-      state.check("wait for a fence");
+      state.check_queued_work();
       throw DeviceError(state.caps().renderer + " failed to wait for a fence");
     }
     if (status != GL_TIMEOUT_EXPIRED) {
@@ -31,9 +32,11 @@ bool Fences::passed(State& state, Fence fence, bool wait) {
       read_passed_timestamps(state);
     } else if (!wait) {
       return false;
+    } else {
+      state.check_reset();
     }
   }
-  state.check("finish its work");  // A lost context signals all its fences.
+  state.check_queued_work();  // A lost context signals all its fences.
   return true;
 }
 

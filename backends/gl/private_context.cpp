@@ -1,12 +1,13 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 
-#include <atomic>
-#include <cstdlib>
+#include <optional>
 #include <runnel/error.hpp>
 #include <span>
+#include <vector>
 
 #include "backends/gl/egl.hpp"
+#include "backends/gl/process_exit.hpp"
 
 namespace runnel::gl {
 namespace {
@@ -69,12 +70,16 @@ class GlxBinding {
 class PrivateContext final : public Context {
  public:
   PrivateContext(const Egl& egl, EGLDisplay display, EGLContext context, Api api)
-      : egl_(egl), display_(display), context_(context), api_(api) {}
+      : egl_(egl), display_(display), context_(context), api_(api) {
+    (void)driver_is_shutting_down();
+  }
   PrivateContext(const PrivateContext&) = delete;
   PrivateContext& operator=(const PrivateContext&) = delete;
   ~PrivateContext() override {
-    if (!driver_is_shutting_down()) {
+    try {
+      const ExitHold hold;
       egl_.DestroyContext(display_, context_);
+    } catch (const DeviceError&) {  // NOLINT(bugprone-empty-catch): it ends with the process.
     }
   }
 
@@ -82,10 +87,7 @@ class PrivateContext final : public Context {
   [[nodiscard]] Function find_function(const char* name) const override { return egl_.GetProcAddress(name); }
 
   void enter() override {
-    if (driver_is_shutting_down()) {
-      throw DeviceError(
-          "the process is exiting and the GL driver has shut down; finish GL work before main returns");
-    }
+    hold_.emplace();
     caller_.api = egl_.QueryAPI();
     egl_.BindAPI(egl_api(api_));  // OpenGL and OpenGL ES have one current context between them.
     caller_.context = egl_.GetCurrentContext();
@@ -98,6 +100,10 @@ class PrivateContext final : public Context {
     const std::string reason = egl_.last_error();
     caller_glx_.restore();
     egl_.BindAPI(caller_.api);
+    hold_.reset();
+    if (reason == "EGL_CONTEXT_LOST") {
+      throw DeviceLostError("the GL context was lost, and all its streams with it; open a new device");
+    }
     throw DeviceError(fmt::format("the device's GL context cannot be made current ({})", reason));
   }
 
@@ -108,6 +114,7 @@ class PrivateContext final : public Context {
     }
     egl_.BindAPI(caller_.api);
     caller_glx_.restore();
+    hold_.reset();
   }
 
  private:
@@ -129,6 +136,7 @@ class PrivateContext final : public Context {
   Api api_;
   EglBinding caller_;
   GlxBinding caller_glx_;
+  std::optional<ExitHold> hold_;
 };
 
 EGLConfig choose_config(const Egl& egl, EGLDisplay display, Api api) {
@@ -146,27 +154,28 @@ EGLContext create_highest(const Egl& egl, EGLDisplay display, Api api) {
   const bool gles = api == Api::kGles;
   EGLConfig config = choose_config(egl, display, api);
   for (const auto [major, minor] : gles ? std::span<const Version>(kGlesVersions) : kGlVersions) {
-    const EGLint attributes[] = {EGL_CONTEXT_MAJOR_VERSION,
-                                 major,
-                                 EGL_CONTEXT_MINOR_VERSION,
-                                 minor,
-                                 gles ? EGL_NONE : EGL_CONTEXT_OPENGL_PROFILE_MASK,
-                                 EGL_CONTEXT_OPENGL_CORE_PROFILE_BIT,
-                                 EGL_NONE};
-    if (EGLContext context = egl.CreateContext(display, config, EGL_NO_CONTEXT, attributes)) {
-      return context;
+    // A context only learns of a reset if it asks to, which not every driver allows.
+    for (const bool hears_of_resets : {true, false}) {
+      std::vector<EGLint> attributes = {EGL_CONTEXT_MAJOR_VERSION, major, EGL_CONTEXT_MINOR_VERSION, minor};
+      if (!gles) {
+        attributes.insert(attributes.end(),
+                          {EGL_CONTEXT_OPENGL_PROFILE_MASK, EGL_CONTEXT_OPENGL_CORE_PROFILE_BIT});
+      }
+      if (hears_of_resets) {
+        attributes.insert(attributes.end(), {gles ? EGL_CONTEXT_OPENGL_RESET_NOTIFICATION_STRATEGY_EXT
+                                                  : EGL_CONTEXT_OPENGL_RESET_NOTIFICATION_STRATEGY,
+                                             EGL_LOSE_CONTEXT_ON_RESET});
+      }
+      attributes.push_back(EGL_NONE);
+      if (EGLContext context = egl.CreateContext(display, config, EGL_NO_CONTEXT, attributes.data())) {
+        return context;
+      }
     }
   }
   return EGL_NO_CONTEXT;
 }
 
 }  // namespace
-
-bool driver_is_shutting_down() {
-  static std::atomic<bool> exiting = false;
-  [[maybe_unused]] static const int registered = std::atexit([] { exiting = true; });
-  return exiting;
-}
 
 std::unique_ptr<Context> create_private_context(const Egl& egl, EGLDisplay display, Api api) {
   if (!has_extension(egl.QueryString(display, EGL_EXTENSIONS), "EGL_KHR_surfaceless_context")) {

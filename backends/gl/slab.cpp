@@ -121,6 +121,12 @@ GLuint GlSlab::texture() {
     } else {
       gl_.TexBufferRange(GL_TEXTURE_BUFFER, format_.internal, buffer_, start_, bytes_);
     }
+    try {
+      state_.check("view a buffer as a texture");
+    } catch (...) {
+      state_.delete_texture(std::exchange(texture_, 0));
+      throw;
+    }
   }
   return texture_;
 }
@@ -187,6 +193,7 @@ std::byte* GlSlab::map(const Rect& rect, GLbitfield access) {
                                    offset(rect.width, rect.height - 1), access);
   if (bytes == nullptr) {
     state_.check("map a buffer");
+    state_.check_reset();
     throw DeviceError(state_.caps().renderer + " failed to map a buffer");
   }
   return static_cast<std::byte*>(bytes);
@@ -214,7 +221,7 @@ void GlSlab::end_mapping() {
 
 void GlSlab::unmap() {
   if (mapped_ == nullptr && gl_.UnmapBuffer(GL_COPY_WRITE_BUFFER) == GL_FALSE) {
-    throw DeviceError(state_.caps().renderer + " lost the contents of a buffer during a transfer");
+    state_.lose("the driver dropped the contents of a buffer");
   }
 }
 
@@ -254,6 +261,7 @@ void GlSlab::download(const Rect& rect, std::byte* data, std::size_t row_bytes) 
     read_pixels(rect, data, row_bytes);
   }
   state_.check("read a stream back");
+  state_.check_reset();
 }
 
 void GlSlab::copy_between_buffers(const Rect& rect, GlSlab& to, std::int32_t x, std::int32_t y) {

@@ -11,6 +11,7 @@
 #include "backends/gl/quirks.hpp"
 #include "backends/gl/sharing/state_guard.hpp"
 #include "backends/gl/slab.hpp"
+#include "runtime/launch/driver.hpp"
 
 namespace runnel::gl {
 namespace {
@@ -84,12 +85,42 @@ class CurrentContext final : public ContextQueries {
   const Functions& gl_;
 };
 
+constexpr std::string_view kWasReset = "the driver reset its GL context";
+constexpr std::string_view kDroppedWork = "it ran out of memory for work that it had already taken";
+
+PFNGLGETGRAPHICSRESETSTATUSPROC find_reset_status(const Context& context, const ContextQueries& queries) {
+  const bool gles = context.api() == Api::kGles;
+  const std::pair<const char*, const char*> sources[] = {
+      {"GL_KHR_robustness", gles ? "glGetGraphicsResetStatusKHR" : "glGetGraphicsResetStatus"},
+      {gles ? "GL_EXT_robustness" : "GL_ARB_robustness",
+       gles ? "glGetGraphicsResetStatusEXT" : "glGetGraphicsResetStatusARB"}};
+  for (const auto& [extension, name] : sources) {
+    if (queries.has_extension(extension)) {
+      return reinterpret_cast<PFNGLGETGRAPHICSRESETSTATUSPROC>(context.find_function(name));
+    }
+  }
+  return nullptr;
+}
+
+/// Clears all errors, and returns the gravest. A driver may hold one of each kind, and a lost context
+/// reports for ever.
+GLenum take_errors(const Functions& gl) {
+  constexpr int kErrorKinds = 8;
+  GLenum gravest = gl.GetError();
+  for (int kind = 0; kind < kErrorKinds && gravest != GL_NO_ERROR && gravest != GL_CONTEXT_LOST; ++kind) {
+    const GLenum next = gl.GetError();
+    if (next == GL_NO_ERROR) {
+      break;
+    }
+    gravest = next == GL_CONTEXT_LOST || next == GL_OUT_OF_MEMORY ? next : gravest;
+  }
+  return gravest;
+}
+
 std::string explain(GLenum error) {
   switch (error) {
     case GL_OUT_OF_MEMORY:
       return "the device is out of memory";
-    case GL_CONTEXT_LOST:
-      return "the GL context was lost; open the device again";
     case GL_INVALID_ENUM:
       return "GL_INVALID_ENUM";
     case GL_INVALID_VALUE:
@@ -109,6 +140,9 @@ State::State(Context& context, const MimicLimits& mimic)
     : context_(context),
       gl_(load_functions(context)),
       caps_(read_capabilities(context.api(), CurrentContext(gl_), mimic)) {
+  if (gl_.GetGraphicsResetStatus == nullptr) {
+    gl_.GetGraphicsResetStatus = find_reset_status(context, CurrentContext(gl_));
+  }
   const Limits& limits = caps_.limits;
   attachments_.resize(limits.draw_buffers);
   textures_.resize(std::max(limits.fragment.samplers, limits.compute.samplers) + 1);
@@ -159,6 +193,10 @@ State::~State() {
 
 void State::begin_visit(bool will_draw) {
   if (!guard_) {
+    // Leaving the context flushed it, and nothing has looked at the outcome.
+    if (const GLenum error = take_errors(gl_); error == GL_OUT_OF_MEMORY || error == GL_CONTEXT_LOST) {
+      loss_ = error == GL_CONTEXT_LOST ? kWasReset : kDroppedWork;
+    }
     return;
   }
   guard_->save(will_draw);
@@ -180,15 +218,47 @@ void State::end_visit() noexcept {
 }
 
 void State::check(std::string_view action) const {
-  const GLenum error = gl_.GetError();
+  require_alive();
+  const GLenum error = take_errors(gl_);
   if (error == GL_NO_ERROR) {
     return;
   }
-  // A driver may hold one error of each kind, and a lost context reports for ever.
-  constexpr int kErrorKinds = 8;
-  for (int kind = 0; kind < kErrorKinds && gl_.GetError() != GL_NO_ERROR; ++kind) {
+  if (error == GL_CONTEXT_LOST) {
+    lose(kWasReset);
   }
-  throw DeviceError(fmt::format("{} failed to {}: {}", caps_.renderer, action, explain(error)));
+  check_reset();
+  const std::string message = fmt::format("{} failed to {}: {}", caps_.renderer, action, explain(error));
+  if (error == GL_OUT_OF_MEMORY) {
+    throw OutOfMemoryError(message);
+  }
+  throw DeviceError(message);
+}
+
+void State::check_reset() const {
+  if (gl_.GetGraphicsResetStatus != nullptr && gl_.GetGraphicsResetStatus() != GL_NO_ERROR) {
+    lose(kWasReset);
+  }
+}
+
+void State::check_queued_work() const {
+  try {
+    check("finish its work");
+  } catch (const OutOfMemoryError&) {
+    lose(kDroppedWork);
+  }
+  check_reset();
+}
+
+void State::lose(std::string_view cause) const {
+  loss_ = cause;
+  throw DeviceLostError(fmt::format("{} was lost, and its streams with it: {}; {}", caps_.renderer, cause,
+                                    guard_ ? "make a new context, and borrow that" : "open a new device"));
+}
+
+void State::require_alive() const {
+  if (!loss_.empty()) {
+    lose(loss_);
+  }
 }
 
 void State::use_program(GLuint program) {
@@ -312,6 +382,7 @@ void State::require_complete_framebuffer() const {
   if (const GLenum status = gl_.CheckFramebufferStatus(GL_DRAW_FRAMEBUFFER);
       status != GL_FRAMEBUFFER_COMPLETE) {
     check("make a framebuffer");
+    check_reset();
     throw DeviceError(fmt::format("{} cannot draw to an integer texture (framebuffer status {:#x})",
                                   caps_.renderer, status));
   }

@@ -39,6 +39,13 @@ class State {
 
   /// Throws DeviceError if GL has recorded an error. `action` completes "failed to ...".
   void check(std::string_view action) const;
+  /// Call it before trusting a result: a context that has been reset may give stale data and no error.
+  void check_reset() const;
+  /// Both, after a flush or a wait. Nothing tells which work has failed there, so the device is lost.
+  void check_queued_work() const;
+  /// Throws DeviceLostError, and so does every later check. `cause` must be a literal.
+  [[noreturn]] void lose(std::string_view cause) const;
+  void require_alive() const;
 
   /// In a borrowed context all other calls come between these two, which save and restore the
   /// application's state. The first throws DeviceError if it cannot.
@@ -130,6 +137,7 @@ class State {
   Capabilities caps_;
   std::unique_ptr<StateGuard> guard_;  ///< Null in a private context.
   std::string cache_dir_;
+  mutable std::string_view loss_;  ///< Why the device is lost, once it is.
 
   GLuint vertex_array_ = 0;
   GLuint vertex_buffer_ = 0;       ///< Only in a compatibility profile.

@@ -87,6 +87,10 @@ DeviceState::DeviceState(std::unique_ptr<Driver> driver, Settings settings, int 
   info_.index = index;
   runner_.emplace(*driver_, settings_, default_backend(), kernels_, observers_);
   transfers_ = std::make_unique<Transfers>(*this);
+  runner_->pool().on_shortage([this] {
+    driver_->wait();  // Storage that queued work uses is not freed until that is done.
+    transfers_->release_held();
+  });
   if (std::shared_ptr<Observer> dump = plan_dump_from_environment()) {
     observers_.push_back(std::move(dump));
   }
@@ -148,14 +152,23 @@ Backend DeviceState::choose_backend(const PassKernel& kernel, Backend named, Bac
 
 void DeviceState::record(Launch launch) {
   driver_->require_thread();
+  driver_->require_alive();
   for (const View& view : launch.views) {
     if (view.contents) {
       view.contents->queued = true;
     }
   }
   queue_.push_back(std::move(launch));
-  if (queue_.size() >= kMaxQueued) {
+  if (queue_.size() < kMaxQueued) {
+    return;
+  }
+  try {
     flush();
+  } catch (...) {
+    if (!queue_.empty()) {
+      queue_.pop_back();  // The device is out of reach, and a call that throws must not run later.
+    }
+    throw;
   }
 }
 
@@ -186,8 +199,7 @@ void DeviceState::upload(const View& view, const std::byte* first, const HostStr
   if (!view.is_whole()) {
     throw_if_failed(view.contents->failure);
   }
-  transfers_->before_writing(*view.contents, view.is_whole());
-  runner_->upload(view, first, strides);
+  transfers_->write(view.contents, view.is_whole(), [&] { runner_->upload(view, first, strides); });
   view.contents->failure = nullptr;
 }
 
@@ -220,6 +232,7 @@ void DeviceState::run_queue() {
     }
   }
   store_mirrors(*runner_, unreported_);
+  driver_->require_alive();
 }
 
 bool DeviceState::try_fused(const Launch& launch) {
@@ -242,9 +255,22 @@ void DeviceState::run_alone(const Launch& launch) {
     return set_failure(launch, inherited);
   }
   try {
-    execute(launch);
+    execute_or_retry(launch);
   } catch (const std::exception& error) {
     fail(launch, error);
+  }
+}
+
+// Drivers often put off an allocation until the first pass that needs it.
+void DeviceState::execute_or_retry(const Launch& launch) {
+  try {
+    execute(launch);
+  } catch (const OutOfMemoryError&) {
+    if (launch.foreign || find_parameter(launch.kernel->code, ParameterKind::kScatter) >= 0) {
+      throw;
+    }
+    runner_->pool().release();
+    execute(launch);
   }
 }
 
@@ -275,7 +301,11 @@ void DeviceState::execute(const Launch& launch) {
                         .note = launch.why_unfused};
     observed(observers_, pass, [&] {
       runner_->run(launch);
-      driver_->wait();
+      try {
+        driver_->wait();
+      } catch (const DeviceError& error) {
+        throw PartlyWrittenError(error.what());
+      }
     });
   }
   set_failure(launch, nullptr);

@@ -46,7 +46,7 @@ struct Placement {
   /// How many neighbours gain from being computed together, even if a texel holds fewer.
   std::int32_t elements_together = 1;
   /// An output may share its allocation with inputs. The program then reads each element before it
-  /// writes it, and never fails once it has started.
+  /// writes it, and throws only PartlyWrittenError once it has started.
   bool in_place = false;
 };
 
@@ -54,6 +54,18 @@ struct Placement {
 class LoopCapError : public DeviceError {
  public:
   using DeviceError::DeviceError;
+};
+
+/// The device has no room. The same call may succeed once storage has been freed.
+class OutOfMemoryError : public DeviceError {
+ public:
+  using DeviceError::DeviceError;
+};
+
+/// A launch failed after it began to replace its outputs, so it must not be tried again.
+class PartlyWrittenError : public Error {
+ public:
+  using Error::Error;
 };
 
 /// A kernel made ready for one backend.
@@ -89,11 +101,13 @@ class Driver : public Memory {
 
   /// Throws DeviceError if the device cannot be used on the calling thread.
   virtual void require_thread() const {}
+  /// Throws DeviceLostError if any earlier call found the device lost. So does `enter`.
+  virtual void require_alive() const {}
   virtual void enter() {}
   virtual void leave() noexcept {}
 
   [[nodiscard]] virtual std::unique_ptr<Program> compile(Backend backend, const ir::Kernel& kernel) = 0;
-  /// Returns when all passes have finished.
+  /// Returns when all passes have finished. Work that fails after its call has returned loses the device.
   virtual void wait() = 0;
 
   /// Marks the end of the work so far, which then gets done with no further call.

@@ -11,6 +11,8 @@
 namespace runnel {
 namespace {
 
+constexpr std::string_view kNotWrittenBack = "a stream could not be written back to its host memory";
+
 std::uintptr_t array_bytes(const Contents& contents) { return volume(contents.extents) * contents.type.size; }
 
 AnyStream stream_over_array(const Device& device, const ElementType& type, const Shape& shape,
@@ -105,9 +107,16 @@ void HostArrays::remove(const std::shared_ptr<Contents>& contents) noexcept {
     if (contents->queued || contents->version != array->version) {
       device_.with_driver([&](Driver&) { hand_back(contents, false); });
     }
+    if (contents->failure && !contents->failure->reported) {
+      report_loss({fmt::format("{}: {}", kNotWrittenBack, contents->failure->message)});
+    }
   } catch (const std::exception& error) {
-    device_.note_failure(std::make_shared<Failure>(
-        Failure{fmt::format("a stream could not be written back to its host memory: {}", error.what())}));
+    const auto failure =
+        std::make_shared<Failure>(Failure{fmt::format("{}: {}", kNotWrittenBack, error.what())});
+    device_.note_failure(failure);
+    if (array->writable) {
+      report_loss(*failure);
+    }
   }
   array->data = nullptr;
   std::erase_if(arrays_, [&](const std::shared_ptr<HostArray>& other) { return other.get() == array; });

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <exception>
 #include <runnel/mapping.hpp>
 #include <runnel/overlap.hpp>
 #include <utility>
@@ -57,9 +58,20 @@ struct MappingState {
     if (!replaces()) {
       throw_if_failed(contents.failure);
     }
-    if (writes()) {
-      device().transfers().before_writing(contents, replaces());
+    const bool had_storage = contents.allocation != nullptr;
+    const auto work = [&] { find_memory(driver); };
+    try {
+      writes() ? device().transfers().write(view.contents, replaces(), work) : work();
+    } catch (...) {
+      if (!had_storage) {
+        contents.allocation.reset();  // Its contents may be undefined.
+      }
+      throw;
     }
+  }
+
+  void find_memory(Driver& driver) {
+    Contents& contents = *view.contents;
     if (std::byte* array = device().transfers().host_arrays().hand_back(view.contents, writes())) {
       over_array = true;
       return point_into(array);
@@ -67,7 +79,6 @@ struct MappingState {
     if (!contents.is_shared()) {
       Runner& runner = device().runner();
       if (replaces() && !contents.allocation) {
-        // Its old value is gone from here on, whatever becomes of the mapping.
         contents.allocation = runner.pool().take(runner.default_layout(contents));
       }
       const Allocation& own = runner.materialize(contents);
@@ -97,7 +108,12 @@ struct MappingState {
     }
     slab = &own.slab(0, 0);
     point_into(bytes);
-    driver.wait();
+    try {
+      driver.wait();
+    } catch (...) {
+      driver.unmap(*slab);
+      throw;
+    }
     return true;
   }
 
@@ -150,12 +166,49 @@ struct MappingState {
     }
   }
 
+  /// Whatever happens, the stream is no longer mapped. If this throws, it holds the failure of a write.
+  void end() {
+    std::erase(device().transfers().mappings(), this);
+    --count();
+    try {
+      device().with_driver_only([&](Driver& driver) { close(driver); });
+    } catch (const std::exception& error) {
+      staging.get_deleter().reusable = false;  // It may still be mapped.
+      if (writes()) {
+        view.contents->failure = std::make_shared<Failure>(
+            Failure{fmt::format("a mapping could not be written back: {}", error.what())});
+        device().note_failure(view.contents->failure);
+      }
+      throw;
+    }
+  }
+
+  /// The same, for a caller that cannot throw.
+  void abandon() noexcept {
+    if (is_empty()) {
+      return;
+    }
+    const auto lock = device().lock();
+    try {
+      end();
+      if (!reads() && std::uncaught_exceptions() > exceptions_at_start) {
+        view.contents->failure = std::make_shared<Failure>(
+            Failure{"an exception ended a mapping of the stream, perhaps before all of it was written"});
+      }
+    } catch (const std::exception&) {
+      if (writes()) {
+        report_loss(*view.contents->failure);
+      }
+    }
+  }
+
   AnyStream stream;  ///< Declared first, since its device must outlive the rest.
   View view;
   AccessMode mode;
   std::byte* first = nullptr;
   HostStrides strides;
 
+  int exceptions_at_start = std::uncaught_exceptions();
   bool over_array = false;
   Slab* slab = nullptr;  ///< The stream's own, or that of `staging`.
   Pool::Loan staging{};
@@ -186,9 +239,8 @@ UntypedMapping::UntypedMapping(UntypedMapping&& other) noexcept { *this = std::m
 
 UntypedMapping& UntypedMapping::operator=(UntypedMapping&& other) noexcept {
   if (this != &other) {
-    try {
-      unmap();
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the stream holds the failure.
+    if (state_) {
+      state_->abandon();
     }
     state_ = std::move(other.state_);
     first_ = std::exchange(other.first_, nullptr);
@@ -200,9 +252,8 @@ UntypedMapping& UntypedMapping::operator=(UntypedMapping&& other) noexcept {
 }
 
 UntypedMapping::~UntypedMapping() {
-  try {
-    unmap();
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the stream holds the failure.
+  if (state_) {
+    state_->abandon();
   }
 }
 
@@ -214,21 +265,8 @@ void UntypedMapping::unmap() {
   if (!state || state->is_empty()) {
     return;
   }
-  DeviceState& device = state->device();
-  const auto lock = device.lock();
-  std::erase(device.transfers().mappings(), state.get());
-  --state->count();
-  try {
-    device.with_driver_only([&](Driver& driver) { state->close(driver); });
-  } catch (const std::exception& error) {
-    state->staging.get_deleter().reusable = false;  // It may still be mapped.
-    if (state->writes()) {
-      state->view.contents->failure = std::make_shared<Failure>(
-          Failure{fmt::format("a mapping could not be written back: {}", error.what())});
-      device.note_failure(state->view.contents->failure);
-    }
-    throw;
-  }
+  const auto lock = state->device().lock();
+  state->end();
 }
 
 bool UntypedMapping::is_dense() const {

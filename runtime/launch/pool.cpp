@@ -22,15 +22,14 @@ std::int64_t bytes_of(const Allocation& allocation) {
 
 void Pool::GiveBack::operator()(Allocation* allocation) const noexcept {
   const std::unique_ptr<Allocation> owned(allocation);
-  const std::int64_t bytes = bytes_of(*owned);
   const std::lock_guard lock(pool->mutex_);
+  pool->lent_bytes_ -= lent_bytes;
   if (!reusable) {
     pool->retired_.push_back(std::move(*owned));
     return;
   }
   pool->spare_.push_front(std::move(*owned));
-  pool->spare_bytes_ += bytes;
-  pool->lent_bytes_ -= bytes;
+  pool->spare_bytes_ += lent_bytes;
 }
 
 Pool::Loan Pool::take(const Layout& layout) {
@@ -52,17 +51,25 @@ Pool::Loan Pool::take(const Layout& layout, const std::function<Allocation()>& m
     try {
       *allocation = make();
     } catch (const DeviceError&) {
-      clear();
+      release();
       *allocation = make();
     }
     lock.lock();
   }
-  lent_bytes_ += bytes_of(*allocation);
-  return {allocation.release(), {this, true}};
+  const std::int64_t bytes = bytes_of(*allocation);
+  lent_bytes_ += bytes;
+  return {allocation.release(), {this, true, bytes}};
 }
 
 Pool::Loan Pool::adopt(Allocation allocation) {
-  return {new Allocation(std::move(allocation)), {this, false}};
+  return {new Allocation(std::move(allocation)), {this, false, 0}};
+}
+
+void Pool::release() {
+  if (free_caches_) {
+    free_caches_();
+  }
+  clear();
 }
 
 void Pool::trim() {

@@ -121,6 +121,18 @@ void replace_outputs(Work work) {
   }
 }
 
+/// Runs `work`, which changes a stream where it lies. If that fails, no read may see what is left.
+template <typename Work>
+void overwrite(Contents& contents, Work work) {
+  try {
+    work();
+  } catch (const std::exception& error) {
+    contents.failure = std::make_shared<Failure>(
+        Failure{std::string("a write to the stream failed part of the way: ") + error.what()});
+    throw;
+  }
+}
+
 Activity transfer(Activity::Kind kind, const View& view) {
   const std::int64_t elements = volume(view.box.extents);
   return {.kind = kind, .elements = elements, .bytes = elements * view.contents->type.size};
@@ -382,15 +394,17 @@ void Runner::run_pass(const Launch& launch, std::int32_t lanes) {
 
 void Runner::write_view(const View& target, const Allocation& fresh, const Coordinates& from,
                         Backend backend) {
-  const Contents& contents = *target.contents;
-  const Allocation& whole = materialize(*target.contents);
+  Contents& contents = *target.contents;
+  const Allocation& whole = materialize(contents);
   const std::int32_t lanes = whole.layout.lanes;
   const std::int32_t begin = target.box.origin[0];
   const std::int32_t end = begin + target.box.extents[0];
   const Box texels = whole_texels(whole.layout, target.box);
   if (texels == target.box && from[0] % lanes == 0 && fresh.layout.lanes == lanes &&
       fresh.layout.planes == whole.layout.planes) {
-    return copy_texels(driver_, fresh, {from, texels.extents}, whole, texels.origin);
+    return overwrite(contents, [&] {
+      copy_texels(driver_, fresh, {from, texels.extents}, whole, texels.origin);
+    });
   }
   if (std::max(slabs_spanned(fresh.layout, {from, target.box.extents}), slabs_spanned(whole.layout, texels)) >
       kMaxMergedSlabs) {
@@ -402,7 +416,7 @@ void Runner::write_view(const View& target, const Allocation& fresh, const Coord
     rest[axis] += part.box.extents[axis];
     part.box.origin[axis] += part.box.extents[axis];
     part.box.extents[axis] = target.box.extents[axis] - part.box.extents[axis];
-    return write_view(part, fresh, rest, backend);
+    return overwrite(contents, [&] { write_view(part, fresh, rest, backend); });
   }
 
   const PassKernelRef merge =
@@ -416,7 +430,8 @@ void Runner::write_view(const View& target, const Allocation& fresh, const Coord
   const std::uint64_t span[] = {static_cast<std::uint64_t>(begin - texels.origin[0]),
                                 static_cast<std::uint64_t>(end - begin)};
   program_for(*merge, backend).run({texels.extents, bindings, span, {}, &observers_, &pool_});
-  copy_texels(driver_, *merged, {.extents = texels.extents}, whole, texels.origin);
+  overwrite(contents,
+            [&] { copy_texels(driver_, *merged, {.extents = texels.extents}, whole, texels.origin); });
 }
 
 void Runner::upload(const View& view, const std::byte* first, const HostStrides& strides) {
@@ -431,7 +446,8 @@ void Runner::upload(const View& view, const std::byte* first, const HostStrides&
         return;
       }
     }
-    upload_box(driver_, materialize(contents), view.box, first, strides);
+    const Allocation& own = materialize(contents);
+    overwrite(contents, [&] { upload_box(driver_, own, view.box, first, strides); });
   });
   note_written(view);
 }

@@ -9,12 +9,6 @@
 
 namespace runnel {
 
-/// A launch failed after it began to replace its outputs, so it must not be tried in another way.
-class PartlyWrittenError : public Error {
- public:
-  using Error::Error;
-};
-
 /// Turns launches into passes over allocations, and so decides where every stream lies.
 /// Every member, the destructor too, needs the driver entered.
 class Runner {
@@ -27,6 +21,7 @@ class Runner {
   /// error is a PartlyWrittenError.
   void run(const Launch& launch);
 
+  /// If an upload throws, the stream has its old value or holds the failure.
   void upload(const View& view, const std::byte* first, const HostStrides& strides);
   void download(const View& view, std::byte* first, const HostStrides& strides);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstdio>
 #include <utility>
 
 namespace runnel::detail {
@@ -11,6 +12,10 @@ namespace {
 constexpr std::size_t kMaxHeld = 8;
 
 }  // namespace
+
+void report_loss(const Failure& failure) noexcept {
+  std::fprintf(stderr, "runnel: %s\n", failure.message.c_str());
+}
 
 Marker Transfers::mark(bool timed) {
   return device_.with_driver([&](Driver& driver) {
@@ -34,11 +39,13 @@ Marker Transfers::start_upload(const View& view, const std::byte* first, const H
       throw_if_failed(view.contents->failure);
     }
     retire(driver, kMaxHeld - 1);
-    before_writing(*view.contents, view.is_whole());
     const bool unstaged = driver.copies_on_host() && view.is_whole() && !view.contents->pinned &&
                           !driver.slab_limits(Storage::kBuffer).host_layout;
-    Pool::Loan busy = unstaged ? upload_to_fresh(view, first, strides)
-                               : device_.runner().upload_staged(view, first, strides);
+    Pool::Loan busy{};
+    write(view.contents, view.is_whole(), [&] {
+      busy = unstaged ? upload_to_fresh(view, first, strides)
+                      : device_.runner().upload_staged(view, first, strides);
+    });
     view.contents->failure = nullptr;
     return Marker{.fence = hold(driver, std::move(busy))};
   });
@@ -74,9 +81,9 @@ Marker Transfers::start_download(const View& view, std::byte* first, const HostS
   });
 }
 
-void Transfers::before_writing(Contents& contents, bool replaced) {
+std::shared_ptr<Contents> Transfers::before_writing(Contents& contents, bool replaced) {
   std::shared_ptr<Contents> heir;
-  for (std::weak_ptr<View>& borrower : borrowers_) {
+  for (const std::weak_ptr<View>& borrower : borrowers_) {
     const std::shared_ptr<View> snapshot = borrower.lock();
     if (!snapshot || snapshot->contents.get() != &contents) {
       continue;
@@ -89,7 +96,20 @@ void Transfers::before_writing(Contents& contents, bool replaced) {
       heir->allocation = std::exchange(contents.allocation, std::move(fresh));
     }
     *snapshot = heir ? View{heir, snapshot->box} : device_.runner().snapshot(*snapshot);
-    borrower.reset();
+  }
+  return heir;
+}
+
+void Transfers::take_back(const std::shared_ptr<Contents>& contents,
+                          const std::shared_ptr<Contents>& heir) noexcept {
+  if (!heir) {
+    return;
+  }
+  contents->allocation = std::move(heir->allocation);
+  for (const std::weak_ptr<View>& borrower : borrowers_) {
+    if (const std::shared_ptr<View> snapshot = borrower.lock(); snapshot && snapshot->contents == heir) {
+      snapshot->contents = contents;
+    }
   }
 }
 
@@ -133,7 +153,7 @@ void Transfers::retire(Driver& driver, std::size_t most) {
 }
 
 void Transfers::finish() {
-  held_.clear();
+  release_held();
   host_arrays_.hand_back_all();
 }
 

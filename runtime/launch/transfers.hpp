@@ -17,6 +17,9 @@ struct EventState {
 
 struct MappingState;
 
+/// For a destructor that loses data, and cannot throw: says so on standard error.
+void report_loss(const Failure& failure) noexcept;
+
 /// A device's transfers that outlast the call that starts them. Hold the device's lock.
 ///
 /// Where the processor makes the device's copies, staging would double their cost. An upload then goes
@@ -38,13 +41,26 @@ class Transfers {
   // These need the driver entered.
 
   /// Gives the downloads that borrow a stream elements of their own. If `replaced`, nothing needs the
-  /// stream's present value, so they take its allocation and it gets one with undefined contents.
-  void before_writing(Contents& contents, bool replaced);
+  /// stream's present value, so they may take its allocation and leave it one with undefined contents.
+  /// Returns the stream that then has the old allocation.
+  std::shared_ptr<Contents> before_writing(Contents& contents, bool replaced);
   void before_running(const Launch& launch);
+  /// The same around `work`, which writes the stream. If that throws, the allocation is given back.
+  template <typename Work>
+  void write(const std::shared_ptr<Contents>& contents, bool replaced, Work work) {
+    const std::shared_ptr<Contents> heir = before_writing(*contents, replaced);
+    try {
+      work();
+    } catch (...) {
+      take_back(contents, heir);
+      throw;
+    }
+  }
   /// Keeps storage from the pool while the device reads it, since writing it again would have to wait.
   /// Returns the fence that ends that.
   Fence hold(Driver& driver, Pool::Loan storage);
-  /// The device has done all its work.
+  /// For these two, the device has done all its work.
+  void release_held() { held_.clear(); }
   void finish();
 
  private:
@@ -53,6 +69,7 @@ class Transfers {
     Pool::Loan storage;
   };
 
+  void take_back(const std::shared_ptr<Contents>& contents, const std::shared_ptr<Contents>& heir) noexcept;
   /// Returns the storage that the stream had.
   [[nodiscard]] Pool::Loan upload_to_fresh(const View& view, const std::byte* first,
                                            const HostStrides& strides);

@@ -126,6 +126,9 @@ class BorrowedContext final : public Context {
   void require_current() const override {
     require_thread();
     if (!is_current(identity_)) {
+      if (is_lost()) {
+        throw DeviceLostError("the borrowed GL context was lost; make a new one, and borrow that");
+      }
       throw DeviceError(
           "the GL context that this device borrowed is not current, or is between glBegin and glEnd; make it "
           "current again or, if it was destroyed, borrow the new one");
@@ -162,6 +165,17 @@ class BorrowedContext final : public Context {
     std::array<char, 32> source{};
     get_shader_source_(context.marker, source.size(), nullptr, source.data());
     return context.token == source.data();
+  }
+
+  /// A lost context answers no query. Only then is its error read, which would clear one of the
+  /// application's.
+  [[nodiscard]] bool is_lost() const {
+    if (driver_is_shutting_down() || current_handle() != identity_.handle) {
+      return false;
+    }
+    GLint version = 0;
+    find<PFNGLGETINTEGERVPROC>("glGetIntegerv")(GL_MAJOR_VERSION, &version);
+    return version == 0 && find<PFNGLGETERRORPROC>("glGetError")() == GL_CONTEXT_LOST;
   }
 
   void settle(const Bequest& bequest) const {

@@ -113,7 +113,7 @@ void StateGuard::save_errors() {
       break;
     }
     if (error == GL_CONTEXT_LOST) {
-      throw DeviceError("the borrowed GL context was lost; make a new one, and borrow that");
+      throw DeviceLostError("the borrowed GL context was lost; make a new one, and borrow that");
     }
     undo_.emplace_back([this, error] { raise(error); });
   }

@@ -35,6 +35,12 @@ class RUNNEL_EXPORT DeviceError : public Error {
   using Error::Error;
 };
 
+/// The driver has reset or lost the device, and all its streams with it. Open a new one.
+class RUNNEL_EXPORT DeviceLostError : public DeviceError {
+ public:
+  using DeviceError::DeviceError;
+};
+
 /// A recorded launch failed when it ran. Thrown by `finish()` and by reads of what depends on it.
 class RUNNEL_EXPORT LaunchError : public Error {
  public:
