@@ -1,8 +1,5 @@
 #include "backends/gl/shader_compiler.hpp"
 
-#include <glslang/Public/ResourceLimits.h>
-#include <glslang/Public/ShaderLang.h>
-
 #include <cstring>
 #include <runnel/error.hpp>
 #include <shaderc/shaderc.hpp>
@@ -15,7 +12,6 @@ namespace {
 // In the order of Stage.
 constexpr shaderc_shader_kind kShadercKinds[] = {shaderc_vertex_shader, shaderc_fragment_shader,
                                                  shaderc_compute_shader};
-constexpr EShLanguage kGlslangStages[] = {EShLangVertex, EShLangFragment, EShLangCompute};
 
 std::string run_shaderc(Stage stage, std::string_view source) {
   shaderc::CompileOptions options;
@@ -53,24 +49,6 @@ std::vector<std::uint32_t> compile_spirv(Stage stage, std::string_view source, c
   std::vector<std::uint32_t> words(bytes->size() / sizeof(std::uint32_t));
   std::memcpy(words.data(), bytes->data(), words.size() * sizeof(std::uint32_t));
   return words;
-}
-
-// shaderc refuses `300 es` and adds SPIR-V's own rules, so this asks the compiler inside it.
-std::string glsl_errors(Stage stage, std::string_view source) {
-  constexpr int kVersionIfNoneGiven = 100;
-  if (!use_shaderc().IsValid()) {
-    return "shaderc did not start";
-  }
-  glslang::TShader shader(kGlslangStages[static_cast<int>(stage)]);
-  const char* text = source.data();
-  const auto length = static_cast<int>(source.size());
-  shader.setStringsWithLengths(&text, &length, 1);
-  if (!shader.parse(GetDefaultResources(), kVersionIfNoneGiven, false, EShMsgDefault)) {
-    return shader.getInfoLog();
-  }
-  glslang::TProgram program;
-  program.addShader(&shader);
-  return program.link(EShMsgDefault) ? "" : program.getInfoLog();
 }
 
 }  // namespace runnel::gl

@@ -33,7 +33,4 @@ struct ShaderCounts {
 [[nodiscard]] std::vector<std::uint32_t> compile_spirv(Stage stage, std::string_view source,
                                                        const std::string& cache_dir = "");
 
-/// What the reference compiler finds wrong with a shader of any version, or "" if it is valid.
-[[nodiscard]] std::string glsl_errors(Stage stage, std::string_view source);
-
 }  // namespace runnel::gl

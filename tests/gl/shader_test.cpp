@@ -6,6 +6,7 @@
 #include "backends/gl/quirks.hpp"
 #include "backends/gl/slab.hpp"
 #include "tests/gl/drivers.hpp"
+#include "tests/support/glsl_errors.hpp"
 
 using namespace runnel;
 using namespace runnel::gl;

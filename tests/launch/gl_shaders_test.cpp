@@ -9,6 +9,7 @@
 #include "runtime/launch/typical_launch.hpp"
 #include "tests/gl/generous_context.hpp"
 #include "tests/launch/recorded.hpp"
+#include "tests/support/glsl_errors.hpp"
 
 using namespace runnel;
 using namespace runnel::gl;
