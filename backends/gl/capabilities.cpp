@@ -205,7 +205,7 @@ bool Capabilities::has(Storage storage) const {
 Capabilities read_capabilities(Api api, const ContextQueries& context, const MimicLimits& mimic) {
   Capabilities caps{.api = api, .renderer = context.text(GL_RENDERER), .driver = context.text(GL_VERSION)};
   caps.version = static_cast<int>(context.number(GL_MAJOR_VERSION) * 10 + context.number(GL_MINOR_VERSION));
-  if (caps.version < (caps.gles() ? 30 : 33)) {
+  if (!caps.since(33, 30)) {
     throw DeviceError(
         fmt::format("Runnel needs OpenGL 3.3 or OpenGL ES 3.0, and the driver offers {}", caps.driver));
   }
@@ -224,7 +224,7 @@ Capabilities read_capabilities(Api api, const ContextQueries& context, const Mim
     has.buffer_storage = false;
     caps.texture_view_suffix.reset();
   }
-  has.debug_output = caps.version >= (caps.gles() ? 32 : 43) || context.has_extension("GL_KHR_debug");
+  has.debug_output = caps.since(43, 32) || context.has_extension("GL_KHR_debug");
 
   Limits& limits = caps.limits;
   limits = read_limits(caps, context);

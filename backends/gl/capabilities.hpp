@@ -1,6 +1,6 @@
 #pragma once
 
-// What a context offers, as plain data. Code asks these records, never the vendor or the version.
+// What a context offers, as plain data. Code asks these records, never the vendor.
 
 #include <array>
 #include <cstdint>
@@ -65,6 +65,9 @@ struct Features {
 
 enum class Quirk : std::uint8_t;  // See quirks.hpp.
 
+/// For Capabilities::since.
+inline constexpr int kInNoVersion = 1000;
+
 struct Capabilities {
   Api api = Api::kGl;
   int version = 0;       ///< Of the API: 33, 45; 30, 32.
@@ -83,6 +86,10 @@ struct Capabilities {
   std::vector<Quirk> quirks;
 
   [[nodiscard]] bool gles() const { return api == Api::kGles; }
+  /// Whether the context has what came with these versions of the two APIs.
+  [[nodiscard]] bool since(int gl_version, int gles_version) const {
+    return version >= (gles() ? gles_version : gl_version);
+  }
   [[nodiscard]] bool has(Quirk quirk) const;
   [[nodiscard]] bool has(Storage storage) const;
 };

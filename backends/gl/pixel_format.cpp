@@ -1,6 +1,10 @@
 #include "backends/gl/pixel_format.hpp"
 
+#include <fmt/core.h>
+
+#include <algorithm>
 #include <array>
+#include <span>
 
 namespace runnel::gl {
 namespace {
@@ -80,6 +84,22 @@ PixelFormat gles_read_format(const PixelFormat& format) {
     }
   }
   return format;
+}
+
+std::vector<Component> texture_channels(const ElementType& type, Channels channels) {
+  const int total = static_cast<int>(type.components.size());
+  const int count = channels.count != 0 ? channels.count : total - channels.first;
+  if (channels.first >= 0 && count >= 1 && channels.first <= total - count) {
+    const auto chosen = std::span(type.components).subspan(channels.first, count);
+    if (pixel_format_for(chosen[0].scalar, count) &&
+        std::ranges::count(chosen, chosen[0].scalar, &Component::scalar) == count) {
+      return {chosen.begin(), chosen.end()};
+    }
+  }
+  throw ArgumentError(
+      fmt::format("a texture holds one to four numbers of one kind, other than double and bool, not {} from "
+                  "number {} of {}; choose some with Channels",
+                  count, channels.first, to_string(type)));
 }
 
 }  // namespace runnel::gl

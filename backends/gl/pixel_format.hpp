@@ -2,6 +2,8 @@
 
 #include <optional>
 #include <runnel/element_type.hpp>
+#include <runnel/gl.hpp>
+#include <vector>
 
 #include "backends/gl/functions.hpp"
 
@@ -27,6 +29,9 @@ struct PixelFormat {
 
 /// The one form in which OpenGL ES promises to read a format.
 [[nodiscard]] PixelFormat gles_read_format(const PixelFormat& format);
+
+/// The numbers of an element that go into a texture. Throws ArgumentError unless a format holds them.
+[[nodiscard]] std::vector<Component> texture_channels(const ElementType& type, Channels channels);
 
 /// While it lives, pixel transfers go through a buffer in which rows and layers lie densely.
 class PixelBuffer {

@@ -18,22 +18,6 @@ bool converts_to_float(Scalar scalar) {
   return std::ranges::count(std::array{kFloat, kHalf, kUnorm8, kSnorm8, kUnorm16, kSnorm16}, scalar) != 0;
 }
 
-std::span<const Component> select(const ElementType& type, Channels channels) {
-  const int total = static_cast<int>(type.components.size());
-  const int count = channels.count != 0 ? channels.count : total - channels.first;
-  if (channels.first >= 0 && count >= 1 && count <= 4 && channels.first <= total - count) {
-    const auto chosen = std::span(type.components).subspan(channels.first, count);
-    const Scalar scalar = chosen[0].scalar;
-    if (converts_to_float(scalar) && std::ranges::count(chosen, scalar, &Component::scalar) == count) {
-      return chosen;
-    }
-  }
-  throw ArgumentError(
-      fmt::format("a texture holds one to four floats, halves or normalised integers of one kind, not {} "
-                  "from number {} of {}",
-                  count, channels.first, to_string(type)));
-}
-
 /// The chosen numbers of every element, with nothing between them.
 std::vector<std::byte> download_pixels(const AnyStream& stream, std::span<const Component> chosen) {
   const std::size_t number_size = size_of(chosen[0].scalar);
@@ -104,7 +88,11 @@ class UploadState {
 }  // namespace
 
 unsigned int copy_to_rectangle_texture(const AnyStream& stream, unsigned int texture, Channels channels) {
-  const std::span<const Component> chosen = select(stream.type(), channels);
+  const std::vector<Component> chosen = texture_channels(stream.type(), channels);
+  if (!converts_to_float(chosen[0].scalar)) {
+    throw ArgumentError(fmt::format("a rectangle texture holds floats, halves or normalised integers, not {}",
+                                    to_string(ElementType::vector(chosen[0].scalar))));
+  }
   const Shape& shape = stream.shape();
   if (shape.rank() > 2) {
     throw ShapeError(

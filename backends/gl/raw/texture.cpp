@@ -66,8 +66,6 @@ std::string texture_obstacle(const Capabilities& caps, const ElementType& stream
                            caps.limits.texture_buffer_texels);
 }
 
-BriefFramebuffer::BriefFramebuffer(State& state) : state_(state) { state.gl().GenFramebuffers(1, &name_); }
-
 NaturalTexture::NaturalTexture(State& state, GLenum target, NaturalFormat format, const Coordinates& extents)
     : Slab({Storage::k2d, format.element.size, extents[0],
             target == GL_TEXTURE_BUFFER ? 0 : extents[1] * extents[2]}),
@@ -147,7 +145,7 @@ void NaturalTexture::set_sampling(ShaderSampling sampling) {
 
 void NaturalTexture::show(const GlSlab& buffer, std::int64_t bytes) {
   bind_for_edit();
-  if (const Capabilities& caps = state_.caps(); caps.version >= (caps.gles() ? 32 : 43)) {
+  if (state_.caps().since(43, 32)) {
     gl_.TexBufferRange(target_, format_.pixels.internal, buffer.name(), 0, bytes);
   } else {
     gl_.TexBuffer(target_, format_.pixels.internal, buffer.name());

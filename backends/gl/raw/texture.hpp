@@ -6,6 +6,7 @@
 #include <runnel/shader.hpp>
 #include <string>
 
+#include "backends/gl/brief_framebuffer.hpp"
 #include "backends/gl/pixel_format.hpp"
 #include "backends/gl/slab.hpp"
 #include "runtime/launch/pool.hpp"
@@ -23,21 +24,6 @@ struct NaturalFormat {
 /// Why this device has no such texture, or "".
 [[nodiscard]] std::string texture_obstacle(const Capabilities& caps, const ElementType& stream, GLenum target,
                                            const Coordinates& extents);
-
-/// A framebuffer that lasts for one draw or one readback.
-class BriefFramebuffer {
- public:
-  explicit BriefFramebuffer(State& state);
-  BriefFramebuffer(const BriefFramebuffer&) = delete;
-  BriefFramebuffer& operator=(const BriefFramebuffer&) = delete;
-  ~BriefFramebuffer() { state_.delete_framebuffer(name_); }
-
-  [[nodiscard]] GLuint name() const { return name_; }
-
- private:
-  State& state_;
-  GLuint name_ = 0;
-};
 
 class NaturalTexture final : public Slab {
  public:

@@ -145,7 +145,7 @@ bool has_texture_target(const Capabilities& caps, GLenum target) {
     case GL_TEXTURE_RECTANGLE:
       return !caps.gles();
     case GL_TEXTURE_CUBE_MAP_ARRAY:
-      return caps.version >= (caps.gles() ? 32 : 40);
+      return caps.since(40, 32);
     default:
       return false;
   }
@@ -166,7 +166,7 @@ Surface describe_texture(State& state, GLuint texture, const TexturePart& part) 
                                             ? "GL_TEXTURE_2D"
                                             : fmt::format("{:#x}", surface.binding_target())));
   }
-  const bool has_level_queries = !state.caps().gles() || state.caps().version >= 31;
+  const bool has_level_queries = state.caps().since(33, 31);
   if (!has_level_queries) {
     require_readable(state, surface);
   }

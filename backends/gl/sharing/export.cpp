@@ -142,22 +142,6 @@ VertexBuffer buffer_of(GlDriver& driver, Runner& runner, View view, bool may_pad
   return {name, static_cast<std::size_t>(start.value_or(0) * size), size};
 }
 
-std::vector<Component> texture_channels(const ElementType& type, Channels channels) {
-  const int total = static_cast<int>(type.components.size());
-  const int count = channels.count != 0 ? channels.count : total - channels.first;
-  if (channels.first >= 0 && count >= 1 && channels.first <= total - count) {
-    const auto chosen = std::span(type.components).subspan(channels.first, count);
-    if (pixel_format_for(chosen[0].scalar, count) &&
-        std::ranges::count(chosen, chosen[0].scalar, &Component::scalar) == count) {
-      return {chosen.begin(), chosen.end()};
-    }
-  }
-  throw ArgumentError(
-      fmt::format("a texture holds one to four numbers of one kind, other than double and bool, not {} from "
-                  "number {} of {}; choose some with Channels",
-                  count, channels.first, to_string(type)));
-}
-
 void require_texture_fits(State& state, const Surface& surface) {
   const auto limit = [&](GLenum name) {
     GLint value = 0;

@@ -194,7 +194,7 @@ std::int64_t slab_alignment(GlDriver& driver) {
   const Capabilities& caps = driver.caps();
   GLint for_textures = 1;
   if (caps.features.texture_buffers) {
-    if (caps.version < (caps.gles() ? 32 : 43)) {
+    if (!caps.since(43, 32)) {
       return 0;
     }
     driver.state().gl().GetIntegerv(GL_TEXTURE_BUFFER_OFFSET_ALIGNMENT, &for_textures);

@@ -40,7 +40,7 @@ void refresh(Runner& runner, const std::shared_ptr<Contents>& contents, Export& 
 }
 
 void order_shader_writes(State& state) {
-  if (state.caps().version >= (state.caps().gles() ? 31 : 42)) {
+  if (state.caps().since(42, 31)) {
     state.publish_shader_writes();
   }
 }

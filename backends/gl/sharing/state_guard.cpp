@@ -56,10 +56,6 @@ GLuint unless_deleted(GLuint name, const std::vector<GLuint>& deleted) {
 
 StateGuard::~StateGuard() { restore(); }
 
-bool StateGuard::since(int gl_version, int gles_version) const {
-  return caps_.version >= (caps_.gles() ? gles_version : gl_version);
-}
-
 GLint StateGuard::integer(GLenum name) const {
   GLint value = 0;
   gl_.GetIntegerv(name, &value);
@@ -206,7 +202,7 @@ void StateGuard::save_program() {
   }
   if (deleted == GL_TRUE) {
     // It lives only while something uses it.
-    if (!since(41, 31)) {
+    if (!caps_.since(41, 31)) {
       refuse_state("uses a program that has been deleted", "call glUseProgram(0)");
     }
     GLuint holder = 0;
@@ -214,10 +210,11 @@ void StateGuard::save_program() {
     gl_.ActiveShaderProgram(holder, program);
     undo_.emplace_back([this, holder] { gl_.DeleteProgramPipelines(1, &holder); });
   }
-  const GLuint pipeline = program == 0 && since(41, kInNoVersion) ? integer(GL_PROGRAM_PIPELINE_BINDING) : 0;
+  const GLuint pipeline =
+      program == 0 && caps_.since(41, kInNoVersion) ? integer(GL_PROGRAM_PIPELINE_BINDING) : 0;
   for (const GLenum stage : {GL_VERTEX_SHADER, GL_TESS_CONTROL_SHADER, GL_TESS_EVALUATION_SHADER,
                              GL_GEOMETRY_SHADER, GL_FRAGMENT_SHADER, GL_COMPUTE_SHADER}) {
-    if (since(stage == GL_COMPUTE_SHADER ? 43 : 40, kInNoVersion)) {
+    if (caps_.since(stage == GL_COMPUTE_SHADER ? 43 : 40, kInNoVersion)) {
       auto owner = static_cast<GLint>(program);
       if (pipeline != 0) {
         gl_.GetProgramPipelineiv(pipeline, stage, &owner);

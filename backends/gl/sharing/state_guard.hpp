@@ -48,8 +48,6 @@ class StateGuard {
   [[nodiscard]] GLuint query() const { return query_; }
 
  private:
-  static constexpr int kInNoVersion = 1000;
-
   /// Functions that the version or an extension may bring. Null without either.
   struct Optional {
     PFNGLENABLEIPROC Enablei = nullptr;
@@ -67,7 +65,6 @@ class StateGuard {
     void(GLAD_API_PTR* WindowRectangles)(GLenum, GLsizei, const GLint*) = nullptr;
   };
 
-  [[nodiscard]] bool since(int gl_version, int gles_version) const;
   [[nodiscard]] GLint integer(GLenum name) const;
   [[nodiscard]] GLint integer(GLenum name, int index) const;
   /// Whether this is the first time since `save` that the binding is asked about.

@@ -55,25 +55,25 @@ void StateGuard::find_functions(const Context& context, const ContextQueries& qu
   const bool desktop = !caps_.gles();
   const std::initializer_list<std::string_view> indexed = {"OES_draw_buffers_indexed",
                                                            "EXT_draw_buffers_indexed"};
-  find(optional_.Enablei, "Enablei", since(30, 32), indexed);
-  find(optional_.Disablei, "Disablei", since(30, 32), indexed);
-  find(optional_.IsEnabledi, "IsEnabledi", since(30, 32), indexed);
-  find(optional_.ColorMaski, "ColorMaski", since(30, 32), indexed);
+  find(optional_.Enablei, "Enablei", caps_.since(30, 32), indexed);
+  find(optional_.Disablei, "Disablei", caps_.since(30, 32), indexed);
+  find(optional_.IsEnabledi, "IsEnabledi", caps_.since(30, 32), indexed);
+  find(optional_.ColorMaski, "ColorMaski", caps_.since(30, 32), indexed);
   if (optional_.Enablei != nullptr) {
-    find(optional_.ViewportIndexedfv, "ViewportIndexedfv", since(41, kInNoVersion),
+    find(optional_.ViewportIndexedfv, "ViewportIndexedfv", caps_.since(41, kInNoVersion),
          {"ARB_viewport_array", "OES_viewport_array", "NV_viewport_array"});
   }
   find(optional_.PolygonMode, "PolygonMode", desktop, {"NV_polygon_mode"});
-  find(optional_.ClipControl, "ClipControl", since(45, kInNoVersion),
+  find(optional_.ClipControl, "ClipControl", caps_.since(45, kInNoVersion),
        {"ARB_clip_control", "EXT_clip_control"});
-  find(optional_.PauseTransformFeedback, "PauseTransformFeedback", since(40, 30),
+  find(optional_.PauseTransformFeedback, "PauseTransformFeedback", caps_.since(40, 30),
        {"ARB_transform_feedback2"});
-  find(optional_.ResumeTransformFeedback, "ResumeTransformFeedback", since(40, 30),
+  find(optional_.ResumeTransformFeedback, "ResumeTransformFeedback", caps_.since(40, 30),
        {"ARB_transform_feedback2"});
   find(optional_.PixelTransferf, "PixelTransferf", caps_.compatibility, {});
   find(optional_.WindowRectangles, "WindowRectangles", false, {"EXT_window_rectangles"});
   // Only an error shows that conditional rendering is on.
-  if (!since(30, 32) || (integer(GL_CONTEXT_FLAGS) & GL_CONTEXT_FLAG_NO_ERROR_BIT) == 0) {
+  if (!caps_.since(30, 32) || (integer(GL_CONTEXT_FLAGS) & GL_CONTEXT_FLAG_NO_ERROR_BIT) == 0) {
     find(optional_.BeginConditionalRender, "BeginConditionalRender", desktop, {"NV_conditional_render"});
     find(optional_.EndConditionalRender, "EndConditionalRender", desktop, {"NV_conditional_render"});
   }
@@ -113,13 +113,14 @@ void StateGuard::list_state(const ContextQueries& queries) {
                      {GL_PIXEL_PACK_BUFFER, GL_PIXEL_PACK_BUFFER_BINDING},
                      {GL_PIXEL_UNPACK_BUFFER, GL_PIXEL_UNPACK_BUFFER_BINDING},
                      {GL_UNIFORM_BUFFER, GL_UNIFORM_BUFFER_BINDING}};
-  add_if(since(43, 31), buffer_targets_, {{GL_SHADER_STORAGE_BUFFER, GL_SHADER_STORAGE_BUFFER_BINDING}});
-  add_if(since(44, kInNoVersion) || queries.has_extension("GL_ARB_query_buffer_object"), buffer_targets_,
-         {{GL_QUERY_BUFFER, GL_QUERY_BUFFER_BINDING}});
+  add_if(caps_.since(43, 31), buffer_targets_,
+         {{GL_SHADER_STORAGE_BUFFER, GL_SHADER_STORAGE_BUFFER_BINDING}});
+  add_if(caps_.since(44, kInNoVersion) || queries.has_extension("GL_ARB_query_buffer_object"),
+         buffer_targets_, {{GL_QUERY_BUFFER, GL_QUERY_BUFFER_BINDING}});
 
   occlusion_targets_ = {GL_ANY_SAMPLES_PASSED};
   add_if(desktop, occlusion_targets_, {GL_SAMPLES_PASSED});
-  add_if(since(43, 30), occlusion_targets_, {GL_ANY_SAMPLES_PASSED_CONSERVATIVE});
+  add_if(caps_.since(43, 30), occlusion_targets_, {GL_ANY_SAMPLES_PASSED_CONSERVATIVE});
 }
 
 }  // namespace runnel::gl

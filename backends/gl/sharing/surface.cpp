@@ -111,11 +111,11 @@ int Surface::dimensions() const {
                                                                                                          : 2;
 }
 
-SurfaceFramebuffer::SurfaceFramebuffer(State& state, const Surface& surface, GLint layer) : state_(state) {
+SurfaceFramebuffer::SurfaceFramebuffer(State& state, const Surface& surface, GLint layer)
+    : BriefFramebuffer(state) {
   const Functions& gl = state.gl();
-  gl.GenFramebuffers(1, &name_);
-  state.bind_draw_framebuffer(name_);
-  state.bind_read_framebuffer(name_);
+  state.bind_draw_framebuffer(name());
+  state.bind_read_framebuffer(name());
   if (surface.target == GL_RENDERBUFFER) {
     gl.FramebufferRenderbuffer(GL_DRAW_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_RENDERBUFFER, surface.name);
   } else if (surface.dimensions() == 3 || surface.target == GL_TEXTURE_1D_ARRAY) {

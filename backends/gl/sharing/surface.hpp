@@ -6,6 +6,7 @@
 #include <runnel/gl.hpp>
 #include <string>
 
+#include "backends/gl/brief_framebuffer.hpp"
 #include "backends/gl/pixel_format.hpp"
 #include "backends/gl/sharing/packing.hpp"
 
@@ -52,18 +53,8 @@ void store_surface(GlDriver& driver, Runner& runner, const Surface& surface, con
                    std::span<const Component> channels);
 
 /// Has one layer of a surface as its target. It is bound for reading and for drawing.
-class SurfaceFramebuffer {
- public:
+struct SurfaceFramebuffer : BriefFramebuffer {
   SurfaceFramebuffer(State& state, const Surface& surface, GLint layer);
-  SurfaceFramebuffer(const SurfaceFramebuffer&) = delete;
-  SurfaceFramebuffer& operator=(const SurfaceFramebuffer&) = delete;
-  ~SurfaceFramebuffer() { state_.delete_framebuffer(name_); }
-
-  [[nodiscard]] GLuint name() const { return name_; }
-
- private:
-  State& state_;
-  GLuint name_ = 0;
 };
 
 /// Whether GL gives the pixels only through a framebuffer.
