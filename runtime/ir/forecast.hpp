@@ -1,0 +1,36 @@
+#pragma once
+
+// What a pass kernel will do for some of its elements, found by running it on ranges in place of values.
+// Whatever it reads from a stream or an array may be anything.
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <runnel/shape.hpp>
+#include <span>
+#include <vector>
+
+#include "runtime/ir/range.hpp"
+
+namespace runnel::ir {
+
+/// One range per axis, x first.
+using RangeBox = std::array<Range, kMaxRank>;
+
+/// For each parameter, a box that is certain to hold every index at which the elements at `positions` gather
+/// from it or scatter to it; or nothing if they do neither. `constants` are as in Pass.
+[[nodiscard]] std::vector<std::optional<RangeBox>> forecast_indices(const Kernel& kernel,
+                                                                    std::span<const std::uint64_t> constants,
+                                                                    const RangeBox& positions);
+
+/// The operations of one element, with every instruction counted once.
+[[nodiscard]] double straight_work(const Kernel& kernel);
+
+/// How often a loop is taken to run if only the streams' data can tell.
+inline constexpr double kAssumedTrips = 256;
+
+/// An estimate of the operations of the slowest of those elements. No loop is taken to end early.
+[[nodiscard]] double forecast_work(const Kernel& kernel, std::span<const std::uint64_t> constants,
+                                   const RangeBox& positions);
+
+}  // namespace runnel::ir
