@@ -29,6 +29,9 @@ runnel_add_profile(gl 4.3 3.1)
 
 runnel_add_suite(cpu)
 
+runnel_add_suite(size)
+runnel_add_profile(size 3.3 3.0 "--test-case=a gather reaches*,a reduction over*,a long pass is*" ENV ${fragment_only})
+
 runnel_add_suite(differential)
 runnel_add_test("differential: a thousand more cases" LONG
                 ENV RUNNEL_DIFFERENTIAL_FIRST=1000 RUNNEL_DIFFERENTIAL_COUNT=1000 COMMAND test_differential)

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <runnel/error.hpp>
 
 namespace runnel::gl {
 namespace {
@@ -69,12 +68,6 @@ class ComputeRunner final : public StageRunner {
     size = kernel.group_size > 0
                ? kernel.group_size
                : std::min(schedule.group_size > 0 ? schedule.group_size : size, largest_group(caps));
-    if (view.first_texel() % std::max(kernel.group_size, 1) != 0 ||
-        texels % std::max(kernel.group_size, 1) != 0) {
-      throw DeviceError(
-          "its stream outputs span several slabs, which would cut a work group in two; use groups whose "
-          "size is a power of two, or a scatter output");
-    }
     grid.stage = Stage::kCompute;
     grid.walks = most_steps > 1;
     grid.group_width = static_cast<std::uint16_t>(std::min(size, kMaxRowGroupWidth));

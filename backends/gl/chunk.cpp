@@ -3,17 +3,13 @@
 #include <algorithm>
 #include <bit>
 
+#include "backends/gl/stack.hpp"
 #include "runtime/ir/fold.hpp"
 #include "runtime/ir/scaling.hpp"
 #include "runtime/launch/contents.hpp"
 
 namespace runnel::gl {
 namespace {
-
-/// Ranges are the same for all planes, so they are aligned for the smallest texel.
-std::int64_t aligned_texels(const Limits& limits) { return std::max(limits.storage_offset_alignment / 4, 1); }
-
-std::int64_t round_down(std::int64_t value, std::int64_t step) { return value / step * step; }
 
 /// The constant by which a kernel multiplies its own x to index a gather array; else 1.
 std::int32_t gather_stride(const ir::Kernel& kernel, std::int32_t slot) {
@@ -31,18 +27,16 @@ std::int32_t gather_stride(const ir::Kernel& kernel, std::int32_t slot) {
 
 }  // namespace
 
-std::int64_t storage_block_texels(const Limits& limits) {
-  return std::max(round_down(limits.storage_block_bytes / 16, aligned_texels(limits)),
-                  aligned_texels(limits));
-}
-
 ChunkView::ChunkView(const ir::Kernel& kernel, const Pass& pass, const Layout& grid,
-                     std::span<const Route> routes, const Limits& limits, Chunk chunk)
+                     std::span<const Route> routes, const Limits& limits, Chunk chunk,
+                     std::span<const Window> windows)
     : kernel_(kernel),
       pass_(pass),
       grid_(grid),
       routes_(routes),
+      windows_(windows),
       chunk_(chunk),
+      own_(texels_in_rows(kernel, grid, chunk.first_row, chunk.end_row)),
       min_texel_bytes_(limits.min_texel_bytes) {
   pieces_.reserve(routes.size());
   first_piece_.reserve(routes.size() + 1);
@@ -55,50 +49,29 @@ ChunkView::ChunkView(const ir::Kernel& kernel, const Pass& pass, const Layout& g
   first_piece_.push_back(pieces_.size());
 }
 
-std::int64_t ChunkView::end_texel() const {
-  return std::min(std::int64_t{chunk_.end_row} * grid_.width, grid_.texels());
-}
-
 Rect ChunkView::rect() const {
   return {0, chunk_.first_row % grid_.slab_height, grid_.width, chunk_.end_row - chunk_.first_row};
 }
 
-Coordinates ChunkView::element_in(std::int64_t texel, std::int32_t lane) const {
-  Coordinates place{std::min(static_cast<std::int32_t>(texel % grid_.row_texels) * grid_.lanes + lane,
-                             grid_.extents[0] - 1)};
-  std::int64_t row = texel / grid_.row_texels;
-  for (int axis = 1; axis < kMaxRank; ++axis) {
-    place[axis] = static_cast<std::int32_t>(row % grid_.extents[axis]);
-    row /= grid_.extents[axis];
+void ChunkView::add_pieces(std::int32_t slot, const Limits& limits) {
+  const Layout& layout = allocation(slot).layout;
+  if (has_window(slot)) {
+    pieces_.insert(pieces_.end(), windows_[slot].pieces.begin(), windows_[slot].pieces.end());
+  } else if (is_one_piece(layout, routes_[slot], limits)) {
+    pieces_.push_back({0, 0, layout.slab_texels()});
+  } else {
+    cut_pieces(layout, routes_[slot], limits,
+               plain_reach(kernel_.parameters()[slot].kind, pass_.bindings[slot], grid_, own_), pieces_);
   }
-  return place;
 }
 
-void ChunkView::add_pieces(std::int32_t slot, const Limits& limits) {
-  const Box& box = pass_.bindings[slot].box;
+std::int64_t ChunkView::edge_of(std::int32_t slot, const Piece& piece, bool end) const {
   const Layout& layout = allocation(slot).layout;
-  const ParameterKind kind = kernel_.parameters()[slot].kind;
-  const bool in_ranges = routes_[slot] == Route::kStorageBlock;
-  const std::int64_t most = in_ranges ? storage_block_texels(limits) : layout.slab_texels();
-  if (layout.slab_count() == 1 && layout.slab_texels() <= most) {
-    return pieces_.push_back({0, 0, layout.slab_texels()});
+  if (const Stack* textures = stack(slot)) {
+    return textures->shape().texels_of(piece.slab).first / (textures->shape().by_words ? 1 : layout.width);
   }
-  const bool follows_grid = kind == ParameterKind::kInput || kind == ParameterKind::kOutput;
-  Coordinates low = follows_grid ? element_in(first_texel(), 0) : Coordinates{};
-  Coordinates high = follows_grid ? element_in(end_texel() - 1, grid_.lanes - 1) : box.extents;
-  for (int axis = 0; axis < kMaxRank; ++axis) {
-    low[axis] += box.origin[axis];
-    high[axis] += box.origin[axis] - (follows_grid ? 0 : 1);
-  }
-  const std::int64_t end = layout.texel_of(high) + 1;
-  for (std::int64_t texel = layout.texel_of(low); texel < end;) {
-    const std::int64_t slab = texel / layout.slab_texels();
-    const std::int64_t slab_start = slab * layout.slab_texels();
-    const std::int64_t first = in_ranges ? round_down(texel - slab_start, aligned_texels(limits)) : 0;
-    const std::int64_t count = std::min(most, std::min(end - slab_start, layout.slab_texels()) - first);
-    pieces_.push_back({static_cast<std::int32_t>(slab), first, count});
-    texel = slab_start + first + count;
-  }
+  const std::int64_t texel = piece.slab * layout.slab_texels() + piece.first_texel + (end ? piece.texels : 0);
+  return layout.storage == Storage::kBuffer ? texel : ceil_div<std::int64_t>(texel, layout.width);
 }
 
 StreamForm ChunkView::form_of(std::int32_t slot) const {
@@ -116,7 +89,15 @@ StreamForm ChunkView::form_of(std::int32_t slot) const {
   if (kind == ParameterKind::kOutput) {
     return form;
   }
-  form.folded = layout.folded && layout.storage != Storage::kBuffer;
+  if (const Stack* textures = stack(slot)) {
+    form.stacked = form.windowed = true;
+    form.layer_bits = textures->shape().layer_bits;
+    form.storage = textures->shape().by_words ? Storage::kBuffer : Storage::k2d;
+    form.route = textures->shape().by_words ? Route::kImage : Route::kSampler;
+  } else if (has_window(slot)) {
+    form.partial = form.windowed = true;
+  }
+  form.folded = layout.folded && form.storage != Storage::kBuffer;
   form.same_texels =
       kind == ParameterKind::kInput && layout.extents == grid_.extents && layout.lanes == grid_.lanes;
   if (!form.same_texels) {
@@ -178,11 +159,10 @@ std::uint32_t ChunkView::value_of(const Word& word) const {
       return pass_.bindings[word.slot].box.origin[word.index];
     case kLast:
       return pass_.bindings[word.slot].box.extents[word.index] - 1;
-    case kPieceStart: {
-      const Piece& piece = pieces(word.slot)[word.index];
-      return layout().storage == Storage::kBuffer ? piece.slab * layout().slab_texels() + piece.first_texel
-                                                  : piece.slab * layout().slab_height;
-    }
+    case kPieceStart:
+      return edge_of(word.slot, pieces(word.slot)[word.index], false);
+    case kPiecesEnd:
+      return windows_[word.slot].shut ? 0 : edge_of(word.slot, pieces(word.slot).back(), true);
     case kFirstRow:
       return chunk_.first_row;
     case kEndRow:

@@ -8,9 +8,12 @@
 
 #include "backends/gl/capabilities.hpp"
 #include "backends/gl/codegen/variant.hpp"
+#include "backends/gl/reach.hpp"
 #include "runtime/launch/driver.hpp"
 
 namespace runnel::gl {
+
+class Stack;
 
 struct Chunk {
   std::int32_t first_row = 0;
@@ -21,31 +24,35 @@ struct Chunk {
   bool probing = false;  ///< See LoopGuard::kProbe.
 };
 
-/// A part of a stream that is bound on its own: a slab, or for a storage block a range of one.
-struct Piece {
-  std::int32_t slab = 0;
-  std::int64_t first_texel = 0;  ///< In the slab.
-  std::int64_t texels = 0;
+/// What is bound of a stream, where that is not simply all that a chunk may touch.
+struct Window {
+  std::vector<Piece> pieces;     ///< In order; the last may repeat. If there are none, it is no window.
+  bool shut = false;             ///< Every write is dropped.
+  const Stack* stack = nullptr;  ///< The pieces are its textures.
 };
 
 /// A pass as one chunk of it sees it.
 class ChunkView {
  public:
-  /// `routes` has one entry per parameter.
+  /// `routes` has one entry per parameter, and so has `windows` unless it is empty.
   ChunkView(const ir::Kernel& kernel, const Pass& pass, const Layout& grid, std::span<const Route> routes,
-            const Limits& limits, Chunk chunk);
+            const Limits& limits, Chunk chunk, std::span<const Window> windows = {});
 
   [[nodiscard]] Chunk& chunk() { return chunk_; }
   [[nodiscard]] const Layout& grid() const { return grid_; }
-  [[nodiscard]] std::int64_t first_texel() const { return std::int64_t{chunk_.first_row} * grid_.width; }
-  [[nodiscard]] std::int64_t end_texel() const;
+  [[nodiscard]] std::int64_t first_texel() const { return own_.first; }
+  [[nodiscard]] std::int64_t end_texel() const { return own_.end; }
   /// The chunk's place in its slab.
   [[nodiscard]] Rect rect() const;
 
   [[nodiscard]] const Allocation& allocation(std::int32_t slot) const {
     return *pass_.bindings[slot].allocation;
   }
-  /// All that the chunk can touch of a stream.
+  /// Null unless the stream's pieces are in one.
+  [[nodiscard]] const Stack* stack(std::int32_t slot) const {
+    return windows_.empty() ? nullptr : windows_[slot].stack;
+  }
+  /// What is bound of a stream.
   [[nodiscard]] std::span<const Piece> pieces(std::int32_t slot) const {
     return std::span(pieces_).subspan(first_piece_[slot], first_piece_[slot + 1] - first_piece_[slot]);
   }
@@ -55,7 +62,11 @@ class ChunkView {
   [[nodiscard]] std::uint32_t value_of(const Word& word) const;
 
  private:
-  [[nodiscard]] Coordinates element_in(std::int64_t texel, std::int32_t lane) const;
+  [[nodiscard]] bool has_window(std::int32_t slot) const {
+    return !windows_.empty() && !windows_[slot].pieces.empty();
+  }
+  /// Where a piece starts or ends, in the unit of Word::Kind::kPieceStart.
+  [[nodiscard]] std::int64_t edge_of(std::int32_t slot, const Piece& piece, bool end) const;
   void add_pieces(std::int32_t slot, const Limits& limits);
   [[nodiscard]] StreamForm form_of(std::int32_t slot) const;
 
@@ -63,13 +74,12 @@ class ChunkView {
   const Pass& pass_;
   const Layout& grid_;
   std::span<const Route> routes_;
+  std::span<const Window> windows_;
   Chunk chunk_;
+  TexelRange own_;
   std::uint8_t min_texel_bytes_;
   std::vector<Piece> pieces_;
   std::vector<std::size_t> first_piece_;
 };
-
-/// The most texels in one range of a storage block, such that the next range may start after it.
-[[nodiscard]] std::int64_t storage_block_texels(const Limits& limits);
 
 }  // namespace runnel::gl

@@ -6,6 +6,7 @@
 #include "backends/gl/context.hpp"
 #include "backends/gl/fences.hpp"
 #include "backends/gl/state.hpp"
+#include "backends/gl/submissions.hpp"
 #include "runtime/launch/driver.hpp"
 #include "runtime/support/memo.hpp"
 
@@ -27,6 +28,7 @@ class GlDriver final : public Driver {
   [[nodiscard]] const Context& context() const { return *context_; }
   /// For use between `enter` and `leave`.
   [[nodiscard]] State& state() { return *state_; }
+  [[nodiscard]] Submissions& submissions() { return submissions_; }
   /// The loop passes that one invocation may make before the driver silently ends its loops, if
   /// there is such a limit. The first call runs a probe, which changes bindings.
   [[nodiscard]] std::optional<int> loop_cap();
@@ -68,6 +70,7 @@ class GlDriver final : public Driver {
   std::unique_ptr<State> state_;
   DeviceInfo info_;
   Fences fences_;
+  Submissions submissions_;
   Memo<std::shared_ptr<RawProgram>> raw_programs_{128};
   int depth_ = 0;
   bool loop_cap_known_ = false;

@@ -39,14 +39,9 @@ std::int32_t count_slabs(const ir::Kernel& kernel, const Pass& pass, ParameterKi
   return static_cast<std::int32_t>(slabs);
 }
 
-std::int64_t count_samplers(const ChunkView& view, std::span<const Route> routes) {
-  std::size_t samplers = 0;
-  for (std::int32_t slot = 0; slot < std::ssize(routes); ++slot) {
-    if (routes[slot] == Route::kSampler && !view.pieces(slot).empty()) {
-      samplers += view.pieces(slot).size() * view.allocation(slot).layout.planes.size();
-    }
-  }
-  return static_cast<std::int64_t>(samplers);
+WorkBound work_bound(const GlDriver& driver) {
+  const std::optional<std::int64_t> forced = driver.settings().limits.submission_work;
+  return forced ? WorkBound{.work = *forced} : tuning_for(driver.caps()).submission;
 }
 
 }  // namespace
@@ -104,7 +99,8 @@ PassProgram::PassProgram(GlDriver& driver, const StageRunner& stage, ir::Kernel 
           choose_placement(kernel_, tuning_for(driver.caps()),
                            driver.preferred_storage(stage.stage() == Stage::kFragment ? Backend::kFragment
                                                                                       : Backend::kCompute))),
-      scatters_(scatters(kernel_)) {
+      scatters_(scatters(kernel_)),
+      bound_(work_bound(driver)) {
   if (kernel_.group_size > 0 || !kernel_.arrays.empty()) {
     max_walk_ = 1;
   }
@@ -113,8 +109,7 @@ PassProgram::PassProgram(GlDriver& driver, const StageRunner& stage, ir::Kernel 
   for (const ir::Array& array : kernel_.arrays) {
     zeroing += zeroing_passes(array) > 0 ? zeroing_passes(array) + kPassesToLeave : 0;
   }
-  const std::optional<int> cap =
-      kernel_.contains(ir::Op::kLoop) || zeroing > 0 ? driver.loop_cap() : std::nullopt;
+  const std::optional<int> cap = has_loops_ || zeroing > 0 ? driver.loop_cap() : std::nullopt;
   if (cap) {
     // All the texels of a walk share one budget of loop passes.
     const std::int64_t budget = *cap - kSparePasses - zeroing;
@@ -189,15 +184,39 @@ LoopGuard PassProgram::loop_guard() {
   return LoopGuard::kFlag;
 }
 
+double PassProgram::element_work(const Pass& pass) {
+  if (work_ == 0 ||
+      (has_loops_ && (pass.domain != work_domain_ || !std::ranges::equal(pass.constants, work_constants_)))) {
+    work_ = 1 + (has_loops_ ? ir::forecast_work(kernel_, pass.constants, positions_in(pass.domain))
+                            : ir::straight_work(kernel_));
+    work_constants_.assign(pass.constants.begin(), pass.constants.end());
+    work_domain_ = pass.domain;
+  }
+  return work_;
+}
+
 void PassProgram::run_direct(const Pass& pass) {
+  const Capabilities& caps = driver_.caps();
   const Layout grid = grid_of(pass);
   const LoopGuard guard = loop_guard();
-  if (run_chunks(pass, grid, guard, 0)) {
-    return;
+  const std::vector<Route> routes = choose_routes(kernel_, pass, stage_, caps);
+  const double texel_work = bound_.work == kNever ? 0 : element_work(pass) * grid.lanes;
+  const std::int32_t flags = guard == LoopGuard::kFlag ? 1 : 0;
+  PassPlan plan(kernel_, pass, grid, routes, caps.limits,
+                {.rows = std::min(stage_.max_rows(caps, grid), rows_within(bound_, grid, texel_work)),
+                 .samplers = stage_.limits(caps).samplers,
+                 .storage_blocks = stage_.limits(caps).storage_blocks - flags,
+                 .combined_outputs = caps.limits.combined_outputs - flags,
+                 .images = stage_.limits(caps).images > 0,
+                 .image_atomics = !caps.gles() || caps.glsl_version >= 320});
+  plan.fill_stacks(driver_.state());
+  const Job job{pass, grid, routes, plan, guard, texel_work};
+  if (run_chunks(job, 0)) {
+    return plan.write_stacks_back();
   }
   if (!scatters_) {
     const bool walked = std::exchange(max_walk_, 1) > 1 && stage_.stage() == Stage::kCompute;
-    if ((walked && run_chunks(pass, grid, guard, 0)) || run_chunks(pass, grid, guard, kRescueUnroll)) {
+    if ((walked && run_chunks(job, 0)) || run_chunks(job, kRescueUnroll)) {
       return;
     }
   }
@@ -208,55 +227,53 @@ void PassProgram::run_direct(const Pass& pass) {
                   driver_.loop_cap().value_or(0)));
 }
 
-bool PassProgram::run_chunks(const Pass& pass, const Layout& grid, LoopGuard guard, std::int32_t unroll) {
+std::int32_t PassProgram::targets_per_launch(const Job& job, std::int32_t targets) const {
   const Capabilities& caps = driver_.caps();
-  const std::vector<Route> routes = choose_routes(kernel_, pass, stage_, caps);
-  const std::int32_t targets = count_slabs(kernel_, pass, kOutput) / grid.slab_count();
-  const Route route = stage_.output_route(grid.storage);
-  const std::int32_t other_blocks =
-      count_slabs(kernel_, pass, kScatter) + (guard == LoopGuard::kFlag ? 1 : 0);
+  const Route route = stage_.output_route(job.grid.storage);
+  const std::int32_t blocks =
+      job.plan.scatter_bindings(Route::kStorageBlock) + (job.guard == LoopGuard::kFlag ? 1 : 0);
+  const std::int32_t images = job.plan.scatter_bindings(Route::kImage);
   const std::int32_t own_limit = route == Route::kDrawBuffer ? caps.limits.draw_buffers
-                                 : route == Route::kImage    ? stage_.limits(caps).images
-                                                          : stage_.limits(caps).storage_blocks - other_blocks;
-  const std::int32_t per_launch = std::max(
-      1, other_blocks > 0 ? std::min(own_limit, caps.limits.combined_outputs - other_blocks) : own_limit);
+                                 : route == Route::kImage    ? stage_.limits(caps).images - images
+                                                             : stage_.limits(caps).storage_blocks - blocks;
+  const std::int32_t bindings =
+      blocks + images > 0 ? std::min(own_limit, caps.limits.combined_outputs - blocks - images) : own_limit;
+  const std::int32_t per_launch = std::max(1, bindings / job.plan.output_pieces());
   if (scatters_ && targets > per_launch) {
     throw DeviceError(
         fmt::format("a kernel that scatters must write all its outputs at once, and the device can "
                     "write only {} of its {}; split the kernel",
                     per_launch, targets));
   }
+  return per_launch;
+}
+
+bool PassProgram::run_chunks(const Job& job, std::int32_t unroll) {
+  const Capabilities& caps = driver_.caps();
+  const Pass& pass = job.pass;
+  const std::int32_t targets = count_slabs(kernel_, pass, kOutput) / job.grid.slab_count();
+  const std::int32_t per_launch = targets_per_launch(job, targets);
   Schedule schedule = pass.schedule;
   schedule.walk = std::min(schedule.walk > 0 ? schedule.walk : tuning_for(caps).walk, max_walk_);
   const std::int32_t masked_unroll = pass.schedule.unroll > 0 ? std::min(pass.schedule.unroll, kRescueUnroll)
                                                               : tuning_for(caps).masked_unroll;
-  const std::int32_t samplers = stage_.limits(caps).samplers;
-  const bool reads_many_slabs =
-      count_slabs(kernel_, pass, kInput) + count_slabs(kernel_, pass, kGather) > samplers;
-  const std::int64_t max_rows = stage_.max_rows(caps, grid);
-  for (std::int32_t row = 0; row < grid.height;) {
-    const std::int64_t slab_end = std::int64_t{row / grid.slab_height + 1} * grid.slab_height;
-    auto end = static_cast<std::int32_t>(std::min({slab_end, row + max_rows, std::int64_t{grid.height}}));
-    // A narrow view takes its elements from many slabs, and fewer rows reach fewer of them.
-    while (reads_many_slabs && end - row > 1 &&
-           count_samplers(ChunkView(kernel_, pass, grid, routes, caps.limits, {row, end}), routes) >
-               samplers) {
-      end = row + (end - row) / 2;
-    }
-    ChunkView view(kernel_, pass, grid, routes, caps.limits, {.first_row = row, .end_row = end});
-    Variant variant = view.variant();
-    stage_.arrange(caps, kernel_, schedule, view, variant.grid);
-    variant.grid.guard = guard;
-    variant.grid.masked_unroll = static_cast<std::uint8_t>(std::max(unroll, masked_unroll));
-    variant.grid.shared_unroll = static_cast<std::uint8_t>(std::max(unroll, 1));
-    for (std::int32_t first = 0; first == 0 || first < targets; first += per_launch) {
-      variant.grid.first_target = static_cast<std::uint16_t>(first);
-      variant.grid.target_count = static_cast<std::uint16_t>(std::min(per_launch, targets - first));
-      if (!run_chunk(pass, view, variant)) {
-        return false;
+  for (const PassPlan::Part& part : job.plan.parts()) {
+    for (std::int32_t round = 0; round < part.rounds; ++round) {
+      const std::vector<Window> windows = job.plan.windows(part, round);
+      ChunkView view(kernel_, pass, job.grid, job.routes, caps.limits, part.chunk, windows);
+      Variant variant = view.variant();
+      stage_.arrange(caps, kernel_, schedule, view, variant.grid);
+      variant.grid.guard = job.guard;
+      variant.grid.masked_unroll = static_cast<std::uint8_t>(std::max(unroll, masked_unroll));
+      variant.grid.shared_unroll = static_cast<std::uint8_t>(std::max(unroll, 1));
+      for (std::int32_t first = 0; first == 0 || first < targets; first += per_launch) {
+        variant.grid.first_target = static_cast<std::uint16_t>(first);
+        variant.grid.target_count = static_cast<std::uint16_t>(std::min(per_launch, targets - first));
+        if (!run_chunk(job, view, variant)) {
+          return false;
+        }
       }
     }
-    row = end;
   }
   return true;
 }
@@ -278,8 +295,10 @@ ReadyShader& PassProgram::shader_for(const Pass& pass, const Variant& variant) {
   });
 }
 
-bool PassProgram::run_chunk(const Pass& pass, ChunkView& view, const Variant& variant) {
-  ReadyShader& shader = shader_for(pass, variant);
+bool PassProgram::run_chunk(const Job& job, ChunkView& view, const Variant& variant) {
+  ReadyShader& shader = shader_for(job.pass, variant);
+  driver_.submissions().admit(driver_.state(), bound_,
+                              job.texel_work * static_cast<double>(view.end_texel() - view.first_texel()));
   if (variant.grid.guard == LoopGuard::kProbe) {
     view.chunk().probing = true;
     shader.bind(view, nullptr);

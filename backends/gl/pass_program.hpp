@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "backends/gl/driver.hpp"
+#include "backends/gl/pass_plan.hpp"
 #include "backends/gl/ready_shader.hpp"
 #include "backends/gl/stage_runner.hpp"
 #include "runtime/support/memo.hpp"
@@ -24,9 +25,22 @@ class PassProgram final : public Program {
   void run_direct(const Pass& pass);
   [[nodiscard]] Layout grid_of(const Pass& pass) const;
   [[nodiscard]] LoopGuard loop_guard();
+  /// What run_direct settles about a pass.
+  struct Job {
+    const Pass& pass;
+    const Layout& grid;
+    std::span<const Route> routes;
+    const PassPlan& plan;
+    LoopGuard guard;
+    double texel_work;  ///< 0 if submissions have no bound.
+  };
+
+  [[nodiscard]] double element_work(const Pass& pass);
+  /// How many of the pass's `targets` one draw or dispatch can write.
+  [[nodiscard]] std::int32_t targets_per_launch(const Job& job, std::int32_t targets) const;
   /// Returns false if the driver cut a loop short.
-  [[nodiscard]] bool run_chunks(const Pass& pass, const Layout& grid, LoopGuard guard, std::int32_t unroll);
-  [[nodiscard]] bool run_chunk(const Pass& pass, ChunkView& view, const Variant& variant);
+  [[nodiscard]] bool run_chunks(const Job& job, std::int32_t unroll);
+  [[nodiscard]] bool run_chunk(const Job& job, ChunkView& view, const Variant& variant);
   [[nodiscard]] ReadyShader& shader_for(const Pass& pass, const Variant& variant);
 
   GlDriver& driver_;
@@ -34,6 +48,12 @@ class PassProgram final : public Program {
   ir::Kernel kernel_;
   Placement placement_;
   bool scatters_;
+  WorkBound bound_;
+  bool has_loops_ = kernel_.contains(ir::Op::kLoop);
+  /// The last estimate of an element's work, and the constants and domain that it was for.
+  double work_ = 0;
+  std::vector<std::uint64_t> work_constants_;
+  Coordinates work_domain_{};
   bool may_pass_loop_cap_ = false;
   std::int32_t max_walk_ = INT32_MAX;
   std::unique_ptr<Slab> flag_;  ///< For LoopGuard::kFlag.

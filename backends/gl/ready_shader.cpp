@@ -7,6 +7,7 @@
 #include "backends/gl/codegen/glsl_resources.hpp"
 #include "backends/gl/codegen/glsl_writer.hpp"
 #include "backends/gl/slab.hpp"
+#include "backends/gl/stack.hpp"
 
 namespace runnel::gl {
 namespace {
@@ -25,9 +26,8 @@ ShaderKernel within_limits(ShaderKernel shader, const Limits& all_limits) {
   const auto require = [](int needed, int most, std::string_view what) {
     if (needed > most) {
       throw DeviceError(
-          fmt::format("it needs {} {} at once, and the device has {}. Each 16 bytes of an element take one "
-                      "for every slab that the "
-                      "kernel can reach; use fewer streams, or gather from smaller views",
+          fmt::format("it needs {} {} at once, and the device has {}. Each 16 bytes of an element of each "
+                      "stream take at least one; use fewer streams, or the cpu backend",
                       needed, what, most));
     }
   };
@@ -82,6 +82,10 @@ void ReadyShader::bind(const ChunkView& view, const GlSlab* flag) {
   for (const Resource& resource : shader_.resources) {
     int binding = resource.binding;
     for (const Piece& piece : view.pieces(resource.slot)) {
+      if (const Stack* stack = view.stack(resource.slot)) {
+        stack->bind(binding++, resource.plane, piece.slab, resource.signed_words);
+        continue;
+      }
       GlSlab& slab = GlSlab::of(view.allocation(resource.slot).slab(resource.plane, piece.slab));
       switch (shader_.variant.streams[resource.slot].route) {
         case Route::kSampler:

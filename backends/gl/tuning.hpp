@@ -8,6 +8,13 @@ namespace runnel::gl {
 
 inline constexpr std::int64_t kNever = INT64_MAX;
 
+/// On one submission; see submissions.hpp.
+struct WorkBound {
+  std::int64_t work = kNever;
+  /// A pass is not cut into smaller parts than this, which would leave a GPU idle and end no sooner.
+  std::int64_t least_texels = 1;
+};
+
 struct Tuning {
   std::int32_t group_size;
   /// The most texels that a compute invocation goes through.
@@ -24,6 +31,7 @@ struct Tuning {
   /// From this many elements on, and for kernels with loops, textures are read with imageLoad while
   /// image units last. llvmpipe reads them faster so, but then cannot batch its draws.
   std::int64_t image_read_elements;
+  WorkBound submission;
 };
 
 /// A software driver pays for each fetch and each group, and has eight lanes. Measured on llvmpipe.
@@ -34,7 +42,8 @@ inline constexpr Tuning kSoftwareTuning{.group_size = 8,
                                         .diverging_lanes = 4,
                                         .sharing_elements = 8,
                                         .max_widened_cost = 4096,
-                                        .image_read_elements = 1 << 16};
+                                        .image_read_elements = 1 << 16,
+                                        .submission = {}};
 
 /// Hardware wants many small invocations at neighbouring addresses. Not measured.
 inline constexpr Tuning kHardwareTuning{.group_size = 128,
@@ -44,6 +53,7 @@ inline constexpr Tuning kHardwareTuning{.group_size = 128,
                                         .diverging_lanes = 1,
                                         .sharing_elements = 1,
                                         .max_widened_cost = 4096,
-                                        .image_read_elements = kNever};
+                                        .image_read_elements = kNever,
+                                        .submission = {.work = std::int64_t{1} << 32, .least_texels = 8192}};
 
 }  // namespace runnel::gl

@@ -104,16 +104,11 @@ TEST_CASE("a stream may have more slabs than a shader can bind") {
     advance(line.view({1}, {9990}), line.view({6}, {9990}));
     line.check();
 
-    // A reduction binds all the slabs, as a gather does, so it may refuse.
-    try {
-      std::uint32_t expected = 0;
-      for_each_index(grid.shape(), [&](const Index& at) { expected += grid[at]; });
-      std::uint32_t total = 0;
-      scale_kernel("add")(grid.stream(), total);
-      CHECK(total == expected);
-    } catch (const LaunchError& error) {
-      CHECK(error.what() == doctest::Contains("samplers at once"));
-    }
+    std::uint32_t expected = 0;
+    for_each_index(grid.shape(), [&](const Index& at) { expected += grid[at]; });
+    std::uint32_t total = 0;
+    scale_kernel("add")(grid.stream(), total);
+    CHECK(total == expected);
   }
 }
 

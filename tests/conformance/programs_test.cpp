@@ -26,14 +26,8 @@ void check_program(const std::string& name) {
   const std::string prefix = source_path("tests/conformance/programs/" + name);
   const std::string expected = read_file(prefix + ".expected");
   const Workspace workspace;
-  const auto check = [&](Profile profile) {
-    CommandResult result = workspace.runnel({"run", prefix + ".br"}, variables_of(profile));
-    // It gathers from a million elements, which in such textures are more slabs than can be bound.
-    if (name == "long_stream" && profile[kLimits] == "texture=64" && result.status == 1 &&
-        contains(result.err, "samplers at once")) {
-      profile[kLimits] = "none";
-      result = workspace.runnel({"run", prefix + ".br"}, variables_of(profile));
-    }
+  const auto check = [&](const Profile& profile) {
+    const CommandResult result = workspace.runnel({"run", prefix + ".br"}, variables_of(profile));
     INFO(describe(profile), result.err);
     CHECK(result.status == 0);
     CHECK(result.out == expected);

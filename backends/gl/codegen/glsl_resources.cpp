@@ -47,8 +47,12 @@ class ResourceWriter {
         return fmt::format(
             "{}uniform highp usampler{} {};\n",
             caps_.features.explicit_layouts ? fmt::format("layout(binding = {}) ", binding) : "",
-            dimensions(form_.storage), name);
+            form_.stacked ? "2DArray" : dimensions(form_.storage), name);
       case Route::kImage:
+        if (form_.stacked) {
+          return fmt::format("layout(binding = {0}, r32{1}) uniform highp {2}image2DArray {3};\n", binding,
+                             resource_.signed_words ? "i" : "ui", resource_.signed_words ? "i" : "u", name);
+        }
         return fmt::format("layout(binding = {}, {}) {} uniform highp uimage{} {};\n", binding,
                            texel_format(resource_.texel_bytes).name,
                            resource_.written ? "writeonly" : "readonly", dimensions(form_.storage), name);
@@ -78,7 +82,7 @@ class ResourceWriter {
   /// A scatter array is declared in items as wide as its narrowest store.
   [[nodiscard]] std::int32_t item_words() const {
     const std::set<std::int32_t> widths = parts_of(ShaderOp::kStoreWord);
-    return widths.empty() || !parts_of(ShaderOp::kAtomicWord).empty() ? 1 : *widths.begin();
+    return widths.empty() || form_.stacked || !parts_of(ShaderOp::kAtomicWord).empty() ? 1 : *widths.begin();
   }
   [[nodiscard]] std::string_view item_type() const {
     return item_words() == 1 ? word_type() : texel_type(4 * item_words());
@@ -92,6 +96,15 @@ class ResourceWriter {
       return fmt::format("{} {{ {} }}\n", head, statement(piece_name(number_, 0)));
     }
     std::string text = fmt::format("{} {{\n  ", head);
+    if (form_.partial) {
+      const std::string first = word_expression(resource_.piece_starts[0]);
+      const std::string end = word_expression(resource_.pieces_end);
+      // A fetch beyond the pieces is for a lane or a branch whose result is not used.
+      text += resource_.written
+                  ? fmt::format("if ({0} < int({1}) || {0} >= int({2})) return{3};\n  ", along, first, end,
+                                head.starts_with("void") ? "" : " 0u")
+                  : fmt::format("{0} = clamp({0}, int({1}), int({2}) - 1);\n  ", along, first, end);
+    }
     for (int piece = form_.pieces - 1; piece >= 0; --piece) {
       const std::string start = fmt::format("int({})", word_expression(resource_.piece_starts[piece]));
       text += piece > 0 ? fmt::format("if ({} >= {}) ", along, start) : "";
@@ -108,6 +121,10 @@ class ResourceWriter {
       });
     }
     return function(fmt::format("uvec4 fetch{}(int x, int y)", number_), "y", [&](const std::string& piece) {
+      if (form_.stacked) {
+        return fmt::format("return texelFetch({}, ivec3(x, y & {}, y >> {}), 0);", piece,
+                           (1 << form_.layer_bits) - 1, form_.layer_bits);
+      }
       const bool sampled = form_.route == Route::kSampler;
       return fmt::format("return {}({}, ivec2(x, y){});", sampled ? "texelFetch" : "imageLoad", piece,
                          sampled && form_.storage == Storage::k2d ? ", 0" : "");
@@ -126,13 +143,27 @@ class ResourceWriter {
         });
   }
 
+  /// An item of a scatter array, `later` on from the one that holds `word` of `texel`: in a block the item
+  /// itself, and in a stack the image and the place.
+  [[nodiscard]] std::string item_in(const std::string& piece, std::int32_t later = 0) const {
+    const std::int32_t item = item_words();
+    const std::string number = fmt::format("texel * {} + {}{}", resource_.texel_bytes / 4 / item,
+                                           item == 1 ? "word" : fmt::format("(word >> {})", item / 2),
+                                           later == 0 ? "" : fmt::format(" + {}", later));
+    if (!form_.stacked) {
+      return fmt::format("{}[{}]", piece, number);
+    }
+    return fmt::format("{0}, (ivec3({1}) >> ivec3(0, {2}, {3})) & ivec3({4}, {4}, -1)", piece, number,
+                       form_.layer_bits, 2 * form_.layer_bits, (1 << form_.layer_bits) - 1);
+  }
+
+  [[nodiscard]] std::string item_store(const std::string& place, const std::string& values) const {
+    return form_.stacked ? fmt::format("imageStore({}, {}vec4({}));", place, word_type().front(), values)
+                         : fmt::format("{} = {}({});", place, item_type(), values);
+  }
+
   [[nodiscard]] std::string word_functions() const {
     const std::int32_t item = item_words();
-    const auto word_in = [&](const std::string& piece, std::int32_t later = 0) {
-      return fmt::format("{}[texel * {} + {}{}]", piece, resource_.texel_bytes / 4 / item,
-                         item == 1 ? "word" : fmt::format("(word >> {})", item / 2),
-                         later == 0 ? "" : fmt::format(" + {}", later));
-    };
     std::string text;
     for (const std::int32_t width : parts_of(ShaderOp::kStoreWord)) {
       const std::vector<std::string_view> names = {"x", "y", "z", "w"};
@@ -144,8 +175,8 @@ class ResourceWriter {
       text += function(head, "texel", [&](const std::string& piece) {
         std::string stores;
         for (std::int32_t first = 0; first < width; first += item) {
-          stores += fmt::format("{}{} = {}({});", first == 0 ? "" : " ", word_in(piece, first / item),
-                                item_type(), values(first, item, ", "));
+          stores +=
+              (first == 0 ? "" : " ") + item_store(item_in(piece, first / item), values(first, item, ", "));
         }
         return stores;
       });
@@ -154,10 +185,13 @@ class ResourceWriter {
       const auto operation = static_cast<ir::Atomic>(code);
       const std::string compared =
           operation == ir::Atomic::kCompareSwap ? fmt::format("{}(b), ", word_type()) : "";
+      const std::string_view on_block = atomic_function(operation);
+      const std::string name =
+          form_.stacked ? fmt::format("imageA{}", on_block.substr(1)) : std::string(on_block);
       text += function(fmt::format("uint atomic{}_{}(int texel, int word, uint a, uint b)", number_, code),
                        "texel", [&](const std::string& piece) {
-                         return fmt::format("return uint({}({}, {}{}(a)));", atomic_function(operation),
-                                            word_in(piece), compared, word_type());
+                         return fmt::format("return uint({}({}, {}{}(a)));", name, item_in(piece), compared,
+                                            word_type());
                        });
     }
     return text;
@@ -171,20 +205,22 @@ class ResourceWriter {
 };
 
 /// Once a driver's budget of loop passes is spent, every later loop makes just one. Testing the
-/// kernel's own loops would not show that, since the optimiser knows how they end.
+/// kernel's own loops would not show that, since the optimiser knows how they end. The count starts at a
+/// varying value, since zink puts uniforms' values into the code and would unroll the loop.
 std::string loop_check(const ShaderKernel& shader) {
   const bool flags = shader.variant.grid.guard == LoopGuard::kFlag;
   return fmt::format(
       R"(
 {}void check_loops() {{
   uint sentinel = 0u;
-  for (uint i = 0u; i < {}; ++i) sentinel = sentinel * 3u + 1u;
+  for (uint i = {}, end = i + {}; i != end; ++i) sentinel = sentinel * 3u + 1u;
   {}
 }}
 )",
       flags ? fmt::format("layout(binding = {}, std430) writeonly buffer flag {{ uint loops_cut_short; }};\n",
                           shader.flag_binding)
             : "",
+      shader.variant.grid.stage == Stage::kFragment ? "uint(gl_FragCoord.x)" : "gl_LocalInvocationID.x",
       word_expression(shader.two_word),
       flags ? "if (sentinel != 4u) loops_cut_short = 1u;"
             : fmt::format("if (sentinel == 4u && {} != 0u) discard;", word_expression(shader.probing_word)));

@@ -122,6 +122,9 @@ void assign_bindings(ShaderKernel& shader) {
     for (int piece = 0; form.windowed && piece < form.pieces; ++piece) {
       resource.piece_starts.push_back(tables.word_number({Word::Kind::kPieceStart, resource.slot, piece}));
     }
+    if (form.partial) {
+      resource.pieces_end = tables.word_number({Word::Kind::kPiecesEnd, resource.slot});
+    }
   }
   shader.flag_binding = next_binding[static_cast<int>(Route::kStorageBlock)];
   if (shader.variant.grid.guard != LoopGuard::kNone) {

@@ -39,6 +39,7 @@ struct Resource {
   bool signed_words = false;                 ///< It has signed atomic minima or maxima.
   std::int32_t binding = 0;                  ///< Of its first piece, among those of its route.
   std::vector<std::int32_t> piece_starts{};  ///< Uniform words, if it is windowed.
+  std::int32_t pieces_end = 0;               ///< A uniform word, if it is partial.
 };
 
 struct ShaderKernel {

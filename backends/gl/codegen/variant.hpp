@@ -23,6 +23,9 @@ struct StreamForm {
   std::uint8_t rank = 1;    ///< Of the allocation; axes past it have extent 1.
   std::uint8_t pieces = 1;  ///< Slabs, or ranges of them, that are bound for each plane.
   bool windowed = false;    ///< The pieces do not simply start at the first texel.
+  bool partial = false;  ///< They hold only part of the view. Beyond it reads are clamped and writes dropped.
+  bool stacked = false;  ///< They are the textures of a Stack.
+  std::uint8_t layer_bits = 0;  ///< See StackShape.
   bool folded = false;
   bool shifted = false;        ///< The view does not start at the allocation's origin.
   bool start_aligned = false;  ///< Its rows start on a texel's first lane.
@@ -77,6 +80,7 @@ struct Word {
     kOrigin,
     kLast,        ///< Its extent less one.
     kPieceStart,  ///< Of piece `index`: its first texel in a buffer, its first row in a texture.
+    kPiecesEnd,   ///< Likewise, where the last piece ends; 0 if the window is shut.
     // Of the chunk:
     kFirstRow,
     kEndRow,

@@ -1,0 +1,24 @@
+#include "backends/gl/submissions.hpp"
+
+#include <algorithm>
+
+namespace runnel::gl {
+
+std::int64_t rows_within(const WorkBound& bound, const Layout& grid, double texel_work) {
+  const double row_work = texel_work * grid.width;
+  if (row_work * grid.height <= static_cast<double>(bound.work)) {
+    return grid.height;
+  }
+  return std::max(static_cast<std::int64_t>(static_cast<double>(bound.work) / row_work),
+                  ceil_div<std::int64_t>(bound.least_texels, grid.width));
+}
+
+void Submissions::admit(const State& state, const WorkBound& bound, double work) {
+  if (waiting_ > 0 && waiting_ + work > static_cast<double>(bound.work)) {
+    state.gl().Flush();
+    waiting_ = 0;
+  }
+  waiting_ += work;
+}
+
+}  // namespace runnel::gl

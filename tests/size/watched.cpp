@@ -1,0 +1,73 @@
+#include "tests/size/watched.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "tests/gl/drivers.hpp"
+#include "tests/support/devices.hpp"
+#include "tests/support/setups.hpp"
+
+namespace runnel::test {
+namespace {
+
+GlCalls counted;
+int launches_since_flush = 0;
+
+void note_launch() {
+  ++counted.launches;
+  counted.most_launches_per_flush = std::max(counted.most_launches_per_flush, ++launches_since_flush);
+}
+
+void note_flush() {
+  ++counted.flushes;
+  launches_since_flush = 0;
+}
+
+void note_array_texture() { ++counted.array_textures; }
+
+template <void (*kNote)(), typename... Arguments>
+void watch(void (*&function)(Arguments...)) {
+  static void (*real)(Arguments...) = nullptr;
+  if (function != nullptr) {
+    real = std::exchange(function, [](Arguments... arguments) {
+      kNote();
+      real(arguments...);
+    });
+  }
+}
+
+}  // namespace
+
+GlCalls calls_during(const Device& device, const std::function<void()>& work) {
+  device.finish();
+  counted = {};
+  launches_since_flush = 0;
+  work();
+  device.finish();
+  return counted;
+}
+
+Device open_watched(const DeviceOptions& options, bool hardware_schedules) {
+  Settings settings = resolve_settings(options);
+  settings.limits.hardware_schedules = hardware_schedules;
+  std::unique_ptr<gl::GlDriver> driver = open_gl(settings);
+  auto& functions = const_cast<gl::Functions&>(driver->state().gl());
+  watch<note_launch>(functions.DrawArrays);
+  watch<note_launch>(functions.DispatchCompute);
+  watch<note_flush>(functions.Flush);
+  watch<note_array_texture>(functions.TexStorage3D);
+  watch<note_array_texture>(functions.TexImage3D);
+  return make_device(std::move(driver), settings);
+}
+
+std::vector<Backend> gl_backends() {
+  std::vector<Backend> backends;
+  for (const Device& device : test_devices()) {
+    if (is_gl(device)) {
+      backends.push_back(device.backend());
+    }
+  }
+  return backends;
+}
+
+}  // namespace runnel::test
