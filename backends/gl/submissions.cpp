@@ -16,6 +16,7 @@ std::int64_t rows_within(const WorkBound& bound, const Layout& grid, double texe
 void Submissions::admit(const State& state, const WorkBound& bound, double work) {
   if (waiting_ > 0 && waiting_ + work > static_cast<double>(bound.work)) {
     state.gl().Flush();
+    state.check_queued_work();
     waiting_ = 0;
   }
   waiting_ += work;

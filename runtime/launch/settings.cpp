@@ -76,11 +76,15 @@ MimicLimits parse_limits(std::string_view text) {
       limits.texture_side = parse_limit<std::int32_t>(item, 1);
     } else if (name == "buffer") {
       limits.buffer_bytes = parse_limit<std::int64_t>(item, kOneTexel);
+    } else if (name == "work") {
+      limits.submission_work = parse_limit<std::int64_t>(item, 1);
     } else if (normalize(item) == "es31-min") {
       limits.es31_minimum = true;
     } else if (!normalize(item).empty() && normalize(item) != "none") {
-      throw ArgumentError(fmt::format(
-          "unknown limit '{}'; the known values are none, texture=SIDE, buffer=BYTES, es31-min", item));
+      throw ArgumentError(
+          fmt::format("unknown limit '{}'; the known values are none, texture=SIDE, buffer=BYTES, "
+                      "work=OPERATIONS, es31-min",
+                      item));
     }
   }
   return limits;
