@@ -13,8 +13,7 @@ class FragmentRunner final : public StageRunner {
   [[nodiscard]] std::string refusal(const Capabilities& caps, const ir::Kernel& kernel) const override {
     if (kernel.group_size > 0) {
       return "it has work groups, and fragments can neither share memory nor wait for each other; use the "
-             "compute "
-             "or cpu backend";
+             "compute or cpu backend";
     }
     const bool scatters = kernel.contains(ir::Op::kScatter) || kernel.contains(ir::Op::kScatterAtomic);
     if (scatters && !(caps.features.fragment_storage_blocks && caps.features.no_attachments)) {

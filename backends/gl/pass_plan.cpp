@@ -235,13 +235,11 @@ void PassPlan::cut_rounds() {
       return;
     }
     if (!repeatable) {
-      throw DeviceError(
-          fmt::format("it scatters to {} storage blocks of '{}', which is {} more than the device can bind. "
-                      "It cannot take "
-                      "them in turn, because it depends on the order of its atomics; scatter to smaller "
-                      "views, or use the "
-                      "cpu backend",
-                      window_of(widest) * needs_[widest].planes, kernel_.parameters()[widest].name, -spare));
+      throw DeviceError(fmt::format(
+          "it scatters to {} storage blocks of '{}', which is {} more than the device can bind. "
+          "It cannot take them in turn, because it depends on the order of its atomics; scatter to smaller "
+          "views, or use the cpu backend",
+          window_of(widest) * needs_[widest].planes, kernel_.parameters()[widest].name, -spare));
     }
     --needs_[widest].bound;
     spare += needs_[widest].planes;

@@ -222,8 +222,7 @@ void PassProgram::run_direct(const Pass& pass) {
   }
   throw LoopCapError(
       fmt::format("the driver ends an element's loops after {} passes in all, and this kernel needs more. "
-                  "Split the work over "
-                  "several calls, or use the cpu backend or a newer driver",
+                  "Split the work over several calls, or use the cpu backend or a newer driver",
                   driver_.loop_cap().value_or(0)));
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "backends/gl/pixel_format.hpp"
 #include "backends/gl/shader.hpp"
 #include "backends/gl/slab.hpp"
 
@@ -181,11 +182,9 @@ void Stack::copy_rows(std::int32_t plane, std::int32_t index) const {
     if (slab.is_buffer()) {
       const std::int64_t offset =
           slab.range().offset + std::int64_t{from} * layout.width * slab.format().bytes;
-      gl.BindBuffer(GL_PIXEL_UNPACK_BUFFER, slab.name());
-      gl.PixelStorei(GL_UNPACK_ROW_LENGTH, 0);
+      const PixelBuffer buffer(gl, GL_PIXEL_UNPACK_BUFFER, slab.name());
       gl.TexSubImage3D(GL_TEXTURE_2D_ARRAY, 0, 0, to, layer, width, rows, 1, slab.format().channels,
                        GL_UNSIGNED_INT, reinterpret_cast<const void*>(offset));
-      gl.BindBuffer(GL_PIXEL_UNPACK_BUFFER, 0);
     } else {
       state_.bind_read_framebuffer(slab.framebuffer());
       gl.CopyTexSubImage3D(GL_TEXTURE_2D_ARRAY, 0, 0, to, layer, 0, from, width, rows);

@@ -43,8 +43,7 @@ class RawRun {
     if (!loops_ended || (flag && is_set(buffer_of(*flag)))) {
       throw LoopCapError(
           fmt::format("the driver ends an invocation's loops after {} passes in all, and this shader needs "
-                      "more. Split the "
-                      "work over several calls, or use a newer driver",
+                      "more. Split the work over several calls, or use a newer driver",
                       call_.driver->loop_cap().value_or(0)));
     }
     split_blocks();

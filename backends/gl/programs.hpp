@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "backends/gl/capabilities.hpp"
+#include "runtime/ir/ir.hpp"
+
+namespace runnel::gl {
+
+/// Driver::refusal, for a device with these capabilities.
+[[nodiscard]] std::string refusal_of(const Capabilities& caps, Backend backend, const ir::Kernel& kernel);
+
+}  // namespace runnel::gl
