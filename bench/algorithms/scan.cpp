@@ -91,15 +91,33 @@ void time_scans(const Bench& bench, Table& table) {
   }
 }
 
-void time_others(const Bench& bench, Table& table) {
-  const std::size_t count = bench.small ? 1 << 12 : 1 << 22;
+/// The backends are checked against each other and a known word.
+Times time_philox(const Bench& bench, Table& table, std::size_t count) {
+  Words first;
+  std::vector<Entry> entries;
+  for (const Device& device : bench.devices) {
+    const WordStream bits = device.stream<Word>({count});
+    entries.push_back({column_of(device), [bits] { random_bits(bits, {}); },
+                       [&first, bits] {
+                         first = first.empty() ? bits.to_vector() : first;
+                         return first[0] == 0x6627e8d5 && bits.to_vector() == first;
+                       },
+                       device});
+  }
+  return table.time("Philox", std::move(entries));
+}
+
+using TimesByRow = std::vector<std::pair<std::string, Times>>;
+
+TimesByRow time_others(const Bench& bench, Table& table, std::size_t count) {
+  TimesByRow rows;
   const Words values = words_below(count, std::uint64_t{1} << 32);
   const Words indices = words_below(count, count);
   const Words bins = words_below(count, kCountedBins);
   Words sorted = indices;
   const auto row = [&](const std::string& name, const Words& a, const Words& b, const WordProblem& problem) {
     if (bench.wants(name)) {
-      time_problem(bench, table, name, a, b, problem);
+      rows.emplace_back(name, time_problem(bench, table, name, a, b, problem));
     }
   };
   row("Sum", values, {},
@@ -170,7 +188,7 @@ void time_others(const Bench& bench, Table& table) {
          out.fill(0);
          scatter(a, b, out, Operator::kSum);
        }});
-  row("Histogram, 256 bins", bins, {},
+  row("Count into 256 bins", bins, {},
       {kCountedBins,
        [](auto& a, auto& /*b*/, auto& out) {
          std::ranges::fill(out, 0);
@@ -179,25 +197,10 @@ void time_others(const Bench& bench, Table& table) {
          }
        },
        [](auto& a, auto& /*b*/, auto& out) { out = bincount(a, kCountedBins); }});
-}
-
-/// The backends are checked against each other and a known word.
-void time_philox(const Bench& bench, Table& table) {
-  if (!bench.wants("Philox")) {
-    return;
+  if (bench.wants("Philox")) {
+    rows.emplace_back("Philox", time_philox(bench, table, count));
   }
-  Words first;
-  std::vector<Entry> entries;
-  for (const Device& device : bench.devices) {
-    const WordStream bits = device.stream<Word>({bench.small ? 1 << 12 : 1 << 22});
-    entries.push_back({column_of(device), [bits] { random_bits(bits, {}); },
-                       [&first, bits] {
-                         first = first.empty() ? bits.to_vector() : first;
-                         return first[0] == 0x6627e8d5 && bits.to_vector() == first;
-                       },
-                       device});
-  }
-  table.time("Philox", std::move(entries));
+  return rows;
 }
 
 }  // namespace
@@ -207,9 +210,18 @@ void scan_benchmarks(const Bench& bench) {
   time_scans(bench, scans);
   scans.print();
   Table others(bench, "2^22 words, ms");
-  time_others(bench, others);
-  time_philox(bench, others);
+  const std::size_t count = bench.small ? 1 << 10 : 1 << 22;
+  const TimesByRow once = time_others(bench, others, count);
   others.print();
+  if (!once.empty()) {
+    Table unprinted(bench, "");
+    const TimesByRow tenfold = time_others(bench, unprinted, 10 * count);
+    Table growth(bench, "Cost of ten times the size");
+    for (std::size_t row = 0; row < once.size(); ++row) {
+      growth.add_ratios(once[row].first, tenfold[row].second, once[row].second);
+    }
+    growth.print();
+  }
 }
 
 }  // namespace runnel::bench

@@ -99,6 +99,7 @@ void transpose_into(const AnyStream& matrix, const AnyStream& out) {
   require_rank("transpose", "the matrix", matrix, 2);
   require_same_type("transpose", matrix, out);
   require_shape("transpose", "the result", out, {matrix.shape()[1], matrix.shape()[0]});
+  require_access(matrix, AccessMode::kRead);
   if (out.size() == 0) {
     return;
   }

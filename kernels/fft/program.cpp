@@ -99,6 +99,10 @@ void Program::run_pass(std::size_t index, const AnyStream& input, const AnyStrea
 }
 
 void Program::run(const AnyStream& input, const AnyStream& other, const AnyStream& output) const {
+  require_access(input, AccessMode::kRead);
+  if (problem_.multiplies()) {
+    require_access(other, AccessMode::kRead);
+  }
   const std::lock_guard lock(mutex_);
   const bool in_place = overlap(input, output) || (problem_.multiplies() && overlap(other, output));
   // A scatter counts as writing only part of a stream, which would keep the failure of an earlier run.

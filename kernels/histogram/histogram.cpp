@@ -69,15 +69,15 @@ void count_between(const AnyStream& values, const AnyStream& edges, std::optiona
   count_indices(bins, counts);
 }
 
+/// A double cannot hold the greatest 64-bit integers, so their range ends at the last one that it can.
 NumberRange sample_range(const ElementType& type) {
   if (!is_wide_integer(type)) {
     return range_of(type.components[0].scalar);
   }
-  return type == element_type<std::int64_t>() ? NumberRange{-0x1p63, 0x1p63, true}
-                                              : NumberRange{0, 0x1p64, true};
+  const bool is_signed = type == element_type<std::int64_t>();
+  return {is_signed ? -0x1p63 : 0, std::nextafter(is_signed ? 0x1p63 : 0x1p64, 0), true};
 }
 
-/// A double cannot hold the greatest 64-bit integer, so the end of `sample_range` stands for it.
 template <typename Wide>
 AnyStream upload_wide(const Device& device, const std::vector<double>& places) {
   constexpr Wide kGreatest = std::numeric_limits<Wide>::max();
@@ -88,11 +88,13 @@ AnyStream upload_wide(const Device& device, const std::vector<double>& places) {
   return device.upload(edges);
 }
 
-AnyStream upload_edges(const Device& device, const ElementType& type, const std::vector<double>& places) {
+/// The last place may lie past the type's range, and then stands for its greatest value.
+AnyStream upload_edges(const Device& device, const ElementType& type, std::vector<double> places) {
   if (is_wide_integer(type)) {
     return type == element_type<std::int64_t>() ? upload_wide<std::int64_t>(device, places)
                                                 : upload_wide<std::uint64_t>(device, places);
   }
+  places.back() = std::min(places.back(), sample_range(type).high);
   std::vector<std::byte> bytes(places.size() * type.size);
   store_numbers(type.components[0].scalar, places, bytes.data(), type.size);
   AnyStream edges = device.stream(type, {places.size()});
@@ -115,7 +117,7 @@ std::vector<double> even_edges(const NumberRange& range, std::int64_t bins, doub
     }
     edges.push_back(std::max(range.whole ? std::ceil(edge) : edge, range.low));
   }
-  edges.push_back(std::min(range.whole ? std::floor(high) : high, range.high));
+  edges.push_back(range.whole ? std::floor(high) : high);
   return edges;
 }
 

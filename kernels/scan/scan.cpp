@@ -87,17 +87,13 @@ class LevelScanner {
   void run() const {
     const bool has_carries = across_rows_ || blocks_[axis_] > 1;
     const AnyStream carries = has_carries ? find_carries() : device_.stream(computed_, {1});
-    if (form_.kind != ScanForm::kGathering && !overlap(level_.in, level_.out) &&
-        !overlap(heads_, level_.out)) {
-      reset_if_failed(level_.out);
-    }
     switch (form_.kind) {
       case ScanForm::kGathering:
         return scan_blocks(serial_kernels()["scan_by_gathering"], carries, level_.out);
       case ScanForm::kWalking:
-        return scan_blocks(over(serial_kernels()["scan_by_walking"], blocks_), carries, level_.out);
+        return scatter_blocks(over(serial_kernels()["scan_by_walking"], blocks_), carries);
       case ScanForm::kGroups:
-        return scan_blocks(group_kernel(false), carries, level_.out, device_.stream<std::uint32_t>({1}));
+        return scatter_blocks(group_kernel(false), carries, device_.stream<std::uint32_t>({1}));
     }
   }
 
@@ -134,6 +130,17 @@ class LevelScanner {
         std::array{Argument::of(level_.in), Argument::of(heads_), Argument::of(carries), Argument::of(blocks),
                    level_.initial != nullptr ? *level_.initial : Argument::values(computed_, zero_.data()),
                    Argument::of(outputs)...});
+  }
+
+  /// The same with a kernel that scatters to all of the result.
+  template <typename... Outputs>
+  void scatter_blocks(const Kernel& kernel, const AnyStream& carries, const Outputs&... others) const {
+    require_access(level_.in, AccessMode::kRead);
+    require_access(heads_, AccessMode::kRead);
+    if (!overlap(level_.in, level_.out) && !overlap(heads_, level_.out)) {
+      reset_if_failed(level_.out);
+    }
+    scan_blocks(kernel, carries, level_.out, others...);
   }
 
   /// For each block, the total of the elements up to its end.

@@ -154,6 +154,7 @@ Words partition_into(const AnyStream& values, const Condition& first, const AnyS
     throw ShapeError(fmt::format("partition: the input has {} elements, but the output has {}", values.size(),
                                  out.size()));
   }
+  require_access(values, AccessMode::kRead);
   const AnyStream row = flat(values);
   const Selection selection = select_where("partition", values, row, first);
   if (!overlap(values, out)) {
@@ -181,6 +182,7 @@ Words reduce_by_key_into(const AnyStream& keys, const AnyStream& values, const A
                          const std::optional<Kernel>& equal) {
   require_room("reduce_by_key", keys, out_keys);
   require_room("reduce_by_key", values, out_values);
+  require_access(out_values, AccessMode::kWrite);
   if (overlap(out_keys, out_values)) {
     throw ArgumentError("reduce_by_key: the two outputs overlap");
   }

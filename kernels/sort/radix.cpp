@@ -20,6 +20,9 @@ const Tunable kSortRounds{.name = "sort.keys_per_lane", .hardware = 16, .softwar
 const Tunable kSortDigit{.name = "sort.digit_bits", .hardware = 4, .software = 8, .trials = {4, 6, 8}};
 /// A chunk has this many keys for each value of a digit.
 const Tunable kSortRun{.name = "sort.keys_per_bin", .hardware = 16, .software = 16, .trials = {8, 16, 64}};
+/// The results that one invocation of a merge writes.
+const Tunable kSortMerge{
+    .name = "sort.merge_run", .hardware = 16, .software = 1024, .trials = {16, 256, 1024}};
 
 /// Fewer keys take narrow digits, whose shaders compile ten times sooner.
 constexpr std::int64_t kKeysForWideWalks = 1 << 16;
@@ -193,15 +196,15 @@ void sort_by_digits(const KeyOrder& order, const Items& items) {
 }
 
 void merge_sorted(const KeyOrder& order, const Items& first, const Items& second, const Items& merged) {
-  constexpr std::int64_t kRun = 1024;
   const Device device = merged.keys.device();
+  const int run = scheduled_power_of_two(device, kSortMerge, length_of(merged.keys), 4, 4096);
   const std::uint64_t counted = ~std::uint64_t{0} >> (2 * kWordBits - (order.end_bit - order.begin_bit))
                                                          << order.begin_bit;
   const Module module = library_module("sort/merge.br")
                             .specialise(for_keys(order, merged.keys)
-                                            .constant("kRun", kRun)
+                                            .constant("kRun", run)
                                             .constant("kCarries", static_cast<bool>(merged.payload)));
-  over(module["merge"], {blocks_for(length_of(merged.keys), kRun * kWalkers) * kWalkers})(
+  over(module["merge"], {blocks_for(length_of(merged.keys), run * kWalkers) * kWalkers})(
       code_order(order),
       uint2{static_cast<std::uint32_t>(counted), static_cast<std::uint32_t>(counted >> kWordBits)},
       first.keys, second.keys, or_unused(first.payload, device), or_unused(second.payload, device),

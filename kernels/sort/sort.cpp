@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <runnel/bits.hpp>
 #include <runnel/indexing.hpp>
+#include <runnel/library_support.hpp>
 #include <runnel/mapping.hpp>
 #include <runnel/module.hpp>
 #include <runnel/overlap.hpp>
@@ -30,6 +31,7 @@ void require_in_place(std::string_view name, std::string_view role, const AnyStr
     throw ArgumentError(fmt::format("{}: the {} are sorted in place, but their handle is {}-only", name, role,
                                     stream.access() == AccessMode::kRead ? "read" : "write"));
   }
+  require_access(stream, AccessMode::kReadWrite);
 }
 
 /// Unsigned integers, widened or cut.

@@ -37,6 +37,11 @@ bool holds_failure_after_flush(const AnyStream& stream) {
 
 }  // namespace
 
+void require_access(const AnyStream& stream, AccessMode use) {
+  const auto lock = detail::Access::state(stream).device->lock();
+  (void)detail::Access::view(stream, use);
+}
+
 void reset_if_failed(const AnyStream& stream) {
   if (holds_failure_after_flush(stream)) {
     stream.fill_bytes(std::vector<std::byte>(stream.type().size).data());

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <runnel/histogram.hpp>
 #include <runnel/indexing.hpp>
 
@@ -143,7 +144,8 @@ TEST_CASE("a histogram tells 64-bit integers apart that a double cannot") {
         device.upload(std::vector<std::int64_t>{INT64_MIN, -1, 0, kFar, kFar + 1, kFar + 2, INT64_MAX});
     CHECK(holds(histogram(values, device.upload(std::vector<std::int64_t>{-1, kFar, kFar + 1, kFar + 2})),
                 {2, 1, 2}));
-    CHECK(holds(histogram(values, 4, -0x1p64, 0x1p64), {0, 2, 4, 1}));
+    CHECK(holds(histogram(values, 4, -0x1p64, 0x1p64), {0, 2, 5, 0}));
+    CHECK(holds(histogram(values, 1, 0x1p63, 0x1p64), {0}));
     CHECK(holds(histogram(values, 2, -1, 1), {1, 1}));
     CHECK(
         holds(histogram(device.upload(std::vector<std::uint64_t>{0, 5, UINT64_MAX}), 2, 0, 0x1p64), {2, 1}));
@@ -169,12 +171,25 @@ TEST_CASE("scatter and histogram name a bad argument, and write nothing") {
 
 TEST_CASE("more than 2^24 indices are scattered and counted exactly" * doctest::skip(!is_thorough())) {
   const std::vector<int> indices = random_values<int>(kHugeLength, 15, 0, 2);
+  Words places(kHugeLength);
+  std::iota(places.begin(), places.end(), 0);
   for_each_large_device([&](const Device& device) {
     check_bincount(device, indices, 3);
     const Stream<int> target = device.stream<int>({3});
     const Stream<int> stream = device.upload(indices);
     scatter(stream, stream, target, Operator::kSum);
     CHECK(holds(target, scattered(indices, indices, std::vector<int>(3), std::plus())));
+    CHECK(holds(histogram(stream, 3, 0, 3), bincount(stream, 3).to_vector()));
+    const Stream<Word> last = device.stream<Word>({3});
+    scatter(iota(device, stream.shape()), stream, last);
+    CHECK(holds(last, scattered(places, indices, Words(3), [](Word /*old*/, Word b) { return b; })));
+    // Each total stays below 2^24, so it is exact in any order.
+    const Stream<float> ones = device.stream<float>(stream.shape());
+    ones.fill(1);
+    const Stream<float> totals = device.stream<float>({3});
+    scatter(ones, stream, totals, Operator::kSum);
+    CHECK(holds(totals,
+                scattered(std::vector(kHugeLength, 1.0F), indices, std::vector<float>(3), std::plus())));
   });
 }
 

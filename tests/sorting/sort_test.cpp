@@ -87,6 +87,9 @@ TEST_CASE("keys that outgrow a storage block are sorted in parts and merged") {
       check_sort(device.stream<double>({4099}), pattern, random);
       check_sort(device.stream<double>({4099}), pattern, random, {.descending = true});
     }
+    check_sort(device.stream<float>({4097}), Pattern::kExtreme, random);
+    check_words(device, element_type<std::int64_t>(), 2049, Pattern::kExtreme, random);
+    check_words(device, element_type<std::int64_t>(), 2049, Pattern::kRandom, random, {true, 29, 35});
   });
 }
 

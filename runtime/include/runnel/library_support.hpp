@@ -8,8 +8,12 @@
 
 namespace runnel {
 
+/// Throws the ArgumentError that a call would, if the stream cannot be used so now: its handle forbids that,
+/// or it is mapped or released. Work of several calls asks first, so that a refusal changes nothing.
+RUNNEL_EXPORT void require_access(const AnyStream& stream, AccessMode use);
+
 /// Sets a stream to zeros if it holds a failure, and otherwise leaves it as it is. A scatter counts as
-/// writing only part of a stream, so call this before kernels that scatter to every element.
+/// writing only part of a stream, so call this just before kernels that scatter to every element.
 /// Runs the recorded work that uses the stream. A view of part of a stream keeps its failure.
 RUNNEL_EXPORT void reset_if_failed(const AnyStream& stream);
 
