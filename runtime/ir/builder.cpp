@@ -39,6 +39,7 @@ Value Builder::emit(Op op, Type type, std::int32_t slot, std::int32_t part, std:
 }
 
 Value Builder::emit(Instruction instruction) {
+  ++steps_;
   if (instruction.site < 0) {
     instruction.site = site_;
   }
@@ -58,17 +59,14 @@ Value Builder::emit(Instruction instruction) {
       emit_store(instruction);
       return kNone;
     case Op::kIf:
-      blocks_.emplace_back();
+      blocks_.push_back({blocks_.back().horizon});
       break;
     case Op::kLoop:
-      blocks_.emplace_back();
-      for (std::size_t variable = 0; variable < known_.size(); ++variable) {
-        remember(static_cast<std::int32_t>(variable), kNone);
-      }
+      blocks_.push_back({static_cast<Value>(kernel_.code.size() + 1)});
       break;
     case Op::kElse: {
       std::vector<std::int32_t> stored = leave_block();
-      blocks_.push_back({.stored = std::move(stored)});
+      blocks_.push_back({.horizon = blocks_.back().horizon, .stored = std::move(stored)});
       break;
     }
     case Op::kEndIf:
@@ -86,7 +84,7 @@ Value Builder::emit(Instruction instruction) {
 }
 
 void Builder::begin_loop(std::span<const std::int32_t> stored) {
-  blocks_.emplace_back();
+  blocks_.push_back({blocks_.back().horizon});
   for (const std::int32_t variable : stored) {
     remember(variable, kNone);
   }
@@ -111,7 +109,7 @@ Value Builder::op(Op op, Value a, Value b, Value c) {
 
 std::int32_t Builder::variable(Type type) {
   kernel_.variables.push_back(type);
-  known_.resize(kernel_.variables.size(), kNone);
+  known_.resize(kernel_.variables.size());
   return static_cast<std::int32_t>(kernel_.variables.size() - 1);
 }
 
@@ -130,26 +128,30 @@ Value Builder::emit_pure(const Instruction& instruction) {
 }
 
 Value Builder::emit_load(const Instruction& instruction) {
-  known_.resize(kernel_.variables.size(), kNone);
-  if (known_[instruction.slot] == kNone) {
+  known_.resize(kernel_.variables.size());
+  if (known(instruction.slot) == kNone) {
     remember(instruction.slot, append(instruction));
   }
-  return known_[instruction.slot];
+  return known(instruction.slot);
 }
 
 void Builder::emit_store(const Instruction& instruction) {
-  known_.resize(kernel_.variables.size(), kNone);
-  if (known_[instruction.slot] != instruction.args[0]) {
+  known_.resize(kernel_.variables.size());
+  if (known(instruction.slot) != instruction.args[0]) {
     append(instruction);
     remember(instruction.slot, instruction.args[0]);
     blocks_.back().stored.push_back(instruction.slot);
   }
 }
 
+Value Builder::known(std::int32_t variable) const {
+  return known_[variable].since >= blocks_.back().horizon ? known_[variable].value : kNone;
+}
+
 void Builder::remember(std::int32_t variable, Value value) {
-  if (known_[variable] != value) {
+  if (known(variable) != value) {
     blocks_.back().overwritten.emplace_back(variable, known_[variable]);
-    known_[variable] = value;
+    known_[variable] = {value, static_cast<Value>(kernel_.code.size())};
   }
 }
 
@@ -162,6 +164,7 @@ std::vector<std::int32_t> Builder::leave_block() {
   for (; !block.overwritten.empty(); block.overwritten.pop_back()) {
     known_[block.overwritten.back().first] = block.overwritten.back().second;
   }
+  steps_ += block.stored.size();
   std::sort(block.stored.begin(), block.stored.end());
   block.stored.erase(std::unique(block.stored.begin(), block.stored.end()), block.stored.end());
   return std::move(block.stored);

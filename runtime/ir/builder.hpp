@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "runtime/ir/ir.hpp"
@@ -15,12 +16,17 @@ namespace runnel::ir {
 /// forwards stores to loads, so a call may return an earlier value and add nothing.
 class Builder {
  public:
-  explicit Builder(Kernel& kernel) : kernel_(kernel) {}
+  explicit Builder(Kernel& kernel) : kernel_(kernel), blocks_(1) {}
 
   [[nodiscard]] Kernel& kernel() { return kernel_; }
   [[nodiscard]] Type type_of(Value value) const { return kernel_[value].type; }
   /// The bits of a value that is known to be constant.
   [[nodiscard]] std::optional<std::uint64_t> constant_bits(Value value) const;
+
+  /// How many blocks are open.
+  [[nodiscard]] std::size_t depth() const { return blocks_.size() - 1; }
+  /// A measure of the time spent so far, which counts what was folded away too.
+  [[nodiscard]] std::size_t steps() const { return steps_; }
 
   /// Later instructions that name no site of their own get this one.
   void set_site(std::int32_t site) { site_ = site; }
@@ -74,17 +80,25 @@ class Builder {
     bool operator()(const Instruction& a, const Instruction& b) const;
   };
 
+  struct Known {
+    Value value = kNone;
+    Value since = 0;  ///< The length of the code when it became known.
+  };
+
   /// What must be restored or forgotten when a block ends.
   struct Block {
-    std::vector<Value> pure_values;
-    std::vector<std::pair<std::int32_t, Value>> overwritten;  ///< Earlier entries of `known_`.
-    std::vector<std::int32_t> stored;
+    Value horizon = 0;  ///< What became known before this does not hold inside.
+    std::vector<Value> pure_values{};
+    std::vector<std::pair<std::int32_t, Known>> overwritten{};  ///< Earlier entries of `known_`.
+    std::vector<std::int32_t> stored{};
   };
 
   Value append(const Instruction& instruction);
   Value emit_pure(const Instruction& instruction);
   Value emit_load(const Instruction& instruction);
   void emit_store(const Instruction& instruction);
+  /// A variable's present value, or kNone.
+  [[nodiscard]] Value known(std::int32_t variable) const;
   void remember(std::int32_t variable, Value value);
   /// Drops what the innermost block defined, and returns the variables that it stored to.
   std::vector<std::int32_t> leave_block();
@@ -92,8 +106,9 @@ class Builder {
   Kernel& kernel_;
   std::int32_t site_ = -1;
   std::unordered_map<Instruction, Value, SameComputation, SameComputation> available_;
-  std::vector<Value> known_;  ///< Each variable's present value, or kNone.
-  std::vector<Block> blocks_{1};
+  std::vector<Known> known_;  ///< By variable.
+  std::vector<Block> blocks_;
+  std::size_t steps_ = 0;
 };
 
 }  // namespace runnel::ir

@@ -11,6 +11,8 @@ namespace {
 constexpr std::int64_t kMaxSelectCost = 24;
 constexpr std::int64_t kMaxUnrolledTrips = 32;
 constexpr std::int64_t kMaxUnrolledCost = 768;
+/// Loops that come after this much code stay loops, however many short ones there are.
+constexpr std::size_t kMaxCodeBeforeUnrolling = 200'000;
 
 class Inliner {
  public:
@@ -81,14 +83,16 @@ class Inliner {
   }
 
   [[nodiscard]] bool is_short_and_harmless(Value block) const {
-    for (Value at = block; at < structure_.end(block); ++at) {
+    std::int64_t total = 0;
+    for (Value at = block; at < structure_.end(block) && total <= kMaxSelectCost; ++at) {
+      total += cost(source_, at, at + 1);
       const Op op = source_[at].op;
       const bool structural = op == Op::kLoad || op == Op::kStore || (op >= Op::kIf && op <= Op::kEndIf);
       if (!structural && (!is_pure(op) || op == Op::kGather || op == Op::kTargetValue)) {
         return false;
       }
     }
-    return cost(source_, block, structure_.end(block)) <= kMaxSelectCost;
+    return total <= kMaxSelectCost;
   }
 
   void copy_then(Value block) { copy(block + 1, structure_.middle(block)); }
@@ -135,7 +139,8 @@ class Inliner {
     const std::optional<TripCount> trips = structure_.trip_count(loop, kMaxUnrolledTrips);
     // A long row of copied loops can take a driver's compiler exponential time.
     if (trips && trips->exact && (trips->most <= 1 || !structure_.holds_loop(loop)) &&
-        trips->most * cost(source_, loop, end) <= kMaxUnrolledCost) {
+        trips->most * cost(source_, loop, end) <= kMaxUnrolledCost &&
+        b_.kernel().code.size() < kMaxCodeBeforeUnrolling) {
       for (std::int64_t trip = 0; trip < trips->most; ++trip) {
         copy(loop + 1, test);
         copy(test + 1, end);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "runtime/ir/evaluate.hpp"
+#include "runtime/ir/implications.hpp"
 #include "runtime/ir/inliner.hpp"
 
 namespace runnel::ir {
@@ -16,30 +17,39 @@ constexpr int kTermDepth = 6;
 /// Knows which floats never have a fractional part. They may still be infinite or NaN.
 class Wholeness {
  public:
-  explicit Wholeness(const Kernel& kernel) : variables_(kernel.variables.size(), true) {
-    for (bool changed = true; changed;) {
-      changed = false;
-      for (const Instruction& store : kernel.code) {
-        if (store.op == Op::kStore && variables_[store.slot] && !holds(kernel, store.args[0])) {
-          variables_[store.slot] = false;
-          changed = true;
-        }
+  explicit Wholeness(const Kernel& kernel) {
+    Implications fractions(kernel.variables.size());
+    for (const Instruction& store : kernel.code) {
+      const auto passes_on = [&](std::int32_t loaded) {
+        fractions.add_rule(loaded, store.slot);
+        return true;
+      };
+      if (store.op == Op::kStore && !is_whole(kernel, store.args[0], passes_on, kTermDepth)) {
+        fractions.assume(store.slot);
       }
     }
+    fractional_ = fractions.solve();
   }
 
   /// `kernel` may be any that numbers its variables as the first did.
-  [[nodiscard]] bool holds(const Kernel& kernel, Value value, int depth = kTermDepth) const {
+  [[nodiscard]] bool holds(const Kernel& kernel, Value value) const {
+    return is_whole(
+        kernel, value, [&](std::int32_t loaded) { return !fractional_[loaded]; }, kTermDepth);
+  }
+
+ private:
+  template <typename OfVariable>
+  static bool is_whole(const Kernel& kernel, Value value, const OfVariable& of_variable, int depth) {
     const Instruction& source = kernel[value];
     const auto all_hold = [&](std::span<const Value> operands) {
       return depth > 0 && std::all_of(operands.begin(), operands.end(),
-                                      [&](Value v) { return holds(kernel, v, depth - 1); });
+                                      [&](Value v) { return is_whole(kernel, v, of_variable, depth - 1); });
     };
     switch (source.op) {
       case Op::kConstant:
         return to_number(source.type, source.bits) == std::floor(to_number(source.type, source.bits));
       case Op::kLoad:
-        return variables_[source.slot];
+        return of_variable(source.slot);
       case Op::kConvert:
         return !is_real(kernel[source.args[0]].type);
       case Op::kFloor:
@@ -59,8 +69,7 @@ class Wholeness {
     }
   }
 
- private:
-  std::vector<bool> variables_;
+  std::vector<bool> fractional_;  ///< By variable.
 };
 
 /// The kInt that equals a sum of the element's x, small constants and at most `offsets` other whole

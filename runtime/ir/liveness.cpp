@@ -1,147 +1,140 @@
 #include "runtime/ir/liveness.hpp"
 
 #include <algorithm>
-#include <iterator>
-#include <unordered_map>
 #include <utility>
 
+#include "runtime/ir/implications.hpp"
 #include "runtime/ir/structure.hpp"
 
 namespace runnel::ir {
 namespace {
 
-/// The variables whose present value may still be loaded, sorted.
-class LiveSet {
- public:
-  void insert(std::int32_t variable) {
-    const auto place = std::lower_bound(items_.begin(), items_.end(), variable);
-    if (place == items_.end() || *place != variable) {
-      items_.insert(place, variable);
-    }
-  }
-
-  /// Returns whether it was there.
-  bool erase(std::int32_t variable) { return std::erase(items_, variable) > 0; }
-
-  /// Returns whether the set grew.
-  bool merge(const LiveSet& other) {
-    std::vector<std::int32_t> all;
-    std::set_union(items_.begin(), items_.end(), other.items_.begin(), other.items_.end(),
-                   std::back_inserter(all));
-    const bool grew = all.size() > items_.size();
-    items_ = std::move(all);
-    return grew;
-  }
-
-  [[nodiscard]] const std::vector<std::int32_t>& items() const { return items_; }
-
- private:
-  std::vector<std::int32_t> items_;
-};
-
-/// Sweeps backwards until nothing more turns out to be needed.
+/// A fact says that something is needed: an instruction, an array's contents, or the value that a variable
+/// has where two paths meet.
 class NeedFinder {
  public:
   explicit NeedFinder(const Kernel& kernel)
-      : kernel_(kernel), structure_(kernel), needed_(kernel.code.size()), array_read_(kernel.arrays.size()) {}
+      : kernel_(kernel),
+        structure_(kernel),
+        needs_(kernel.code.size() + kernel.arrays.size()),
+        latest_(kernel.variables.size(), needs_.add_fact()) {}
 
   Liveness run() {
-    while (std::exchange(unsettled_, false)) {
-      live_ = {};
-      for (auto at = static_cast<Value>(kernel_.code.size()) - 1; at >= 0; --at) {
-        visit(at);
+    for (Value at = 0; at < static_cast<Value>(kernel_.code.size()); ++at) {
+      visit(at);
+    }
+    Liveness result{needs_.solve(), {}};
+    for (const Survivor& survivor : survivors_) {
+      if (result.needed[survivor.value]) {
+        result.outliving.emplace_back(survivor.block, survivor.variable);
       }
     }
-    return {std::move(needed_), std::move(outliving_)};
+    std::ranges::sort(result.outliving);
+    result.outliving.erase(std::unique(result.outliving.begin(), result.outliving.end()),
+                           result.outliving.end());
+    result.needed.resize(kernel_.code.size());
+    return result;
   }
 
  private:
-  /// A block is kept whole, markers and conditions, as soon as anything in it is.
-  void need(Value at) {
-    needed_[at] = true;
-    for (Value block = structure_.parent(at); block != kNone && !needed_[block];
-         block = structure_.parent(block)) {
-      needed_[block] = needed_[structure_.middle(block)] = needed_[structure_.end(block)] = true;
-      unsettled_ = unsettled_ || kernel_[block].op == Op::kLoop;
-    }
-  }
+  using Fact = Implications::Fact;
+
+  /// A variable that an open block stores to.
+  struct Stored {
+    std::int32_t variable;
+    Fact entry;  ///< Its value at the block's head.
+    Fact other;  ///< Its value on the path that does not run through the rest of the block.
+  };
+
+  struct Survivor {
+    Value block;
+    std::int32_t variable;
+    Fact value;
+  };
 
   void visit(Value at) {
     const Instruction& instruction = kernel_[at];
-    if (instruction.op >= Op::kIf && instruction.op <= Op::kEndLoop) {
-      cross_marker(at);
-    } else if (has_needed_effect(instruction)) {
-      need(at);
-    }
-    if (!needed_[at]) {
-      return;
-    }
+    const Op op = instruction.op;
     for (const Value operand : instruction.operands()) {
-      need(operand);
+      needs_.add_rule(at, operand);
     }
-    if (instruction.op == Op::kLoad) {
-      live_.insert(instruction.slot);
-    } else if ((instruction.op == Op::kArrayLoad || instruction.op == Op::kArrayAtomic) &&
-               !array_read_[instruction.slot]) {
-      array_read_[instruction.slot] = true;
-      unsettled_ = true;
+    if (structure_.parent(at) != kNone) {
+      needs_.add_rule(at, structure_.parent(at));
     }
-  }
-
-  bool has_needed_effect(const Instruction& instruction) {
-    switch (instruction.op) {
-      case Op::kStore:
-        return live_.erase(instruction.slot);
-      case Op::kArrayStore:
-      case Op::kArrayAtomic:
-        return array_read_[instruction.slot];
-      case Op::kLoad:
-      case Op::kArrayLoad:
-        return false;
-      case Op::kDiscard:
-        return kernel_[instruction.args[0]].op != Op::kConstant || kernel_[instruction.args[0]].bits != 0;
-      default:
-        return !is_pure(instruction.op);
+    if (op == Op::kLoad) {
+      needs_.add_rule(at, latest_[instruction.slot]);
+    } else if (op == Op::kStore) {
+      latest_[instruction.slot] = at;
+    } else if (op >= Op::kArrayLoad && op <= Op::kArrayAtomic) {
+      const auto contents = static_cast<Fact>(kernel_.code.size()) + instruction.slot;
+      if (op != Op::kArrayStore) {
+        needs_.add_rule(at, contents);
+      }
+      if (op != Op::kArrayLoad) {
+        needs_.add_rule(contents, at);
+      }
+    } else if (op == Op::kIf || op == Op::kLoop) {
+      open_block(at);
+    } else if (op >= Op::kElse && op <= Op::kEndLoop) {
+      cross_marker(op, structure_.parent(at));
+    } else if (has_effect(instruction)) {
+      needs_.assume(at);
     }
   }
 
-  void cross_marker(Value at) {
-    const Op op = kernel_[at].op;
+  [[nodiscard]] bool has_effect(const Instruction& instruction) const {
+    if (instruction.op != Op::kDiscard) {
+      return !is_pure(instruction.op);
+    }
+    const Instruction& condition = kernel_[instruction.args[0]];
+    return condition.op != Op::kConstant || condition.bits != 0;
+  }
+
+  Fact copy_of(Fact value) {
+    const Fact copy = needs_.add_fact();
+    needs_.add_rule(copy, value);
+    return copy;
+  }
+
+  // A block is kept whole, markers and conditions, as soon as anything in it is.
+  void open_block(Value block) {
+    needs_.add_rule(block, structure_.middle(block));
+    needs_.add_rule(block, structure_.end(block));
+    std::vector<Stored>& all = open_.emplace_back();
+    for (const std::int32_t variable : structure_.stored_in(block)) {
+      Fact& value = latest_[variable];
+      value = kernel_[block].op == Op::kLoop ? copy_of(value) : value;
+      all.push_back({variable, value, value});
+    }
+  }
+
+  void cross_marker(Op op, Value block) {
+    for (Stored& stored : open_.back()) {
+      Fact& value = latest_[stored.variable];
+      if (op == Op::kWhile) {
+        stored.other = value;
+        continue;
+      }
+      const Fact before = value;
+      value = copy_of(stored.other);
+      if (op == Op::kElse) {
+        stored.other = before;
+      } else {
+        needs_.add_rule(op == Op::kEndIf ? value : stored.entry, before);
+      }
+      survivors_.push_back({block, stored.variable, value});
+    }
     if (op == Op::kEndIf || op == Op::kEndLoop) {
-      outliving_[structure_.parent(at)] = live_.items();
-    } else if (op == Op::kElse) {
-      LiveSet either = live_;
-      either.merge(other_paths_.back());
-      outliving_[structure_.parent(at)] = either.items();
-    }
-    switch (op) {
-      case Op::kEndIf:
-        other_paths_.push_back(live_);
-        break;
-      case Op::kElse:
-        std::swap(live_, other_paths_.back());
-        break;
-      case Op::kEndLoop:
-        other_paths_.push_back(std::exchange(live_, at_loop_head_[structure_.parent(at)]));
-        break;
-      case Op::kLoop:
-        unsettled_ = at_loop_head_[at].merge(live_) || unsettled_;
-        break;
-      default:  // kIf and kWhile, where two paths part.
-        live_.merge(other_paths_.back());
-        other_paths_.pop_back();
+      open_.pop_back();
     }
   }
 
   const Kernel& kernel_;
   Structure structure_;
-  std::vector<bool> needed_;
-  std::vector<bool> array_read_;
-  LiveSet live_;
-  std::vector<LiveSet> other_paths_;
-  std::unordered_map<Value, LiveSet> at_loop_head_;
-  std::unordered_map<Value, std::vector<std::int32_t>> outliving_;
-  bool unsettled_ = true;
+  Implications needs_;
+  std::vector<Fact> latest_;  ///< By variable: its present value.
+  std::vector<std::vector<Stored>> open_;
+  std::vector<Survivor> survivors_;
 };
 
 }  // namespace

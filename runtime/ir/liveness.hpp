@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "runtime/ir/ir.hpp"
@@ -11,8 +11,9 @@ namespace runnel::ir {
 struct Liveness {
   /// By instruction: whether some effect depends on it.
   std::vector<bool> needed;
-  /// By block: the variables, sorted, whose values may be loaded after it or in its kElse.
-  std::unordered_map<Value, std::vector<std::int32_t>> outliving;
+  /// Sorted pairs of a block and a variable that it stores to, whose value may be loaded after the block or
+  /// in its kElse.
+  std::vector<std::pair<Value, std::int32_t>> outliving;
 };
 
 [[nodiscard]] Liveness find_liveness(const Kernel& kernel);

@@ -93,22 +93,32 @@ std::vector<std::int32_t> Structure::stored_in(Value block) const {
   return variables;
 }
 
-std::optional<std::uint64_t> Structure::start_value(Value loop, std::int32_t counter) const {
-  Value block = parent(loop);
-  for (Value at = loop - 1; at >= 0; --at) {
-    const Instruction& instruction = kernel_[at];
-    if (at == block || (instruction.op == Op::kElse && parent(at) == block)) {
-      if (kernel_[block].op == Op::kLoop) {
-        break;
+Value Structure::last_store(std::int32_t variable, Value before) const {
+  if (stores_.empty()) {
+    for (Value at = 0; at < static_cast<Value>(kernel_.code.size()); ++at) {
+      if (kernel_[at].op == Op::kStore) {
+        stores_.emplace_back(kernel_[at].slot, at);
       }
-      at = block;
-      block = parent(block);
-    } else if (instruction.op == Op::kStore && instruction.slot == counter) {
-      const Instruction& stored = kernel_[instruction.args[0]];
-      return parent(at) == block && stored.op == Op::kConstant ? std::optional(stored.bits) : std::nullopt;
+    }
+    std::ranges::sort(stores_);
+  }
+  const auto next = std::ranges::lower_bound(stores_, std::pair(variable, before));
+  return next != stores_.begin() && (next - 1)->first == variable ? (next - 1)->second : kNone;
+}
+
+std::optional<std::uint64_t> Structure::start_value(Value loop, std::int32_t counter) const {
+  for (Value inner = loop;; inner = parent(inner)) {
+    const Value block = parent(inner);
+    const bool in_if = block != kNone && kernel_[block].op == Op::kIf;
+    const Value arm = in_if && middle(block) < inner ? middle(block) : block;
+    if (const Value store = last_store(counter, inner); store > arm) {
+      const Instruction& stored = kernel_[kernel_[store].args[0]];
+      return parent(store) == block && stored.op == Op::kConstant ? std::optional(stored.bits) : std::nullopt;
+    }
+    if (!in_if) {
+      return std::nullopt;
     }
   }
-  return std::nullopt;
 }
 
 Value Structure::only_step(Value loop, std::int32_t counter) const {

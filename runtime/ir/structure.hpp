@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "runtime/ir/ir.hpp"
@@ -49,10 +50,14 @@ class Structure {
   [[nodiscard]] std::optional<TripCount> count_until_false(Value loop, Value test, std::int64_t limit,
                                                            int depth) const;
   [[nodiscard]] std::optional<std::uint64_t> start_value(Value loop, std::int32_t counter) const;
+  /// The last store to a variable that stands before an instruction, or kNone.
+  [[nodiscard]] Value last_store(std::int32_t variable, Value before) const;
   [[nodiscard]] Value only_step(Value loop, std::int32_t counter) const;
 
   const Kernel& kernel_;
   std::vector<Links> links_;
+  /// Each store's variable and place, sorted. Made when first needed.
+  mutable std::vector<std::pair<std::int32_t, Value>> stores_;
 };
 
 /// A rough count of the operations in a stretch of code, with each loop's body counted once.

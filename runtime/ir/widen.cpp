@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "runtime/ir/fold.hpp"
+#include "runtime/ir/implications.hpp"
 #include "runtime/ir/liveness.hpp"
 #include "runtime/ir/structure.hpp"
 
@@ -18,62 +19,61 @@ constexpr std::int64_t kMaxWidenedLoopCost = 2048;
 class Variation {
  public:
   Variation(const Kernel& kernel, const Structure& structure, bool has_neighbours)
-      : kernel_(kernel),
-        structure_(structure),
-        values_(kernel.code.size()),
-        variables_(kernel.variables.size()) {
+      : kernel_(kernel), structure_(structure), varies_(kernel.code.size() + kernel.variables.size()) {
     if (has_neighbours) {
       liveness_ = find_liveness(kernel);
-      while (sweep()) {
-      }
+      varies_ = find_rules().solve();
     }
   }
 
-  [[nodiscard]] bool of_value(Value value) const { return values_[value]; }
-  [[nodiscard]] bool of_variable(std::int32_t variable) const { return variables_[variable]; }
-  [[nodiscard]] bool of_block(Value block) const {
-    return values_[kernel_[kernel_[block].op == Op::kIf ? block : structure_.middle(block)].args[0]];
-  }
+  [[nodiscard]] bool of_value(Value value) const { return varies_[value]; }
+  [[nodiscard]] bool of_variable(std::int32_t variable) const { return varies_[fact_of(variable)]; }
+  [[nodiscard]] bool of_block(Value block) const { return varies_[condition_of(block)]; }
 
   /// Whether elements that do not reach a store could see what it stores.
   [[nodiscard]] bool needs_mask(Value store) const {
     for (Value block = structure_.parent(store); block != kNone; block = structure_.parent(block)) {
-      if (of_block(block)) {
-        const std::vector<std::int32_t>& outliving = liveness_.outliving.at(block);
-        if (std::binary_search(outliving.begin(), outliving.end(), kernel_[store].slot)) {
-          return true;
-        }
+      if (of_block(block) &&
+          std::ranges::binary_search(liveness_.outliving, std::pair(block, kernel_[store].slot))) {
+        return true;
       }
     }
     return false;
   }
 
  private:
-  bool sweep() {
-    bool changed = false;
+  [[nodiscard]] Implications::Fact fact_of(std::int32_t variable) const {
+    return static_cast<Implications::Fact>(kernel_.code.size()) + variable;
+  }
+
+  [[nodiscard]] Value condition_of(Value block) const {
+    return kernel_[kernel_[block].op == Op::kIf ? block : structure_.middle(block)].args[0];
+  }
+
+  [[nodiscard]] Implications find_rules() const {
+    Implications rules(varies_.size());
     for (Value at = 0; at < static_cast<Value>(kernel_.code.size()); ++at) {
       const Instruction& instruction = kernel_[at];
       const Op op = instruction.op;
-      const auto operands = instruction.operands();
-      const bool varies =
-          op == Op::kInput || op == Op::kArrayLoad || (op == Op::kPosition && instruction.part == 0) ||
-          (op == Op::kLoad && variables_[instruction.slot]) || (op == Op::kStore && needs_mask(at)) ||
-          std::any_of(operands.begin(), operands.end(), [&](Value v) { return values_[v]; });
-      if (varies && !values_[at]) {
-        changed = values_[at] = true;
-        if (op == Op::kStore) {
-          variables_[instruction.slot] = true;
-        }
+      for (const Value operand : instruction.operands()) {
+        rules.add_rule(operand, op == Op::kStore ? fact_of(instruction.slot) : at);
+      }
+      if (op == Op::kLoad) {
+        rules.add_rule(fact_of(instruction.slot), at);
+      } else if (op == Op::kInput || op == Op::kArrayLoad || (op == Op::kPosition && instruction.part == 0)) {
+        rules.assume(at);
       }
     }
-    return changed;
+    for (const auto& [block, variable] : liveness_.outliving) {
+      rules.add_rule(condition_of(block), fact_of(variable));
+    }
+    return rules;
   }
 
   const Kernel& kernel_;
   const Structure& structure_;
   Liveness liveness_;
-  std::vector<bool> values_;
-  std::vector<bool> variables_;
+  std::vector<bool> varies_;  ///< By instruction, and then by variable.
 };
 
 /// The float variables that only ever hold small whole constants and sums of those, and so never -0, a
