@@ -134,7 +134,7 @@ Expr* Checker::bind_argument(const Function& callee, const Variable& parameter, 
       return mismatch();
     }
     if (Variable* variable = root_of(argument)) {
-      variable->indexed_at_run_time = true;
+      note_run_time_index(*variable);
     }
     const bool valid = (!parameter.is(ParameterKind::kScatter) || is_writable(argument)) &&
                        (!parameter.needs_atomics || allows_atomics(argument));
@@ -300,7 +300,7 @@ bool Checker::is_host_hook(std::string_view name) const {
 
 Expr* Checker::call_unknown(const Token& callee) {
   const std::string_view name = callee.text;
-  if (abandoned_.contains(name) || !undeclared_.insert(name).second) {
+  if (diagnostics_.full() || abandoned_.contains(name) || !undeclared_.insert(name).second) {
     return failure(callee.location);
   }
   if (name == kernel_->name) {

@@ -13,17 +13,6 @@ bool Checker::names_debugging_call(std::string_view name) const {
   return (name == "printf" || name == "assert") && kernel_ != nullptr && !kernels_.contains(name);
 }
 
-std::vector<Variable*> Checker::unaddressed_arrays() const {
-  std::vector<Variable*> arrays;
-  for (const auto& [name, visible] : variables_) {
-    if (Variable* variable = visible.back().first;
-        variable->type->is(Type::Kind::kArray) && !variable->indexed_at_run_time) {
-      arrays.push_back(variable);
-    }
-  }
-  return arrays;
-}
-
 bool Checker::is_observable(const Expr* value, std::string_view user) {
   if (!is_number(value, user)) {
     return false;

@@ -63,7 +63,7 @@ const Type* Checker::resolve_type(const Token& name) {
     return builtin;
   }
   std::vector<std::string_view> known;
-  if (kernel_ != nullptr || !is_program_) {  // The host's own typedefs are many, and need no advice.
+  if (gives_advice()) {
     known = {"float", "float2", "float3", "float4", "double", "int", "uint", "bool"};
     for (const auto& entry : types_) {
       known.push_back(entry.first);
@@ -84,6 +84,16 @@ void Checker::define_type(std::string_view name, NamedType named) {
 }
 
 std::vector<std::size_t> Checker::take_used_items() { return std::exchange(used_items_, {}); }
+
+void Checker::count_declared(std::size_t components, const Location& location) {
+  declared_components_ += components;
+  if (declared_components_ > kMaxDeclaredComponents) {
+    diagnostics_.fatal(
+        location,
+        fmt::format("the types and parameters hold more than {} numbers in all", kMaxDeclaredComponents),
+        "split the kernels into several modules");
+  }
+}
 
 int Checker::positive_constant(Expr* value, std::string_view what, int most) {
   if (value->failed()) {
@@ -113,8 +123,8 @@ const Type* Checker::array_type(const Type* element, std::int64_t length, const 
                 "keep large tables in a stream, and pass it as a gather array")
         ->type;
   }
-  if (element->depth >= kMaxNesting) {
-    return fail(location, fmt::format("types are nested more than {} deep", kMaxNesting))->type;
+  if (element->depth >= kMaxTypeDepth) {
+    return fail(location, fmt::format("types are nested more than {} deep", kMaxTypeDepth))->type;
   }
   return keep(array_of(element, static_cast<int>(length)));
 }
@@ -218,6 +228,7 @@ void Checker::add_parameter(const Variable& variable, Parameter parameter) {
   if (element->components > kMaxElementComponents) {
     fail(variable.location, fmt::format("an element may hold at most {} numbers", kMaxElementComponents));
   } else {
+    count_declared(element->components, variable.location);
     parameter.type = element_type_of(*element);
   }
   kernel_->parameters.push_back(declare(variable));

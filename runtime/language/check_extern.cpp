@@ -114,13 +114,14 @@ bool is_valid_layout(const ElementType& layout) {
 }  // namespace
 
 const Extern* Checker::declare_extern(const Token& name) {
-  if (const auto earlier = std::ranges::find(tree_.externs, name.text, &Extern::name);
-      earlier != tree_.externs.end()) {
+  const Extern*& declared = externs_[name.text];
+  if (declared != nullptr) {
     diagnostics_.error(name.location, fmt::format("the extern '{}' is declared twice", name.text))
-        .see(earlier->location, "first declared here");
-    return &*earlier;
+        .see(declared->location, "first declared here");
+  } else {
+    declared = &tree_.externs.emplace_back(Extern{name.text, name.location});
   }
-  return &tree_.externs.emplace_back(Extern{name.text, name.location});
+  return declared;
 }
 
 template <typename Wanted>

@@ -304,12 +304,13 @@ Expr* Checker::name(const Token& token) {
                 "pass it as a parameter, or make it a macro");
   }
   std::vector<std::string_view> known;
-  known.reserve(variables_.size());
-  for (const auto& entry : variables_) {
-    known.push_back(entry.first);
-  }
-  for (const auto& entry : constants_) {
-    known.push_back(entry.first);
+  if (gives_advice()) {
+    for (const auto& entry : variables_) {
+      known.push_back(entry.first);
+    }
+    for (const auto& entry : constants_) {
+      known.push_back(entry.first);
+    }
   }
   const std::string suggestion = suggest(token.text, known);
   return fail(token.location, fmt::format("'{}' is not declared", token.text),
@@ -348,14 +349,16 @@ Expr* Checker::member(Expr* base, const Token& field) {
   if (base->type->is_number()) {
     return swizzle(base, field);
   }
+  if (const Field* found = base->type->find_field(field.text)) {
+    Expr* result = make(Kind::kPart, base->location.through(field.location), found->type, {base});
+    result->parts = {found->first_component};
+    return result;
+  }
   std::vector<std::string_view> known;
-  for (const Field& candidate : base->type->fields) {
-    if (candidate.name == field.text) {
-      Expr* result = make(Kind::kPart, base->location.through(field.location), candidate.type, {base});
-      result->parts = {candidate.first_component};
-      return result;
+  if (gives_advice()) {
+    for (const Field& candidate : base->type->fields) {
+      known.push_back(candidate.name);
     }
-    known.push_back(candidate.name);
   }
   return fail(field.location, fmt::format("'{}' has no member '{}'", base->type->name, field.text),
               suggest(field.text, known));
@@ -396,7 +399,7 @@ Expr* Checker::subscript(Expr* base, Expr* position, const Location& location) {
     return fail(position->location, fmt::format("index {} is outside '{}'", *position->constant, type->name));
   }
   if (Variable* variable = root_of(base); variable != nullptr && is_array && !position->constant) {
-    variable->indexed_at_run_time = true;
+    note_run_time_index(*variable);
   }
   return make(Kind::kSubscript, location, is_array ? type->element : number_type(type->scalar),
               {base, position});

@@ -71,11 +71,14 @@ class Checker {
   std::vector<std::size_t> take_used_items();
   const Type* keep(Type type) { return &tree_.types.emplace_back(std::move(type)); }
   const Type* array_type(const Type* element, std::int64_t length, const Location& location);
+  /// Adds to the numbers in all types and parameters, which have a limit.
+  void count_declared(std::size_t components, const Location& location);
   /// The value of what must be an integer constant from 1 to `most`; 1 after an error.
   int positive_constant(Expr* value, std::string_view what, int most);
 
   // Externs.
   void define_extern(const ExternDeclaration& declaration, std::size_t item);
+  [[nodiscard]] bool has_extern(std::string_view name) const { return externs_.contains(name); }
   /// Whether an `extern kernel` of this name is only a prototype of a definition.
   [[nodiscard]] bool is_defined_plainly(std::string_view name) const { return host_.defined.contains(name); }
   /// The body of the extern kernel being read. Null if that is to be its default.
@@ -137,8 +140,8 @@ class Checker {
   // Debugging.
   /// Whether a call of this name is the language's printf or assert.
   [[nodiscard]] bool names_debugging_call(std::string_view name) const;
-  /// The arrays in scope that have had only constant indices so far.
-  [[nodiscard]] std::vector<Variable*> unaddressed_arrays() const;
+  /// Says whether the arguments of such a call are being read.
+  void set_observing(bool observing) { observing_ = observing; }
   Expr* print(std::string_view format, const Location& format_location, std::vector<Expr*> arguments,
               const Location& location);
   /// `explanation` comes from `print`, or is null.
@@ -164,6 +167,15 @@ class Checker {
   void check_depth(int depth, const Location& location);
   /// Whether to say where BrookGPU's own runtimes would give another result.
   [[nodiscard]] bool is_port() const { return is_program_ && dialect_ == Dialect::kBrook; }
+
+  /// Whether an error now is worth a search for a similar name. The host's own declarations need no advice.
+  [[nodiscard]] bool gives_advice() const {
+    return !diagnostics_.full() && (kernel_ != nullptr || !is_program_);
+  }
+  /// Looking at an array with printf or assert must not change where it is kept.
+  void note_run_time_index(Variable& array) const {
+    array.indexed_at_run_time = array.indexed_at_run_time || !observing_;
+  }
 
   /// These report why not, unless the operand has already failed.
   bool is_value(const Expr* value);
@@ -223,7 +235,9 @@ class Checker {
 
   std::unordered_map<std::string_view, NamedType> types_;
   std::unordered_map<std::string_view, NamedConstant> constants_;
+  std::unordered_map<std::string_view, const Extern*> externs_;
   std::vector<const Type*> layout_types_;
+  std::size_t declared_components_ = 0;
   const Extern* awaited_ = nullptr;
   std::vector<std::size_t> used_items_;
   std::unordered_map<std::string_view, Function*> kernels_;
@@ -231,6 +245,7 @@ class Checker {
 
   Function* kernel_ = nullptr;  ///< The one being read.
   int errors_before_kernel_ = 0;
+  bool observing_ = false;
   std::unordered_set<std::string_view> undeclared_;  ///< Already reported in this kernel.
   /// For each name, its variables with their scopes' depths, innermost last.
   std::unordered_map<std::string_view, std::vector<std::pair<Variable*, std::size_t>>> variables_;

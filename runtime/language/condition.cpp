@@ -1,5 +1,7 @@
 #include "runtime/language/condition.hpp"
 
+#include <fmt/core.h>
+
 #include "runtime/language/limits.hpp"
 #include "runtime/language/literal.hpp"
 #include "runtime/language/operators.hpp"
@@ -9,7 +11,8 @@ namespace {
 
 class Evaluator {
  public:
-  Evaluator(std::span<const Token> tokens, const Macros& macros) : rest_(tokens), macros_(macros) {}
+  Evaluator(std::span<const Token> tokens, const Macros& macros, Diagnostics& diagnostics)
+      : rest_(tokens), macros_(macros), diagnostics_(diagnostics) {}
 
   std::optional<bool> run() {
     const std::int64_t value = conditional(0);
@@ -58,9 +61,12 @@ class Evaluator {
 
   std::int64_t unary(int depth) {
     const Token token = take();
-    valid_ = valid_ && depth < kMaxNesting;
     if (!valid_) {
       return 0;
+    }
+    if (depth > kMaxNesting) {
+      diagnostics_.fatal(token.location,
+                         fmt::format("this condition is nested more than {} deep", kMaxNesting));
     }
     if (token.is("(")) {
       const std::int64_t value = conditional(depth + 1);
@@ -94,12 +100,14 @@ class Evaluator {
 
   std::span<const Token> rest_;
   const Macros& macros_;
+  Diagnostics& diagnostics_;
   bool valid_ = true;
 };
 
 }  // namespace
 
-std::optional<bool> evaluate_condition(std::span<const Token> tokens, Macros& macros) {
+std::optional<bool> evaluate_condition(std::span<const Token> tokens, Macros& macros,
+                                       Diagnostics& diagnostics) {
   std::vector<Token> guarded(tokens.begin(), tokens.end());
   for (std::size_t i = 1; i < guarded.size(); ++i) {
     guarded[i].unexpandable =
@@ -107,7 +115,7 @@ std::optional<bool> evaluate_condition(std::span<const Token> tokens, Macros& ma
   }
   std::vector<Token> expanded;
   macros.expand(guarded, expanded);
-  return Evaluator(expanded, macros).run();
+  return Evaluator(expanded, macros, diagnostics).run();
 }
 
 }  // namespace runnel::language

@@ -11,8 +11,10 @@
 namespace runnel::language {
 namespace {
 
-constexpr std::size_t kContextBytes = 120;  // Of a long line, on each side of the place.
+constexpr std::size_t kContextBytes = 120;       // Of a long line, on each side of the place.
+constexpr std::size_t kMostCountedBytes = 4096;  // Further along a line, each byte counts as a column.
 constexpr std::size_t kLongestSuggestion = 64;
+constexpr std::size_t kMostCandidates = 4096;
 
 /// Text that is safe for a terminal, and blanks that take the same room.
 struct Printable {
@@ -55,8 +57,9 @@ std::string excerpt(const Location& location, char mark, std::string_view label,
 std::string describe(const Location& location) {
   const Position position = location.position();
   const std::string_view before = location.file->line_at(location.begin).substr(0, offset_in_line(location));
+  const std::string_view decoded = before.substr(0, kMostCountedBytes);
   return fmt::format("{}:{}:{}", printable(position.file).text, position.line,
-                     printable(before).blanks.size() + 1);
+                     printable(decoded).blanks.size() + before.size() - decoded.size() + 1);
 }
 
 std::string render_one(const Diagnostic& diagnostic) {
@@ -145,6 +148,12 @@ void Diagnostics::throw_if_failed() const {
   }
 }
 
+void Diagnostics::throw_if_full() const {
+  if (full()) {
+    throw_if_failed();
+  }
+}
+
 bool Diagnostics::full() const { return errors_ > kMaxErrors; }
 
 Diagnostic Diagnostics::retract(std::size_t size) {
@@ -171,7 +180,7 @@ std::string Diagnostics::render() const {
 }
 
 std::string suggest(std::string_view name, std::span<const std::string_view> candidates) {
-  if (name.size() > kLongestSuggestion) {
+  if (name.size() > kLongestSuggestion || candidates.size() > kMostCandidates) {
     return {};
   }
   std::pair<std::size_t, std::string_view> best{name.size() / 3 + 1, {}};

@@ -34,6 +34,8 @@ class Diagnostics {
   [[noreturn]] void fatal(const Location& location, std::string message, std::string help = {});
   /// Throws CompileError if there is any error.
   void throw_if_failed() const;
+  /// The same once further errors would not be shown.
+  void throw_if_full() const;
 
   [[nodiscard]] int error_count() const { return errors_; }
   /// Whether further errors would not be shown.

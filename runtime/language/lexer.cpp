@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <string>
 
+#include "runtime/language/limits.hpp"
+
 namespace runnel::language {
 namespace {
 
@@ -65,16 +67,23 @@ class Cursor {
     return true;
   }
 
+  /// Before this place, a quote of this kind is known to stay open.
+  std::size_t& unclosed_until(char quote) { return unclosed_until_[quote == '"' ? 0 : 1]; }
+
  private:
   std::string_view text_;
   std::size_t position_ = 0;
   std::size_t taken_ = 0;
+  std::size_t unclosed_until_[2] = {};
 };
 
 /// Takes a literal that closes on its line; otherwise takes nothing.
 bool take_quoted(Cursor& cursor) {
   Cursor next = cursor;
   const char quote = next.peek();
+  if (cursor.position() < cursor.unclosed_until(quote)) {
+    return false;
+  }
   for (next.advance(); !next.done() && !is_line_end(next.peek()); next.advance()) {
     if (next.peek() == quote) {
       next.advance();
@@ -85,6 +94,7 @@ bool take_quoted(Cursor& cursor) {
       next.advance();
     }
   }
+  cursor.unclosed_until(quote) = next.position();
   return false;
 }
 
@@ -176,7 +186,7 @@ std::vector<RawToken> lex(std::string_view text) {
   Cursor cursor(text);
   bool starts_line = true;
   bool in_directive = false;
-  while (!cursor.done()) {
+  while (!cursor.done() && tokens.size() <= kMaxSourceTokens) {
     const std::size_t begin = cursor.position();
     if (is_line_end(cursor.peek()) || is_blank(cursor.peek())) {
       starts_line = starts_line || is_line_end(cursor.peek());

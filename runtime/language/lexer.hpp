@@ -26,6 +26,7 @@ struct RawToken {
 };
 
 /// Splits C, C++ or Brook text into tokens, without comments. Accepts any bytes.
+/// Stops at one token more than kMaxSourceTokens.
 [[nodiscard]] std::vector<RawToken> lex(std::string_view text);
 
 }  // namespace runnel::language

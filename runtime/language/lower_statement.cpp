@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "runtime/language/limits.hpp"
@@ -13,8 +14,9 @@ using ir::Value;
 
 constexpr Exit kExits[] = {kBreak, kContinue, kReturn, kDiscard};
 constexpr int kMostNestedGuards = 8;
-constexpr int kLargestArrayInVariables = 256;   // In components.
-constexpr std::size_t kWorkPerInstruction = 8;  // Folded code takes time too, though it leaves nothing.
+constexpr int kLargestArrayInVariables = 256;  // In components.
+constexpr std::size_t kWorkPerInstruction = 16;
+constexpr std::size_t kNameBytesPerWork = 8;
 
 }  // namespace
 
@@ -23,28 +25,42 @@ Lowering::Lowering(const Function& function, Diagnostics& diagnostics)
       diagnostics_(diagnostics),
       kernel_{.signature = function.signature, .group_size = function.group_size} {}
 
-ir::Kernel Lowering::lower(const Function& function, Diagnostics& diagnostics,
-                           std::vector<CheckPoint>* points) {
+Lowering::Result Lowering::lower(const Function& function, Diagnostics& diagnostics,
+                                 std::vector<CheckPoint>* points) {
   Lowering lowering(function, diagnostics);
   if (points != nullptr) {
     lowering.marks_.emplace(lowering.builder_, *points);
   }
   lowering.launch();
-  return std::move(lowering.kernel_);
+  lowering.visit(function.location, 0);
+  const std::size_t size = lowering.size();
+  return {std::move(lowering.kernel_), size};
+}
+
+std::size_t Lowering::size() const {
+  return std::max(kernel_.code.size(), (work_ + builder_.steps()) / kWorkPerInstruction);
 }
 
 void Lowering::visit(const Location& location, std::size_t work) {
   work_ += work;
-  if (kernel_.code.size() > kMaxInlinedSize || work_ > kMaxInlinedSize * kWorkPerInstruction) {
+  if (size() > kMaxInlinedSize) {
     diagnostics_.fatal(launched_.location,
                        fmt::format("'{}' has more than {} operations once its sub-kernels are inlined",
                                    launched_.name, kMaxInlinedSize),
                        "replace repeated calls with a loop, or split the kernel");
   }
+  if (builder_.depth() > kMaxTreeDepth) {
+    diagnostics_.fatal(
+        launched_.location,
+        fmt::format("'{}' has branches and loops more than {} deep once it is inlined and unrolled",
+                    launched_.name, kMaxTreeDepth),
+        "take '[unroll]' off loops that can end early");
+  }
   const Position position = location.position();
   const auto [entry, is_new] =
       sites_.try_emplace({position.file, position.line}, static_cast<std::int32_t>(sites_.size()));
   if (is_new) {
+    work_ += position.file.size() / kNameBytesPerWork;
     kernel_.sites.push_back({std::string(position.file), position.line});
   }
   builder_.set_site(entry->second);
@@ -284,7 +300,6 @@ void Lowering::lower_loop(const Statement& loop) {
   const unsigned body_exits = body.exits & ~kContinue;
   const Flags outer = flags_;
   renew_flags(body.exits & kBreak);
-  work_ += kernel_.variables.size() / kVariablesPerWork;  // The builder forgets each one's value.
   builder_.begin_loop();
   ++loop_depth_;
   if (loop.kind == Statement::Kind::kLoop) {

@@ -16,10 +16,15 @@ namespace runnel::language {
 
 class Lowering {
  public:
-  /// The result is not simplified. Throws CompileError if it would be too large.
+  struct Result {
+    ir::Kernel kernel;     ///< Not simplified.
+    std::size_t size = 0;  ///< As the limits count it.
+  };
+
+  /// Throws CompileError if it would be too large.
   /// With `points`, it has the checker's marks, which refer to those.
-  [[nodiscard]] static ir::Kernel lower(const Function& function, Diagnostics& diagnostics,
-                                        std::vector<CheckPoint>* points = nullptr);
+  [[nodiscard]] static Result lower(const Function& function, Diagnostics& diagnostics,
+                                    std::vector<CheckPoint>* points = nullptr);
 
  private:
   /// Merely passing over this many variables counts as one step of work.
@@ -49,6 +54,8 @@ class Lowering {
   /// Makes a parameter start with these values.
   void bind(const Variable& parameter, Values values, std::int32_t stream);
   Values run(const Function& function);
+  /// The operations so far, or more if much was folded away, which takes time too.
+  [[nodiscard]] std::size_t size() const;
   /// Gives later instructions their site, and keeps the work within its limit.
   void visit(const Location& location, std::size_t work);
 

@@ -8,6 +8,15 @@
 #include "runtime/language/literal.hpp"
 
 namespace runnel::language {
+namespace {
+
+/// A long token takes as long to look up or to spell as several short ones, and counts as several.
+std::size_t weight_of(const Token& token) {
+  constexpr std::size_t kBytesPerToken = 64;
+  return 1 + token.text.size() / kBytesPerToken;
+}
+
+}  // namespace
 
 /// Tokens yet to be scanned: expansions, then the rest of the text. A macro is switched off until
 /// its expansion has been read.
@@ -65,8 +74,12 @@ bool Macros::define(std::span<const Token> tokens) {
       const bool named = next < tokens.size() && tokens[next].is_word();
       macro.parameters.push_back(named ? tokens[next++].text : "__VA_ARGS__");
       macro.variadic = accept("...");
-      if ((!named && !macro.variadic) || macro.parameters.size() > kMaxNesting) {
+      if (!named && !macro.variadic) {
         return false;
+      }
+      if (macro.parameters.size() > kMaxMacroParameters) {
+        diagnostics_.fatal(tokens[0].location,
+                           fmt::format("a macro may have at most {} parameters", kMaxMacroParameters));
       }
     } while (!macro.variadic && accept(","));
     if (!accept(")")) {
@@ -100,7 +113,7 @@ std::string Macros::take_arguments(Input& input, const Token& name, const Macro&
                          name.text);
     }
     Token token = input.take();
-    spend(1, call.location);
+    spend(weight_of(token), call.location);
     depth += token.is("(") ? 1 : token.is(")") ? -1 : 0;
     if (depth < 0) {
       call.location = call.location.through(token.location);
@@ -166,7 +179,10 @@ std::vector<Token> Macros::substitute(const Macro& macro, const Call& call) {
       piece.push_back(body[i]);
       piece.back().location = call.location;
     }
-    spend(piece.size() + 1, call.location);
+    spend(weight_of(body[i]), call.location);
+    for (const Token& token : piece) {
+      spend(weight_of(token), call.location);
+    }
 
     // In `, ## __VA_ARGS__` nothing is pasted, and the comma goes if there are no arguments.
     const bool after_comma = pasted && has_left && macro.variadic && result.back().is(",");

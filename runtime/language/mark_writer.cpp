@@ -8,6 +8,7 @@
 #include "runtime/language/checker.hpp"
 #include "runtime/language/compiled.hpp"
 #include "runtime/language/lowering.hpp"
+#include "runtime/support/stack.hpp"
 
 namespace runnel::language {
 namespace {
@@ -235,7 +236,8 @@ const MarkedKernel* marked_kernel(const Definition& definition) {
   if (!known) {
     auto marked = std::make_shared<MarkedKernel>();
     Diagnostics diagnostics;
-    marked->code = Lowering::lower(*definition.function, diagnostics, &marked->points);
+    marked->code = with_ample_stack(
+        [&] { return Lowering::lower(*definition.function, diagnostics, &marked->points).kernel; });
     static std::atomic<std::uint64_t> made = 0;
     marked->serial = ++made;
     known = std::move(marked);

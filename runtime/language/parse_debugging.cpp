@@ -30,13 +30,11 @@ Expr* Parser::asserted_condition(const Location& start) {
 }
 
 Expr* Parser::debugging_call(const Token& name) {
-  const std::vector<Variable*> arrays = checker_.unaddressed_arrays();
+  checker_.set_observing(true);
   expect("(");
   Expr* call = name.is("printf") ? formatted_text(name.location) : asserted_condition(name.location);
   expect(")");
-  for (Variable* array : arrays) {
-    array->indexed_at_run_time = false;  // Looking at an array must not change where it is kept.
-  }
+  checker_.set_observing(false);
   return call;
 }
 

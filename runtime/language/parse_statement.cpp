@@ -10,9 +10,7 @@ std::vector<Statement*> Parser::statements(bool in_switch) {
   std::vector<Statement*> list;
   while (!at_end() && !peek().is("}") && !(in_switch && (peek().is("case") || peek().is("default")))) {
     list.push_back(statement_or_recover());
-    if (diagnostics_.full()) {
-      diagnostics_.throw_if_failed();
-    }
+    diagnostics_.throw_if_full();
   }
   return list;
 }

@@ -162,15 +162,14 @@ const Type* Parser::struct_type() {
         is_known = false;
         continue;
       }
-      if (member == void_type() ||
-          std::ranges::find(type.fields, name.text, &Field::name) != type.fields.end()) {
+      if (member == void_type() || type.find_field(name.text) != nullptr) {
         refuse(name.location, fmt::format("the member '{}' {}", name.text,
                                           member == void_type() ? "is void" : "is declared twice"));
       }
       type.add_field(name.text, member);
-      if (type.components > kMaxElementComponents || type.depth > kMaxNesting) {
+      if (type.components > kMaxElementComponents || type.depth > kMaxTypeDepth) {
         refuse(name.location, fmt::format("a struct may hold at most {} numbers, nested at most {} deep",
-                                          kMaxElementComponents, kMaxNesting));
+                                          kMaxElementComponents, kMaxTypeDepth));
       }
     } while (accept(","));
     expect_semicolon();

@@ -7,12 +7,13 @@
 #include <limits>
 #include <runnel/error.hpp>
 #include <unordered_set>
+#include <utility>
 
 #include "runtime/language/condition.hpp"
 #include "runtime/language/limits.hpp"
 #include "runtime/language/literal.hpp"
 #include "runtime/language/macros.hpp"
-#include "runtime/support/files.hpp"
+#include "runtime/language/source_budget.hpp"
 
 namespace runnel::language {
 namespace {
@@ -49,7 +50,8 @@ class Preprocessor {
         options_(options),
         store_(store),
         diagnostics_(diagnostics),
-        macros_(store, diagnostics) {}
+        macros_(store, diagnostics),
+        budget_(diagnostics) {}
 
   Preprocessed run(std::span<const Source> sources) {
     if (is_program_) {
@@ -91,20 +93,18 @@ class Preprocessor {
   struct Reading {
     SourceFile& file;
     std::vector<Conditional> conditionals{};
+    bool once = false;
 
     [[nodiscard]] bool active() const { return conditionals.empty() || conditionals.back().active; }
   };
 
-  static std::string too_large() {
-    return fmt::format("the source and its headers are larger than {} MiB", kMaxSourceBytes >> 20);
-  }
-
   SourceFile& open(const Source& source) {
-    bytes_ += source.text.size();
-    if (bytes_ > kMaxSourceBytes) {
-      diagnostics_.fatal({&store_.files.emplace_back(std::string(source.name), "")}, too_large());
+    if (source.text.size() > kMaxSourceBytes) {
+      budget_.read(source.text.size(), {&store_.files.emplace_back(std::string(source.name), "")});
     }
-    return store_.files.emplace_back(std::string(source.name), normalize_source(source.text));
+    SourceFile& file = store_.files.emplace_back(std::string(source.name), normalize_source(source.text));
+    budget_.read(source.text.size(), {&file});
+    return file;
   }
 
   Token cook(const RawToken& raw, const SourceFile& file) {
@@ -134,6 +134,7 @@ class Preprocessor {
   void read(SourceFile& file) {
     Reading reading{file};
     const std::vector<RawToken> raw = lex(file.text());
+    budget_.split(raw, file);
     std::vector<Token> run;  // One directive, or all the text between two.
     for (std::size_t i = 0; i < raw.size();) {
       const bool is_directive = raw[i].in_directive;
@@ -142,6 +143,7 @@ class Preprocessor {
         const Token token = cook(raw[i], file);
         if (token.is("/*") || (reading.active() && is_false_space(token))) {
           report_stray(token, diagnostics_);
+          diagnostics_.throw_if_full();
         } else {
           run.push_back(token);
         }
@@ -155,6 +157,7 @@ class Preprocessor {
       } else if (&file == result_.main) {
         result_.inactive.back().insert(result_.inactive.back().end(), run.begin(), run.end());
       }
+      diagnostics_.throw_if_full();
       if (was_active && !reading.active() && &file == result_.main) {
         result_.inactive.emplace_back();
       }
@@ -203,7 +206,7 @@ class Preprocessor {
     } else if (name.is("line") || name.kind == TokenKind::kNumber) {
       renumber(name.is("line") ? rest : line.subspan(1), whole, reading.file);
     } else if (name.is("pragma")) {
-      if (!rest.empty() && rest[0].is("once")) {
+      if (!rest.empty() && rest[0].is("once") && !std::exchange(reading.once, true)) {
         read_once_.insert(identity_of(reading.file.path()));
       }
     } else if (name.is("error")) {
@@ -220,7 +223,7 @@ class Preprocessor {
   bool holds(const Token& name, std::span<const Token> rest, const Location& whole) {
     std::optional<bool> value;
     if (!name.text.ends_with("def")) {
-      value = evaluate_condition(rest, macros_);
+      value = evaluate_condition(rest, macros_, diagnostics_);
     } else if (!rest.empty() && rest[0].is_word()) {
       value = macros_.defined(rest[0].text) != name.is("ifndef");
     }
@@ -234,6 +237,9 @@ class Preprocessor {
   bool conditional(const Token& name, std::span<const Token> rest, const Location& whole, Reading& reading) {
     std::vector<Conditional>& open = reading.conditionals;
     if (name.is("if") || name.is("ifdef") || name.is("ifndef")) {
+      if (std::ssize(open) == kMaxNesting) {
+        diagnostics_.fatal(whole, fmt::format("conditionals are nested more than {} deep", kMaxNesting));
+      }
       const bool active = reading.active() && holds(name, rest, whole);
       open.push_back({whole, active, active || !reading.active()});
     } else if (!name.is("elif") && !name.is("else") && !name.is("endif")) {
@@ -263,8 +269,14 @@ class Preprocessor {
       complain(whole, "'#line' takes a line number and perhaps a quoted file name");
       return;
     }
-    file.renumber(whole.end, named ? unquote(tokens[1].text) : std::string(whole.position().file),
-                  static_cast<int>(line->integer));
+    std::string path = named ? unquote(tokens[1].text) : std::string(whole.position().file);
+    if (path.size() > kMaxPathLength) {
+      diagnostics_.fatal(whole, fmt::format("a file name may have at most {} bytes", kMaxPathLength));
+    }
+    if (!named) {
+      budget_.read(path.size(), whole);
+    }
+    file.renumber(whole.end, std::move(path), static_cast<int>(line->integer));
   }
 
   [[nodiscard]] std::optional<Header> find_header(std::string name, bool quoted,
@@ -344,6 +356,7 @@ class Preprocessor {
     if (!quoted && !holds_kernels) {
       return;
     }
+    budget_.include(whole);
     chain_.push_back(whole);
     if (std::optional<Header> header = find_header(name, quoted, *whole.file)) {
       enter(std::move(*header), whole, once);
@@ -373,24 +386,16 @@ class Preprocessor {
     if (std::ssize(chain_) > kMaxIncludeDepth) {
       refuse_depth();
     }
-    if (store_.files.size() > kMaxInclusions) {
-      diagnostics_.fatal(whole, fmt::format("headers are included more than {} times", kMaxInclusions));
-    }
-    std::error_code error;
-    const std::uintmax_t size = fs::file_size(path, error);
-    bytes_ += header.text ? header.text->size() : error ? 0 : size;
-    if (bytes_ > kMaxSourceBytes) {
-      diagnostics_.fatal(whole, too_large());
-    }
     if (!seen && !header.text) {
       result_.included_files.push_back(path);
     }
     std::string bytes;
     try {
-      bytes = header.text ? std::move(*header.text) : read_file(path);
+      bytes = header.text ? std::move(*header.text) : read_source(path);
     } catch (const Error& failure) {
       diagnostics_.fatal(whole, failure.what());
     }
+    budget_.read(bytes.size(), whole);
     read(store_.files.emplace_back(path, normalize_source(bytes)));
   }
 
@@ -400,10 +405,10 @@ class Preprocessor {
   TextStore& store_;
   Diagnostics& diagnostics_;
   Macros macros_;
+  SourceBudget budget_;
   Preprocessed result_;
   std::unordered_set<std::string> seen_;
   std::unordered_set<std::string> read_once_;
-  std::size_t bytes_ = 0;
   std::vector<Location> chain_;  ///< The directives being followed, outermost first.
 };
 

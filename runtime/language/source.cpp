@@ -113,8 +113,9 @@ Position SourceFile::position(std::size_t offset) const {
 }
 
 std::string_view SourceFile::line_at(std::size_t offset) const {
-  const std::string_view rest = text().substr(line_starts_[line_index(offset)]);
-  return rest.substr(0, rest.find('\n'));
+  const std::size_t index = line_index(offset);
+  const std::size_t end = index + 1 < line_starts_.size() ? line_starts_[index + 1] - 1 : text_.size();
+  return text().substr(line_starts_[index], end - line_starts_[index]);
 }
 
 void SourceFile::renumber(std::size_t offset, std::string file, int line) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "runtime/language/limits.hpp"
 #include "runtime/language/literal.hpp"
 
 namespace runnel::language {
@@ -117,7 +118,7 @@ std::string spell_with_lines(std::span<const Token> tokens) {
   const Token* last = nullptr;
   Position written;
   for (const Token& token : tokens) {
-    if (token.omitted) {
+    if (token.omitted || text.size() > kMaxSourceBytes) {
       continue;
     }
     const Position position = token.location.position();

@@ -57,6 +57,7 @@ void report_stray(const Token& token, Diagnostics& diagnostics);
 [[nodiscard]] std::string spell(std::span<const Token> tokens);
 
 /// Source that gives these tokens again, less the omitted ones, with `#line` to keep their positions.
+/// It stops once it is longer than kMaxSourceBytes.
 [[nodiscard]] std::string spell_with_lines(std::span<const Token> tokens);
 
 }  // namespace runnel::language

@@ -73,7 +73,13 @@ const Type* Type::innermost() const {
   return is(Kind::kGrid) ? element : type;
 }
 
+const Field* Type::find_field(std::string_view field_name) const {
+  const auto found = field_numbers.find(field_name);
+  return found == field_numbers.end() ? nullptr : &fields[found->second];
+}
+
 void Type::add_field(std::string_view field_name, const Type* type) {
+  field_numbers.emplace(field_name, fields.size());
   const std::uint32_t end = fields.empty() ? 0 : fields.back().offset + fields.back().type->size;
   fields.push_back({field_name, type, components, round_up(end, type->alignment)});
   components += type->components;

@@ -4,6 +4,7 @@
 #include <runnel/element_type.hpp>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -42,6 +43,7 @@ struct Type {
   int length = 0;                 ///< Of an array.
   int rank = 0;                   ///< Of an array, counting the arrays inside it, or of a grid.
   int depth = 0;                  ///< How deeply types are nested in it.
+  std::unordered_map<std::string_view, std::size_t> field_numbers{};
 
   [[nodiscard]] bool is(Kind other) const { return kind == other; }
   [[nodiscard]] bool is_number() const { return kind == Kind::kNumber; }
@@ -52,6 +54,8 @@ struct Type {
   /// What is left of an array or a grid after all its subscripts.
   [[nodiscard]] const Type* innermost() const;
 
+  /// Null if it has none of this name.
+  [[nodiscard]] const Field* find_field(std::string_view field_name) const;
   /// Lays a field out after the others, as C does. Vectors are aligned like their components.
   void add_field(std::string_view field_name, const Type* type);
 };

@@ -7,10 +7,12 @@
 
 #include "runtime/ir/simplify.hpp"
 #include "runtime/language/compiled.hpp"
+#include "runtime/language/limits.hpp"
 #include "runtime/language/lowering.hpp"
 #include "runtime/language/outline.hpp"
 #include "runtime/language/parser.hpp"
 #include "runtime/language/preprocessor.hpp"
+#include "runtime/support/stack.hpp"
 
 namespace runnel::language {
 namespace {
@@ -54,6 +56,7 @@ class Compilation {
       diagnostics_.add(*source_.skipped_header);
       diagnostics_.throw_if_failed();
     }
+    check_token_limits();
     for (std::size_t item = 0; item < outline_.items.size() && !diagnostics_.full(); ++item) {
       read_item(item);
       uses_.push_back(checker_.take_used_items());
@@ -62,12 +65,9 @@ class Compilation {
     std::vector<const Function*> launchable = declare_kernels();
     diagnostics_.throw_if_failed();
     check_value_names();
-    for (const Function* function : launchable) {
-      unit_.kernels.push_back(ir::simplify(Lowering::lower(*function, diagnostics_)));
-      ir::validate(unit_.kernels.back());
-    }
-    unit_.text = source_.main->text();
     unit_.kernel_text = compiled_->kernel_text = kernel_text();
+    lower(launchable);
+    unit_.text = source_.main->text();
     unit_.compiled = compiled_;
     unit_.included_files = std::move(source_.included_files);
     unit_.warnings = diagnostics_.render();
@@ -91,10 +91,51 @@ class Compilation {
     });
   }
 
+  void check_token_limits() {
+    std::size_t count = 0;
+    for (std::size_t item = 0; item < outline_.items.size(); ++item) {
+      if (outline_.items[item].kind == Item::Kind::kHostCode) {
+        continue;
+      }
+      for (const Token& token : tokens_of(item)) {
+        if (++count > kMaxKernelTokens) {
+          diagnostics_.fatal(token.location,
+                             fmt::format("the kernels and types have more than {} tokens", kMaxKernelTokens),
+                             "split them into several modules, and keep large tables in streams");
+        }
+        if (token.text.size() > kMaxWordLength && (token.is_word() || token.kind == TokenKind::kNumber)) {
+          diagnostics_.fatal(token.location, fmt::format("a name or a number may have at most {} characters",
+                                                         kMaxWordLength));
+        }
+      }
+    }
+  }
+
+  // All are lowered before any is simplified, so that a module which is too large is refused soon.
+  void lower(const std::vector<const Function*>& functions) {
+    std::size_t total = 0;
+    for (const Function* function : functions) {
+      Lowering::Result lowered = Lowering::lower(*function, diagnostics_);
+      total += lowered.size;
+      if (total > kMaxModuleSize) {
+        diagnostics_.fatal(
+            function->location,
+            fmt::format("the module has more than {} operations once its sub-kernels are inlined",
+                        kMaxModuleSize),
+            "split it into several modules");
+      }
+      unit_.kernels.push_back(std::move(lowered.kernel));
+    }
+    for (ir::Kernel& kernel : unit_.kernels) {
+      kernel = ir::simplify(kernel);
+      ir::validate(kernel);
+    }
+  }
+
   void check_value_names() const {
     const std::deque<Extern>& externs = compiled_->tree.externs;
     for (const auto& [name, value] : compiled_->values.by_name) {
-      if (std::ranges::find(externs, name, &Extern::name) == externs.end()) {
+      if (!checker_.has_extern(name)) {
         std::string known;
         for (const Extern& declared : externs) {
           known += fmt::format("{}{}", known.empty() ? "" : ", ", declared.name);
@@ -178,6 +219,11 @@ class Compilation {
       if (streamable && is_main_name && in_main_file(tokens)) {
         unit_.types.push_back(
             {range_of(tokens), std::string(name.name.text), name.defines_struct, leaves_of(*name.type)});
+        constexpr std::size_t kPathBytesPerNumber = 64;
+        for (const auto& [path, leaf] : unit_.types.back().fields) {
+          checker_.count_declared(leaf.components.size() + path.size() / kPathBytesPerNumber,
+                                  name.name.location);
+        }
       }
     }
   }
@@ -185,13 +231,14 @@ class Compilation {
   /// Returns the ones to lower.
   std::vector<const Function*> declare_kernels() {
     std::vector<const Function*> lowered;
+    const bool needs_values = kind_ == SourceKind::kProgram && has_host_code();
     for (const auto& [function, item] : functions_) {
       const bool is_prototype = function->is_extern && tokens_of(item).back().is(";");
       const bool defined = function->body != nullptr && function->awaits == nullptr;
       const bool launchable =
           checker_.check_launchable(*function) &&
           (function->awaits == nullptr || (is_prototype && function->awaits->name == function->name));
-      if (function->awaits != nullptr && !is_prototype && kind_ == SourceKind::kProgram && has_host_code()) {
+      if (function->awaits != nullptr && !is_prototype && needs_values) {
         diagnostics_
             .error(function->location, fmt::format("'{}' needs the extern '{}', which has no value",
                                                    function->name, function->awaits->name))
@@ -237,7 +284,13 @@ class Compilation {
         std::ranges::copy(tokens_of(item), std::back_inserter(tokens));
       }
     }
-    return spell_with_lines(tokens);
+    std::string text = spell_with_lines(tokens);
+    if (text.size() > kMaxSourceBytes) {
+      diagnostics_.fatal(
+          tokens[0].location,
+          fmt::format("the kernels are larger than {} MiB once macros are expanded", kMaxSourceBytes >> 20));
+    }
+    return text;
   }
 
   SourceKind kind_;
@@ -264,7 +317,7 @@ Unit compile_unit(std::span<const Source> sources, SourceKind kind, const Compil
   if (sources.empty()) {
     throw ArgumentError("a module needs at least one source text or file");
   }
-  return Compilation(sources, kind, options, {}).run();
+  return with_ample_stack([&] { return Compilation(sources, kind, options, {}).run(); });
 }
 
 void refuse_if_generic(const Compiled& unit, std::string_view kernel) {
@@ -282,7 +335,8 @@ void refuse_if_generic(const Compiled& unit, std::string_view kernel) {
 Unit compile_with(std::string_view kernel_text, Dialect dialect, bool checked, ExternValues values) {
   const CompileOptions options{.dialect = dialect, .checked = checked};
   const Source sources[] = {{options.name, kernel_text}};
-  return Compilation(sources, SourceKind::kKernels, options, std::move(values)).run();
+  return with_ample_stack(
+      [&] { return Compilation(sources, SourceKind::kKernels, options, std::move(values)).run(); });
 }
 
 }  // namespace runnel::language

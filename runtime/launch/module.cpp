@@ -6,9 +6,9 @@
 #include <runnel/module.hpp>
 
 #include "runtime/language/compiled.hpp"
+#include "runtime/language/source_budget.hpp"
 #include "runtime/launch/access.hpp"
 #include "runtime/launch/module_state.hpp"
-#include "runtime/support/files.hpp"
 
 namespace runnel {
 
@@ -16,15 +16,14 @@ using detail::Access;
 
 Module detail::module_of(language::Unit unit) {
   auto state = std::make_shared<ModuleState>();
+  auto code = unit.kernels.begin();  // Both are in the order of the source.
   for (const language::Function& function : unit.compiled->tree.functions) {
     if (function.body == nullptr || function.awaits != nullptr) {
       continue;
     }
-    const auto code = std::ranges::find_if(
-        unit.kernels, [&](const ir::Kernel& kernel) { return kernel.signature.name == function.name; });
-    const bool launchable = code != unit.kernels.end();
+    const bool launchable = code != unit.kernels.end() && code->signature.name == function.name;
     auto kernel =
-        std::make_shared<KernelState>(launchable ? std::move(*code) : ir::Kernel{function.signature});
+        std::make_shared<KernelState>(launchable ? std::move(*code++) : ir::Kernel{function.signature});
     kernel->definition = {unit.compiled, &function};
     kernel->launchable = launchable;
     (launchable ? state->kernels : state->operators).push_back(Access::kernel(std::move(kernel)));
@@ -144,7 +143,7 @@ Module compile_files(const std::vector<std::string>& paths, const CompileOptions
   texts.reserve(paths.size());
   for (const std::string& path : paths) {
     std::optional<std::string> text = options.resolver ? options.resolver(path) : std::nullopt;
-    views.push_back({path, texts.emplace_back(text ? std::move(*text) : read_file(path))});
+    views.push_back({path, texts.emplace_back(text ? std::move(*text) : language::read_source(path))});
   }
   return detail::module_of(language::compile_unit(views, language::SourceKind::kFile, options));
 }

@@ -19,6 +19,7 @@
 #include <runnel/module.hpp>
 
 #include "runtime/language/compiled.hpp"
+#include "runtime/language/limits.hpp"
 #include "runtime/launch/access.hpp"
 #include "runtime/launch/module_state.hpp"
 #include "runtime/support/files.hpp"
@@ -38,6 +39,10 @@ class ModuleWriter {
   std::size_t add(const Compiled& unit) {
     if (const auto known = std::ranges::find(units_, &unit); known != units_.end()) {
       return known - units_.begin();
+    }
+    if (++begun_ > language::kMaxSavedUnits) {
+      throw Error(
+          fmt::format("cannot save a module that is made of more than {} modules", language::kMaxSavedUnits));
     }
     std::string values;
     for (const auto& [name, value] : unit.values.by_name) {
@@ -72,6 +77,7 @@ class ModuleWriter {
   }
 
   std::vector<const Compiled*> units_;
+  std::size_t begun_ = 0;
   std::string text_;
 };
 
@@ -149,7 +155,7 @@ class ModuleReader {
   }
 
   void read_unit() {
-    require(word() == "unit");
+    require(word() == "unit" && units_.size() < language::kMaxSavedUnits);
     const auto dialect = parse_option<Dialect>(word());
     const bool checked = number<int>() != 0;
     const std::string_view text = take(number<std::size_t>());

@@ -5,6 +5,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cerrno>
@@ -52,14 +53,17 @@ fs::path end_of_links(fs::path path) {
 
 }  // namespace
 
-std::string read_file(const std::string& path) {
+std::string read_file(const std::string& path) { return read_file_start(path, std::string::npos); }
+
+std::string read_file_start(const std::string& path, std::size_t most) {
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rbe"), std::fclose);
   if (!file) {
     fail("read", path, errno);
   }
   std::string contents;
-  std::array<char, 1 << 16> chunk{};
-  while (const std::size_t count = std::fread(chunk.data(), 1, chunk.size(), file.get())) {
+  std::array<char, 1 << 13> chunk{};
+  while (const std::size_t count =
+             std::fread(chunk.data(), 1, std::min(chunk.size(), most - contents.size()), file.get())) {
     contents.append(chunk.data(), count);
   }
   if (std::ferror(file.get()) != 0) {

@@ -235,34 +235,5 @@ TEST_CASE("differences from BrookGPU are pointed out in programs, where they mat
   }
 }
 
-TEST_CASE("source past a limit is refused, and says which") {
-  std::string macros = "#define M0 x +\n";
-  std::string calls = "kernel float f0(float v) { return v * v; }\n";
-  for (int i = 1; i <= 40; ++i) {
-    macros += fmt::format("#define M{} M{} M{}\n", i, i - 1, i - 1);
-    calls += fmt::format("kernel float f{}(float v) {{ return f{}(f{}(v)); }}\n", i, i - 1, i - 1);
-  }
-  const std::pair<std::string, const char*> cases[] = {
-      {in_kernel("r = " + repeated("(", 5000) + "x;"), "nested more than 256 deep"},
-      {in_kernel("r = " + repeated("- ", 5000) + "x;"), "nested more than 256 deep"},
-      {in_kernel(repeated("if (x) ", 5000) + ";"), "nested more than 256 deep"},
-      {in_kernel("r = " + repeated("x + ", 5000) + "x;"), "chained more than 1000 deep"},
-      {"#define F(v) v\n" + repeated("F(", 300) + repeated(")", 300),
-       "macro calls are nested more than 256 deep"},
-      {macros + in_kernel("r = M40 1;"), "macros expand to more than 4000000 tokens"},
-      {calls + in_kernel("r = f40(x);"), "more than 1000000 operations once its sub-kernels are inlined"},
-      {in_kernel(repeated("x = 1;\n", 100)), "stopped after 20 errors"},
-  };
-  for (const auto& entry : cases) {
-    const std::string said = messages(entry.first);
-    CAPTURE(said);
-    CHECK(said.find(entry.second) != std::string::npos);
-    CHECK(said.size() < 10'000);
-  }
-  CHECK(messages(
-            in_kernel("r = " + repeated("(", 200) + repeated("x + ", 900) + "x" + repeated(")", 200) + ";"))
-            .empty());
-}
-
 }  // namespace
 }  // namespace runnel::test

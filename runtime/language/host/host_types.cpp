@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "runtime/language/types.hpp"
 
@@ -102,9 +103,11 @@ std::set<std::string, std::less<>> struct_names(std::string_view text) {
   return names;
 }
 
-std::string expanded_typedef(std::string_view name, std::span<const RawToken> kernel_tokens) {
+std::map<std::string_view, std::shared_ptr<const std::string>> expanded_typedefs(
+    std::span<const RawToken> kernel_tokens) {
+  std::map<std::string_view, std::shared_ptr<const std::string>> declarations;
   std::string text;
-  bool has_name = false;
+  std::vector<std::string_view> words;
   int depth = 0;
   for (const RawToken& token : kernel_tokens) {
     if (token.in_directive) {
@@ -115,17 +118,20 @@ std::string expanded_typedef(std::string_view name, std::span<const RawToken> ke
     }
     text.append(token.text).append(" ");
     depth += static_cast<int>(token.text == "{") - static_cast<int>(token.text == "}");
-    has_name = has_name || (depth == 0 && token.text == name);
+    if (depth == 0) {
+      words.push_back(token.text);
+    }
     const bool is_type = text.starts_with("typedef ") || text.starts_with("struct ");
     if (depth == 0 && (token.text == ";" || (token.text == "}" && !is_type))) {
-      if (has_name && is_type) {
-        break;
+      const auto declaration = std::make_shared<const std::string>(std::exchange(text, ""));
+      for (const std::string_view word : std::exchange(words, {})) {
+        if (is_type) {
+          declarations.emplace(word, declaration);
+        }
       }
-      text.clear();
-      has_name = false;
     }
   }
-  return text;
+  return declarations;
 }
 
 std::string extra_types(const HostText& host, const Unit& unit) {

@@ -2,6 +2,8 @@
 
 // The kernel language's types, as the host's C++ names and lays them out.
 
+#include <map>
+#include <memory>
 #include <set>
 #include <string>
 #include <string_view>
@@ -27,8 +29,9 @@ namespace runnel::language {
 /// The tags and typedef names of the structs that a text defines.
 [[nodiscard]] std::set<std::string, std::less<>> struct_names(std::string_view text);
 
-/// The declaration of a type as it stands among the tokens of Unit::kernel_text, where it needs no macros.
-[[nodiscard]] std::string expanded_typedef(std::string_view name, std::span<const RawToken> kernel_tokens);
+/// The types that Unit::kernel_text declares, each with its declaration there, which needs no macros.
+[[nodiscard]] std::map<std::string_view, std::shared_ptr<const std::string>> expanded_typedefs(
+    std::span<const RawToken> kernel_tokens);
 
 /// Using-declarations for the types that BrookGPU lacks and that the file uses without declaring them.
 [[nodiscard]] std::string extra_types(const HostText& host, const Unit& unit);

@@ -8,7 +8,9 @@
 #include <set>
 
 #include "runtime/language/host/directives.hpp"
-#include "runtime/support/files.hpp"
+#include "runtime/language/limits.hpp"
+#include "runtime/language/source_budget.hpp"
+#include "runtime/support/stack.hpp"
 
 namespace runnel::language {
 namespace {
@@ -32,6 +34,12 @@ bool is_pragma_once(std::span<const RawToken> directive) {
   return directive.size() == 3 && directive[1].text == "pragma" && directive[2].text == "once";
 }
 
+std::string identity_of_file(const std::string& path) {
+  std::error_code error;
+  const fs::path canonical = fs::weakly_canonical(path, error);
+  return error ? path : canonical.string();
+}
+
 class Paster {
  public:
   explicit Paster(const CompileOptions& options) : options_(options) {}
@@ -42,8 +50,9 @@ class Paster {
     const SourceFile file(path, normalize_source(bytes));
     const std::string_view text = file.text();
     const HostText lexed(text);
+    budget_.split(lexed.tokens(), file);
     const bool is_main = open_.empty();
-    const std::string identity = fs::weakly_canonical(path);
+    const std::string identity = identity_of_file(path);
     open_.insert(identity);
 
     std::string result;
@@ -54,9 +63,13 @@ class Paster {
       const auto [begin, end] = range_of(directive.front(), directive.back());
       const std::string_view word = directive.size() > 1 ? directive[1].text : "";
       const std::string header = find_header(quoted_include(directive), path);
+      const Location location{&file, static_cast<std::uint32_t>(begin), static_cast<std::uint32_t>(end)};
+      if (!quoted_include(directive).empty()) {
+        budget_.include(location);
+      }
       std::string replacement;
       const bool unnameable = !is_main && !header.empty() && !fits_include(fs::absolute(header).string());
-      if (const std::optional<std::string> pasted = paste_header(header, unnameable)) {
+      if (const std::optional<std::string> pasted = paste_header(header, unnameable, location)) {
         replacement = fmt::format("#line 1 {}\n{}", string_literal(header), *pasted);
         has_pasted = true;
       } else if (!header.empty() && !is_main) {
@@ -106,21 +119,31 @@ class Paster {
     return {};
   }
 
-  std::optional<std::string> paste_header(const std::string& path, bool always) {
-    if (path.empty() || is_brook_header(path) || (!always && plain_.contains(fs::weakly_canonical(path))) ||
-        open_.contains(fs::weakly_canonical(path))) {
+  std::optional<std::string> paste_header(const std::string& path, bool always, const Location& directive) {
+    if (path.empty() || is_brook_header(path)) {
       return std::nullopt;
     }
-    std::optional<std::string> text = paste(path, read_file(path), always);
+    const std::string identity = identity_of_file(path);
+    if ((!always && plain_.contains(identity)) || open_.contains(identity)) {
+      return std::nullopt;
+    }
+    if (std::ssize(open_) > kMaxIncludeDepth) {
+      diagnostics_.fatal(directive, fmt::format("includes are nested more than {} deep", kMaxIncludeDepth));
+    }
+    const std::string bytes = read_source(path);
+    budget_.read(bytes.size(), directive);
+    std::optional<std::string> text = paste(path, bytes, always);
     if (text) {
       pasted_files.push_back(path);
     } else {
-      plain_.insert(fs::weakly_canonical(path));
+      plain_.insert(identity);
     }
     return text;
   }
 
   const CompileOptions& options_;
+  Diagnostics diagnostics_;
+  SourceBudget budget_{diagnostics_};
   std::set<std::string> open_;
   std::set<std::string> plain_;  ///< Known to need no pasting, so that each is read once.
 };
@@ -129,7 +152,8 @@ class Paster {
 
 Unit compile_program(std::string_view source, const CompileOptions& options) {
   Paster paster(options);
-  const std::optional<std::string> pasted = paster.paste(options.name, source);
+  const std::optional<std::string> pasted = with_ample_stack(
+      [&] { return source.size() > kMaxSourceBytes ? std::nullopt : paster.paste(options.name, source); });
   Unit unit = compile_unit(pasted ? *pasted : source, SourceKind::kProgram, options);
   unit.included_files.insert(unit.included_files.end(), paster.pasted_files.begin(),
                              paster.pasted_files.end());

@@ -25,6 +25,10 @@ constexpr std::string_view kOtherKeywords[] = {
     "private",   "protected", "virtual",  "friend",   "and",    "or",     "not",      "xor",
     "co_return", "co_yield",  "co_await", "requires", "struct", "void"};
 
+/// Each `a * b` in a long expression might start a declaration. After this many looks at tokens in vain, the
+/// rest of the statement is taken to declare no stream.
+constexpr std::size_t kMostLooks = 100'000;
+
 bool is_one_of(std::string_view word, std::span<const std::string_view> words) {
   return std::ranges::find(words, word) != words.end();
 }
@@ -51,16 +55,22 @@ class Rewriter {
       : code_(code), dialect_(dialect), file_(file), host_(host) {}
 
   void run() {
-    for (std::size_t i = 0; i < code_.size();) {
-      const std::optional<Specifiers> specifiers = parse_specifiers(i);
-      i = (specifiers ? rewrite_declaration(*specifiers) : std::nullopt).value_or(i + 1);
+    for (std::size_t i = 0; i < code_.size() && !diagnostics_.full();) {
+      const bool is_boundary = at(i) == ";" || at(i) == "{";
+      const std::optional<Specifiers> specifiers = looks_ < kMostLooks ? parse_specifiers(i) : std::nullopt;
+      const std::optional<std::size_t> end = specifiers ? rewrite_declaration(*specifiers) : std::nullopt;
+      looks_ = is_boundary || end ? 0 : looks_;
+      i = end.value_or(i + 1);
     }
     diagnostics_.throw_if_failed();
   }
 
  private:
   /// Empty outside the code, so that looking around needs no checks.
-  [[nodiscard]] std::string_view at(std::size_t i) const { return i < code_.size() ? code_[i].text : ""; }
+  [[nodiscard]] std::string_view at(std::size_t i) const {
+    ++looks_;
+    return i < code_.size() ? code_[i].text : "";
+  }
   [[nodiscard]] bool is_name(std::size_t i) const {
     return i < code_.size() && code_[i].kind == TokenKind::kIdentifier;
   }
@@ -277,6 +287,7 @@ class Rewriter {
   const SourceFile& file_;
   HostText& host_;
   Diagnostics diagnostics_;
+  mutable std::size_t looks_ = 0;  ///< At tokens, since the last statement or stream.
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <functional>
 #include <set>
+#include <unordered_map>
 
 #include "runtime/language/host/directives.hpp"
 #include "runtime/language/host/host_types.hpp"
@@ -55,6 +56,7 @@ class Translator {
     rewrite_habits(code);
     for (const TypeDeclaration& type : unit_.types) {
       if (is_own_struct(type)) {
+        structs_.erase(type.name);
         host_.insert(type.range.end, " " + measured_layout(type));
       }
     }
@@ -77,7 +79,8 @@ class Translator {
 
  private:
   [[nodiscard]] bool is_included(std::size_t offset) const {
-    return std::ranges::any_of(included_, [&](TextRange range) { return contains(range, offset); });
+    const auto next = std::ranges::upper_bound(included_, offset, {}, &TextRange::end);
+    return next != included_.end() && contains(*next, offset);
   }
 
   [[nodiscard]] bool is_own_struct(const TypeDeclaration& type) const {
@@ -128,9 +131,7 @@ class Translator {
     std::string lines;
     for (const Parameter& parameter : signature.parameters) {
       const std::string name = parameter.type_name.substr(parameter.type_name.find_last_of(' ') + 1);
-      const bool own = std::ranges::any_of(
-          unit_.types, [&](const TypeDeclaration& type) { return type.name == name && is_own_struct(type); });
-      if (!own && structs_.contains(name) && done.insert(name).second) {
+      if (structs_.contains(name) && done.insert(name).second) {
         lines += assumed_layout(parameter);
       }
     }
@@ -217,11 +218,17 @@ class Translator {
   [[nodiscard]] std::string plus_header() const {
     std::string types;
     const std::vector<RawToken> kernel_tokens = lex(unit_.kernel_text);
+    std::unordered_map<std::string_view, int> uses;
+    for (const RawToken& token : kernel_tokens) {
+      ++uses[token.text];
+    }
+    const auto declarations = expanded_typedefs(kernel_tokens);
+    std::set<const std::string*> written;  // One declaration may name several types.
     for (const TypeDeclaration& type : unit_.types) {
-      if (!is_included(type.range.begin) &&
-          std::ranges::count(kernel_tokens, type.name, &RawToken::text) > 1) {
-        types += expanded_typedef(type.name, kernel_tokens) + "\n" +
-                 (type.is_struct ? measured_layout(type) + "\n" : "");
+      const auto found = declarations.find(type.name);
+      if (!is_included(type.range.begin) && uses[type.name] > 1 && found != declarations.end()) {
+        types += written.insert(found->second.get()).second ? *found->second + "\n" : "";
+        types += type.is_struct ? measured_layout(type) + "\n" : "";
       }
     }
     std::string layouts;
@@ -251,8 +258,8 @@ class Translator {
   bool is_header_;
   SourceFile file_;
   HostText host_;
-  std::vector<TextRange> included_;  ///< Pasted by the preprocessor, and now includes again.
-  std::set<std::string, std::less<>> structs_;
+  std::vector<TextRange> included_;             ///< Pasted by the preprocessor, and now includes again.
+  std::set<std::string, std::less<>> structs_;  ///< Those that kernels use and that come from headers.
   std::string module_;
 };
 
