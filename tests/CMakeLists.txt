@@ -31,6 +31,11 @@ runnel_add_suite(cpu)
 
 runnel_add_suite(size)
 runnel_add_profile(size 3.3 3.0 "--test-case=a gather reaches*,a reduction over*,a long pass is*" ENV ${fragment_only})
+runnel_add_test("size: algorithms on every small device" LONG ENV RUNNEL_TEST_THOROUGH=1
+                COMMAND test_size "--test-case=a vout*,a sort*,an FFT*")
+runnel_add_test("size: streams of gigabytes" LONG COMMAND test_size --no-skip "--test-case=huge*")
+set_property(TEST "size: streams of gigabytes" PROPERTY RUN_SERIAL TRUE)
+set_source_files_properties(size/huge_test.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
 runnel_add_suite(differential)
 runnel_add_test("differential: a thousand more cases" LONG
