@@ -53,7 +53,7 @@ ir::Kernel merge_kernel(const ElementType& stream_type) {
   return kernel;
 }
 
-/// A merge binds every slab that its box reaches, so a larger box is merged in halves.
+/// A larger box is merged in halves, which keeps the temporary small.
 constexpr std::int64_t kMaxMergedSlabs = 2;
 
 std::int64_t slabs_spanned(const Layout& layout, const Box& box) {
@@ -279,7 +279,7 @@ void Runner::run(const Launch& launch) {
     try {
       return run_spread(launch, ways, lanes);
     } catch (const DeviceError&) {
-      // It binds every slab of its inputs and shares one budget of loop passes; a plain pass may yet run.
+      // It takes more bindings and memory, and shares one budget of loop passes; a plain pass may yet run.
     }
   }
   try {

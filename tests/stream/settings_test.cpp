@@ -38,12 +38,14 @@ TEST_CASE("a field wins over its variable, and an empty variable is unset") {
 }
 
 TEST_CASE("limits combine, and bad ones are refused") {
-  const MimicLimits limits = resolve_settings({.limits = "ES31-min, Texture = 256,buffer=5000000000"}).limits;
+  const MimicLimits limits =
+      resolve_settings({.limits = "ES31-min, Texture = 256,buffer=5000000000,Work=77"}).limits;
   CHECK(limits.es31_minimum);
   CHECK(limits.texture_side.value_or(0) == 256);
   CHECK(limits.buffer_bytes.value_or(0) == 5'000'000'000);
+  CHECK(limits.submission_work.value_or(0) == 77);
   for (const char* bad :
-       {"texture", "texture=0", "texture=12x", "texture=5000000000", "buffer=15", "side=4"}) {
+       {"texture", "texture=0", "texture=12x", "texture=5000000000", "buffer=15", "work=0", "side=4"}) {
     CHECK_THROWS_WITH_AS(static_cast<void>(resolve_settings({.limits = bad})), doctest::Contains(bad),
                          ArgumentError);
   }
