@@ -59,7 +59,7 @@ Value is_invalid_operation(ir::Builder& b, Op op, Value x, Value y) {
 
 /// Whether the inputs are outside a function's domain, where GLSL promises no NaN.
 Value is_outside_domain(ir::Builder& b, std::string_view name, std::span<const Value> inputs) {
-  if (name.ends_with("sqrt") || name.starts_with("log")) {
+  if (name == "sqrt" || name == "rsqrt" || name == "log" || name == "log2" || name == "log10") {
     return is_below(b, inputs[0], 0);
   }
   if (name == "asin" || name == "acos") {
