@@ -1,5 +1,6 @@
 #include "backends/gl/driver.hpp"
 
+#include <algorithm>
 #include <limits>
 #include <runnel/error.hpp>
 #include <utility>
@@ -128,10 +129,13 @@ Storage GlDriver::preferred_storage(Backend backend) const {
 SlabLimits GlDriver::slab_limits(Storage storage) const {
   const Limits& limits = caps().limits;
   const bool buffer = storage == Storage::kBuffer;
+  // Drivers count the bytes of a copy in a signed word: Mesa crashes on one of exactly 2 GiB.
+  const std::int64_t bytes = std::min<std::int64_t>(buffer ? limits.buffer_bytes : limits.texture_bytes,
+                                                    std::numeric_limits<std::int32_t>::max());
   // A buffer is no wider than a texture, so that copies between the two move whole rectangles.
   return {.max_width = limits.texture_side,
           .max_height = buffer ? std::numeric_limits<std::int32_t>::max() : limits.texture_side,
-          .max_bytes = buffer ? limits.buffer_bytes : limits.texture_bytes,
+          .max_bytes = bytes,
           .min_texel_bytes = limits.min_texel_bytes};
 }
 

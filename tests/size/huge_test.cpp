@@ -151,6 +151,20 @@ TEST_CASE("huge: a stream past one allocation is scanned and scattered to" * doc
   });
 }
 
+TEST_CASE("huge: a stream past one allocation is cleared, read back and uploaded whole" * doctest::skip()) {
+  std::vector<std::uint32_t> host(kPastOneAllocation, 1);
+  on_fresh_devices([&](const Device& device) {
+    const auto x = device.stream<std::uint32_t>({kPastOneAllocation});
+    x.download_bytes(host.data());
+    CHECK(std::ranges::count(host, 0U) == kPastOneAllocation);
+    for (std::uint32_t place = 0; place < kPastOneAllocation; ++place) {
+      host[place] = noise_at(place);
+    }
+    x.upload_bytes(host.data());
+    CHECK(count_wrong(x, noise_at) == 0);
+  });
+}
+
 TEST_CASE("huge: a stream past one allocation is sorted by one digit" * doctest::skip()) {
   constexpr int kDigitShift = 28;
   // A stable sort leaves each digit's keys in their old order, which a hash that depends on order shows.
