@@ -270,6 +270,7 @@ Values Lowering::compute(const Expr& expr, const std::vector<Values>& operands) 
       push(*expr.variable);
       return result;
     case Kind::kBarrier:
+      barriers_.emplace(static_cast<Value>(kernel_.code.size()), expr.location);
       builder_.emit(Op::kBarrier, ir::Type::kVoid);
       return result;
     default:  // A comma.

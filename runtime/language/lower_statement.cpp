@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "runtime/ir/uniformity.hpp"
 #include "runtime/language/limits.hpp"
 #include "runtime/language/lowering.hpp"
 
@@ -33,12 +34,24 @@ Lowering::Result Lowering::lower(const Function& function, Diagnostics& diagnost
   }
   lowering.launch();
   lowering.visit(function.location, 0);
+  lowering.check_barriers();
   const std::size_t size = lowering.size();
   return {std::move(lowering.kernel_), size};
 }
 
 std::size_t Lowering::size() const {
   return std::max(kernel_.code.size(), (work_ + builder_.steps()) / kWorkPerInstruction);
+}
+
+// A GPU may wait for ever at a barrier that part of a group never reaches.
+void Lowering::check_barriers() const {
+  if (const Value barrier = ir::first_divergent_barrier(kernel_); barrier != ir::kNone) {
+    diagnostics_.fatal(
+        barriers_.at(barrier),
+        fmt::format("some elements of a group of '{}' may not reach this syncGroup", launched_.name),
+        "it is inside an if or a loop, or after an exit, whose condition can differ within the group; "
+        "guard the work around it instead");
+  }
 }
 
 void Lowering::visit(const Location& location, std::size_t work) {

@@ -21,7 +21,7 @@ class Lowering {
     std::size_t size = 0;  ///< As the limits count it.
   };
 
-  /// Throws CompileError if it would be too large.
+  /// Throws CompileError if it would be too large, or if a barrier may diverge.
   /// With `points`, it has the checker's marks, which refer to those.
   [[nodiscard]] static Result lower(const Function& function, Diagnostics& diagnostics,
                                     std::vector<CheckPoint>* points = nullptr);
@@ -51,6 +51,7 @@ class Lowering {
   Lowering(const Function& function, Diagnostics& diagnostics);
 
   void launch();
+  void check_barriers() const;
   /// Makes a parameter start with these values.
   void bind(const Variable& parameter, Values values, std::int32_t stream);
   Values run(const Function& function);
@@ -97,6 +98,7 @@ class Lowering {
   /// Kernels do not recurse, so a variable needs only its latest binding.
   std::unordered_map<const Variable*, Binding> bindings_;
   std::map<std::pair<std::string_view, int>, std::int32_t> sites_;
+  std::map<ir::Value, Location> barriers_;
   std::optional<MarkWriter> marks_;
   Flags flags_;
   const Place* result_ = nullptr;

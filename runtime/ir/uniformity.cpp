@@ -1,0 +1,192 @@
+#include "runtime/ir/uniformity.hpp"
+
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "runtime/ir/structure.hpp"
+
+namespace runnel::ir {
+namespace {
+
+/// What depends on what. The first nodes are the instructions, of which kIf and kLoop stand for whether
+/// their block runs. Then come the arrays, and the points where a variable's values meet.
+class GroupDependences {
+ public:
+  explicit GroupDependences(const Kernel& kernel)
+      : kernel_(kernel),
+        structure_(kernel),
+        users_(kernel.code.size() + kernel.arrays.size()),
+        latest_(kernel.variables.size(), kNone) {
+    for (Value at = 0; at < std::ssize(kernel.code); ++at) {
+      add(at);
+    }
+  }
+
+  /// For each node, whether it may differ within a group.
+  [[nodiscard]] std::vector<bool> differing() const {
+    std::vector<bool> differs(users_.size());
+    for (std::vector<Value> waiting = sources_; !waiting.empty();) {
+      const Value node = waiting.back();
+      waiting.pop_back();
+      if (!differs[node]) {
+        differs[node] = true;
+        waiting.insert(waiting.end(), users_[node].begin(), users_[node].end());
+      }
+    }
+    return differs;
+  }
+
+ private:
+  struct Changed {
+    std::int32_t variable;
+    Value other;         ///< At the end of the other arm of an if, or at the head of a loop.
+    Value exit = kNone;  ///< At a loop's test.
+  };
+  struct OpenBlock {
+    Value start;
+    std::vector<Changed> changed{};
+  };
+
+  void link(Value from, Value to) {
+    if (from != kNone) {
+      users_[from].push_back(to);
+    }
+  }
+
+  Value meet(Value a, Value b) {
+    const auto node = static_cast<Value>(users_.size());
+    users_.emplace_back();
+    link(a, node);
+    link(b, node);
+    return node;
+  }
+
+  [[nodiscard]] Value control() const { return blocks_.empty() ? kNone : blocks_.back().start; }
+  [[nodiscard]] Value array(const Instruction& access) const {
+    return static_cast<Value>(kernel_.code.size()) + access.slot;
+  }
+
+  [[nodiscard]] Value without_casts(Value value) const {
+    while ((kernel_[value].op == Op::kConvert || kernel_[value].op == Op::kBitcast) &&
+           is_integer(kernel_[value].type)) {
+      value = kernel_[value].args[0];
+    }
+    return value;
+  }
+
+  /// Whether it is x over a multiple of the group size, or x less the place in the group.
+  [[nodiscard]] bool names_group(const Instruction& instruction) const {
+    const Op op = instruction.op;
+    if (op != Op::kDiv && op != Op::kShr && op != Op::kSub) {
+      return false;
+    }
+    const Instruction& left = kernel_[without_casts(instruction.args[0])];
+    const Instruction& right = kernel_[without_casts(instruction.args[1])];
+    if (left.op != Op::kPosition || left.slot != kDomain || left.part != 0) {
+      return false;
+    }
+    if (op == Op::kSub) {
+      return right.op == Op::kLocalId;
+    }
+    const std::uint64_t divisor = op == Op::kDiv ? right.bits : std::uint64_t{1} << right.bits % 32;
+    return right.op == Op::kConstant && divisor % kernel_.group_size == 0;
+  }
+
+  void add(Value at) {
+    const Instruction& instruction = kernel_[at];
+    if (names_group(instruction)) {
+      return;
+    }
+    for (const Value operand : instruction.operands()) {
+      link(operand, at);
+    }
+    switch (instruction.op) {
+      case Op::kPosition:
+        return instruction.part == 0 ? sources_.push_back(at) : void();
+      case Op::kInput:
+      case Op::kLocalId:
+      case Op::kScatterAtomic:
+      case Op::kArrayAtomic:
+        return sources_.push_back(at);
+      case Op::kLoad:
+        return link(latest_[instruction.slot], at);
+      case Op::kStore:
+        latest_[instruction.slot] = at;
+        return link(control(), at);
+      case Op::kArrayLoad:
+        return link(array(instruction), at);
+      case Op::kArrayStore:  // A whole group sees one value at one place of a shared array.
+        link(control(), at);
+        return link(kernel_.arrays[instruction.slot].shared ? kNone : at, array(instruction));
+      case Op::kBarrier:
+        return link(control(), at);
+      case Op::kIf:
+      case Op::kLoop:
+        return open_block(at);
+      case Op::kElse:
+      case Op::kWhile:
+      case Op::kEndIf:
+      case Op::kEndLoop:
+        return continue_block(at);
+      default:
+        return;
+    }
+  }
+
+  void open_block(Value at) {
+    link(control(), at);
+    OpenBlock& block = blocks_.emplace_back(OpenBlock{at});
+    for (const std::int32_t variable : structure_.stored_in(at)) {
+      if (kernel_[at].op == Op::kLoop) {
+        latest_[variable] = meet(latest_[variable], kNone);
+      }
+      block.changed.push_back({variable, latest_[variable]});
+    }
+  }
+
+  void continue_block(Value at) {
+    const Op op = kernel_[at].op;
+    for (Changed& changed : blocks_.back().changed) {
+      Value& latest = latest_[changed.variable];
+      if (op == Op::kElse) {
+        std::swap(latest, changed.other);
+      } else if (op == Op::kEndIf) {
+        latest = meet(latest, changed.other);
+      } else if (op == Op::kWhile) {
+        changed.exit = latest;
+      } else {
+        link(std::exchange(latest, changed.exit), changed.other);
+      }
+    }
+    if (op == Op::kWhile) {
+      link(at, control());
+    } else if (op != Op::kElse) {
+      blocks_.pop_back();
+    }
+  }
+
+  const Kernel& kernel_;
+  Structure structure_;
+  std::vector<std::vector<Value>> users_;
+  std::vector<Value> sources_;
+  std::vector<Value> latest_;  ///< For each variable, the node of its value.
+  std::vector<OpenBlock> blocks_;
+};
+
+}  // namespace
+
+Value first_divergent_barrier(const Kernel& kernel) {
+  if (!kernel.contains(Op::kBarrier)) {
+    return kNone;
+  }
+  const std::vector<bool> differs = GroupDependences(kernel).differing();
+  for (Value at = 0; at < std::ssize(kernel.code); ++at) {
+    if (kernel[at].op == Op::kBarrier && differs[at]) {
+      return at;
+    }
+  }
+  return kNone;
+}
+
+}  // namespace runnel::ir

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "runtime/ir/ir.hpp"
+
+namespace runnel::ir {
+
+/// The first barrier that some elements of a work group may reach without the others, or kNone.
+///
+/// Inputs, atomics and positions along x may differ within a group, and so may all that is computed from
+/// them or stored under a condition on them. Only the group's number and its first position do not.
+[[nodiscard]] Value first_divergent_barrier(const Kernel& kernel);
+
+}  // namespace runnel::ir
