@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <runnel/error.hpp>
 
 #include "backends/cpu/host_memory.hpp"
@@ -15,6 +16,23 @@ std::string backend_refusal(Backend backend) {
     return "";
   }
   return fmt::format("the {} backend needs a GL device, and this is the processor", to_string(backend));
+}
+
+/// Each thread holds the local arrays of a whole work group, or of one step of a row.
+std::string array_refusal(const ir::Kernel& kernel) {
+  constexpr std::int64_t kMostMebibytes = 256;
+  constexpr std::int32_t kWidestStep = 32;
+  std::int64_t bytes = 0;
+  for (const ir::Array& array : kernel.arrays) {
+    const std::int64_t copies = array.shared ? 1 : std::max(kernel.group_size, kWidestStep);
+    bytes += copies * array.length * (array.type == ir::Type::kDouble ? 8 : 4);
+  }
+  if (bytes <= kMostMebibytes << 20) {
+    return "";
+  }
+  return fmt::format(
+      "its local arrays take {} MiB on each thread, and {} are allowed; use smaller arrays or groups",
+      bytes >> 20, kMostMebibytes);
 }
 
 class NativeDriver final : public HostDriver {
@@ -31,8 +49,9 @@ class NativeDriver final : public HostDriver {
 
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
 
-  [[nodiscard]] std::string refusal(Backend backend, const ir::Kernel& /*kernel*/) const override {
-    return backend_refusal(backend);
+  [[nodiscard]] std::string refusal(Backend backend, const ir::Kernel& kernel) const override {
+    const std::string reason = backend_refusal(backend);
+    return reason.empty() ? array_refusal(kernel) : reason;
   }
 
   [[nodiscard]] std::unique_ptr<Program> compile(Backend /*backend*/, const ir::Kernel& kernel) override {

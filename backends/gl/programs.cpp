@@ -26,11 +26,27 @@ bool compares_both_ways(const ir::Kernel& kernel) {
   return false;
 }
 
+/// The time and memory that a software driver takes to compile local arrays grow far faster than they do.
+constexpr std::int64_t kMostLocalsInSoftware = 2048;
+
+std::int64_t numbers_in_local_arrays(const ir::Kernel& kernel) {
+  std::int64_t numbers = 0;
+  for (const ir::Array& array : kernel.arrays) {
+    numbers += array.shared ? 0 : array.length;
+  }
+  return numbers;
+}
+
 }  // namespace
 
 std::string refusal_of(const Capabilities& caps, Backend backend, const ir::Kernel& kernel) {
   if (kernel.uses(ir::Type::kDouble) && !caps.features.fp64) {
     return "it uses double, which this driver lacks; use float, or the cpu backend";
+  }
+  if (const std::int64_t numbers = numbers_in_local_arrays(kernel);
+      caps.software && numbers > kMostLocalsInSoftware) {
+    return "its local arrays hold " + std::to_string(numbers) + " numbers, and a software driver manages " +
+           std::to_string(kMostLocalsInSoftware) + "; use a gather or scatter array, or the cpu backend";
   }
   if (compares_both_ways(kernel)) {
     return "it takes atomic minima or maxima of both int and uint members of one array; split the array in "

@@ -81,6 +81,9 @@ class Folder {
         if (is_integer(type_)) {
           return integer();
         }
+        if (op_ == Op::kDiv && right_is(0)) {  // Mesa's compiler would make it 0.
+          return b_.mul(x_, b_.op(Op::kDiv, b_.number(type_, 1), y_));
+        }
         return (op_ == Op::kMul || op_ == Op::kDiv) && right_is(1) ? x_ : kNone;
     }
   }
