@@ -8,7 +8,7 @@
 namespace runnel::cpu {
 
 /// Elements as they lie in a host array, starting on a cache line and followed by kReadPadding.
-class HostSlab final : public Slab {
+class HostSlab : public Slab {
  public:
   /// Throws DeviceError if the system has no room.
   explicit HostSlab(const SlabShape& shape);

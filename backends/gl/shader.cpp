@@ -144,6 +144,7 @@ void LinkedProgram::attach(Stage stage, std::string_view source, Shaders form) c
   gl.GetShaderiv(shader, GL_COMPILE_STATUS, &compiled);
   state_.check("compile a shader");
   if (compiled == GL_FALSE) {
+    state_.check_reset();
     throw DeviceError(fmt::format("{} could not compile a shader:\n{}", state_.caps().renderer,
                                   read_log(gl.GetShaderInfoLog, shader)));
   }
@@ -156,6 +157,7 @@ void LinkedProgram::link() const {
   gl.GetProgramiv(name_, GL_LINK_STATUS, &linked);
   state_.check("link a program");
   if (linked == GL_FALSE) {
+    state_.check_reset();
     throw DeviceError(fmt::format("{} could not link a program:\n{}", state_.caps().renderer,
                                   read_log(gl.GetProgramInfoLog, name_)));
   }

@@ -1,6 +1,7 @@
 #include "kernels/fft/native_pass.hpp"
 
 #include <algorithm>
+#include <memory>
 #include <numeric>
 #include <runnel/mapping.hpp>
 #include <utility>
@@ -171,8 +172,7 @@ class NativePass {
     struct alignas(kMaxPointBytes) PointRoom {
       std::byte bytes[kMaxPointBytes];
     };
-    thread_local std::vector<PointRoom> room;
-    room.resize(std::max<std::size_t>(room.size(), 2 * most_points()));
+    const auto room = std::make_unique_for_overwrite<PointRoom[]>(std::size_t{2} * most_points());
 
     Place place = place_numbered(begin, counts_);
     for (std::int64_t number = begin; number < end;) {
@@ -189,7 +189,7 @@ class NativePass {
           advance(place, counts_);
         }
       }
-      block(source, other, target, lanes, room.data(), room.data() + most_points());
+      block(source, other, target, lanes, room.get(), room.get() + most_points());
     }
   }
 

@@ -127,7 +127,7 @@ AnyStream transformed(const AnyStream& input, const AnyStream& other, const Form
   const Device device = input.device();
   AnyStream result = device.stream(output.type(), output.shape);
   const Choices choices = scheduled_choices(device, problem.signal().elements());
-  device_local<RecentPrograms>(device).get(problem, choices)->run(input, other, result);
+  device_local<RecentPrograms>(device)->get(problem, choices)->run(input, other, result);
   return result;
 }
 

@@ -4,7 +4,7 @@
 
 namespace runnel {
 
-/// Destroys what `device_local` made for a device that is closing.
+/// Lets go of what `device_local` made for a device.
 void drop_device_locals(const detail::DeviceState& device);
 
 }  // namespace runnel

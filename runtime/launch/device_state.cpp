@@ -90,6 +90,7 @@ DeviceState::DeviceState(std::unique_ptr<Driver> driver, Settings settings, int 
   runner_->pool().on_shortage([this] {
     driver_->wait();  // Storage that queued work uses is not freed until that is done.
     transfers_->release_held();
+    drop_device_locals(*this);
   });
   if (std::shared_ptr<Observer> dump = plan_dump_from_environment()) {
     observers_.push_back(std::move(dump));
@@ -255,22 +256,9 @@ void DeviceState::run_alone(const Launch& launch) {
     return set_failure(launch, inherited);
   }
   try {
-    execute_or_retry(launch);
+    execute(launch);
   } catch (const std::exception& error) {
     fail(launch, error);
-  }
-}
-
-// Drivers often put off an allocation until the first pass that needs it.
-void DeviceState::execute_or_retry(const Launch& launch) {
-  try {
-    execute(launch);
-  } catch (const OutOfMemoryError&) {
-    if (launch.foreign || find_parameter(launch.kernel->code, ParameterKind::kScatter) >= 0) {
-      throw;
-    }
-    runner_->pool().release();
-    execute(launch);
   }
 }
 

@@ -48,20 +48,25 @@ void reset_if_failed(const AnyStream& stream) {
   }
 }
 
-void* detail::device_local(const Device& device, const std::type_info& type,
-                           std::shared_ptr<void> (*make)(const Device&)) {
+std::shared_ptr<void> detail::device_local(const Device& device, const std::type_info& type,
+                                           std::shared_ptr<void> (*make)(const Device&)) {
+  struct Holder {
+    Device device;  ///< Declared first, since it must outlive the object.
+    std::shared_ptr<void> object;
+  };
   DeviceState* const state = &Access::state(device);
   DeviceLocals& all = all_device_locals();
+  std::shared_ptr<void> made;
   std::unique_lock lock(all.mutex);
-  DeviceLocals::ByType& locals = all.by_device[state];
-  if (const auto found = locals.find(type); found != locals.end()) {
-    return found->second.get();
+  if (!all.by_device[state].contains(type)) {
+    // The user's constructor may ask for other locals. If two threads race here, one's object is dropped.
+    lock.unlock();
+    made = make(Access::device({std::shared_ptr<void>(), state}));
+    lock.lock();
   }
-  // The user's constructor may ask for other locals. If two threads race here, one's object is dropped.
-  lock.unlock();
-  const std::shared_ptr<void> made = make(Access::device({std::shared_ptr<void>(), state}));
-  const std::lock_guard adding(all.mutex);
-  return locals.try_emplace(type, made).first->second.get();
+  const auto holder =
+      std::make_shared<Holder>(Holder{device, all.by_device[state].try_emplace(type, made).first->second});
+  return {holder, holder->object.get()};
 }
 
 void drop_device_locals(const detail::DeviceState& device) {

@@ -121,6 +121,18 @@ void replace_outputs(Work work) {
   }
 }
 
+/// Runs `work`, and again after freeing storage if the device has no room. Drivers often put off an
+/// allocation until the first pass that needs it.
+template <typename Work>
+void with_room(Pool& pool, Work work) {
+  try {
+    work();
+  } catch (const OutOfMemoryError&) {
+    pool.release();
+    work();
+  }
+}
+
 /// Runs `work`, which changes a stream where it lies. If that fails, no read may see what is left.
 template <typename Work>
 void overwrite(Contents& contents, Work work) {
@@ -154,7 +166,7 @@ Program& Runner::program_for(const PassKernel& kernel, Backend backend) {
     std::unique_ptr<Program> program;
     observed(observers_,
              {.kind = Activity::Kind::kCompile, .name = kernel.code.signature.name, .backend = backend},
-             [&] { program = driver_.compile(backend, kernel.code); });
+             [&] { with_room(pool_, [&] { program = driver_.compile(backend, kernel.code); }); });
     return program;
   });
 }
@@ -367,7 +379,12 @@ void Runner::run_pass(const Launch& launch, std::int32_t lanes) {
     }
   }
 
-  program.run({launch.domain, bindings, launch.constants, launch.schedule, &observers_, &pool_});
+  const Pass pass{launch.domain, bindings, launch.constants, launch.schedule, &observers_, &pool_};
+  if (find_parameter(launch.kernel->code, ParameterKind::kScatter) >= 0) {
+    program.run(pass);
+  } else {
+    with_room(pool_, [&] { program.run(pass); });
+  }
 
   for (std::size_t slot = 0; slot < count; ++slot) {
     const View& view = launch.views[slot];
@@ -429,7 +446,8 @@ void Runner::write_view(const View& target, const Allocation& fresh, const Coord
                               {}};
   const std::uint64_t span[] = {static_cast<std::uint64_t>(begin - texels.origin[0]),
                                 static_cast<std::uint64_t>(end - begin)};
-  program_for(*merge, backend).run({texels.extents, bindings, span, {}, &observers_, &pool_});
+  Program& program = program_for(*merge, backend);
+  with_room(pool_, [&] { program.run({texels.extents, bindings, span, {}, &observers_, &pool_}); });
   overwrite(contents,
             [&] { copy_texels(driver_, *merged, {.extents = texels.extents}, whole, texels.origin); });
 }

@@ -20,17 +20,17 @@ struct CountedTable {
 };
 
 struct TableUser {
-  explicit TableUser(const Device& own) : table(&device_local<CountedTable>(own)) {}
-  const CountedTable* table;
+  explicit TableUser(const Device& own) : table(device_local<CountedTable>(own)) {}
+  std::shared_ptr<CountedTable> table;
 };
 
 TEST_CASE("each device has its own local, which dies with it") {
   {
     const Device first = Device::open({.backend = Backend::kFragment});
     const Device second = Device::open({.backend = Backend::kFragment});
-    const CountedTable* table = device_local<TableUser>(first).table;
-    CHECK(table == &device_local<CountedTable>(first));
-    CHECK(table != &device_local<CountedTable>(second));
+    const CountedTable* table = device_local<TableUser>(first)->table.get();
+    CHECK(table == device_local<CountedTable>(first).get());
+    CHECK(table != device_local<CountedTable>(second).get());
     CHECK(table->values.to_vector() == std::vector{1, 2, 3});
     CHECK(CountedTable::alive == 2);
   }

@@ -18,18 +18,21 @@ RUNNEL_EXPORT void require_access(const AnyStream& stream, AccessMode use);
 RUNNEL_EXPORT void reset_if_failed(const AnyStream& stream);
 
 namespace detail {
-[[nodiscard]] RUNNEL_EXPORT void* device_local(const Device& device, const std::type_info& type,
-                                               std::shared_ptr<void> (*make)(const Device&));
+[[nodiscard]] RUNNEL_EXPORT std::shared_ptr<void> device_local(const Device& device,
+                                                               const std::type_info& type,
+                                                               std::shared_ptr<void> (*make)(const Device&));
 }  // namespace detail
 
-/// The device's one T, such as a cache of tables, which is made on first use and dies just before the device.
+/// The device's one T, such as a cache of tables, which is made on first use. The device lets go of it when
+/// it closes or runs out of memory, and the next call then makes another. The result keeps T and the device
+/// alive.
 ///
 /// T is constructed from a `Device` that does not keep the device open, and neither do streams made with
 /// it. Keep those inside T: they must not outlive the device. T guards itself against other threads.
 template <typename T>
-[[nodiscard]] T& device_local(const Device& device) {
+[[nodiscard]] std::shared_ptr<T> device_local(const Device& device) {
   const auto make = [](const Device& own) -> std::shared_ptr<void> { return std::make_shared<T>(own); };
-  return *static_cast<T*>(detail::device_local(device, typeid(T), make));
+  return std::static_pointer_cast<T>(detail::device_local(device, typeid(T), make));
 }
 
 }  // namespace runnel
