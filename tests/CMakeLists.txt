@@ -75,6 +75,18 @@ runnel_add_test("shaders: every format and setup" LONG COMMAND test_shaders --te
 runnel_add_suite(files runnel_io_internal)
 add_dependencies(test_files runnel_tool)
 
+# Faults
+
+runnel_add_suite(faults)
+runnel_add_profile(faults 3.3 3.0 "--test-case=wild:*" ENV ${fragment_only})
+runnel_add_test("faults: wild kernels on softpipe" ENV GALLIUM_DRIVER=softpipe RUNNEL_TEST_BACKENDS=fragment,compute
+                COMMAND test_faults "--test-case=wild:*")
+runnel_add_test("faults: each call on the other backends and schedules" LONG
+                COMMAND test_faults --test-suite=long --no-skip)
+runnel_add_test("faults: 100,000 rounds" LONG ENV RUNNEL_TEST_ROUNDS=100000 COMMAND test_faults "--test-case=soak:*")
+
+runnel_add_suite(threads)
+
 # The algorithms
 
 runnel_add_suite(algorithms)

@@ -3,7 +3,8 @@
 
 set(RUNNEL_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
 if(RUNNEL_SANITIZE)
-  add_compile_options(-fsanitize=${RUNNEL_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  # glslang has no type information to check its objects against.
+  add_compile_options(-fsanitize=${RUNNEL_SANITIZE} -fno-sanitize=vptr -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${RUNNEL_SANITIZE})
   add_compile_definitions(RUNNEL_SANITIZE="${RUNNEL_SANITIZE}")
 endif()

@@ -1,0 +1,122 @@
+#include "tests/faults/gl_hooks.hpp"
+
+#include <type_traits>
+#include <utility>
+
+#include "backends/gl/driver.hpp"
+
+namespace runnel::test {
+namespace {
+
+using gl::Functions;
+
+GlHooks* active_hooks = nullptr;
+
+/// Whether this call does nothing, but perhaps raise an error.
+bool is_dropped(bool allocates) {
+  GlHooks& hooks = *active_hooks;
+  using enum GlHooks::Fault;
+  if ((allocates || hooks.fault != kNoMemory) && hooks.fuse.burns()) {
+    hooks.is_lost = hooks.fault == kContextLost || hooks.fault == kSilentReset;
+    hooks.error = hooks.is_lost ? GL_NO_ERROR : GL_OUT_OF_MEMORY;
+    return true;
+  }
+  return hooks.is_lost;
+}
+
+/// Replaces a function with `Wrap`, which is given the real one and the arguments.
+template <auto Member, typename Wrap, typename Result, typename... Arguments>
+void patch_as(Functions& gl, Result (*present)(Arguments...)) {
+  static Result (*real)(Arguments...) = nullptr;
+  if (present != nullptr) {
+    real = present;
+    gl.*Member = [](Arguments... arguments) -> Result { return Wrap{}(real, arguments...); };
+  }
+}
+
+template <auto... Members, typename Wrap>
+void patch(Functions& gl, Wrap /*wrap*/) {
+  (patch_as<Members, Wrap>(gl, gl.*Members), ...);
+}
+
+template <bool kAllocates>
+struct MayFail {
+  template <typename Result, typename... Arguments>
+  Result operator()(Result (*real)(Arguments...), Arguments... arguments) const {
+    return is_dropped(kAllocates) ? Result() : real(arguments...);
+  }
+};
+
+template <int kSign>
+struct CountsNames {
+  template <typename Real, typename Name>
+  void operator()(Real real, GLsizei count, Name* names) const {
+    real(count, names);
+    for (GLsizei i = 0; i < count; ++i) {
+      active_hooks->live_objects += names[i] != 0 ? kSign : 0;
+    }
+  }
+};
+
+void add_faults(Functions& gl) {
+  using F = Functions;
+  patch<&F::BufferData, &F::BufferStorage, &F::TexStorage2D, &F::TexImage2D, &F::TexBuffer, &F::BufferSubData,
+        &F::TexSubImage2D, &F::ReadPixels, &F::CopyBufferSubData, &F::CopyImageSubData, &F::CopyTexSubImage2D,
+        &F::ClearBufferuiv, &F::ClearBufferData, &F::MapBufferRange, &F::DrawArrays, &F::DispatchCompute>(
+      gl, MayFail<true>());
+  patch<&F::CompileShader, &F::LinkProgram, &F::ProgramBinary, &F::Flush, &F::Finish, &F::UnmapBuffer>(
+      gl, MayFail<false>());
+  patch<&F::ClientWaitSync>(gl, [](auto real, auto... arguments) -> GLenum {
+    if (!is_dropped(false)) {
+      return real(arguments...);
+    }
+    return active_hooks->is_lost ? GL_ALREADY_SIGNALED : GL_WAIT_FAILED;
+  });
+  patch<&F::FenceSync>(gl, [](auto real, auto... arguments) -> GLsync {
+    if (is_dropped(true)) {
+      return nullptr;
+    }
+    ++active_hooks->live_objects;
+    return real(arguments...);
+  });
+  patch<&F::GetError>(gl, [](auto real) -> GLenum {
+    if (active_hooks->is_lost) {
+      return active_hooks->fault == GlHooks::Fault::kContextLost ? GL_CONTEXT_LOST : GL_NO_ERROR;
+    }
+    return active_hooks->error != GL_NO_ERROR ? std::exchange(active_hooks->error, GL_NO_ERROR) : real();
+  });
+  gl.GetGraphicsResetStatus = []() -> GLenum {
+    return active_hooks->is_lost ? GL_UNKNOWN_CONTEXT_RESET : GL_NO_ERROR;
+  };
+}
+
+void add_counts(Functions& gl) {
+  using F = Functions;
+  patch<&F::GenBuffers, &F::GenTextures, &F::GenFramebuffers, &F::GenQueries>(gl, CountsNames<1>());
+  patch<&F::DeleteBuffers, &F::DeleteTextures, &F::DeleteFramebuffers, &F::DeleteQueries>(gl,
+                                                                                          CountsNames<-1>());
+  patch<&F::CreateProgram>(gl, [](auto real) {
+    ++active_hooks->live_objects;
+    return real();
+  });
+  patch<&F::DeleteProgram, &F::DeleteSync>(gl, [](auto real, auto name) {
+    --active_hooks->live_objects;
+    real(name);
+  });
+}
+
+}  // namespace
+
+GlHooks::GlHooks() { active_hooks = this; }
+
+GlHooks::~GlHooks() { active_hooks = nullptr; }
+
+void GlHooks::install(Driver& driver) {
+  is_lost = false;
+  error = GL_NO_ERROR;
+  auto& functions = const_cast<Functions&>(dynamic_cast<gl::GlDriver&>(driver).state().gl());
+  add_faults(functions);
+  add_counts(functions);
+}
+
+}  // namespace runnel::test

@@ -1,0 +1,42 @@
+#pragma once
+
+// Stands between a GL device and its driver, by patching its table of functions.
+
+#include <cstdint>
+
+#include "runtime/launch/driver.hpp"
+#include "tests/faults/episodes.hpp"
+#include "tests/support/environment.hpp"
+
+namespace runnel::test {
+
+/// Only one may exist at a time. It must outlive the devices that it is installed in.
+class GlHooks {
+ public:
+  enum class Fault : std::uint8_t {
+    kNoMemory,  ///< One call that allocates, transfers, maps, draws or sets a fence raises GL_OUT_OF_MEMORY.
+    kNoMemoryAtAll,  ///< The same for any call, those that compile, flush, wait and unmap included.
+    kContextLost,    ///< From one call on, all raise GL_CONTEXT_LOST.
+    kSilentReset,    ///< From one call on, none does anything, and only the reset status tells.
+  };
+
+  GlHooks();
+  GlHooks(const GlHooks&) = delete;
+  GlHooks& operator=(const GlHooks&) = delete;
+  ~GlHooks();
+
+  /// `driver` is a GlDriver. It starts out as not lost.
+  void install(Driver& driver);
+
+  Fault fault = Fault::kNoMemory;
+  Fuse fuse;
+  bool is_lost = false;
+  unsigned error = 0;  ///< What glGetError gives next.
+  /// Made less deleted: buffers, textures, framebuffers, queries, programs and fences.
+  int live_objects = 0;
+
+ private:
+  ScopedVariable lenient_{"RUNNEL_GL_DEBUG", "0"};  ///< A call that is dropped makes later ones wrong.
+};
+
+}  // namespace runnel::test
