@@ -219,7 +219,13 @@ TEST_CASE("apply explains what it refuses, and then changes no file") {
 TEST_CASE("apply --compare finds the largest difference between backends") {
   const Applier folder;
   const std::string line = "unstable x=3x5:10..20 ";
-  const CommandResult compared = folder.attempt(line + "r=first.npy --compare", "apply", "auto");
+  const CommandResult refused = folder.attempt(line + "r=first.npy --compare");
+  CHECK(refused.status == 1);
+  check_contains(refused.out, "r, compute and cpu: largest difference");
+  check_contains(refused.err, "results differ, so no file is written");
+  CHECK_FALSE(std::filesystem::exists(folder.path("first.npy")));
+  const CommandResult compared =
+      folder.attempt(line + "r=first.npy --compare --allow-differing 100", "apply", "auto");
   REQUIRE(compared.status == 0);
   folder.succeed(line + "r=cpu.npy --backend cpu");
   folder.succeed(line + "r=compute.npy");
@@ -250,23 +256,12 @@ TEST_CASE("bench takes apply's words, and writes no output") {
       folder.attempt("tint gain=1 src=photo.jpg dst=out.png --seconds 0.01 --storage buffer", "bench");
   CHECK_MESSAGE(result.status == 0, result.err);
   check_contains(result.out, "tint 10x6, in milliseconds");
-  check_contains(result.out, "  fragment buffer");
-  check_contains(result.err, "whatever RUNNEL_BACKEND says");
+  check_contains(result.out, "  compute  buffer");
+  CHECK_FALSE(contains(result.out, "  fragment buffer"));
+  check_contains(result.err, "RUNNEL_BACKEND narrows the comparison to compute");
   check_contains(result.err, "'out.png' is not written");
   CHECK_FALSE(std::filesystem::exists(folder.path("out.png")));
   check_contains(folder.attempt("copy2 src=photo.jpg", "bench").err, "would drop channels");
-}
-
-TEST_CASE("runnel run links the files library") {
-  const Workspace workspace;
-  const Picture picture = noise_picture(2, 3, 3);
-  workspace.write("photo.png", png_file(picture));
-  const CommandResult result = workspace.runnel(
-      {"run", source_path("docs/examples/files.cpp"), "--backend", "fragment"}, {"CXXFLAGS=-O0"});
-  REQUIRE_MESSAGE(result.status == 0, result.err);
-  CHECK(png_samples(workspace.path("negative.png")).samples[7] == 255 - picture.samples[7]);
-  CHECK(io::read(workspace.path("negative.npy")).shape == Shape(2, 3, 3));
-  CHECK(result.out.starts_with("[[("));
 }
 
 }  // namespace

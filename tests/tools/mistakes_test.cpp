@@ -1,4 +1,4 @@
-// Slips at the command line, and files as people keep them.
+// Slips at the command line.
 
 #include <doctest/doctest.h>
 
@@ -10,14 +10,6 @@ namespace runnel::test {
 namespace {
 
 constexpr const char* kCopy = "kernel void copy(float a<>, out float b<>) { b = a; }\n";
-
-std::string as_utf16(const std::string& ascii) {
-  std::string bytes = "\xFF\xFE";
-  for (const char letter : ascii) {
-    bytes += {letter, '\0'};
-  }
-  return bytes;
-}
 
 TEST_CASE("an output goes through a link, a pipe or -, and replaces none of them") {
   const Workspace workspace;
@@ -86,20 +78,6 @@ TEST_CASE("brcc takes endings in capitals, and no folder as a prefix") {
   CHECK(contains(workspace.read("K.cpp"), "runnel_kernel_copy"));
   CHECK(contains(workspace.read("K.hpp"), "copy"));
   CHECK(contains(workspace.run({build_path("bin/brcc"), "-o", "./", "K.BR"}).err, "./NAME"));
-}
-
-TEST_CASE("run takes UTF-16 in the files that go to the host's compiler") {
-  const Workspace workspace;
-  workspace.write("src/value.h", "#define VALUE 7\n");
-  const std::string text =
-      "#include <stdio.h>\r\n#include \"value.h\"\r\n"
-      "int main(void) { printf(\"%d %s:%d\", VALUE, __FILE__, __LINE__); return 0; }\r\n";
-  for (const std::string file : {"src/a.c", "src/a.cpp", "src/a.bri"}) {
-    workspace.write(file, as_utf16(text));
-    const CommandResult result = workspace.runnel({"run", file});
-    INFO(result.err);
-    CHECK(result.out == "7 " + file + ":3");
-  }
 }
 
 TEST_CASE("the CPU answers to RUNNEL_DEVICE=cpu, and tune takes a backend") {

@@ -58,6 +58,7 @@ struct ApplyRequest {
   DeviceOptions device;
   int bits = 0;  ///< As io::SaveOptions has them.
   bool compare = false;
+  double allow_differing = 0;  ///< In percent.
 };
 
 int apply(const ApplyRequest& request);

@@ -6,21 +6,52 @@
 #include <cctype>
 #include <filesystem>
 
+#include "runtime/language/host/host_text.hpp"
+#include "runtime/support/cache.hpp"
 #include "tools/support/text.hpp"
 
 namespace runnel::tool {
 namespace {
 
-/// Words that a kernel may use as names and C++ may not.
+/// Words that a kernel may use as names and C++ may not, and macros of its compilers and library.
 constexpr std::string_view kCppOnlyWords =
-    " alignas alignof and and_eq asm bitand bitor catch char8_t char16_t char32_t class co_await co_return"
-    " co_yield compl concept const_cast consteval constexpr constinit decltype delete dynamic_cast explicit"
-    " export friend mutable namespace new noexcept not not_eq nullptr operator or or_eq private protected"
-    " public reinterpret_cast requires static_assert static_cast template this thread_local throw try typeid"
-    " typename using virtual wchar_t xor xor_eq runnel_module runnel_kernel ";
+    " alignas alignof and and_eq asm auto bitand bitor bool catch char8_t char16_t char32_t class co_await"
+    " co_return co_yield compl concept const_cast consteval constexpr constinit decltype delete dynamic_cast"
+    " enum explicit export false friend inline mutable namespace new noexcept not not_eq nullptr operator or"
+    " or_eq private protected public register reinterpret_cast requires static_assert static_cast template"
+    " this thread_local throw true try typeid typename typeof union using virtual volatile wchar_t xor xor_eq"
+    " assert errno linux offsetof unix EOF NULL runnel_module runnel_kernel ";
 
-std::string cpp_name(const std::string& name) {
-  return kCppOnlyWords.find(' ' + name + ' ') == std::string_view::npos ? name : name + '_';
+/// Adds underscores until the name is free in C++ and is none of its neighbours'.
+std::string cpp_name(const std::string& name, const std::vector<std::string>& neighbours, bool may_be_macro) {
+  if (!may_be_macro && kCppOnlyWords.find(' ' + name + ' ') == std::string_view::npos) {
+    return name;
+  }
+  std::string free = name + '_';
+  while (std::ranges::find(neighbours, free) != neighbours.end()) {
+    free += '_';
+  }
+  return free;
+}
+
+/// No caller spells a parameter's name, so any in capitals keeps clear of the program's macros.
+std::string cpp_name(const Parameter& parameter, const Signature& signature) {
+  std::vector<std::string> neighbours;
+  neighbours.reserve(signature.parameters.size());
+  for (const Parameter& other : signature.parameters) {
+    neighbours.push_back(other.name);
+  }
+  const bool capitals = std::ranges::none_of(parameter.name, [](char c) { return c >= 'a' && c <= 'z'; });
+  return cpp_name(parameter.name, neighbours, capitals && !parameter.name.ends_with('_'));
+}
+
+std::string cpp_name(const Signature& signature, const language::Unit& unit) {
+  std::vector<std::string> neighbours;
+  neighbours.reserve(unit.kernels.size());
+  for (const ir::Kernel& other : unit.kernels) {
+    neighbours.push_back(other.signature.name);
+  }
+  return cpp_name(signature.name, neighbours, false);
 }
 
 std::string namespace_for(const std::string& path) {
@@ -34,19 +65,13 @@ std::string namespace_for(const std::string& path) {
 
 /// One literal per line, which the C++ compiler joins.
 std::string string_literals(std::string_view text) {
-  std::string literals = "      \"";
-  for (const char c : text) {
-    if (c == '\n') {
-      literals += "\\n\"\n      \"";
-    } else if (c == '"' || c == '\\' || c == '?') {
-      literals.append({'\\', c});
-    } else if (c < ' ' || c > '~') {
-      literals += fmt::format("\\{:03o}", static_cast<unsigned char>(c));
-    } else {
-      literals += c;
-    }
-  }
-  return literals + '"';
+  std::vector<std::string> literals;
+  do {
+    const std::string_view line = text.substr(0, std::min(text.find('\n'), text.size()) + 1);
+    literals.push_back("      " + language::string_literal(line));
+    text.remove_prefix(line.size());
+  } while (!text.empty());
+  return join(literals, "\n");
 }
 
 /// The host type of a number or vector, or "" for anything else.
@@ -106,7 +131,7 @@ std::string function_for(const language::Unit& unit, const Signature& signature,
         structs.push_back(element);
       }
     }
-    names.push_back(cpp_name(parameter.name));
+    names.push_back(cpp_name(parameter, signature));
     declarations.push_back(declared_type(parameter.kind, element, reduce_to_variable) + ' ' + names.back());
   }
   return fmt::format(R"(
@@ -118,7 +143,7 @@ std::string function_for(const language::Unit& unit, const Signature& signature,
 )",
                      to_string(signature),
                      structs.empty() ? "inline" : "template <typename " + join(structs, ", typename ") + '>',
-                     cpp_name(signature.name), join(declarations, ", "), signature.name, join(names, ", "));
+                     cpp_name(signature, unit), join(declarations, ", "), signature.name, join(names, ", "));
 }
 
 }  // namespace
@@ -137,6 +162,8 @@ std::string kernel_header(const language::Unit& unit, const std::string& path, D
 #include <runnel/module.hpp>
 
 namespace {0} {{
+// Keeps apart, in one program, the kernels of files with like names.
+inline namespace text_{4:.16} {{
 
 /// The kernels of this header, for `on`, `over` and streams of narrower types.
 inline const runnel::Module& runnel_module() {{
@@ -147,10 +174,12 @@ inline const runnel::Module& runnel_module() {{
   return *kernels;
 }}
 {3}
+}}  // namespace text_{4:.16}
 }}  // namespace {0}
 )",
                      namespace_for(path), string_literals(unit.kernel_text),
-                     dialect == Dialect::kBrook ? "kBrook" : "kBrookPlus", functions);
+                     dialect == Dialect::kBrook ? "kBrook" : "kBrookPlus", functions,
+                     content_key({unit.kernel_text, to_string(dialect)}));
 }
 
 }  // namespace runnel::tool

@@ -85,6 +85,13 @@ void add_backend_option(CLI::App& command, DeviceOptions& device, const std::str
       ->type_name("auto|fragment|compute|cpu");
 }
 
+CLI::Option* add_allow_differing(CLI::App& command, double& percentage) {
+  return command
+      .add_option("--allow-differing", percentage, "The percentage of numbers on which backends may disagree")
+      ->check(CLI::Range(0.0, 100.0))
+      ->type_name("");
+}
+
 CLI::App* add_apply(CLI::App& app, ApplyRequest& request) {
   CLI::App* command = app.add_subcommand("apply", "Run one kernel on array and picture files");
   command->add_option("FILE", request.words, "A Brook file, then NAME=VALUE for its kernel's parameters")
@@ -94,7 +101,9 @@ CLI::App* add_apply(CLI::App& app, ApplyRequest& request) {
   command->add_option("--shape", request.shape, "The shape of the outputs (default: the first input's)")
       ->type_name("ROWSxCOLUMNS");
   add_backend_option(*command, request.device, "Run on this backend");
-  command->add_flag("--compare", request.compare, "Run on every backend, and report the largest differences");
+  CLI::Option* compare = command->add_flag(
+      "--compare", request.compare, "Run on every backend, and fail if they differ by more than rounding");
+  add_allow_differing(*command, request.allow_differing)->needs(compare);
   command->add_option("--bits", request.bits, "Per channel of a PNG (default: 8, or 16 for 16-bit types)")
       ->check(CLI::IsMember({"8", "16"}))
       ->type_name("");
@@ -131,17 +140,14 @@ CLI::App* add_bench(CLI::App& app, BenchRequest& request) {
       "bench",
       "Compare the backends on the built-in workloads or on your kernel, or .frag and .comp shaders");
   add_subject_options(*command, request.subject);
-  add_list(*command, "--backend", request.backends, "NAME,...", "Only these backends")->delimiter(',');
+  add_list(*command, "--backend", request.backends, "NAME,...", "Only these backends; auto is all")
+      ->delimiter(',');
   add_list(*command, "--storage", request.storages, "NAME,...", "Only these kinds of storage")
       ->delimiter(',');
   command->add_option("--seconds", request.seconds, "The time for each workload and shape (default: 1)")
       ->check(CLI::PositiveNumber)
       ->type_name("");
-  command
-      ->add_option("--allow-differing", request.allow_differing,
-                   "The percentage of numbers on which backends may disagree")
-      ->check(CLI::Range(0.0, 100.0))
-      ->type_name("");
+  add_allow_differing(*command, request.allow_differing);
   command->add_flag("--tune", request.tune,
                     "First give each backend and storage --seconds to find its best schedule");
   command->add_option("--json", request.json, "Write the figures")->type_name("FILE");

@@ -12,6 +12,7 @@
 #include "runtime/language/host/directives.hpp"
 #include "runtime/language/host/translate.hpp"
 #include "runtime/language/lexer.hpp"
+#include "runtime/language/source.hpp"
 #include "runtime/support/cache.hpp"
 #include "runtime/support/environment.hpp"
 #include "runtime/support/files.hpp"
@@ -49,7 +50,7 @@ bool includes_from(std::string_view text, std::string_view folder) {
 }
 
 bool includes_brook_plus(const std::string& file) {
-  const std::string text = read_file(file);
+  const std::string text = language::normalize_source(read_file(file));
   return includes_from(text, "brookgenfiles/") || includes_from(text, "brook/Stream.h") ||
          includes_from(text, "brook/Device.h");
 }
@@ -96,8 +97,11 @@ std::string ProgramBuilder::recipe_key() const {
 
 std::set<std::string> ProgramBuilder::build(const std::string& program) const {
   const ScratchFolder scratch;
+  // The compiler looks here first for a header such as "../../common.h", which must not lead into TMPDIR.
+  const std::string folder = scratch.path() + "/1/2/3/4/5/6";
+  fs::create_directories(folder);
   for (const char* name : kGeneratedFolders) {
-    fs::create_directory_symlink(".", fs::path(scratch.path()) / name);
+    fs::create_directory_symlink(".", fs::path(folder) / name);
   }
 
   std::set<std::string> inputs(request_.files.begin(), request_.files.end());
@@ -108,16 +112,16 @@ std::set<std::string> ProgramBuilder::build(const std::string& program) const {
     }
     std::string source;
     if (kind_of(file) == FileKind::kBrook) {
-      const std::string text = translate(file, scratch.path(), inputs);
+      const std::string text = translate(file, folder, inputs);
       if (text.empty()) {
         continue;
       }
-      source = fmt::format("{}/{}.cpp", scratch.path(), jobs.size());
+      source = fmt::format("{}/{}.cpp", folder, jobs.size());
       write_file(source, text);
     } else {
-      source = readable_by_compiler(file, fmt::format("{}/{}.utf8", scratch.path(), jobs.size()));
+      source = readable_by_compiler(file, fmt::format("{}/{}.utf8", folder, jobs.size()));
     }
-    jobs.push_back(make_job(file, source, scratch.path(), jobs.size()));
+    jobs.push_back(make_job(file, source, folder, jobs.size()));
   }
 
   compile_all(jobs);
@@ -169,7 +173,8 @@ ProgramBuilder::Job ProgramBuilder::make_job(const std::string& file, const std:
   Job job{.shown_name = file, .object = fmt::format("{}/{}.o", folder, index)};
   if (kind_of(file) == FileKind::kBrook) {
     job.commands = {old_cpp};
-  } else if (const std::string text = read_file(source); kind_of(file) == FileKind::kC) {
+  } else if (const std::string text = language::normalize_source(read_file(source));
+             kind_of(file) == FileKind::kC) {
     job.commands = {{"-x", "c"}};
   } else if (!includes_from(text, "runnel/") && (has_brook_files_ || includes_from(text, "brook/"))) {
     job.commands = {old_cpp, new_cpp};

@@ -63,12 +63,12 @@ FileKind kind_of(const std::string& path) {
 }
 
 std::string as_operand(const std::string& path) {
-  return path.starts_with('-') || path.starts_with('@') ? "./" + path : path;
+  return path.starts_with('-') || path.starts_with('@') || path.starts_with('=') ? "./" + path : path;
 }
 
 std::string readable_by_compiler(const std::string& path, const std::string& copy) {
   const std::string bytes = read_file(path);
-  if (!bytes.starts_with("\xFF\xFE") && !bytes.starts_with("\xFE\xFF")) {
+  if (!language::misleads_c_compilers(bytes)) {
     return as_operand(path);
   }
   write_file(copy, fmt::format("#line 1 {}\n{}\n", language::string_literal(path),

@@ -19,8 +19,8 @@ enum class FileKind : std::uint8_t { kBrook, kCpp, kC, kObject };
 /// The path in a form that a compiler cannot take for an option.
 [[nodiscard]] std::string as_operand(const std::string& path);
 
-/// The operand that gives this file to the host's compiler: its own path or, for UTF-16, the UTF-8
-/// `copy` that this writes.
+/// The operand that gives this file to the host's compiler: its own path or, if the compiler would
+/// misread it, the normalised `copy` that this writes.
 [[nodiscard]] std::string readable_by_compiler(const std::string& path, const std::string& copy);
 
 /// The host compiler's -I and -D flags for these options.

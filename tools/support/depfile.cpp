@@ -7,13 +7,18 @@
 namespace runnel::tool {
 namespace {
 
+/// As GCC escapes, and also the two characters that end a list of targets or prerequisites.
 std::string escape_for_make(const std::string& path) {
   std::string escaped;
+  std::size_t backslashes = 0;  // Those before an escaped character are doubled.
   for (const char c : std::filesystem::absolute(path).string()) {
-    if (c == ' ' || c == '\t' || c == '#' || c == '$') {
-      escaped += c == '$' ? '$' : '\\';
+    if (c == '$') {
+      escaped += c;
+    } else if (std::string_view(" \t#:;").find(c) != std::string_view::npos) {
+      escaped.append(backslashes + 1, '\\');
     }
     escaped += c;
+    backslashes = c == '\\' ? backslashes + 1 : 0;
   }
   return escaped;
 }
@@ -24,7 +29,9 @@ std::vector<std::string> parse_depfile(std::string_view rule) {
   std::string paths;  // Separated by nulls.
   for (std::size_t i = rule.find(':') + 1; i < rule.size(); ++i) {
     const std::string_view pair = rule.substr(i, 2);
-    if (pair == "\\ " || pair == "\\\t" || pair == "\\#" || pair == "$$") {
+    const std::size_t after = rule.find_first_not_of('\\', i);
+    const bool doubled = pair == "\\\\" && after < rule.size() && (rule[after] == ' ' || rule[after] == '\t');
+    if (doubled || pair == "\\ " || pair == "\\\t" || pair == "\\#" || pair == "$$") {
       paths += rule[++i];
     } else {
       paths += pair == "\\\n" || rule[i] == ' ' || rule[i] == '\n' ? '\0' : rule[i];

@@ -2,18 +2,15 @@
 
 #include <fmt/core.h>
 
-#include <cctype>
 #include <filesystem>
 #include <runnel/error.hpp>
+
+#include "runtime/support/text.hpp"
 
 namespace runnel::tool {
 
 std::string ending_of(const std::string& path) {
-  std::string ending = std::filesystem::path(path).extension();
-  for (char& c : ending) {
-    c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  }
-  return ending;
+  return lower_case(std::filesystem::path(path).extension().string());
 }
 
 bool has_brook_ending(const std::string& path) {

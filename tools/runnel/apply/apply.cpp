@@ -189,6 +189,12 @@ int apply(const ApplyRequest& request) {
   // In this order, whatever fails does so before a file has changed.
   EncodedFiles files = encode_results(call, outcomes.front(), request.bits);
   print_results(call, outcomes);
+  if (!agree(outcomes, request.allow_differing / 100)) {
+    throw Error(
+        fmt::format("the backends' results differ{}. If rounding decides a branch in the kernel, "
+                    "--allow-differing accepts a share of such numbers",
+                    files.empty() ? "" : ", so no file is written"));
+  }
   write_together(std::move(files));
   return 0;
 }

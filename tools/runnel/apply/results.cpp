@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "runtime/stream/numbers.hpp"
@@ -97,6 +98,19 @@ std::string differences_text(const std::vector<Outcome>& outcomes) {
     }
   }
   return text;
+}
+
+bool agree(const std::vector<Outcome>& outcomes, double allowed_share) {
+  for (auto a = outcomes.begin(); a != outcomes.end(); ++a) {
+    for (auto b = a + 1; b != outcomes.end(); ++b) {
+      if (!std::ranges::equal(a->results, b->results, [&](const Array& x, const Array& y) {
+            return x.shape == y.shape && workloads::compare({&x, 1}, {&y, 1}).within(allowed_share);
+          })) {
+        return false;
+      }
+    }
+  }
+  return true;
 }
 
 }  // namespace runnel::tool

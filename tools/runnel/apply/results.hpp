@@ -21,4 +21,8 @@ struct Outcome {
 /// For each result and each pair of backends, the largest difference and where it is.
 [[nodiscard]] std::string differences_text(const std::vector<Outcome>& outcomes);
 
+/// Whether, in each result and between any two backends, at most this share of the numbers differ beyond
+/// rounding.
+[[nodiscard]] bool agree(const std::vector<Outcome>& outcomes, double allowed_share);
+
 }  // namespace runnel::tool

@@ -7,6 +7,7 @@
 
 #include "runtime/io/stored.hpp"
 #include "runtime/support/environment.hpp"
+#include "runtime/support/text.hpp"
 #include "tools/runnel/arguments/values.hpp"
 #include "tools/runnel/source.hpp"
 #include "tools/support/file_names.hpp"
@@ -29,7 +30,7 @@ bool is_made_of(std::string_view text, std::string_view characters) {
 
 /// Shapes and ranges hold only what numbers do, and a file's name nearly always holds more.
 bool is_shape_or_range(const std::string& text) {
-  return is_made_of(text, "0123456789+-.,:eExXf") && text.find_first_of("0123456789") != std::string::npos;
+  return is_made_of(text, "0123456789+-.,:eExXfF") && text.find_first_of("0123456789") != std::string::npos;
 }
 
 /// Not every shell expands a tilde after an equals sign.
@@ -44,7 +45,7 @@ void split_value(Binding& binding) {
   const std::string& text = binding.text;
   std::error_code unknown;
   if (is_constant(parameter)) {
-    const bool numbers = is_shape_or_range(text) || text == "true" || text == "false";
+    const bool numbers = is_shape_or_range(text) || lower_case(text) == "true" || lower_case(text) == "false";
     if (!numbers && (ending_of(text) == ".npy" || std::filesystem::exists(with_home(text), unknown))) {
       binding.file = with_home(text);
     }

@@ -7,8 +7,10 @@
 #include <cmath>
 #include <optional>
 
+#include "runtime/language/token.hpp"
 #include "runtime/stream/box.hpp"
 #include "runtime/stream/numbers.hpp"
+#include "runtime/support/text.hpp"
 #include "tools/support/text.hpp"
 
 namespace runnel::tool {
@@ -17,9 +19,9 @@ namespace {
 using workloads::Array;
 
 /// Takes what kernel source would, such as "+1", "0.5f", "0xff" and "true", and also "inf" and "nan".
-std::optional<double> parse_number(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
-  text.remove_suffix(text.size() - (text.find_last_not_of(' ') + 1));
+std::optional<double> parse_number(std::string_view typed) {
+  const std::string lower = lower_case(trimmed(typed));
+  std::string_view text = lower;
   if (text == "true" || text == "false") {
     return text == "true" ? 1 : 0;
   }
@@ -32,11 +34,20 @@ std::optional<double> parse_number(std::string_view text) {
   return error == std::errc() && (suffix.empty() || suffix == "f") ? std::optional(value) : std::nullopt;
 }
 
+/// Names the first character that is not ASCII, since it may look as if it were.
+std::string foreign_character_note(std::string_view text) {
+  const auto* found = std::ranges::find_if(text, [](char c) { return (c & 0x80) != 0; });
+  return found == text.end()
+             ? ""
+             : fmt::format(" but holds the {}", language::character_name({found, text.end()}));
+}
+
 /// A number that the array's components can hold.
 double parse_value(std::string_view text, const Array& array, std::span<const Component> components) {
   std::optional<double> value = parse_number(text);
   if (!value) {
-    throw ArgumentError(fmt::format("'{}' is not a number, in the value of '{}'", text, array.name));
+    throw ArgumentError(fmt::format("'{}' is not a number{}, in the value of '{}'", text,
+                                    foreign_character_note(text), array.name));
   }
   for (const Component& component : components) {
     // The usual spelling of the largest float lies just above it.
@@ -75,8 +86,8 @@ Shape parse_shape(std::string text) {
   }
   if (std::isnan(count) || extents.size() > kMaxRank ||
       std::count(text.begin(), text.end(), 'x') + 1 != std::ssize(extents)) {
-    throw ArgumentError(
-        fmt::format("'{}' is not a shape; write 1 to 4 positive extents, such as 2048x2048", text));
+    throw ArgumentError(fmt::format("'{}' is not a shape{}; write 1 to 4 positive extents, such as 2048x2048",
+                                    text, foreign_character_note(text)));
   }
   return Shape(extents);
 }

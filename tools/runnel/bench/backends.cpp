@@ -52,20 +52,27 @@ std::size_t note_device(Report& report, const DeviceInfo& info) {
   return report.devices.size() - 1;
 }
 
-/// A variable that is set for everyday programs should not shrink a comparison to one row.
-void note_ignored(const char* variable, std::string_view option, const std::vector<std::string>& chosen) {
-  if (const std::string value = environment(variable); chosen.empty() && !value.empty() && value != "auto") {
-    print_note(fmt::format("bench compares them all, whatever {} says; {} {} measures that one alone",
-                           variable, option, value));
+/// The option's values, or else the variable's. That may have been set long ago, so a note points it out.
+template <typename Option>
+std::vector<std::string> chosen_names(const std::vector<std::string>& given, std::string_view option,
+                                      const char* variable) {
+  const std::string value = environment(variable);
+  if (!given.empty() || value.empty()) {
+    return given;
   }
+  if (parse_option<Option>(value) != Option::kAuto) {
+    print_note(
+        fmt::format("{} narrows the comparison to {}; {} auto takes them all", variable, value, option));
+  }
+  return {value};
 }
 
 std::vector<Setup> open_setups(const BenchRequest& request, Report& report) {
-  note_ignored("RUNNEL_BACKEND", "--backend", request.backends);
-  note_ignored("RUNNEL_STORAGE", "--storage", request.storages);
   if (resolve_settings({}).check) {
     print_note("RUNNEL_CHECK is on, so these are the times of checked kernels");
   }
+  const auto backends = chosen_names<Backend>(request.backends, "--backend", "RUNNEL_BACKEND");
+  const auto storages = chosen_names<Storage>(request.storages, "--storage", "RUNNEL_STORAGE");
   std::vector<Setup> setups;
   const auto open = [&](DeviceOptions options, const std::string& storage) {
     options.cache_dir = "";  // So that neither saved tuning nor a saved program counts.
@@ -79,12 +86,12 @@ std::vector<Setup> open_setups(const BenchRequest& request, Report& report) {
   };
   for (const Backend backend : {Backend::kFragment, Backend::kCompute}) {
     for (const Storage storage : {Storage::k2d, Storage::kRect, Storage::kBuffer}) {
-      if (is_chosen(backend, request.backends) && is_chosen(storage, request.storages)) {
+      if (is_chosen(backend, backends) && is_chosen(storage, storages)) {
         open({.backend = backend, .storage = storage}, std::string(to_string(storage)));
       }
     }
   }
-  if (is_chosen(Backend::kCpu, request.backends)) {
+  if (is_chosen(Backend::kCpu, backends)) {
     open({.backend = Backend::kCpu, .device = "", .storage = Storage::kAuto}, "host");
   }
   for (const DeviceInfo& info : Device::list()) {

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "runtime/measure/json.hpp"
 #include "runtime/support/files.hpp"
 #include "tools/runnel/bench/page.hpp"
 #include "tools/runnel/bench/report.hpp"
@@ -34,7 +35,7 @@ std::string serialize(const Report& report, int indent) {
   nlohmann::json document = report;
   document["format"] = kFormat;
   document["version"] = kFormatVersion;
-  return document.dump(indent, ' ', false, nlohmann::json::error_handler_t::replace);
+  return json_text(document, indent);
 }
 
 }  // namespace
@@ -43,7 +44,7 @@ std::string to_json(const Report& report) { return serialize(report, 1) + '\n'; 
 
 Report read_report(const std::string& path) {
   try {
-    const nlohmann::json document = nlohmann::json::parse(read_file(path));
+    const auto document = parse_json<nlohmann::json>(read_file(path));
     if (document.at("format") != kFormat || document.at("version") != kFormatVersion) {
       throw Error(fmt::format("'{}' is version {} of {}, and this runnel reads version {} of \"{}\"", path,
                               document["version"].dump(), document["format"].dump(), kFormatVersion,

@@ -7,6 +7,7 @@
 #include <runnel/shader.hpp>
 
 #include "backends/gl/raw/source.hpp"
+#include "runtime/language/source.hpp"
 #include "runtime/stream/numbers.hpp"
 #include "runtime/support/files.hpp"
 #include "tools/runnel/arguments/kernel_call.hpp"
@@ -270,7 +271,7 @@ bool compare_shaders(const BenchRequest& request, Report& report) {
     const Shader shader = compile_shader_file(word, subject.source);
     print_diagnostics(shader.warnings());
     rivals.push_back(make_rival(shader, rivals.empty() ? shader : rivals[0].shader));
-    report.shaders["shaders"][word] = read_file(word);
+    report.shaders["shaders"][word] = language::normalize_source(read_file(word));
   }
   const Signature signature = joint_signature(rivals, words);
   const KernelCall call(signature, words, MayOmit::kAnything);

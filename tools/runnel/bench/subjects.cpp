@@ -6,6 +6,7 @@
 #include <bit>
 #include <memory>
 
+#include "runtime/support/text.hpp"
 #include "tools/runnel/arguments/kernel_call.hpp"
 #include "tools/workloads/workloads.hpp"
 
@@ -63,7 +64,7 @@ std::vector<Subject> find_subjects(const SubjectRequest& request, bool sweep) {
 
   std::vector<const workloads::Workload*> chosen;
   for (const std::string& name : request.workloads) {
-    chosen.push_back(&workloads::find_workload(name));
+    chosen.push_back(&workloads::find_workload(lower_case(trimmed(name))));
   }
   std::vector<Subject> subjects;
   for (const workloads::Workload* named : workloads::all_workloads()) {
