@@ -1,10 +1,9 @@
 #include <numeric>
 #include <runnel/module.hpp>
 
-#include "runtime/support/files.hpp"
 #include "tests/language/compiling.hpp"
-#include "tests/support/command.hpp"
 #include "tests/support/devices.hpp"
+#include "tests/support/manual.hpp"
 
 namespace runnel::test {
 namespace {
@@ -194,17 +193,8 @@ TEST_CASE("a reduction's accumulator is the earlier operand") {
   }
 }
 
-TEST_CASE("the examples in the manual compile, and its histogram counts") {
-  const std::string page = read_file(source_path("docs/language.md"));
-  constexpr std::string_view kFence = "```c\n";
-  std::string source;
-  for (std::size_t at = page.find(kFence); at != std::string::npos; at = page.find(kFence, at)) {
-    at += kFence.size();
-    source += page.substr(at, page.find("```", at) - at);
-  }
-  const Module module = compile(source);
-  CHECK(module.warnings().empty());
-
+TEST_CASE("the manual's histogram counts") {
+  const Module module = compile(manual_block("language.md", "## Work groups and atomics"));
   const std::vector<std::uint8_t> levels = random_values<std::uint8_t>(192, 9);
   Ints expected(64);
   for (const std::uint8_t level : levels) {

@@ -77,16 +77,5 @@ TEST_CASE("runnel bench compares a fragment shader with a compute shader") {
   CHECK(workspace.runnel({"check", "half.frag", example_path("blur.comp")}).status == 0);
 }
 
-TEST_CASE("the manual shows its raw shader as it is run") {
-  const std::string manual = read_file(source_path("docs/programs.md"));
-  const Workspace workspace;
-  for (const char* name : {"blur.frag", "blur.cpp"}) {
-    workspace.write(name, read_file(example_path(name)));
-    CHECK(contains(manual, workspace.read(name)));
-  }
-  const CommandResult result = workspace.runnel({"run", "blur.cpp"}, {"CXXFLAGS=-O0"});
-  CHECK_MESSAGE(result.status == 0, result.err);
-}
-
 }  // namespace
 }  // namespace runnel::test

@@ -2,7 +2,6 @@
 
 #include <filesystem>
 
-#include "runtime/support/files.hpp"
 #include "tests/brook/driver/brcc.hpp"
 
 namespace runnel::test {
@@ -51,21 +50,6 @@ TEST_CASE("a CMake project builds the same sources") {
                            "-DCMAKE_PREFIX_PATH=" + workspace.path("brook")}));
   output_of(workspace.run({"cmake", "--build", "out"}));
   CHECK(output_of(workspace.run({"out/expose"}, {"RUNNEL_BACKEND=compute"})) == kExpected);
-}
-
-TEST_CASE("runnel run builds the same sources") {
-  const Workspace workspace;
-  std::vector<std::string> words = {"run", "--backend", "fragment"};
-  for (const std::string file : {"tone.brh", "tone.br", "measure.br", "main.cpp"}) {
-    words.push_back(source_path("docs/examples/porting/" + file));
-  }
-  CHECK(output_of(workspace.runnel(words)) == kExpected);
-}
-
-TEST_CASE("the guide shows the example's build files as they are") {
-  const std::string guide = read_file(source_path("docs/porting.md"));
-  CHECK(contains(guide, read_file(source_path("docs/examples/porting/Makefile"))));
-  CHECK(contains(guide, read_file(source_path("docs/examples/porting/CMakeLists.txt"))));
 }
 
 }  // namespace

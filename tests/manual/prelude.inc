@@ -1,18 +1,21 @@
-// The C++ blocks of a page of the manual, each in a scope of its own.
+// Starts the program that the manual's C++ blocks share.
 
 #include <cmath>
 #include <cstdint>
 #include <cstdio>
+#include <map>
+#include <runnel/gl.hpp>
 #include <runnel/runnel.hpp>
+#include <string>
 #include <vector>
 
-namespace {
+#include "docs/examples/opengl/canvas.hpp"
 
 int failures = 0;
 
 void expect(bool holds, int line = __builtin_LINE()) {
   if (!holds) {
-    std::fprintf(stderr, "@page@.md:%d: the result is not the one shown\n", line);
+    std::fprintf(stderr, "the result on line %d is not the one shown\n", line);
     ++failures;
   }
 }
@@ -20,12 +23,4 @@ void expect(bool holds, int line = __builtin_LINE()) {
 template <typename T>
 void expect(const runnel::Stream<T>& stream, const std::vector<T>& elements, int line = __builtin_LINE()) {
   expect(stream.to_vector() == elements, line);
-}
-
-}  // namespace
-
-int main() {
-  const runnel::Device device = runnel::Device::open();
-@examples@
-  return failures == 0 ? 0 : 1;
 }

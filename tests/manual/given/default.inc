@@ -1,0 +1,1 @@
+const runnel::Device device = runnel::Device::open();
