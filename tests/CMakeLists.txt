@@ -44,7 +44,6 @@ runnel_add_test("differential: a thousand more cases" LONG
 # The C++ API
 
 runnel_add_suite(api)
-set_property(SOURCE api/manual_test.cpp PROPERTY COMPILE_DEFINITIONS RUNNEL_DOCS_DIR="${PROJECT_SOURCE_DIR}/docs")
 runnel_add_profile(api 3.3 3.0 --source-file=*/map_test.cpp,*/async_test.cpp ENV ${fragment_only})
 # Unlike llvmpipe, softpipe has a clock that events can use.
 runnel_add_test("api: timed events on softpipe" ENV GALLIUM_DRIVER=softpipe ${fragment_only}
@@ -117,6 +116,9 @@ runnel_add_test("fft: in full" LONG COMMAND test_fft --no-skip "--test-case=in f
 runnel_add_suite(tools runnel_commands)
 add_dependencies(test_tools runnel_tool runnel_brcc)
 
+runnel_add_suite(input runnel_commands)
+add_dependencies(test_input runnel_tool runnel_brcc)
+
 runnel_add_suite(conformance)
 add_dependencies(test_conformance runnel_tool)
 
@@ -124,9 +126,10 @@ add_subdirectory(brook)
 
 # The manual, and programs that check their own answers
 
-add_subdirectory(manual)
+runnel_add_suite(manual runnel_io_internal)
+add_dependencies(test_manual runnel_tool)
 
-file(GLOB programs CONFIGURE_DEPENDS programs/*.cpp ${PROJECT_SOURCE_DIR}/docs/examples/api/*.cpp)
+file(GLOB programs CONFIGURE_DEPENDS programs/*.cpp)
 foreach(source IN LISTS programs)
   cmake_path(GET source STEM name)
   runnel_add_program(program_${name} ${source})
