@@ -94,10 +94,12 @@ TEST_CASE("the kernels and shaders compile with no warning") {
       reader.save(block);
       const std::string path = reader.path(file_name_of(block));
       if (is_tested_as(block, "c")) {
-        CHECK((is_program(block) ? compile_file(path) : compile(block.text)).warnings() == "");
+        const Module module = is_program(block) ? compile_file(path) : compile(block.text);
+        CHECK_MESSAGE(module.warnings().empty(), module.warnings());
         ++compiled;
       } else if (is_tested_as(block, "glsl")) {
-        CHECK(compile_shader_file(path).warnings() == "");
+        const Shader shader = compile_shader_file(path);
+        CHECK_MESSAGE(shader.warnings().empty(), shader.warnings());
       }
     }
   }
