@@ -124,6 +124,9 @@ add_dependencies(test_conformance runnel_tool)
 
 add_subdirectory(brook)
 
+runnel_add_suite(install)
+add_dependencies(test_install runnel_tool runnel_brcc)
+
 # The manual, and programs that check their own answers
 
 runnel_add_suite(manual runnel_io_internal)

@@ -1,27 +1,25 @@
-#include <doctest/doctest.h>
-
-#include <filesystem>
+// The tree that `cmake --install` makes, after it has been moved.
 
 #include "runtime/support/files.hpp"
-#include "tests/support/command.hpp"
+#include "tests/install/installing.hpp"
 
 namespace runnel::test {
 namespace {
 
-std::string succeed(const Workspace& workspace, const std::vector<std::string>& words,
-                    std::vector<std::string> variables = {}) {
-  variables.emplace_back("RUNNEL_BACKEND=fragment");
-  const CommandResult result = workspace.run(words, variables);
-  INFO(words.front(), ": ", result.out, result.err);
-  REQUIRE(result.status == 0);
-  return result.out;
-}
-
-/// Returns the tree's new place.
-std::string install_and_move(const Workspace& workspace, const std::string& name) {
-  succeed(workspace, {"cmake", "--install", build_path(""), "--prefix", workspace.path("staged")});
-  std::filesystem::rename(workspace.path("staged"), workspace.path(name));
-  return workspace.path(name);
+TEST_CASE("nothing in an installed tree names a place") {
+  const Workspace workspace;
+  const std::string root = install_and_move(workspace, "moved");
+  const CommandResult found = workspace.run(
+      {"grep", "-rlIF", "-e", workspace.path("staged"), "-e", source_path(""), "-e", build_path(""), root});
+  CHECK_MESSAGE(found.status == 1, found.out);
+  for (const std::string file :
+       {"bin/runnel", "bin/brcc", "lib/librunnel.so", "lib/librunnel-io.so", "lib/runnel/libbrook.so"}) {
+    const std::string section = succeed(workspace, {"readelf", "--dynamic", "moved/" + file});
+    INFO(file, section);
+    CHECK(contains(section, "[$ORIGIN"));
+    CHECK_FALSE(contains(section, build_path("")));
+    CHECK_FALSE(contains(section, ":]"));  // An empty entry means the current folder.
+  }
 }
 
 TEST_CASE("a moved installation builds programs from its own files") {
@@ -48,18 +46,23 @@ TEST_CASE("pkg-config describes a moved installation") {
            source_path("docs/examples/first.cpp")},
           {"PKG_CONFIG_PATH=" + root + "/lib/pkgconfig"});
   succeed(workspace, {"./first"}, {"LD_LIBRARY_PATH=" + root + "/lib"});
+  CHECK(contains(succeed(workspace, {"pkg-config", "--libs", "runnel-io"},
+                         {"PKG_CONFIG_PATH=" + root + "/lib/pkgconfig"}),
+                 "-lrunnel-io -lrunnel"));
 }
 
 TEST_CASE("a CMake project finds the package and gets typed kernels that follow their headers") {
   const Workspace workspace;
   const std::string root = install_and_move(workspace, "moved tree");
-  std::filesystem::copy(source_path("tests/tools/project"), workspace.path("my project"));
+  std::filesystem::copy(source_path("tests/install/project"), workspace.path("my project"),
+                        std::filesystem::copy_options::recursive);
   workspace.write("my project/first.cpp", read_file(source_path("docs/examples/first.cpp")));
-  workspace.write("my project/odd headers/gain.h", "#define GAIN 2.0f\n");
+  workspace.write("my project/smooth.br", read_file(source_path("docs/examples/smooth.br")));
   succeed(workspace,
           {"cmake", "-G", "Ninja", "-S", "my project", "-B", "out", "-DCMAKE_PREFIX_PATH=" + root});
   succeed(workspace, {"cmake", "--build", "out"});
   succeed(workspace, {"out/first"});
+  CHECK(succeed(workspace, {"out/brook"}) == "3.0 5.0 5.0 5.0 3.0\n");
   CHECK(succeed(workspace, {"out/typed"}) == "237 124.5");
   CHECK(contains(succeed(workspace, {"cmake", "--build", "out"}), "no work to do"));
 
