@@ -56,6 +56,15 @@ Egl Egl::load(const char* library) {
   return egl;
 }
 
+Context::Function Egl::find_function(Api api, const char* name) const {
+  if (const Context::Function function = GetProcAddress(name)) {
+    return function;
+  }
+  // It stays loaded for good.
+  void* library = dlopen(api == Api::kGles ? "libGLESv2.so.2" : "libGL.so.1", RTLD_LAZY | RTLD_LOCAL);
+  return library != nullptr ? reinterpret_cast<Context::Function>(dlsym(library, name)) : nullptr;
+}
+
 std::string Egl::last_error() const {
   // In the order of their codes.
   constexpr const char* kNames[] = {"no reason given",   "EGL_NOT_INITIALIZED",     "EGL_BAD_ACCESS",

@@ -21,6 +21,9 @@ struct Egl {
   /// The library stays loaded for good. Throws DeviceError with the cause and the fix.
   [[nodiscard]] static Egl load(const char* library = kEglLibrary);
 
+  /// A GL function, or null. Before EGL 1.5, GetProcAddress need find only those of extensions.
+  [[nodiscard]] Context::Function find_function(Api api, const char* name) const;
+
   /// The name of the calling thread's last error.
   [[nodiscard]] std::string last_error() const;
 

@@ -1,5 +1,7 @@
 #include "backends/gl/loop_cap.hpp"
 
+#include <fmt/core.h>
+
 #include <runnel/error.hpp>
 
 #include "backends/gl/shader.hpp"
@@ -45,6 +47,20 @@ std::optional<int> probe_loop_cap(State& state) {
     }
   }
   throw DeviceError(state.caps().renderer + " gave a wrong result for a plain integer loop");
+}
+
+// Once a driver's budget of loop passes is spent, every later loop makes just one. Testing the shader's own
+// loops would not show that, since the optimiser knows how they end. Nor would a loop that depends on
+// uniforms alone: zink compiles their values in, and unrolls it.
+std::string loop_sentinel(Stage stage, std::string_view two) {
+  return fmt::format(R"(bool runnel_loops_ended() {{
+  highp uint runnel_trace = 0u;
+  for (highp uint runnel_at = uint({}.x), runnel_end = runnel_at + {}; runnel_at != runnel_end; ++runnel_at)
+    runnel_trace = runnel_trace * 3u + 1u;
+  return runnel_trace == 4u;
+}}
+)",
+                     stage == Stage::kFragment ? "gl_FragCoord" : "gl_LocalInvocationID", two);
 }
 
 }  // namespace runnel::gl

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "backends/gl/debug_output.hpp"
 #include "backends/gl/egl.hpp"
 #include "backends/gl/process_exit.hpp"
 
@@ -84,7 +85,9 @@ class PrivateContext final : public Context {
   }
 
   [[nodiscard]] Api api() const override { return api_; }
-  [[nodiscard]] Function find_function(const char* name) const override { return egl_.GetProcAddress(name); }
+  [[nodiscard]] Function find_function(const char* name) const override {
+    return egl_.find_function(api_, name);
+  }
 
   void enter() override {
     hold_.emplace();
@@ -153,6 +156,9 @@ EGLConfig choose_config(const Egl& egl, EGLDisplay display, Api api) {
 EGLContext create_highest(const Egl& egl, EGLDisplay display, Api api) {
   const bool gles = api == Api::kGles;
   EGLConfig config = choose_config(egl, display, api);
+  // Only a debug context has to report anything.
+  const bool debugs = gl_errors_are_fatal() &&
+                      has_extension(egl.QueryString(display, EGL_EXTENSIONS), "EGL_KHR_create_context");
   for (const auto [major, minor] : gles ? std::span<const Version>(kGlesVersions) : kGlVersions) {
     // A context only learns of a reset if it asks to, which not every driver allows.
     for (const bool hears_of_resets : {true, false}) {
@@ -160,6 +166,9 @@ EGLContext create_highest(const Egl& egl, EGLDisplay display, Api api) {
       if (!gles) {
         attributes.insert(attributes.end(),
                           {EGL_CONTEXT_OPENGL_PROFILE_MASK, EGL_CONTEXT_OPENGL_CORE_PROFILE_BIT});
+      }
+      if (debugs) {
+        attributes.insert(attributes.end(), {EGL_CONTEXT_FLAGS_KHR, EGL_CONTEXT_OPENGL_DEBUG_BIT_KHR});
       }
       if (hears_of_resets) {
         attributes.insert(attributes.end(), {gles ? EGL_CONTEXT_OPENGL_RESET_NOTIFICATION_STRATEGY_EXT
@@ -175,10 +184,17 @@ EGLContext create_highest(const Egl& egl, EGLDisplay display, Api api) {
   return EGL_NO_CONTEXT;
 }
 
+/// EGL 1.5 has that in its core, and need not list the extension.
+bool works_without_surfaces(const Egl& egl, EGLDisplay display) {
+  const char* version = egl.QueryString(display, EGL_VERSION);
+  return (version != nullptr && std::string_view(version) >= "1.5") ||
+         has_extension(egl.QueryString(display, EGL_EXTENSIONS), "EGL_KHR_surfaceless_context");
+}
+
 }  // namespace
 
 std::unique_ptr<Context> create_private_context(const Egl& egl, EGLDisplay display, Api api) {
-  if (!has_extension(egl.QueryString(display, EGL_EXTENSIONS), "EGL_KHR_surfaceless_context")) {
+  if (!works_without_surfaces(egl, display)) {
     throw DeviceError("its driver cannot work without a window (it lacks EGL_KHR_surfaceless_context)");
   }
   const EGLenum callers_api = egl.QueryAPI();

@@ -19,6 +19,8 @@ constexpr QuirkRule kQuirkRules[] = {
     {Quirk::kWrongTimers, "llvmpipe", kNotFixed, "timer queries may leave out most of the work"},
     {Quirk::kOneGibSlabs, "softpipe", kNotFixed, kLargeAllocationsFail},
     {Quirk::kShortTextureBuffers, "softpipe", kNotFixed, "a texture buffer repeats after 32768 texels"},
+    {Quirk::kStaleTextureBuffers, "softpipe", kNotFixed,
+     "a texture buffer that stays bound gives old texels after its buffer has changed"},
     {Quirk::kFirstLaneIndexesStores, "softpipe", kNotFixed,
      "four invocations store to a local array at the index of the first"},
     {Quirk::kOneGibSlabs, "zink", kNotFixed, kLargeAllocationsFail},

@@ -15,6 +15,7 @@ enum class Quirk : std::uint8_t {
   kWrongTimers,
   kOneGibSlabs,
   kShortTextureBuffers,
+  kStaleTextureBuffers,
   kFirstLaneIndexesStores,
   kUnorderedPixelPacks,
   kOnlyFirstSlice,

@@ -70,7 +70,7 @@ void GlSlab::release() noexcept {
 }
 
 void GlSlab::allocate_buffer() {
-  gl_.GenBuffers(1, &buffer_);
+  buffer_ = state_.new_buffer();
   gl_.BindBuffer(GL_COPY_WRITE_BUFFER, buffer_);
   // A GPU may keep such a buffer in the host's memory, which would be a slow place for a stream.
   persistent_ =
@@ -86,7 +86,7 @@ void GlSlab::allocate_buffer() {
 
 void GlSlab::allocate_texture() {
   const GLenum target = texture_target();
-  gl_.GenTextures(1, &texture_);
+  texture_ = state_.new_texture();
   set_filters();
   if (state_.caps().features.texture_storage) {
     gl_.TexStorage2D(target, 1, format_.internal, shape().width, shape().height);
@@ -114,7 +114,7 @@ GLenum GlSlab::texture_target() const {
 
 GLuint GlSlab::texture() {
   if (texture_ == 0) {
-    gl_.GenTextures(1, &texture_);
+    texture_ = state_.new_texture();
     bind_texture_for_edit();
     if (start_ == 0) {
       gl_.TexBuffer(GL_TEXTURE_BUFFER, format_.internal, buffer_);

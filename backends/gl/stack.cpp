@@ -37,10 +37,9 @@ class LayeredTexture final : public Slab {
  public:
   LayeredTexture(State& state, std::uint32_t texel_bytes, std::int32_t width, std::int32_t height,
                  std::int32_t layers)
-      : Slab({Storage::k2d, texel_bytes, width, height * layers}), state_(state) {
+      : Slab({Storage::k2d, texel_bytes, width, height * layers}), state_(state), name_(state.new_texture()) {
     const Functions& gl = state.gl();
     const TexelFormat& format = texel_format(texel_bytes);
-    gl.GenTextures(1, &name_);
     try {
       state.bind_texture(state.edit_unit(), GL_TEXTURE_2D_ARRAY, name_);
       gl.TexParameteri(GL_TEXTURE_2D_ARRAY, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
@@ -225,10 +224,10 @@ void Stack::copy_words(bool to_stack) const {
                               shape_.layer_bits);
         const std::int64_t groups = ceil_div<std::int64_t>(words, kCopiedWordsPerGroup);
         state_.dispatch(std::min(groups, kCopyingGroupsPerRow), ceil_div(groups, kCopyingGroupsPerRow));
+        state_.publish_shader_writes();
       }
     }
   }
-  state_.publish_shader_writes();
 }
 
 }  // namespace runnel::gl

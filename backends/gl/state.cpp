@@ -117,6 +117,13 @@ GLenum take_errors(const Functions& gl) {
   return gravest;
 }
 
+/// The driver's cache of texels is emptied by a flush.
+void forget_cached_texels(const Functions& gl, const Capabilities& caps) {
+  if (caps.has(Quirk::kStaleTextureBuffers)) {
+    gl.Flush();
+  }
+}
+
 std::string explain(GLenum error) {
   switch (error) {
     case GL_OUT_OF_MEMORY:
@@ -173,7 +180,7 @@ void State::enable_first_attribute() {
   constexpr GLfloat kThreeVertices[3] = {};
   GLint applications = 0;
   gl_.GetIntegerv(GL_ARRAY_BUFFER_BINDING, &applications);
-  gl_.GenBuffers(1, &vertex_buffer_);
+  vertex_buffer_ = new_buffer();
   gl_.BindBuffer(GL_ARRAY_BUFFER, vertex_buffer_);
   gl_.BufferData(GL_ARRAY_BUFFER, sizeof kThreeVertices, kThreeVertices, GL_STATIC_DRAW);
   gl_.VertexAttribPointer(0, 1, GL_FLOAT, GL_FALSE, 0, nullptr);
@@ -300,7 +307,7 @@ void State::bind_image(int unit, const GlSlab& slab, GLenum access) {
 
 void State::bind_image(int unit, GLuint texture, GLenum format, GLenum access) {
   wait_for_queued_work();
-  if (update(images_.at(unit), {texture, access})) {
+  if (update(images_.at(unit), {texture, format, access})) {
     if (guard_) {
       guard_->save_image(unit);
     }
@@ -400,6 +407,7 @@ void State::draw(const Rect& rect) {
       gl_.Viewport(rect.x, rect.y, rect.width, rect.height);
     }
   }
+  forget_cached_texels(gl_, caps_);
   gl_.DrawArrays(GL_TRIANGLES, 0, 3);
   note_queued_work();
   check("draw");
@@ -427,6 +435,7 @@ bool State::any_fragment_survives(const std::function<void()>& draws) {
 }
 
 void State::dispatch(std::uint32_t groups_x, std::uint32_t groups_y, std::uint32_t groups_z) {
+  forget_cached_texels(gl_, caps_);
   gl_.DispatchCompute(groups_x, groups_y, groups_z);
   check("dispatch");
 }
@@ -447,6 +456,28 @@ void State::wait_for_queued_work() {
   if (queued_work_) {
     publish_shader_writes();
   }
+}
+
+GLuint State::new_name(GLenum kind, PFNGLGENTEXTURESPROC generate, PFNGLDELETETEXTURESPROC erase) const {
+  GLuint name = 0;
+  generate(1, &name);
+  const auto avoided = avoided_names_.find({kind, name});
+  if (avoided == avoided_names_.end() || avoided->second.expired()) {
+    return name;
+  }
+  const GLuint other = new_name(kind, generate, erase);
+  erase(1, &name);
+  return other;
+}
+
+std::shared_ptr<void> State::avoid_name(GLenum kind, GLuint name) {
+  std::erase_if(avoided_names_, [](const auto& entry) { return entry.second.expired(); });
+  std::weak_ptr<void>& entry = avoided_names_[{kind, name}];
+  std::shared_ptr<void> holder = entry.lock();
+  if (!holder) {
+    entry = holder = std::make_shared<GLuint>(name);
+  }
+  return holder;
 }
 
 bool State::put_off(PFNGLDELETETEXTURESPROC erase, GLuint name) {

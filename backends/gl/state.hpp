@@ -3,10 +3,12 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "backends/gl/capabilities.hpp"
@@ -59,7 +61,7 @@ class State {
   void bind_sampler(int unit, GlSlab& slab);
   /// A texture slab. `access` is GL_READ_ONLY, GL_WRITE_ONLY or GL_READ_WRITE.
   void bind_image(int unit, const GlSlab& slab, GLenum access);
-  /// All layers of a texture that is always bound in this format.
+  /// All layers of a texture.
   void bind_image(int unit, GLuint texture, GLenum format, GLenum access);
   /// All of a buffer slab.
   void bind_uniform_block(int binding, const GlSlab& slab);
@@ -104,6 +106,12 @@ class State {
   /// objects. The context is told of them.
   void set_unreachable(bool unreachable) noexcept { unreachable_ = unreachable; }
 
+  [[nodiscard]] GLuint new_texture() { return new_name(GL_TEXTURE, gl_.GenTextures, gl_.DeleteTextures); }
+  [[nodiscard]] GLuint new_buffer() { return new_name(GL_BUFFER, gl_.GenBuffers, gl_.DeleteBuffers); }
+  /// While the result lives, those two never give this name of a GL_TEXTURE or a GL_BUFFER. So if the
+  /// application deletes an object too early, its stream cannot reach another stream's storage.
+  [[nodiscard]] std::shared_ptr<void> avoid_name(GLenum kind, GLuint name);
+
   // GL gives a deleted name out again, so the shadow must forget it. Each ignores the name 0.
   void delete_texture(GLuint texture) noexcept;
   void delete_buffer(GLuint buffer) noexcept;
@@ -115,6 +123,7 @@ class State {
  private:
   struct ImageBinding {
     GLuint texture = 0;
+    GLenum format = 0;
     GLenum access = 0;
     friend bool operator==(const ImageBinding&, const ImageBinding&) = default;
   };
@@ -125,6 +134,8 @@ class State {
     friend bool operator==(const BlockBinding&, const BlockBinding&) = default;
   };
 
+  [[nodiscard]] GLuint new_name(GLenum kind, PFNGLGENTEXTURESPROC generate,
+                                PFNGLDELETETEXTURESPROC erase) const;
   void enable_first_attribute();
   void wait_for_queued_work();
   void attach(std::size_t index, GLenum target, GLuint texture);
@@ -137,6 +148,7 @@ class State {
   Capabilities caps_;
   std::unique_ptr<StateGuard> guard_;  ///< Null in a private context.
   std::string cache_dir_;
+  std::map<std::pair<GLenum, GLuint>, std::weak_ptr<void>> avoided_names_;
   mutable std::string_view loss_;  ///< Why the device is lost, once it is.
 
   GLuint vertex_array_ = 0;

@@ -5,6 +5,7 @@
 #include <functional>
 #include <set>
 
+#include "backends/gl/loop_cap.hpp"
 #include "backends/gl/slab.hpp"
 
 namespace runnel::gl {
@@ -204,26 +205,17 @@ class ResourceWriter {
   const Capabilities& caps_;
 };
 
-/// Once a driver's budget of loop passes is spent, every later loop makes just one. Testing the
-/// kernel's own loops would not show that, since the optimiser knows how they end. The count starts at a
-/// varying value, since zink puts uniforms' values into the code and would unroll the loop.
 std::string loop_check(const ShaderKernel& shader) {
-  const bool flags = shader.variant.grid.guard == LoopGuard::kFlag;
-  return fmt::format(
-      R"(
-{}void check_loops() {{
-  uint sentinel = 0u;
-  for (uint i = {}, end = i + {}; i != end; ++i) sentinel = sentinel * 3u + 1u;
-  {}
-}}
-)",
-      flags ? fmt::format("layout(binding = {}, std430) writeonly buffer flag {{ uint loops_cut_short; }};\n",
-                          shader.flag_binding)
-            : "",
-      shader.variant.grid.stage == Stage::kFragment ? "uint(gl_FragCoord.x)" : "gl_LocalInvocationID.x",
-      word_expression(shader.two_word),
-      flags ? "if (sentinel != 4u) loops_cut_short = 1u;"
-            : fmt::format("if (sentinel == 4u && {} != 0u) discard;", word_expression(shader.probing_word)));
+  const std::string sentinel =
+      "\n" + loop_sentinel(shader.variant.grid.stage, word_expression(shader.two_word));
+  if (shader.variant.grid.guard == LoopGuard::kFlag) {
+    return sentinel + fmt::format(
+                          "layout(binding = {}, std430) writeonly buffer flag {{ uint loops_cut_short; }};\n"
+                          "void check_loops() {{ if (!runnel_loops_ended()) loops_cut_short = 1u; }}\n",
+                          shader.flag_binding);
+  }
+  return sentinel + fmt::format("void check_loops() {{ if (runnel_loops_ended() && {} != 0u) discard; }}\n",
+                                word_expression(shader.probing_word));
 }
 
 }  // namespace

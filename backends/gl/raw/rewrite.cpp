@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "backends/gl/loop_cap.hpp"
 #include "runtime/language/lexer.hpp"
 
 namespace runnel::gl {
@@ -177,18 +178,12 @@ class Rewriter {
   bool keeps_values_;
 };
 
-/// Once a driver's budget of loop passes is spent, each later loop makes one pass, so a loop of two shows it.
-/// That loop must run wherever an invocation ends: after `main`, and before each `discard`.
-void guard_loops(std::span<TextToken> tokens, const RawInterface& interface, Shaders form, LoopGuard guard,
-                 DeviceText& text) {
+/// The sentinel must run wherever an invocation ends: after `main`, and before each `discard`.
+void guard_loops(std::span<TextToken> tokens, Stage stage, const RawInterface& interface, Shaders form,
+                 LoopGuard guard, DeviceText& text) {
   const bool flags = guard == LoopGuard::kFlag;
   text.head += fmt::format(
-      "{0}uniform highp uvec2 {1};\n"
-      "bool runnel_loops_ended() {{\n"
-      "  highp uint trace = 0u;\n"
-      "  for (highp uint i = 0u; i < {1}.x; ++i) trace = trace * 3u + 1u;\n"
-      "  return trace == 4u;\n"
-      "}}\n",
+      "{}uniform highp uvec2 {};\nbool runnel_loops_ended();\n",
       form == Shaders::kSpirv ? fmt::format("layout(location = {}) ", interface.uniform_locations) : "",
       kGuardUniform);
   if (flags) {
@@ -211,7 +206,9 @@ void guard_loops(std::span<TextToken> tokens, const RawInterface& interface, Sha
       tokens[at + 1].text = " }";
     }
   }
-  text.body = fmt::format("void main() {{ runnel_main(); {} }}\n", at_end);
+  // It follows the user's code, which may redeclare gl_FragCoord.
+  text.body = loop_sentinel(stage, fmt::format("{}.x", kGuardUniform)) +
+              fmt::format("void main() {{ runnel_main(); {} }}\n", at_end);
 }
 
 std::string vertex_shader(const RawInterface& interface, const Rewriter& rewriter) {
@@ -251,7 +248,7 @@ DeviceText write_for_device(const RawSource& source, const RawInterface& interfa
   std::vector<TextToken> tokens = tokens_of(interface, source.body);
   rewriter.rewrite_globals(tokens);
   if (guard != LoopGuard::kNone) {
-    guard_loops(tokens, interface, form, guard, text);
+    guard_loops(tokens, source.stage, interface, form, guard, text);
   }
   text.body.insert(0, text_of(tokens) + '\n');
   if (interface.inputs > 0) {

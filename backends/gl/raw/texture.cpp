@@ -73,8 +73,8 @@ NaturalTexture::NaturalTexture(State& state, GLenum target, NaturalFormat format
       gl_(state.gl()),
       target_(target),
       format_(std::move(format)),
-      extents_(extents) {
-  gl_.GenTextures(1, &name_);
+      extents_(extents),
+      name_(state.new_texture()) {
   try {
     if (target != GL_TEXTURE_BUFFER) {
       allocate();

@@ -18,7 +18,7 @@ using detail::Access;
 /// A texture with a format of its own, which passes never see. It is a slab so that the pool deletes it.
 class ExportedTexture final : public Slab {
  public:
-  explicit ExportedTexture(State& state) : Slab({}), state_(state) { state.gl().GenTextures(1, &name_); }
+  explicit ExportedTexture(State& state) : Slab({}), state_(state), name_(state.new_texture()) {}
   ~ExportedTexture() override { state_.delete_texture(name_); }
 
   [[nodiscard]] GLuint name() const { return name_; }

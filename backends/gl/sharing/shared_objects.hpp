@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <runnel/gl.hpp>
 #include <string_view>
@@ -44,6 +45,7 @@ struct SharedObjects {
   /// work in, unless they have a mirror. Throws ArgumentError if the object no longer fits.
   /// Null unless the stream wraps one.
   std::function<std::optional<Allocation>()> find_wrapped;
+  std::shared_ptr<void> wrapped_name;  ///< From State::avoid_name.
   /// The buffer that holds the stream, if the application can see it.
   std::optional<VertexBuffer> home;
   std::vector<Export> exports;

@@ -61,7 +61,7 @@ void write_renderbuffer(State& state, const Surface& surface, const ByteRange& f
   const Coordinates size = x_first(surface.shape, 1);
   Surface twin = surface;
   twin.target = GL_TEXTURE_2D;
-  gl.GenTextures(1, &twin.name);
+  twin.name = state.new_texture();
   state.bind_texture(state.edit_unit(), twin.target, twin.name);
   {
     const PixelBuffer buffer(gl, GL_PIXEL_UNPACK_BUFFER, from.buffer);
@@ -158,8 +158,7 @@ std::optional<Allocation> view_surface(GlDriver& driver, const Surface& surface)
   const Coordinates size = x_first(surface.shape, 1);
   const GLuint layer =
       surface.is_cube_face() ? surface.target - GL_TEXTURE_CUBE_MAP_POSITIVE_X : surface.layer.value_or(0);
-  GLuint view = 0;
-  state.gl().GenTextures(1, &view);
+  const GLuint view = state.new_texture();
   make_view(view, storage == Storage::kRect ? GL_TEXTURE_RECTANGLE : GL_TEXTURE_2D, surface.name,
             texel_format(bytes).internal, surface.level, 1, layer, 1);
   Allocation allocation{.layout = {.storage = storage,

@@ -107,7 +107,11 @@ AnyStream wrap_surface(const Device& device, std::string_view function, const El
       require_loadable(driver.state(), surface);
     }
     attach_object(runner, contents, std::move(storage), std::make_shared<SurfaceMirror>(driver, surface));
-    SharedObjects::of(contents).find_wrapped = [&driver, surface, describe] {
+    SharedObjects& shared = SharedObjects::of(contents);
+    if (surface.target != GL_RENDERBUFFER) {
+      shared.wrapped_name = driver.state().avoid_name(GL_TEXTURE, surface.name);
+    }
+    shared.find_wrapped = [&driver, surface, describe] {
       if (describe(driver.state()) != surface) {
         throw ArgumentError(surface.label() +
                             " has changed its size or format since it was wrapped; wrap it again");
@@ -153,6 +157,7 @@ AnyStream wrap_buffer(const Device& device, const ElementType& type, unsigned in
           kMaxElements * packing.unit, range.bytes));
     }
     SharedObjects& shared = SharedObjects::of(contents);
+    shared.wrapped_name = driver.state().avoid_name(GL_BUFFER, buffer);
     shared.find_wrapped = find;
     shared.home = {buffer, offset, static_cast<int>(stride)};
     order_shader_writes(driver.state());
