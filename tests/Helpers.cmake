@@ -1,6 +1,7 @@
 # How tests are built and registered. `bench` and `docs/examples` use these too.
 
 include(${doctest_DIR}/doctest.cmake)
+set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_LIST_DIR}/Environment.cmake)
 
 # runnel_add_suite(FOLDER [LIBRARY...])
 # Builds the sources in a folder into the doctest program test_FOLDER, and registers each of its cases.
@@ -8,7 +9,7 @@ function(runnel_add_suite folder)
   add_executable(test_${folder})
   runnel_add_sources(test_${folder} ${folder})
   target_link_libraries(test_${folder} PRIVATE runnel_test_support ${ARGN})
-  doctest_discover_tests(test_${folder} TEST_PREFIX "${folder}: ")
+  doctest_discover_tests(test_${folder} TEST_PREFIX "${folder}: " PROPERTIES SKIP_RETURN_CODE 77)
 endfunction()
 
 # runnel_add_test(NAME [LONG] [GL VERSION] [GLES VERSION] [ENV VARIABLE=VALUE...] COMMAND PROGRAM [ARGUMENT...])
@@ -24,6 +25,7 @@ function(runnel_add_test name)
   endif()
   add_test(NAME ${name} COMMAND ${arg_COMMAND})
   set_property(TEST ${name} PROPERTY ENVIRONMENT ${arg_ENV})
+  set_property(TEST ${name} PROPERTY SKIP_RETURN_CODE 77)
   if(arg_LONG)
     set_tests_properties(${name} PROPERTIES LABELS long TIMEOUT 3600)
   endif()

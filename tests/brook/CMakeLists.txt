@@ -3,7 +3,7 @@ add_executable(test_brook)
 runnel_add_sources(test_brook driver)
 target_link_libraries(test_brook PRIVATE runnel_test_support)
 add_dependencies(test_brook runnel_brcc runnel_tool)
-doctest_discover_tests(test_brook TEST_PREFIX "brook: ")
+doctest_discover_tests(test_brook TEST_PREFIX "brook: " PROPERTIES SKIP_RETURN_CODE 77)
 
 # `programs` holds Brook files whose host code is test cases. Both dialects share one program.
 add_executable(test_brook_programs)

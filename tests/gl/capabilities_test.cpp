@@ -3,6 +3,7 @@
 
 #include "backends/gl/functions.hpp"
 #include "backends/gl/quirks.hpp"
+#include "backends/gl/raw/texture.hpp"
 #include "tests/gl/drivers.hpp"
 #include "tests/gl/generous_context.hpp"
 
@@ -41,6 +42,37 @@ TEST_CASE("mimicked limits only ever lower") {
   CHECK(caps.limits.storage_offset_alignment == 256);
   CHECK(caps.features.compute);
   CHECK_FALSE((caps.features.texture_buffers || caps.features.fragment_storage_blocks));
+}
+
+TEST_CASE("the limits of a whole program, and of a framebuffer, bound the others") {
+  GenerousContext context(32);
+  context.numbers = {{GL_MAX_COMBINED_TEXTURE_IMAGE_UNITS, 32},
+                     {GL_MAX_COMBINED_IMAGE_UNIFORMS, 4},
+                     {GL_MAX_COMBINED_SHADER_OUTPUT_RESOURCES, 12},
+                     {GL_MAX_FRAMEBUFFER_HEIGHT, 2048}};
+  const Limits limits = read_capabilities(Api::kGles, context, {}).limits;
+  CHECK(limits.texture_side == 2048);
+  for (const StageLimits& stage : {limits.fragment, limits.compute}) {
+    CHECK(stage.samplers == 31);
+    CHECK(stage.images == 4);
+    CHECK(stage.storage_blocks == 12);
+  }
+}
+
+TEST_CASE("a raw shader's texture is refused where its version or its limits have none") {
+  const auto fits = [](int version, GLenum target, const Coordinates& extents) {
+    GenerousContext context(version);
+    context.numbers = {{GL_MAX_3D_TEXTURE_SIZE, 256}, {GL_MAX_ARRAY_TEXTURE_LAYERS, 300}};
+    return texture_obstacle(read_capabilities(Api::kGl, context, {}), ElementType::vector(Scalar::kFloat, 3),
+                            target, extents)
+        .empty();
+  };
+  CHECK(fits(40, GL_TEXTURE_BUFFER, {4, 1, 1, 1}));
+  CHECK_FALSE(fits(33, GL_TEXTURE_BUFFER, {4, 1, 1, 1}));
+  CHECK(fits(33, GL_TEXTURE_3D, {256, 256, 256, 1}));
+  CHECK_FALSE(fits(33, GL_TEXTURE_3D, {257, 1, 1, 1}));
+  CHECK(fits(33, GL_TEXTURE_2D_ARRAY, {400, 400, 300, 1}));
+  CHECK_FALSE(fits(33, GL_TEXTURE_2D_ARRAY, {1, 1, 301, 1}));
 }
 
 TEST_CASE("quirks follow the renderer and its version") {

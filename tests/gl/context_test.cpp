@@ -29,7 +29,9 @@ bool round_trips(GlDriver& driver) {
 
 TEST_CASE("the caller keeps its own context, its API and its objects") {
   const Egl egl = Egl::load();
-  for (const Api callers_api : {Api::kGl, Api::kGles}) {
+  const std::vector<Api> apis =
+      can_test(Api::kGles) ? std::vector{Api::kGl, Api::kGles} : std::vector{Api::kGl};
+  for (const Api callers_api : apis) {
     const auto application = open_gl({.api = callers_api});
     application->enter();
     EGLContext context = egl.GetCurrentContext();
@@ -37,7 +39,7 @@ TEST_CASE("the caller keeps its own context, its API and its objects") {
     {
       Random random(1);
       ModelledStream owned(*application, random, random_layout(*application, random, Storage::k2d));
-      for (const Api api : {Api::kGl, Api::kGles}) {
+      for (const Api api : apis) {
         CHECK(round_trips(*open_gl({.api = api})));
         CHECK(egl.GetCurrentContext() == context);
         CHECK(egl.QueryAPI() == bound_api);
@@ -47,6 +49,35 @@ TEST_CASE("the caller keeps its own context, its API and its objects") {
     application->leave();
     CHECK(egl.GetCurrentContext() == EGL_NO_CONTEXT);
   }
+}
+
+TEST_CASE("an EGL that finds only extensions, or that leaves out what its version implies, still works") {
+  if (!can_test(Api::kGles)) {
+    return;
+  }
+  static const Egl real = Egl::load();
+  const auto usual = open_gl({});
+  usual->enter();
+  EGLDisplay display = real.GetCurrentDisplay();
+  usual->leave();
+
+  Egl frugal = real;
+  frugal.QueryString = [](EGLDisplay /*display*/, EGLint name) {
+    return name == EGL_VERSION ? "1.5 Example" : "";
+  };
+  frugal.GetProcAddress = [](const char* name) {
+    const std::string_view text = name;
+    return text.ends_with("EXT") || text.ends_with("OES") || text.ends_with("KHR") ? real.GetProcAddress(name)
+                                                                                   : nullptr;
+  };
+  GlDriver driver(create_private_context(frugal, display, Api::kGles), {});
+  CHECK(round_trips(driver));
+
+  frugal.QueryString = [](EGLDisplay /*display*/, EGLint name) {
+    return name == EGL_VERSION ? "1.4 Example" : "";
+  };
+  CHECK_THROWS_WITH_AS(static_cast<void>(create_private_context(frugal, display, Api::kGles)),
+                       doctest::Contains("EGL_KHR_surfaceless_context"), DeviceError);
 }
 
 TEST_CASE("a driver moves between threads") {
@@ -72,6 +103,9 @@ TEST_CASE("without EGL there is one candidate, which says what to install") {
 }
 
 TEST_CASE("a setting that the device lacks is refused with what it needs") {
+  if (!can_test(Api::kGles)) {
+    return;
+  }
   CHECK_THROWS_WITH_AS(open_gl({.api = Api::kGles, .storage = Storage::kRect}),
                        doctest::Contains("the rect storage needs desktop OpenGL"), DeviceError);
   CHECK_THROWS_WITH_AS(open_gl({.api = Api::kGles, .shaders = Shaders::kSpirv}),
@@ -102,7 +136,7 @@ TEST_CASE("a GPU that EGL cannot reach gets a cause and a fix") {
 
   chmod((folder + "/dri/renderD129").c_str(), 0);
   if (getuid() == 0) {
-    MESSAGE("skipped the check of permissions, which do not bind root");
+    skip_part("permissions do not bind root");
   } else {
     CHECK(reasons({.any = true, .nvidia = true}).find("usermod -aG render") != std::string::npos);
   }

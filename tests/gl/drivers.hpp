@@ -7,6 +7,7 @@
 
 #include "backends/gl/candidates.hpp"
 #include "backends/gl/driver.hpp"
+#include "tests/support/skip.hpp"
 
 namespace runnel::test {
 
@@ -29,6 +30,9 @@ inline std::unique_ptr<gl::GlDriver> open_gl(const Settings& settings) {
 template <typename Test>
 void for_each_api(const MimicLimits& limits, Test test) {
   for (const Api api : {Api::kGl, Api::kGles}) {
+    if (!can_test(api)) {
+      continue;
+    }
     const std::unique_ptr<gl::GlDriver> driver = open_gl({.api = api, .limits = limits});
     INFO(driver->info().api);
     driver->enter();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "backends/gl/capabilities.hpp"
 #include "backends/gl/functions.hpp"
 
@@ -15,10 +17,15 @@ class GenerousContext final : public ContextQueries {
     return name == GL_RENDERER ? renderer_ : driver_;
   }
   [[nodiscard]] std::int64_t number(unsigned name) const override {
+    if (const auto found = numbers.find(name); found != numbers.end()) {
+      return found->second;
+    }
     return name == GL_MAJOR_VERSION ? version_ / 10 : name == GL_MINOR_VERSION ? version_ % 10 : 1 << 20;
   }
   [[nodiscard]] std::int64_t number(unsigned name, unsigned /*index*/) const override { return number(name); }
   [[nodiscard]] bool has_extension(std::string_view /*name*/) const override { return true; }
+
+  std::map<unsigned, std::int64_t> numbers;  ///< The exceptions.
 
  private:
   int version_;

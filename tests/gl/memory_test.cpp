@@ -1,3 +1,4 @@
+#include "backends/gl/debug_output.hpp"
 #include "tests/gl/drivers.hpp"
 #include "tests/stream/host_model.hpp"
 
@@ -58,8 +59,11 @@ TEST_CASE("a cleared slab reads as zeros") {
 TEST_CASE("a failed allocation is a DeviceError, and the device goes on working") {
   for_each_api({}, [](GlDriver& driver) {
     const std::int32_t too_wide = driver.caps().limits.texture_side * 4;
-    CHECK_THROWS_WITH_AS(static_cast<void>(driver.allocate({Storage::k2d, 16, too_wide, 1})),
-                         doctest::Contains("failed to allocate"), DeviceError);
+    {
+      const gl::ExpectedErrors expected(driver.state().gl(), driver.caps());
+      CHECK_THROWS_WITH_AS(static_cast<void>(driver.allocate({Storage::k2d, 16, too_wide, 1})),
+                           doctest::Contains("failed to allocate"), DeviceError);
+    }
     Random random(1);
     ModelledStream stream(driver, random, random_layout(driver, random, Storage::k2d));
     CHECK(stream.is_intact());

@@ -14,6 +14,8 @@
 
 #include "docs/examples/opengl/canvas.hpp"
 #include "runtime/launch/access.hpp"
+#include "tests/support/skip.hpp"
+#include "tests/support/strict_gl.hpp"
 
 namespace runnel::test {
 
@@ -39,14 +41,29 @@ inline bool gl_since(int gl, int gles) {
   return gl_integer(GL_MAJOR_VERSION) * 10 + gl_integer(GL_MINOR_VERSION) >= (on_gles() ? gles : gl);
 }
 
-/// Calls `test(device)` in a new context, unless that lacks the backend.
+/// Whether a driver offers it. Calls `skip_part` if none does.
+inline bool can_test(Profile profile) { return can_test(profile == Profile::kEs ? Api::kGles : Api::kGl); }
+
+/// Whether the current context has it. Calls `skip_part` if not.
+inline bool can_test_compute() {
+  if (!gl_since(43, 31)) {
+    skip_part("compute needs OpenGL 4.3 or OpenGL ES 3.1");
+  }
+  return gl_since(43, 31);
+}
+
+/// Calls `test(device)` in a new context, unless that or its backend is missing. Its calls are watched.
 template <typename Test>
 void in_context(Profile profile, const DeviceOptions& options, Test test) {
+  if (!can_test(profile)) {
+    return;
+  }
   const Canvas canvas(8, 8, profile);
-  if (options.backend == Backend::kCompute && !gl_since(43, 31)) {
+  if (options.backend == Backend::kCompute && !can_test_compute()) {
     return;
   }
   const Device device = gl::borrow_context(options);
+  watch_calls(device);
   INFO(device.info().driver, ", ", std::string(to_string(device.backend())));
   test(device);
   CHECK(glGetError() == GL_NO_ERROR);

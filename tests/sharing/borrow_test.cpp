@@ -31,6 +31,9 @@ TEST_CASE("borrowing takes a loader of any toolkit's type, and needs a current c
   CHECK_THROWS_WITH_AS((void)gl::borrow_context(eglGetProcAddress), Contains("no GL context is current"),
                        DeviceError);
 
+  if (!can_test(Profile::kEs)) {
+    return;
+  }
   const Canvas canvas(8, 8, Profile::kEs);
   int lookups = 0;
   const auto like_sdl = [&](const char* name) {

@@ -119,7 +119,7 @@ TEST_CASE("kernels of every kind work on a wrapped buffer, in place or interleav
       wrapped.view({3}, {5}).upload_async(Floats{0, 0});
       CHECK(held() == Floats{1, 2, 3, 0, 0, 6, 7, 8});
       CHECK(pairs.to_vector()[7] == float2{7, -7});
-      if (gl_since(43, 31)) {
+      if (can_test_compute()) {
         module["reverse"](7, wrapped, wrapped);
         module["reverse"](1, device.upload(Floats{20, 30}), wrapped.view({0}, {2}));
         CHECK(held() == Floats{30, 20, 6, 0, 0, 3, 2, 1});
@@ -132,6 +132,37 @@ TEST_CASE("kernels of every kind work on a wrapped buffer, in place or interleav
       gl::acquire(wrapped);
       module["twice"](wrapped, wrapped);
       CHECK(held() == Floats(8, 10));
+    }
+  });
+}
+
+TEST_CASE("acquire follows a name to the new buffer or texture that has taken it") {
+  // Only in this profile may an application choose its names.
+  for_each_context({Profile::kCompatibility}, {}, [](const Device& device) {
+    constexpr GLuint kName = 1000;
+    const auto make_objects = [&](float first) {
+      glDeleteBuffers(1, &kName);
+      glBindBuffer(GL_ARRAY_BUFFER, kName);
+      glBufferData(GL_ARRAY_BUFFER, 4 * sizeof(float), steps(4, first).data(), GL_STATIC_DRAW);
+      glDeleteTextures(1, &kName);
+      glBindTexture(GL_TEXTURE_2D, kName);
+      glTexStorage2D(GL_TEXTURE_2D, 1, GL_R32F, 4, 1);
+      glTexSubImage2D(GL_TEXTURE_2D, 0, 0, 0, 4, 1, GL_RED, GL_FLOAT, steps(4, first).data());
+    };
+    make_objects(0);
+    const Stream<float> streams[] = {gl::wrap_buffer<float>(device, kName, {4}),
+                                     gl::wrap_texture<float>(device, kName)};
+    for (const float first : {0.0F, 10.0F}) {
+      for (const Stream<float>& stream : streams) {
+        gl::acquire(stream);
+        sharing_kernels()["twice"](stream, stream);
+        gl::release(stream);
+      }
+      Floats pixels(4);
+      glGetTexImage(GL_TEXTURE_2D, 0, GL_RED, GL_FLOAT, pixels.data());
+      CHECK(pixels == steps(4, 2 * first, 2));
+      CHECK(read_buffer<float>(kName) == pixels);
+      make_objects(10);
     }
   });
 }

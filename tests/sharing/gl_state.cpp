@@ -171,7 +171,11 @@ GlState read_gl_state() {
   for (const auto& [first, end] :
        {std::pair<GLenum, GLenum>{0x0B00, 0x0E00}, {0x2A00, 0x4008}, {0x8000, 0x9500}}) {
     for (GLenum name = first; name < end; ++name) {
-      if (name == GL_TIMESTAMP || (name >= GL_DEBUG_LOGGED_MESSAGES && name <= GL_DEBUG_SEVERITY_LOW)) {
+      const bool is_free_memory =
+          (name >= GL_VBO_FREE_MEMORY_ATI && name <= GL_RENDERBUFFER_FREE_MEMORY_ATI) ||
+          (name >= GL_GPU_MEMORY_INFO_DEDICATED_VIDMEM_NVX && name <= GL_GPU_MEMORY_INFO_EVICTED_MEMORY_NVX);
+      if (name == GL_TIMESTAMP || is_free_memory ||
+          (name >= GL_DEBUG_LOGGED_MESSAGES && name <= GL_DEBUG_SEVERITY_LOW)) {
         continue;
       }
       note_value<GLfloat>(state, name, "/", 0, [&](GLfloat* to) { glGetFloatv(name, to); });

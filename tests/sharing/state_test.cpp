@@ -53,7 +53,7 @@ void check_all_work(const Device& device, const Scene& scene) {
   Floats cubes(8);
   few.download_async(cubes).wait();
   CHECK(cubes == Floats{0, 1, 8, 27, 64, 125, 216, 343});
-  if (gl_since(43, 31)) {
+  if (can_test_compute()) {
     module["reverse"](7, few, few);
     const Mapping<const float> mapped = map_read(few);
     CHECK(mapped.span()[1] == 216);
@@ -88,8 +88,11 @@ void check_all_work(const Device& device, const Scene& scene) {
 TEST_CASE("awkward GL state changes no result, and is left as it was") {
   for (const Profile profile : {Profile::kCore, Profile::kCompatibility, Profile::kEs}) {
     for (const Backend backend : {Backend::kFragment, Backend::kCompute}) {
+      if (!can_test(profile)) {
+        continue;
+      }
       const Canvas canvas(8, 8, profile);
-      if (backend == Backend::kCompute && !gl_since(43, 31)) {
+      if (backend == Backend::kCompute && !can_test_compute()) {
         continue;
       }
       INFO(std::string(reinterpret_cast<const char*>(glGetString(GL_VERSION))), ", ",
@@ -191,8 +194,7 @@ TEST_CASE("state that GL cannot set aside is refused by name, and the work waits
 TEST_CASE("the program in use keeps its subroutines, even if it has been deleted") {
   const Canvas canvas(8, 8);
   if (!gl_since(41, kNever)) {
-    MESSAGE("skipped, since it needs OpenGL 4.1");
-    return;
+    return skip("subroutines and pipelines need OpenGL 4.1");
   }
   const GLuint program = example::link_program(R"(#version 410
     subroutine vec4 Place();

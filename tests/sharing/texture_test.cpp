@@ -248,6 +248,9 @@ TEST_CASE("a renderbuffer gives what was drawn, and takes what was computed") {
 
 TEST_CASE("what cannot be wrapped is refused by name") {
   for (const Profile profile : {Profile::kCore, Profile::kEs}) {
+    if (!can_test(profile)) {
+      continue;
+    }
     const Canvas canvas(8, 8, profile);
     const Device device = gl::borrow_context();
     const auto refused = [&](GLuint texture, const gl::TexturePart& part, const char* cause) {

@@ -21,8 +21,8 @@ CommandResult Workspace::run(const std::vector<std::string>& words,
   std::vector<std::string> command = {"sh", "-c", R"(cd "$0" && exec env "$@" 2>.stderr)", folder_.path()};
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view variable = *entry;
-    if (variable.starts_with("RUNNEL_") || variable.starts_with("BRT_") ||
-        variable.starts_with("CXXFLAGS=")) {
+    if ((variable.starts_with("RUNNEL_") && !variable.starts_with("RUNNEL_GL_DEBUG=")) ||
+        variable.starts_with("BRT_") || variable.starts_with("CXXFLAGS=")) {
       command.insert(command.end(), {"-u", std::string(variable.substr(0, variable.find('=')))});
     }
   }

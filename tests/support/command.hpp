@@ -23,7 +23,8 @@ class Workspace {
   void write(const std::string& name, const std::string& text) const;
   [[nodiscard]] std::string read(const std::string& name) const;
 
-  /// `variables` are "NAME=VALUE". No RUNNEL_, BRT_ or CXXFLAGS variable is inherited.
+  /// `variables` are "NAME=VALUE". No RUNNEL_, BRT_ or CXXFLAGS variable is inherited, but for
+  /// RUNNEL_GL_DEBUG.
   [[nodiscard]] CommandResult run(const std::vector<std::string>& words,
                                   const std::vector<std::string>& variables = {}) const;
   /// Runs the `runnel` of this build.

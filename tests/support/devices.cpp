@@ -1,10 +1,10 @@
 #include "tests/support/devices.hpp"
 
-#include <fmt/core.h>
-
 #include <cstdlib>
 #include <string_view>
 #include <utility>
+
+#include "tests/support/skip.hpp"
 
 namespace runnel::test {
 namespace {
@@ -20,12 +20,9 @@ std::vector<Device> open_devices() {
     devices.push_back(interpreter_device());
   }
   for (const Backend backend : {Backend::kFragment, Backend::kCompute, Backend::kCpu}) {
-    try {
-      if (is_wanted(to_string(backend))) {
-        devices.push_back(Device::open({.backend = backend}));
-      }
-    } catch (const DeviceError& error) {
-      fmt::print(stderr, "not testing the {} backend: {}\n", to_string(backend), error.what());
+    if (const auto device =
+            is_wanted(to_string(backend)) ? open_or_skip_part({.backend = backend}) : std::nullopt) {
+      devices.push_back(*device);
     }
   }
   return devices;

@@ -15,8 +15,8 @@ namespace runnel::test {
                                         std::shared_ptr<InterpreterCounts> counts = nullptr);
 
 /// One device for each of "interpreter", "fragment", "compute" and "cpu", opened once. If
-/// RUNNEL_TEST_BACKENDS is set, only those that it names. One that does not open is left out, with
-/// the reason on standard error, and fails one test of the differential suite.
+/// RUNNEL_TEST_BACKENDS is set, only those that it names. One that does not open is a skipped
+/// part, and fails one test of the differential suite.
 [[nodiscard]] std::vector<Device>& test_devices();
 
 /// "interpreter", or the name of the device's backend.

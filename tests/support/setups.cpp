@@ -7,6 +7,8 @@
 
 #include "runtime/launch/driver.hpp"
 #include "tests/support/devices.hpp"
+#include "tests/support/skip.hpp"
+#include "tests/support/strict_gl.hpp"
 
 namespace runnel::test {
 namespace {
@@ -18,16 +20,7 @@ constexpr const char* kSmall = "texture=32,buffer=16384";
 Device with_hardware_schedules(const Device& device) {
   Settings settings = resolve_settings({.backend = device.backend()});
   settings.limits.hardware_schedules = true;
-  for (const std::unique_ptr<Candidate>& candidate : find_candidates(settings)) {
-    if (candidate->device_class() == DeviceClass::kSoftwareGl) {
-      try {
-        return make_device(candidate->open(settings), settings);
-      } catch (const DeviceError&) {
-        continue;  // RUNNEL_API may name the other API.
-      }
-    }
-  }
-  throw DeviceError("there is no software GL device");
+  return open_strict_gl(settings);
 }
 
 std::vector<Setup> open_setups() {
@@ -47,10 +40,9 @@ std::vector<Setup> open_setups() {
                       device.info().software ? with_hardware_schedules(device) : device});
     for (auto [name, options] : variants) {
       options.backend = device.backend();
-      try {
-        opened.push_back({fmt::format("{}, {}", label(device), name), Device::open(options)});
-      } catch (const DeviceError& error) {
-        fmt::print(stderr, "not testing {}, {}: {}\n", label(device), name, error.what());
+      if (const std::optional<Device> variant = open_or_skip_part(options)) {
+        watch_calls(*variant);
+        opened.push_back({fmt::format("{}, {}", label(device), name), *variant});
       }
     }
   }
@@ -58,6 +50,23 @@ std::vector<Setup> open_setups() {
 }
 
 }  // namespace
+
+Device open_strict_gl(const Settings& settings) {
+  std::string reasons;
+  for (const std::unique_ptr<Candidate>& candidate : find_candidates(settings)) {
+    if (candidate->device_class() == DeviceClass::kCpu) {
+      continue;
+    }
+    try {
+      Device device = make_device(candidate->open(settings), settings);
+      watch_calls(device);
+      return device;
+    } catch (const DeviceError& error) {
+      reasons += fmt::format("{}: {}\n", candidate->label(), error.what());
+    }
+  }
+  throw DeviceError(reasons);
+}
 
 const std::vector<Setup>& setups() {
   static const std::vector<Setup> all = open_setups();
@@ -82,10 +91,22 @@ void for_each_setup(int rounds, const std::function<void(const Device&, Random&)
 
 bool is_gl(const Device& device) { return device.backend() != Backend::kCpu; }
 
+bool is_too_slow(const Device& device) {
+  const bool slow = device.name() == "softpipe";
+  if (slow) {
+    skip_part("a large case would take softpipe minutes");
+  }
+  return slow;
+}
+
 bool offers(const Device& device, const std::string& feature) {
   const std::vector<Feature>& features = device.info().features;
-  return std::none_of(features.begin(), features.end(),
-                      [&](const Feature& each) { return each.name == feature && !each.missing.empty(); });
+  const auto found = std::ranges::find(features, feature, &Feature::name);
+  if (found == features.end() || found->missing.empty()) {
+    return true;
+  }
+  skip_part(fmt::format("{} {}", feature, found->missing));
+  return false;
 }
 
 }  // namespace runnel::test
