@@ -117,10 +117,10 @@ GLenum take_errors(const Functions& gl) {
   return gravest;
 }
 
-/// The driver's cache of texels is emptied by a flush.
+/// The driver's cache of texels is emptied when it finishes its work.
 void forget_cached_texels(const Functions& gl, const Capabilities& caps) {
   if (caps.has(Quirk::kStaleTextureBuffers)) {
-    gl.Flush();
+    gl.Finish();
   }
 }
 

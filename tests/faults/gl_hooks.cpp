@@ -12,16 +12,23 @@ using gl::Functions;
 
 GlHooks* active_hooks = nullptr;
 
+PFNGLDISABLEPROC disable_switch = nullptr;  ///< Null without debug output.
+
 /// Whether this call does nothing, but perhaps raise an error.
 bool is_dropped(bool allocates) {
   GlHooks& hooks = *active_hooks;
   using enum GlHooks::Fault;
+  bool dropped = hooks.is_lost;
   if ((allocates || hooks.fault != kNoMemory) && hooks.fuse.burns()) {
     hooks.is_lost = hooks.fault == kContextLost || hooks.fault == kSilentReset;
     hooks.error = hooks.is_lost ? GL_NO_ERROR : GL_OUT_OF_MEMORY;
-    return true;
+    dropped = true;
   }
-  return hooks.is_lost;
+  // The real driver knows of no fault, and would blame the calls that follow.
+  if (dropped && disable_switch != nullptr) {
+    disable_switch(GL_DEBUG_OUTPUT);
+  }
+  return dropped;
 }
 
 /// Replaces a function with `Wrap`, which is given the real one and the arguments.
@@ -115,6 +122,8 @@ void GlHooks::install(Driver& driver) {
   is_lost = false;
   error = GL_NO_ERROR;
   auto& functions = const_cast<Functions&>(dynamic_cast<gl::GlDriver&>(driver).state().gl());
+  disable_switch =
+      dynamic_cast<gl::GlDriver&>(driver).caps().features.debug_output ? functions.Disable : nullptr;
   add_faults(functions);
   add_counts(functions);
 }
