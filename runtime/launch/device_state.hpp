@@ -90,8 +90,6 @@ class DeviceState {
   void run_alone(const Launch& launch);
   void fail(const Launch& launch, const std::exception& error);
   void execute(const Launch& launch);
-  /// The same, and once more after freeing storage if the device has no room and nothing has changed.
-  void execute_or_retry(const Launch& launch);
 
   std::recursive_mutex mutex_;
   std::unique_ptr<Driver> driver_;

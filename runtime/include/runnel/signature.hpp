@@ -26,7 +26,7 @@ struct Parameter {
   ElementType type;
   std::string type_name{};  ///< As the source spells it, such as "unsigned int" or a typedef.
   int rank = 0;             ///< Of a gather, scatter or constant array.
-  Shape extents{};          ///< Of a constant array; or the n of `vout[n]`.
+  Shape extents{};          ///< Of a constant array.
   bool image = false;       ///< `image2d src`: a gather or scatter array that takes pixels of any format.
 };
 
