@@ -1,10 +1,9 @@
-#include <unistd.h>
 
 #include <cmath>
-#include <cstdio>
 #include <functional>
 
 #include "tests/launch/recorded.hpp"
+#include "tests/support/captured.hpp"
 #include "tests/support/environment.hpp"
 
 using namespace runnel;
@@ -38,21 +37,6 @@ struct Fusing {
   Stream<float> t = zeros();
   Stream<float> r = zeros();
 };
-
-std::string standard_error_of(const std::function<void()>& work) {
-  std::FILE* file = std::tmpfile();
-  REQUIRE(file != nullptr);
-  const int saved = dup(STDERR_FILENO);
-  dup2(fileno(file), STDERR_FILENO);
-  work();
-  dup2(saved, STDERR_FILENO);
-  close(saved);
-  std::string text(4096, '\0');
-  std::rewind(file);
-  text.resize(std::fread(text.data(), 1, text.size(), file));
-  std::fclose(file);
-  return text;
-}
 
 }  // namespace
 
