@@ -58,7 +58,7 @@ TEST_CASE("the libraries export only what their headers declare") {
     CHECK_FALSE(is_public(leak, all_names));
   }
 
-  for (const std::string library : {"librunnel.so", "librunnel-io.so", "runnel/libbrook.so"}) {
+  for (const std::string library : {"librunnel.so", "librunnel-io.so", "librunnel-brook.so"}) {
     const std::vector<std::string> symbols = lines_of(
         succeed(workspace, {"sh", "-c", R"(nm -D --defined-only "$0" | cut -d' ' -f3 | c++filt --no-params)",
                             "tree/lib/" + library}));

@@ -13,7 +13,7 @@ TEST_CASE("nothing in an installed tree names a place") {
       {"grep", "-rlIF", "-e", workspace.path("staged"), "-e", source_path(""), "-e", build_path(""), root});
   CHECK_MESSAGE(found.status == 1, found.out);
   for (const std::string file :
-       {"bin/runnel", "bin/brcc", "lib/librunnel.so", "lib/librunnel-io.so", "lib/runnel/libbrook.so"}) {
+       {"bin/runnel", "bin/brcc", "lib/librunnel.so", "lib/librunnel-io.so", "lib/librunnel-brook.so"}) {
     const std::string section = succeed(workspace, {"readelf", "--dynamic", "moved/" + file});
     INFO(file, section);
     CHECK(contains(section, "[$ORIGIN"));
@@ -62,7 +62,7 @@ TEST_CASE("a CMake project finds the package and gets typed kernels that follow 
           {"cmake", "-G", "Ninja", "-S", "my project", "-B", "out", "-DCMAKE_PREFIX_PATH=" + root});
   succeed(workspace, {"cmake", "--build", "out"});
   succeed(workspace, {"out/first"});
-  CHECK(succeed(workspace, {"out/brook"}) == "3.0 5.0 5.0 5.0 3.0\n");
+  CHECK(succeed(workspace, {"out/brook"}, {"LD_LIBRARY_PATH=" + root + "/lib"}) == "3.0 5.0 5.0 5.0 3.0\n");
   CHECK(succeed(workspace, {"out/typed"}) == "237 124.5");
   CHECK(contains(succeed(workspace, {"cmake", "--build", "out"}), "no work to do"));
 

@@ -3,9 +3,6 @@
 
 include(CMakePackageConfigHelpers)
 
-install(TARGETS runnel runnel_io runnel_tool runnel_brcc EXPORT RunnelTargets
-        RUNTIME DESTINATION bin LIBRARY DESTINATION lib INCLUDES DESTINATION include)
-
 set(header_folders ${RUNNEL_PUBLIC_INCLUDE_DIRS} ${PROJECT_SOURCE_DIR}/runtime/brook/include)
 list(TRANSFORM header_folders APPEND /)
 install(DIRECTORY ${header_folders} DESTINATION include)
@@ -15,23 +12,19 @@ runnel_add_shared_library(runnel_brook_installed)
 target_link_libraries(runnel_brook_installed PRIVATE runnel_brook_objects)
 target_compile_options(runnel_brook_installed INTERFACE -fsigned-char)
 add_dependencies(runnel_brook runnel_brook_installed)
-set_target_properties(
-  runnel_brook_installed
-  PROPERTIES OUTPUT_NAME brook
-             EXPORT_NAME brook
-             LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/to_install
-             NO_SONAME ON)
-install(TARGETS runnel_brook_installed EXPORT RunnelTargets LIBRARY DESTINATION lib/runnel INCLUDES DESTINATION include)
+set_target_properties(runnel_brook_installed PROPERTIES OUTPUT_NAME runnel-brook EXPORT_NAME brook NO_SONAME ON)
 install(FILES ${CMAKE_CURRENT_LIST_DIR}/libbrook.ld DESTINATION lib RENAME libbrook.so)
 install(FILES ${PROJECT_SOURCE_DIR}/tools/brcc/common.mk DESTINATION .)
 
-# The .tar.gz keeps the libraries that it brings in lib/runnel/bundled.
-set_target_properties(runnel runnel_io PROPERTIES INSTALL_RPATH "$ORIGIN;$ORIGIN/runnel/bundled")
-set_target_properties(runnel_brook_installed PROPERTIES INSTALL_RPATH "$ORIGIN/..;$ORIGIN/bundled")
-set_target_properties(runnel_tool runnel_brcc PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/runnel/bundled")
+# The .tar.gz keeps the libraries that it brings in lib/runnel.
+set(libraries runnel runnel_io runnel_brook_installed)
+set(programs runnel_tool runnel_brcc)
+set_target_properties(${libraries} PROPERTIES INSTALL_RPATH "$ORIGIN;$ORIGIN/runnel")
+set_target_properties(${programs} PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/runnel")
 # Otherwise CMake pads the build's run paths with empty entries, which mean the current folder.
-set_target_properties(runnel runnel_io runnel_brook_installed runnel_tool runnel_brcc
-                      PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(${libraries} ${programs} PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS ${libraries} ${programs} EXPORT RunnelTargets
+        RUNTIME DESTINATION bin LIBRARY DESTINATION lib INCLUDES DESTINATION include)
 
 install(EXPORT RunnelTargets NAMESPACE Runnel:: DESTINATION lib/cmake/Runnel)
 write_basic_package_version_file(${PROJECT_BINARY_DIR}/RunnelConfigVersion.cmake COMPATIBILITY SameMajorVersion)

@@ -7,14 +7,14 @@ function(bundle_libraries root result)
   file(GLOB programs "${root}/bin/*")
   file(GET_RUNTIME_DEPENDENCIES
        EXECUTABLES ${programs}
-       LIBRARIES "${root}/lib/librunnel.so" "${root}/lib/librunnel-io.so" "${root}/lib/runnel/libbrook.so"
+       LIBRARIES "${root}/lib/librunnel.so" "${root}/lib/librunnel-io.so" "${root}/lib/librunnel-brook.so"
        # The driver needs these too, and must get the machine's own.
        PRE_EXCLUDE_REGEXES "^ld-" "^lib(c|m|dl|rt|pthread|gcc_s|stdc[+][+]|z)[.]so" "^librunnel"
        RESOLVED_DEPENDENCIES_VAR libraries)
-  file(MAKE_DIRECTORY "${root}/lib/runnel/bundled")
+  file(MAKE_DIRECTORY "${root}/lib/runnel")
   foreach(library IN LISTS libraries)
     cmake_path(GET library FILENAME soname)
-    file(COPY_FILE "${library}" "${root}/lib/runnel/bundled/${soname}")
+    file(COPY_FILE "${library}" "${root}/lib/runnel/${soname}")
   endforeach()
   set(${result} ${libraries} PARENT_SCOPE)
 endfunction()
@@ -22,7 +22,7 @@ endfunction()
 # Gives the tree the places that Debian expects. The loader finds /usr/lib by itself, so libbrook.so needs no script.
 function(arrange_for_debian root)
   file(RENAME "${root}/share/doc/runnel/LICENSE" "${root}/share/doc/runnel/copyright")
-  file(CREATE_LINK runnel/libbrook.so "${root}/lib/libbrook.so" SYMBOLIC)
+  file(CREATE_LINK librunnel-brook.so "${root}/lib/libbrook.so" SYMBOLIC)
   file(MAKE_DIRECTORY "${root}/share/runnel")
   file(RENAME "${root}/common.mk" "${root}/share/runnel/common.mk")
   foreach(folder bin include lib)

@@ -242,7 +242,7 @@ void ProgramBuilder::link(const std::vector<Job>& jobs, const std::string& progr
       command.push_back(fs::absolute(file));
     }
   }
-  std::vector<std::string> folders = {root_ / "lib" / "runnel", root_ / "lib"};
+  std::vector<std::string> folders = {root_ / "lib"};
   append(folders, request_.library_dirs);
   for (const std::string& folder : folders) {
     append(command, {"-L", fs::absolute(folder), "-Xlinker", "-rpath", "-Xlinker", fs::absolute(folder)});
