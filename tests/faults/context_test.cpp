@@ -11,6 +11,7 @@
 #include "backends/gl/egl.hpp"
 #include "tests/faults/faulty_driver.hpp"
 #include "tests/support/captured.hpp"
+#include "tests/support/skip.hpp"
 
 namespace runnel::test {
 namespace {
@@ -101,19 +102,11 @@ TEST_CASE_FIXTURE(Application, "a borrowed context that is lost is not taken for
   lost = false;
 }
 
-bool is_llvmpipe(const DeviceOptions& options) {
-  try {
-    return Device::open(options).name().starts_with("llvmpipe");
-  } catch (const DeviceError&) {
-    return false;
-  }
-}
-
 TEST_CASE("a private context asks to hear of resets") {
-  for (const Api api : {Api::kAuto, Api::kGles}) {
+  for (const Api api : {Api::kGl, Api::kGles}) {
     const DeviceOptions options{.backend = Backend::kFragment, .api = api};
-    if (!is_llvmpipe(options)) {
-      MESSAGE("not every driver allows it, so it is checked only on llvmpipe");
+    if (!can_test(api) || !Device::open(options).name().starts_with("llvmpipe")) {
+      skip_part("only llvmpipe is known to allow it");
       continue;
     }
     const std::unique_ptr<Driver> driver = open_real_driver(resolve_settings(options));

@@ -11,6 +11,7 @@
 
 #include "tests/support/devices.hpp"
 #include "tests/support/setups.hpp"
+#include "tests/support/skip.hpp"
 
 namespace runnel::test {
 namespace {
@@ -63,6 +64,7 @@ void check_cases(std::span<const WildCase> cases, const char* feature = "") {
   for (const Device& device : test_devices()) {
     INFO(label(device));
     if (!offers(device, feature)) {
+      skip_part(label(device) + " lacks " + feature);
       continue;
     }
     const Stream<int> table = device.upload(guarded_table(), {4, 5});
@@ -177,6 +179,7 @@ TEST_CASE("wild: scatters and atomics never leave their view") {
   for (const Device& device : test_devices()) {
     INFO(label(device));
     if (!offers(device, "scatter")) {
+      skip_part(label(device) + " cannot scatter");
       continue;
     }
     const Stream<int> table = device.upload(guarded_table(), {4, 5});
@@ -208,6 +211,7 @@ TEST_CASE("wild: shared arrays clamp reads and drop writes") {
   for (const Device& device : test_devices()) {
     INFO(label(device));
     if (device.backend() == Backend::kFragment) {
+      skip_part("the fragment backend has no work groups");
       continue;
     }
     const Stream<int4> results = device.stream<int4>({4});
