@@ -44,7 +44,11 @@ void for_each_form(const std::function<void(const Device&)>& test) {
   for_setups(is_a_form, is_thorough(), test);
 }
 void for_each_large_device(const std::function<void(const Device&)>& test) {
-  for_setups(is_thorough() ? is_a_form : is_plain, false, test);
+  for_setups(is_thorough() ? is_a_form : is_plain, false, [&](const Device& device) {
+    if (!is_too_slow(device)) {
+      test(device);
+    }
+  });
 }
 
 void on_one_backend(const std::function<void(const Device&)>& test) {

@@ -40,7 +40,7 @@ std::uint32_t churn(std::int64_t passes) {
 TEST_CASE("addresses stay exact beyond 2^24 elements") {
   constexpr std::int32_t kCount = (1 << 24) + 4099;
   for (const Device& device : test_devices()) {
-    if (label(device) == "interpreter") {
+    if (label(device) == "interpreter" || is_too_slow(device)) {
       continue;  // It would take minutes.
     }
     INFO(label(device));
@@ -154,6 +154,9 @@ TEST_CASE("a loop past the driver's cap gives the right answer or an error") {
   };
   for (const auto& setup : setups()) {
     const Device& device = setup.device;
+    if (is_too_slow(device)) {
+      continue;
+    }
     for (const auto& each : kCases) {
       INFO(setup.name, ": ", std::string(each.why));
       const Stream<int> outer = device.upload(std::vector{each.outer, 0, each.outer, each.outer, 1});

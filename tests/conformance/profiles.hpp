@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "tests/support/skip.hpp"
+
 namespace runnel::test {
 
 enum Factor { kBackend, kApi, kStorage, kShaders, kPacking, kFusion, kLimits, kFactorCount };
@@ -61,6 +63,23 @@ inline std::vector<std::string> variables_of(const Profile& profile) {
                       std::string("MESA_GLSL_VERSION_OVERRIDE=") + version[0] + version[2] + '0'});
   }
   return variables;
+}
+
+/// Whether the software driver really has the profile's version: an override would also raise it. Calls
+/// `skip_part` if not.
+inline bool can_test(const Profile& profile) {
+  const auto highest = [](Api api) {
+    const auto device = open_or_skip_part({.backend = Backend::kFragment, .device = "pipe", .api = api});
+    return device ? device->info().api : "";
+  };
+  static const std::string gl = highest(Api::kGl);
+  static const std::string gles = highest(Api::kGles);
+  const std::string wanted(profile[kApi]);
+  const bool offered = wanted == "native" || wanted <= (wanted.starts_with("OpenGL ES") ? gles : gl);
+  if (!offered) {
+    skip_part("the software driver has no " + wanted);
+  }
+  return offered;
 }
 
 inline std::string describe(const Profile& profile) {

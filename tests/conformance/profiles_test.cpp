@@ -77,6 +77,9 @@ TEST_CASE("each profile gives the API version and the backend that it names") {
   std::vector<Profile> profiles(std::begin(kGlProfiles), std::end(kGlProfiles));
   profiles.insert(profiles.end(), std::begin(kCpuProfiles), std::end(kCpuProfiles));
   for (const Profile& profile : profiles) {
+    if (!can_test(profile)) {
+      continue;
+    }
     const CommandResult result = workspace.runnel({"run", "probe.cpp"}, variables_of(profile));
     INFO(describe(profile), result.err);
     CHECK(result.out == std::string(profile[kBackend]) + ", " + std::string(profile[kApi]));

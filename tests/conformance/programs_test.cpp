@@ -27,6 +27,9 @@ void check_program(const std::string& name) {
   const std::string expected = read_file(prefix + ".expected");
   const Workspace workspace;
   const auto check = [&](const Profile& profile) {
+    if (!can_test(profile)) {
+      return;
+    }
     const CommandResult result = workspace.runnel({"run", prefix + ".br"}, variables_of(profile));
     INFO(describe(profile), result.err);
     CHECK(result.status == 0);

@@ -6,6 +6,7 @@
 #include "backends/cpu/host_memory.hpp"
 #include "runtime/support/process.hpp"
 #include "tests/support/environment.hpp"
+#include "tests/support/skip.hpp"
 
 namespace runnel::test {
 
@@ -43,7 +44,7 @@ void for_each_toolchain(const std::function<void(Driver&)>& test) {
   commands.push_back(host + " -mno-sse3");
 #endif
   if (find_program("clang++").empty()) {
-    MESSAGE("skipped with Clang, which is not installed");
+    skip_part("there is no clang++");
   } else {
     commands.emplace_back("clang++");
   }

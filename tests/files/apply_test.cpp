@@ -4,6 +4,7 @@
 
 #include "tests/files/files.hpp"
 #include "tests/files/pictures.hpp"
+#include "tests/support/setups.hpp"
 
 namespace runnel::test {
 namespace {
@@ -146,8 +147,10 @@ TEST_CASE("apply runs reductions, scatters and vouts") {
   }
   folder.succeed("count level=grey.png counts=4:counts.npy");
   CHECK(folder.get<int>("counts.npy", {4}) == counts);
-  folder.succeed("count level=grey.png counts=again.npy --shape 4 --backend fragment");
-  CHECK(folder.get<int>("again.npy", {4}) == counts);
+  if (offers(Device::open({.backend = Backend::kFragment}), "scatter")) {
+    folder.succeed("count level=grey.png counts=again.npy --shape 4 --backend fragment");
+    CHECK(folder.get<int>("again.npy", {4}) == counts);
+  }
   REQUIRE(kept.size() % 13 != 0);  // So that the stream has padding.
   folder.succeed("even x=grey.png kept=kept.npy");
   CHECK(folder.get<int>("kept.npy", {kept.size()}) == kept);

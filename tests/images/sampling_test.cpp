@@ -226,6 +226,9 @@ TEST_CASE("sampling agrees with the driver's own samplers") {
 
 TEST_CASE("a wrapped sRGB texture is sampled as its image's format says") {
   for_each_api({}, [](gl::GlDriver& application) {
+    if (!application.caps().features.texture_storage) {
+      return skip_part("immutable textures need OpenGL 4.2");
+    }
     const gl::Functions& api = application.state().gl();
     constexpr std::uint8_t kBytes[] = {0, 128, 255, 51, 255, 128, 0, 153};
     GLuint texture = 0;

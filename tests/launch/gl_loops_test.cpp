@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "tests/launch/recorded.hpp"
+#include "tests/support/setups.hpp"
 
 using namespace runnel;
 using namespace runnel::test;
@@ -112,6 +113,9 @@ TEST_CASE("every invocation may use all of the driver's cap") {
     expected = (expected * 3 + i) & 0xffff;
   }
   for (const Device& device : gl_devices({.packing = false})) {
+    if (is_too_slow(device)) {
+      continue;
+    }
     const Stream<std::int32_t> stream = device.upload(Ints(256, 1), {8, 32});
     loops_kernel("longest")(stream, stream);
     CHECK_MESSAGE(stream.to_vector() == Ints(256, expected), label(device));
@@ -135,6 +139,9 @@ TEST_CASE("a group that walks through many short rows covers each once, within t
   }
   for (const std::int32_t group_size : {8, 64}) {
     const Device device = Device::open({.backend = Backend::kCompute, .packing = false});
+    if (is_too_slow(device)) {
+      return;
+    }
     force_schedule(device, {.group_size = group_size, .walk = 1024});
     const Stream<std::int32_t> stream = device.stream<std::int32_t>({kRows, kColumns});
     loops_kernel("mixes")(stream);

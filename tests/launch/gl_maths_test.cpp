@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "tests/launch/recorded.hpp"
+#include "tests/support/setups.hpp"
 
 using namespace runnel;
 using namespace runnel::test;
@@ -123,6 +124,9 @@ TEST_CASE("fmod of doubles on the GL backends is exact") {
   }
   const Kernel kernel = compile("kernel void f(double2 p<>, out double r<>) { r = fmod(p.x, p.y); }")["f"];
   for (const Device& device : gl_devices({.packing = false})) {
+    if (!offers(device, "double")) {
+      continue;
+    }
     const Stream<double> results = device.stream<double>({pairs.size()});
     kernel(device.upload(pairs), results);
     const std::vector<double> found = results.to_vector();

@@ -18,6 +18,7 @@
 #include "tests/support/devices.hpp"
 #include "tests/support/environment.hpp"
 #include "tests/support/setups.hpp"
+#include "tests/support/skip.hpp"
 
 namespace runnel::test {
 namespace {
@@ -68,7 +69,7 @@ std::vector<Device> checking_devices() {
       devices.push_back(Device::open({.backend = device.backend(), .check = true}));
     }
   }
-  if (!devices.empty() && devices[0].backend() == Backend::kFragment) {
+  if (!devices.empty() && devices[0].backend() == Backend::kFragment && can_test(Api::kGles)) {
     devices.push_back(Device::open({.backend = Backend::kFragment, .api = Api::kGles, .check = true}));
   }
   return devices;

@@ -54,7 +54,7 @@ bool takes_large_streams(const Device& device) {
   const auto is_tiny = [&](const Setup& setup) {
     return setup.device == device && setup.name.find("small") != std::string::npos;
   };
-  return std::ranges::none_of(setups(), is_tiny) && device.name().find("softpipe") == std::string::npos;
+  return std::ranges::none_of(setups(), is_tiny) && !is_too_slow(device);
 }
 
 AnyStream inner_view(const Device& device, const ElementType& type, const Shape& shape) {

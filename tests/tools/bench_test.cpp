@@ -7,6 +7,8 @@
 #include "runtime/stream/numbers.hpp"
 #include "runtime/support/files.hpp"
 #include "tests/support/command.hpp"
+#include "tests/support/setups.hpp"
+#include "tests/support/skip.hpp"
 #include "tools/runnel/bench/report.hpp"
 #include "tools/workloads/problem.hpp"
 
@@ -81,6 +83,9 @@ TEST_CASE("results agree within rounding, and integers exactly") {
 }
 
 TEST_CASE("bench times the user's kernel everywhere, and writes its reports") {
+  if (!can_test(Api::kGles)) {
+    return;
+  }
   const Workspace workspace;
   workspace.write("k.br", kLookup);
   const CommandResult result = workspace.runnel(
@@ -203,6 +208,9 @@ TEST_CASE("what tune saves steers a program, and a damaged file costs one warnin
 
   json file = json::parse(read_file(path));
   for (const std::string backend : {"fragment", "compute"}) {
+    if (!offers(Device::open({.backend = Backend::kAuto, .device = "pipe"}), backend)) {
+      continue;
+    }
     file["kernels"][0]["backend"] = backend;
     write_file(path, file.dump());
     const CommandResult result = workspace.runnel({"run", "--profile", program}, software);

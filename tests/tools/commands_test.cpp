@@ -4,6 +4,7 @@
 #include <runnel/module.hpp>
 
 #include "tests/support/command.hpp"
+#include "tests/support/skip.hpp"
 
 namespace runnel::test {
 namespace {
@@ -123,8 +124,10 @@ TEST_CASE("devices says why something is unavailable") {
   CHECK(result.status == 0);
   CHECK(contains(result.out, "unavailable: "));
   CHECK(contains(result.out, "no-such-compiler"));
-  CHECK(contains(workspace.runnel({"devices"}, {"RUNNEL_API=gles", "MESA_GLES_VERSION_OVERRIDE=3.0"}).out,
-                 "compute: "));
+  if (can_test(Api::kGles)) {
+    CHECK(contains(workspace.runnel({"devices"}, {"RUNNEL_API=gles", "MESA_GLES_VERSION_OVERRIDE=3.0"}).out,
+                   "compute: "));
+  }
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "tests/brook/driver/brcc.hpp"
+#include "tests/support/skip.hpp"
 
 namespace runnel::test {
 namespace {
@@ -25,7 +26,7 @@ TEST_CASE("the headers and generated code compile cleanly from C++98 to C++20") 
   workspace.write("plus_user.cpp", "#include \"plus.h\"\n#include <brook/brook.h>\nStream<Pair>* s;\n");
   for (const std::string compiler : {"g++", "clang++"}) {
     if (find_program(compiler).empty()) {
-      MESSAGE("skipped: there is no ", compiler);
+      skip_part("there is no " + compiler);
       continue;
     }
     for (const std::string standard : {"-std=c++98", "-std=c++20"}) {
