@@ -222,13 +222,7 @@ TEST_CASE("apply explains what it refuses, and then changes no file") {
 TEST_CASE("apply --compare finds the largest difference between backends") {
   const Applier folder;
   const std::string line = "unstable x=3x5:10..20 ";
-  const CommandResult refused = folder.attempt(line + "r=first.npy --compare");
-  CHECK(refused.status == 1);
-  check_contains(refused.out, "r, compute and cpu: largest difference");
-  check_contains(refused.err, "results differ, so no file is written");
-  CHECK_FALSE(std::filesystem::exists(folder.path("first.npy")));
-  const CommandResult compared =
-      folder.attempt(line + "r=first.npy --compare --allow-differing 100", "apply", "auto");
+  const CommandResult compared = folder.attempt(line + "r=first.npy --compare", "apply", "auto");
   REQUIRE(compared.status == 0);
   folder.succeed(line + "r=cpu.npy --backend cpu");
   folder.succeed(line + "r=compute.npy");
@@ -250,6 +244,19 @@ TEST_CASE("apply --compare finds the largest difference between backends") {
   const CommandResult partly = folder.succeed("same x=8:0..9 --compare");
   CHECK(partly.out == "r, compute and cpu: largest difference 0: every number is equal\n");
   check_contains(partly.err, "fragment is left out");
+}
+
+TEST_CASE("apply --compare fails, and writes nothing, if backends differ by more than rounding") {
+  const Applier folder;
+  folder.write("k.br", "kernel void bits(float x<>, out int r<>) { r = asint(exp(x)); }");
+  const std::string line = "bits x=3x5:10..20 r=bits.npy --compare";
+  const CommandResult refused = folder.attempt(line);
+  CHECK(refused.status == 1);
+  check_contains(refused.out, "r, compute and cpu: largest difference");
+  check_contains(refused.err, "results differ, so no file is written");
+  CHECK_FALSE(std::filesystem::exists(folder.path("bits.npy")));
+  folder.succeed(line + " --allow-differing 100");
+  CHECK(std::filesystem::exists(folder.path("bits.npy")));
 }
 
 TEST_CASE("bench takes apply's words, and writes no output") {
