@@ -1,6 +1,4 @@
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <cstdio>
 #include <cstring>
@@ -13,8 +11,8 @@
 #include "backends/gl/show_shader.hpp"
 #include "runtime/launch/access.hpp"
 #include "runtime/support/files.hpp"
-#include "runtime/support/scratch_folder.hpp"
 #include "tests/modules/modules.hpp"
+#include "tests/support/captured.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/environment.hpp"
 #include "tests/support/setups.hpp"
@@ -22,44 +20,6 @@
 
 namespace runnel::test {
 namespace {
-
-/// Sends a standard stream to a file while it lives.
-class Diversion {
- public:
-  Diversion(std::FILE* stream, const std::string& path) : stream_(stream), saved_(dup(fileno(stream))) {
-    const int file = open(path.c_str(), O_WRONLY | O_CREAT, S_IRUSR | S_IWUSR);
-    point_at(file);
-  }
-  Diversion(const Diversion&) = delete;
-  Diversion& operator=(const Diversion&) = delete;
-  ~Diversion() { point_at(saved_); }
-
- private:
-  void point_at(int descriptor) {
-    std::fflush(stream_);
-    dup2(descriptor, fileno(stream_));
-    close(descriptor);
-  }
-
-  std::FILE* stream_;
-  int saved_;
-};
-
-struct Written {
-  std::string out;
-  std::string err;
-};
-
-template <typename Callable, typename... Arguments>
-Written written_by(const Callable& kernel, Arguments&&... arguments) {
-  const ScratchFolder folder;
-  {
-    const Diversion out(stdout, folder.path() + "/out");
-    const Diversion err(stderr, folder.path() + "/err");
-    kernel(std::forward<Arguments>(arguments)...);
-  }
-  return {read_file(folder.path() + "/out"), read_file(folder.path() + "/err")};
-}
 
 /// New devices that check, one for each backend and one for OpenGL ES.
 std::vector<Device> checking_devices() {
