@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "runtime/ir/implications.hpp"
 #include "runtime/ir/structure.hpp"
 
 namespace runnel::ir {
@@ -16,7 +17,7 @@ class GroupDependences {
   explicit GroupDependences(const Kernel& kernel)
       : kernel_(kernel),
         structure_(kernel),
-        users_(kernel.code.size() + kernel.arrays.size()),
+        differs_(kernel.code.size() + kernel.arrays.size()),
         latest_(kernel.variables.size(), kNone) {
     for (Value at = 0; at < std::ssize(kernel.code); ++at) {
       add(at);
@@ -24,18 +25,7 @@ class GroupDependences {
   }
 
   /// For each node, whether it may differ within a group.
-  [[nodiscard]] std::vector<bool> differing() const {
-    std::vector<bool> differs(users_.size());
-    for (std::vector<Value> waiting = sources_; !waiting.empty();) {
-      const Value node = waiting.back();
-      waiting.pop_back();
-      if (!differs[node]) {
-        differs[node] = true;
-        waiting.insert(waiting.end(), users_[node].begin(), users_[node].end());
-      }
-    }
-    return differs;
-  }
+  [[nodiscard]] std::vector<bool> differing() const { return differs_.solve(); }
 
  private:
   struct Changed {
@@ -50,13 +40,12 @@ class GroupDependences {
 
   void link(Value from, Value to) {
     if (from != kNone) {
-      users_[from].push_back(to);
+      differs_.add_rule(from, to);
     }
   }
 
   Value meet(Value a, Value b) {
-    const auto node = static_cast<Value>(users_.size());
-    users_.emplace_back();
+    const Value node = differs_.add_fact();
     link(a, node);
     link(b, node);
     return node;
@@ -103,12 +92,12 @@ class GroupDependences {
     }
     switch (instruction.op) {
       case Op::kPosition:
-        return instruction.part == 0 ? sources_.push_back(at) : void();
+        return instruction.part == 0 ? differs_.assume(at) : void();
       case Op::kInput:
       case Op::kLocalId:
       case Op::kScatterAtomic:
       case Op::kArrayAtomic:
-        return sources_.push_back(at);
+        return differs_.assume(at);
       case Op::kLoad:
         return link(latest_[instruction.slot], at);
       case Op::kStore:
@@ -168,8 +157,7 @@ class GroupDependences {
 
   const Kernel& kernel_;
   Structure structure_;
-  std::vector<std::vector<Value>> users_;
-  std::vector<Value> sources_;
+  Implications differs_;
   std::vector<Value> latest_;  ///< For each variable, the node of its value.
   std::vector<OpenBlock> blocks_;
 };
