@@ -1,18 +1,16 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <cctype>
 #include <filesystem>
 #include <runnel/shader.hpp>
 
 #include "backends/gl/raw/program.hpp"
 #include "runtime/support/files.hpp"
+#include "runtime/support/text.hpp"
 
 namespace runnel {
 
 std::optional<ShaderStage> gl::stage_of_file(const std::string& path) {
-  std::string name = std::filesystem::path(path).filename();
-  std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  const std::string name = lower_case(std::filesystem::path(path).filename().string());
   if (name.ends_with(".frag") || name.ends_with(".frag.glsl")) {
     return ShaderStage::kFragment;
   }
