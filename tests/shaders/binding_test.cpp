@@ -4,6 +4,7 @@
 #include <runnel/image.hpp>
 
 #include "runtime/ir/ir.hpp"
+#include "tests/gl/drivers.hpp"
 #include "tests/shaders/raw.hpp"
 
 namespace runnel::test {
@@ -85,11 +86,20 @@ TEST_CASE("what the driver optimises away, or sizes by its value, can still be g
     out float r;
     void main() { float unread = dead + lost + texture(idle, vec2(0)).x; r = w[i] + tail[1]; })");
   for (const Shaders form : {Shaders::kGlsl, Shaders::kSpirv}) {
+    if (form == Shaders::kSpirv && !offers(plain_gl(), "spirv")) {
+      continue;
+    }
     const Device device = Device::open({.backend = Backend::kFragment, .shaders = form});
     const auto r = device.stream<float>({1});
     shader({{"dead", 1}, {"lost", 1}, {"tail", counting(4, 10)}, {"i", 2}, {"idle", r}, {"r", r}});
     CHECK(r.to_vector()[0] == 14);
   }
+}
+
+TEST_CASE("an output need not be the first") {
+  const auto r = plain_gl().stream<float>({2});
+  fragment("layout(location = 2) out float r; void main() { r = gl_FragCoord.x; }")({{"r", r}});
+  CHECK(r.to_vector() == counting(2, 0.5F));
 }
 
 /// Bytes that every kind of texture keeps: no NaN or denormal, and no snorm below -1.
@@ -132,6 +142,9 @@ void check_texture_copies(const Device& device, Scalar scalar, int width) {
 
 TEST_CASE("narrow and three-channel streams are textures of their own format") {
   for (const Api api : {Api::kGl, Api::kGles}) {
+    if (!can_test(api)) {
+      continue;
+    }
     const Device device = Device::open({.backend = Backend::kFragment, .api = api});
     check_texture_copies(device, Scalar::kHalf, 3);
     check_texture_copies(device, Scalar::kUnorm8, 1);
@@ -171,7 +184,11 @@ TEST_CASE("buffers get the padding that their layout asks for") {
   };
   for (const DeviceOptions& options : {DeviceOptions{.backend = Backend::kCompute},
                                        DeviceOptions{.backend = Backend::kFragment, .api = Api::kGles}}) {
-    const Device device = Device::open(options);
+    const std::optional<Device> opened = open_or_skip_part(options);
+    if (!opened) {
+      continue;
+    }
+    const Device& device = *opened;
     check_copies(device, copy("float", "std140"), floats(1));
     check_copies(device, copy(is_gles(device) ? "vec3" : "Five", "std430"), floats(is_gles(device) ? 3 : 5));
     check_copies(device, copy("Body", "std430"), floats(6));
@@ -191,7 +208,7 @@ TEST_CASE("each member of a storage block is a stream, and an open array has its
       length_seen = values.length();
       if (i < values.length() && values[i] % 2 == 0) { atomicAdd(count, 1u); values[i] += table[1].x; }
     })");
-  for_each_gl([&](const Device& device) {
+  for_each_gl_with_compute([&](const Device& device) {
     for (const int length : {1, 63, 1001}) {
       std::vector<int> values(length);
       std::iota(values.begin(), values.end(), 0);
@@ -221,7 +238,7 @@ TEST_CASE("images of three axes keep the elements that a shader leaves alone") {
       ivec3 at = ivec3(gl_GlobalInvocationID);
       if (at.x == 1 && all(lessThan(at, imageSize(volume)))) imageStore(volume, at, imageLoad(volume, at) + texelFetch(layers[1], at, 0));
     })");
-  for_each_gl([&](const Device& device) {
+  for_each_gl_with_compute([&](const Device& device) {
     const auto volume = device.upload(counting(105), {3, 5, 7});
     const auto added = device.upload(counting(105, 1000), {3, 5, 7});
     shader({{"volume", volume}, {"layers[0]", volume}, {"layers[1]", added}});
@@ -244,6 +261,9 @@ TEST_CASE("desktop textures may be lines, rectangles and buffers, and a fragment
       imageStore(sizes, x, vec4(textureSize(list)));
     })");
   const Device device = plain_gl();
+  if (!offers(device, "scatter")) {
+    return;
+  }
   const auto x = device.upload(counting(3, 1));
   const auto stored = device.stream<float>({3});
   const auto sizes = device.stream<float>({3});
@@ -273,7 +293,12 @@ TEST_CASE("a sampler filters and wraps as its argument says") {
     const auto x = device.upload(std::vector<float3>{{0, 0, 1}, {8, 0, 1}, {16, 0, 1}, {24, 0, 1}});
     const auto r = device.stream<float4>({1});
     shader({{"a", x, {.linear = true}}, {"b", x}, {"at", 0.4375}, {"r", r}});
-    CHECK((r.to_vector()[0] == float4{10, 8, 1, 1}));
+    if (open_gl({.api = is_gles(device) ? Api::kGles : Api::kGl})->caps().features.float_filtering) {
+      CHECK((r.to_vector()[0] == float4{10, 8, 1, 1}));
+    } else {
+      skip_part("the driver cannot filter 32-bit floats");
+      CHECK_THROWS_WITH_AS(device.finish(), doctest::Contains("cannot filter"), LaunchError);
+    }
     shader({{"a", x, {.edge = kRepeat}}, {"b", x, {.edge = kMirror}}, {"at", 1.3}, {"r", r}});
     CHECK((r.to_vector()[0] == float4{8, 16, 1, 1}));
     shader({{"a", x}, {"b", x}, {"at", 1.3}, {"r", r}});

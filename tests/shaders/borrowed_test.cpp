@@ -15,6 +15,9 @@ TEST_CASE("shaders work on an application's objects, and leave its bindings alon
   const Shader paint =
       compile_shader(ShaderStage::kFragment, "out float r; void main() { r = gl_FragCoord.x * 2.0; }");
   on_gl_and_gles([&](const Device& device) {
+    if (!can_test_compute()) {
+      return;
+    }
     const GLuint texture = new_texture(GL_TEXTURE_2D);
     glTexStorage2D(GL_TEXTURE_2D, 1, GL_R32F, 4, 1);
     const GLuint settings = new_buffer(steps(256));

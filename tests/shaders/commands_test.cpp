@@ -6,6 +6,7 @@
 
 #include "runtime/support/files.hpp"
 #include "tests/support/command.hpp"
+#include "tests/support/setups.hpp"
 
 namespace runnel::test {
 namespace {
@@ -52,6 +53,9 @@ TEST_CASE("runnel cache shows the entries, and clears nothing else") {
 }
 
 TEST_CASE("runnel bench compares a fragment shader with a compute shader") {
+  if (!offers(Device::open({.backend = Backend::kFragment}), "compute")) {
+    return;
+  }
   const Workspace workspace;
   workspace.write("half.frag",
                   "uniform sampler2D x; uniform float k; out vec2 r; void main() { r = k * texelFetch(x, "

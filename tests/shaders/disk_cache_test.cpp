@@ -10,7 +10,9 @@
 #include <set>
 
 #include "runtime/support/files.hpp"
+#include "tests/gl/drivers.hpp"
 #include "tests/support/command.hpp"
+#include "tests/support/environment.hpp"
 
 namespace runnel::test {
 namespace {
@@ -33,11 +35,36 @@ CacheUser library_user(const std::string& backend, std::set<std::string> kinds,
           std::move(kinds)};
 }
 
+bool driver_has_binaries() {
+  const ScopedVariable mesas_cache("MESA_SHADER_CACHE_DISABLE", "false");
+  const auto driver = open_gl({});
+  GLint formats = 0;
+  driver->enter();
+  if (driver->caps().features.spirv) {
+    driver->state().gl().GetIntegerv(GL_NUM_PROGRAM_BINARY_FORMATS, &formats);
+  }
+  driver->leave();
+  return formats > 0;
+}
+
+/// Those that this driver can serve.
+std::vector<CacheUser> possible(std::vector<CacheUser> users) {
+  std::erase_if(users,
+                [](const CacheUser& user) { return user.name.ends_with("=gles") && !can_test(Api::kGles); });
+  if (!driver_has_binaries()) {
+    skip_part("the driver lacks program binaries or SPIR-V");
+    std::erase_if(users, [](const CacheUser& user) {
+      return user.name.starts_with("fragment") || user.name.starts_with("compute");
+    });
+  }
+  return users;
+}
+
 std::vector<CacheUser> cache_users() {
-  return {library_user("fragment", {".gl", ".raw"}),
-          library_user("compute", {".gl", ".raw", ".spirv"}, "RUNNEL_SHADERS=spirv"),
-          library_user("cpu", {".cpu"}),
-          {"runnel run", {build_path("bin/runnel"), "run", "main.c"}, {}, {".run"}}};
+  return possible({library_user("fragment", {".gl", ".raw"}),
+                   library_user("compute", {".gl", ".raw", ".spirv"}, "RUNNEL_SHADERS=spirv"),
+                   library_user("cpu", {".cpu"}),
+                   {"runnel run", {build_path("bin/runnel"), "run", "main.c"}, {}, {".run"}}});
 }
 
 class CacheScene {
@@ -92,9 +119,9 @@ class CacheScene {
 };
 
 TEST_CASE("a warm start compiles no shader") {
-  for (const CacheUser& user : {library_user("fragment", {}), library_user("compute", {}),
-                                library_user("compute", {}, "RUNNEL_API=gles"),
-                                library_user("fragment", {}, "RUNNEL_SHADERS=spirv")}) {
+  for (const CacheUser& user : possible({library_user("fragment", {}), library_user("compute", {}),
+                                         library_user("compute", {}, "RUNNEL_API=gles"),
+                                         library_user("fragment", {}, "RUNNEL_SHADERS=spirv")})) {
     INFO(user.name);
     const CacheScene scene(user);
     const std::string cold = scene.run_right();
@@ -104,6 +131,9 @@ TEST_CASE("a warm start compiles no shader") {
 }
 
 TEST_CASE("a driver with no binary format compiles each time, and shaderc once") {
+  if (!contains(Workspace().runnel({"devices"}, {"GALLIUM_DRIVER=softpipe"}).out, "softpipe")) {
+    return skip("softpipe cannot be chosen");
+  }
   const CacheScene scene(library_user("fragment", {}, "GALLIUM_DRIVER=softpipe"));
   scene.run_right();
   const std::string warm = scene.run_right();
@@ -133,7 +163,7 @@ TEST_CASE("truncated and altered entries of each kind are made again") {
 }
 
 TEST_CASE("a sound entry that the driver or the system no longer takes is made again") {
-  for (const CacheUser& user : {library_user("compute", {".gl"}), library_user("cpu", {".cpu"})}) {
+  for (const CacheUser& user : possible({library_user("compute", {".gl"}), library_user("cpu", {".cpu"})})) {
     INFO(user.name);
     const CacheScene scene(user);
     const std::string cold = scene.run_right();

@@ -26,7 +26,7 @@ TEST_CASE("a call that does not fit is refused, and nothing is written") {
     uniform int radius; uniform usampler2D table; layout(rgba8) readonly uniform image2D picture;
     buffer Sums { vec2 sums[]; }; buffer Last { vec2 last; };
     void main() { sums[0] += vec2(texelFetch(table, ivec2(radius), 0).xy) + imageLoad(picture, ivec2(0)).xy; last = vec2(1); })");
-  const Device device = plain_gl();
+  const Device device = Device::open({.backend = Backend::kCompute});
   const auto table = device.stream<unsigned>({2, 2});
   const auto picture = device.stream<unorm8x4>({2, 2});
   const auto sums = device.upload(std::vector<float2>(4, {5, 6}));
@@ -85,9 +85,10 @@ TEST_CASE("what a device cannot do is said at the call") {
   CHECK_THROWS_WITH_AS(shader({{"n", 1}, {"r", plain_gl().stream<float>({1 << 20})}}),
                        Contains("1048576 fragments"), DeviceError);
   // GLSL ES converts nothing by itself.
-  const Device gles = Device::open({.backend = Backend::kFragment, .api = Api::kGles});
-  CHECK_THROWS_WITH_AS(shader({{"n", 1}, {"r", gles.stream<float>({1})}}), Contains("\na.frag:5: error"),
-                       DeviceError);
+  if (const auto gles = open_or_skip_part({.backend = Backend::kFragment, .api = Api::kGles})) {
+    CHECK_THROWS_WITH_AS(shader({{"n", 1}, {"r", gles->stream<float>({1})}}), Contains("\na.frag:5: error"),
+                         DeviceError);
+  }
   CHECK_NOTHROW(shader({{"n", 1}, {"r", plain_gl().stream<float>({0, 4})}}));
 }
 

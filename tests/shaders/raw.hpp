@@ -9,6 +9,8 @@
 #include <runnel/types.hpp>
 
 #include "tests/support/setups.hpp"
+#include "tests/support/skip.hpp"
+#include "tests/support/strict_gl.hpp"
 
 namespace runnel::test {
 
@@ -32,17 +34,21 @@ inline void for_each_gl(const std::function<void(const Device&)>& test) {
                                {.backend = Backend::kCompute, .api = Api::kGles},
                                {.backend = Backend::kCompute, .shaders = Shaders::kSpirv, .packing = false}};
   for (const DeviceOptions& options : all) {
-    std::optional<Device> device;
-    try {
-      device = Device::open(options);
-    } catch (const DeviceError& error) {
-      REQUIRE(options.backend == Backend::kCompute);
-      MESSAGE("skipping a device: ", error.what());
-      continue;
+    if (const std::optional<Device> device = open_or_skip_part(options)) {
+      INFO("device ", &options - all, ", ", device->info().api);
+      watch_calls(*device);
+      CHECK_NOTHROW(test(*device));
     }
-    INFO("device ", &options - all, ", ", device->info().api);
-    CHECK_NOTHROW(test(*device));
   }
+}
+
+/// The same, but only where compute shaders run.
+inline void for_each_gl_with_compute(const std::function<void(const Device&)>& test) {
+  for_each_gl([&](const Device& device) {
+    if (has_compute(device)) {
+      test(device);
+    }
+  });
 }
 
 inline std::vector<float> counting(std::size_t count, float first = 0) {

@@ -11,6 +11,7 @@
 
 #include "tests/size/watched.hpp"
 #include "tests/support/random.hpp"
+#include "tests/support/skip.hpp"
 
 using namespace runnel;
 using namespace runnel::test;
@@ -73,6 +74,9 @@ const Kernel& slab_kernel(std::string_view name) {
 void on_tiny_slabs(const std::function<void(const Device&)>& test) {
   for (const Backend backend : gl_backends()) {
     for (const bool least_gles : {false, true}) {
+      if (!open_or_skip_part({.backend = backend, .api = least_gles ? Api::kGles : Api::kGl})) {
+        continue;
+      }
       INFO(std::string(to_string(backend)), ", es31-min: ", least_gles);
       test(open_watched({.backend = backend,
                          .api = least_gles ? Api::kGles : Api::kGl,

@@ -6,6 +6,7 @@
 #include "tests/gl/drivers.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/setups.hpp"
+#include "tests/support/strict_gl.hpp"
 
 namespace runnel::test {
 namespace {
@@ -57,7 +58,9 @@ Device open_watched(const DeviceOptions& options, bool hardware_schedules) {
   watch<note_flush>(functions.Flush);
   watch<note_array_texture>(functions.TexStorage3D);
   watch<note_array_texture>(functions.TexImage3D);
-  return make_device(std::move(driver), settings);
+  Device device = make_device(std::move(driver), settings);
+  watch_calls(device);
+  return device;
 }
 
 std::vector<Backend> gl_backends() {

@@ -6,11 +6,17 @@
 
 #include "brookgenfiles/plus_kernels.h"
 #include "tests/support/environment.hpp"
+#include "tests/support/setups.hpp"
 
 namespace {
 
 using Ints = std::vector<int>;
 using doctest::Contains;
+
+/// Of the device that RUNNEL_BACKEND chooses.
+bool device_offers(const std::string& feature) {
+  return runnel::test::offers(runnel::Device::open(), feature);
+}
 
 template <typename T>
 brook::Stream<T> stream_of(const std::vector<T>& values, std::vector<unsigned int> dimensions = {}) {
@@ -62,6 +68,9 @@ TEST_CASE("an execution domain holds for the next call of its own thread only") 
 }
 
 TEST_CASE("a scatter kernel runs over its stream, or over execDomain") {
+  if (!device_offers("scatter")) {
+    return;
+  }
   const auto line = stream_of(Ints(4));
   mirror(3, line.execDomain(2));
   CHECK(values_of(line, 4) == Ints{0, 0, 2, 1});
@@ -78,6 +87,9 @@ TEST_CASE("constant arrays, structs and doubles pass through the generated heade
   unpack(stream_of(std::vector<Sample>{{uint2(0, 7), {0, 0.5F}}}), floats);
   CHECK(values_of(floats, 3) == std::vector<float>(3, 7.5F));
 
+  if (!device_offers("double")) {
+    return;
+  }
   const auto doubles = stream_of(std::vector<double>(1));
   refine(1e-12, stream_of(std::vector<double>{1}), doubles);
   CHECK(values_of(doubles, 1)[0] == 1 + 1e-12);
@@ -182,6 +194,9 @@ TEST_CASE("an asynchronous write has the data of its call, and a view's ends wit
 }
 
 TEST_CASE("devices are listed by type and chosen for a thread") {
+  if (!runnel::test::offers(runnel::Device::open({.backend = runnel::Backend::kFragment}), "compute")) {
+    return;  // The first GPU must have whichever backend is asked for.
+  }
   unsigned int all = 0;
   unsigned int gpus = 0;
   brook::getDevices("all", &all);

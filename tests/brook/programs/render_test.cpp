@@ -6,6 +6,7 @@
 #include "backends/gl/functions.hpp"
 #include "built/shared_kernels.hpp"
 #include "tests/brook/programs/checks.hpp"
+#include "tests/support/skip.hpp"
 
 namespace {
 
@@ -68,6 +69,9 @@ TEST_CASE("render data is a texture of the program's context, or null on the CPU
 
 TEST_CASE("with the program's context given, render data is the stream's own texture") {
   Application application;
+  if (application.integer(GL_MAJOR_VERSION) * 10 + application.integer(GL_MINOR_VERSION) < 43) {
+    return runnel::test::skip("texture views need OpenGL 4.3");
+  }
   brook::finalize();
   brook::initialize("ogl", &application);
   {
