@@ -60,7 +60,7 @@ std::string loop_sentinel(Stage stage, std::string_view two) {
   return runnel_trace == 4u;
 }}
 )",
-                     stage == Stage::kFragment ? "gl_FragCoord" : "gl_LocalInvocationID", two);
+                     stage == Stage::kFragment ? "gl_FragCoord" : "gl_GlobalInvocationID", two);
 }
 
 }  // namespace runnel::gl
