@@ -2,10 +2,13 @@
 
 #include <doctest/doctest.h>
 
+#include <algorithm>
+#include <functional>
 #include <numeric>
 
 #include "tests/size/watched.hpp"
 #include "tests/support/random.hpp"
+#include "tests/support/skip.hpp"
 
 using namespace runnel;
 using namespace runnel::test;
@@ -60,7 +63,8 @@ void check_split(Backend backend, const Shape& shape,
   const auto [split, found] = run("work=30000");
   CHECK(whole.flushes == 0);
   CHECK(split.launches >= whole.launches + 2);
-  CHECK(split.flushes >= split.launches - whole.launches);
+  // Where a probe checks the loops, each part is drawn twice.
+  CHECK(split.flushes >= std::max(split.launches / whole.launches - 1, 2));
   CHECK((found == expected));
   CHECK(std::accumulate(found.begin(), found.end(), 0U, std::bit_or()) != 0);
 }
@@ -93,6 +97,11 @@ TEST_CASE("a long pass is split and flushed, and gives the same bits") {
 TEST_CASE("a long scatter or a long pass of work groups is split, and each element runs once") {
   for (const Backend backend : gl_backends()) {
     INFO(std::string(to_string(backend)));
+    if (backend == Backend::kFragment &&
+        !Device::open({.backend = backend}).info().limit("fragment storage blocks")) {
+      skip_part("its fragment shaders cannot scatter");
+      continue;
+    }
     check_split(backend, {kElements}, [](const Stream<float>& x) {
       Stream<std::uint32_t> bins = x.device().stream<std::uint32_t>({1000});
       long_kernel("count_in").over({0}, {kElements})(x, bins);
@@ -112,12 +121,13 @@ TEST_CASE("the parts of a pass grow in number with its loop's length, and repeat
       return calls_during(device, [&] { mapped_by("settle", steps)(x); });
     };
     static_cast<void>(calls_for(1));
-    CHECK(calls_for(10).launches == 1);
+    const int per_part = calls_for(1).launches;
+    CHECK(calls_for(10).launches == per_part);
     const GlCalls some = calls_for(1000);
     const GlCalls many = calls_for(4000);
-    CHECK(some.launches > 2);
+    CHECK(some.launches > 2 * per_part);
     CHECK(many.launches >= 3 * some.launches);
-    CHECK(many.most_launches_per_flush == 1);
+    CHECK(many.most_launches_per_flush == per_part);
     CHECK(calls_for(1000).launches == some.launches);
   }
 }
@@ -143,9 +153,10 @@ TEST_CASE("by default a long pass is split on hardware, and not on a software dr
       const Device device = open_watched({.backend = backend, .limits = "none"}, hardware_schedules);
       const Stream<float> x = device.upload(std::vector<float>(kElements, 1));  // Each loop ends at once.
       mapped_by("settle", 1)(x);
+      const int per_part = calls_during(device, [&] { mapped_by("settle", 1)(x); }).launches;
       const GlCalls calls = calls_during(device, [&] { mapped_by("settle", 100'000'000)(x); });
       // No part has fewer than 8192 texels.
-      CHECK(calls.launches == (hardware_schedules || !device.info().software ? 3 : 1));
+      CHECK(calls.launches == per_part * (hardware_schedules || !device.info().software ? 3 : 1));
     }
   }
 }
