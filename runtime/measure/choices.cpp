@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <filesystem>
+#include <limits>
 #include <mutex>
 #include <nlohmann/json.hpp>
 #include <runnel/error.hpp>
@@ -36,6 +38,17 @@ Option read_option(const Json& entry, const char* name, const std::vector<Option
   return option;
 }
 
+/// An editor may write 8 as 8.0.
+template <typename Integer>
+Integer read_whole(const Json& entry, const char* name) {
+  const auto number = entry.at(name).get<double>();
+  if (number != std::floor(number) || number < static_cast<double>(std::numeric_limits<Integer>::min()) ||
+      number >= std::ldexp(1.0, std::numeric_limits<Integer>::digits)) {
+    throw Error(fmt::format("{} is no value of {}", entry.at(name).dump(), name));
+  }
+  return static_cast<Integer>(number);
+}
+
 Schedule read_schedule(const Json& entry, const DeviceInfo& device) {
   Schedule schedule{read_option(entry, "backend", device.backends),
                     read_option(entry, "storage", device.storages)};
@@ -49,7 +62,7 @@ Schedule read_schedule(const Json& entry, const DeviceInfo& device) {
     }
   }
   if (entry.contains("value")) {
-    schedule.value = entry["value"].get<int>();
+    schedule.value = read_whole<int>(entry, "value");
   }
   return schedule;
 }
@@ -67,7 +80,7 @@ Choices read_choices(const std::string& path, const DeviceInfo& device) {
   Choices choices;
   for (const Json& entry : document.at("kernels").get_ref<const Json::array_t&>()) {
     const ChoiceKey key = {std::stoull(entry.at("fingerprint").get<std::string>(), nullptr, 16),
-                           entry.at("elements_up_to").get<std::uint64_t>()};
+                           read_whole<std::uint64_t>(entry, "elements_up_to")};
     choices.by_key[key] = {entry.at("name").get<std::string>(), read_schedule(entry, device)};
   }
   return choices;

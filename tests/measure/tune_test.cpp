@@ -167,6 +167,11 @@ TEST_CASE("a stale or damaged tuning file gives the defaults") {
                                                           {"/kernels", 7},
                                                           {"/kernels/0/lanes", 4294967298},
                                                           {"/kernels/0/walk", -1},
+                                                          {"/kernels/0/value", 1e30},
+                                                          {"/kernels/0/value", 4294967298},
+                                                          {"/kernels/0/value", 0.5},
+                                                          {"/kernels/0/elements_up_to", -1},
+                                                          {"/kernels/0/elements_up_to", 1e30},
                                                           {"/kernels/0/backend", "cpu"},
                                                           {"/kernels/0/storage", "tape"},
                                                           {"/kernels/0/fingerprint", "?"}};
@@ -177,6 +182,8 @@ TEST_CASE("a stale or damaged tuning file gives the defaults") {
     INFO(document.dump());
     CHECK(load_choices(path, first.info()).by_key.empty());
   }
+  write_file(path, "{\"format\":" + std::string(200'000, '[') + std::string(200'000, ']') + "}");
+  CHECK(load_choices(path, first.info()).by_key.empty());
   for (std::size_t size = 0; size + 2 < good.size(); size += 17) {
     write_file(path, good.substr(0, size));
     CHECK(load_choices(path, first.info()).by_key.empty());

@@ -7,6 +7,7 @@
 #include "runtime/language/host/host_text.hpp"
 #include "runtime/language/host/program.hpp"
 #include "runtime/language/host/translate.hpp"
+#include "runtime/language/source_budget.hpp"
 #include "runtime/support/files.hpp"
 #include "tools/brcc/command_line.hpp"
 #include "tools/support/depfile.hpp"
@@ -39,7 +40,7 @@ std::string without_array_sizes(const Unit& unit) {
 }
 
 void run(const CommandLine& line) {
-  Unit unit = language::compile_program(read_file(line.compile.name), line.compile);
+  Unit unit = language::compile_program(language::read_source(line.compile.name), line.compile);
   std::vector<std::string> inputs = unit.included_files;
   if (!line.constant_arrays) {
     unit = compile_unit(without_array_sizes(unit), SourceKind::kProgram, line.compile);
