@@ -42,7 +42,7 @@ std::vector<std::uint32_t> compile_spirv(Stage stage, std::string_view source, c
   const Cache cache(cache_dir, CacheKind::kSpirv);
   const std::string key = content_key({std::to_string(static_cast<int>(stage)), source});
   std::optional<std::string> bytes = cache.read(key);
-  if (!bytes) {
+  if (!bytes || bytes->size() < sizeof(std::uint32_t)) {
     bytes = run_shaderc(stage, source);
     cache.write(key, *bytes);
   }

@@ -212,6 +212,13 @@ void Checker::define_extern(const ExternDeclaration& declaration, std::size_t it
   }
 }
 
+void Checker::retract_constants(std::size_t count) {
+  for (; tree_.externs.size() > count; tree_.externs.pop_back()) {
+    externs_.erase(tree_.externs.back().name);
+    constants_.erase(tree_.externs.back().name);
+  }
+}
+
 Expr* Checker::extern_constant(const Token& name) {
   const auto found = constants_.find(name.text);
   if (found == constants_.end()) {

@@ -78,6 +78,8 @@ class Checker {
 
   // Externs.
   void define_extern(const ExternDeclaration& declaration, std::size_t item);
+  /// Takes back the extern constants after the first `count` externs.
+  void retract_constants(std::size_t count);
   [[nodiscard]] bool has_extern(std::string_view name) const { return externs_.contains(name); }
   /// Whether an `extern kernel` of this name is only a prototype of a definition.
   [[nodiscard]] bool is_defined_plainly(std::string_view name) const { return host_.defined.contains(name); }

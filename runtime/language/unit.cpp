@@ -186,11 +186,13 @@ class Compilation {
   void read_extern(std::size_t item) {
     const std::size_t reported = diagnostics_.size();
     const int errors = diagnostics_.error_count();
+    const std::size_t externs = compiled_->tree.externs.size();
     Parser(tokens_of(item), checker_, diagnostics_).extern_declaration(item);
     if (diagnostics_.error_count() == errors) {
       extern_items_.push_back(item);
     } else if (is_program_ && tokens_of(item)[1].is("const")) {
       diagnostics_.retract(reported);
+      checker_.retract_constants(externs);
     }
   }
 

@@ -9,6 +9,7 @@
 #include "runtime/language/host/host_text.hpp"
 #include "runtime/language/host/program.hpp"
 #include "runtime/language/source.hpp"
+#include "runtime/language/source_budget.hpp"
 #include "runtime/support/files.hpp"
 #include "runtime/support/process.hpp"
 #include "runtime/support/scratch_folder.hpp"
@@ -89,7 +90,7 @@ std::vector<std::string> preprocessor_flags(const CompileOptions& options) {
 
 language::Unit load_unit(const std::string& path, CompileOptions options) {
   options.name = path;
-  std::string text = read_file(path);
+  std::string text = language::read_source(path);
   std::vector<std::string> headers;
   if (is_preprocessed_first(path)) {
     text = preprocess_on_host(path, options, headers);

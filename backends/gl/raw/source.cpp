@@ -190,11 +190,17 @@ struct CompiledEntry {
     for (std::string* field : {&preprocessed, &spirv, &warnings}) {
       *field = next();
     }
+    if (spirv.size() < sizeof(std::uint32_t)) {
+      return false;
+    }
     try {
       while (!bytes.empty()) {
         const std::string request(next());
         std::string_view place = next();
         const std::size_t parent = take_number(place);
+        if (parent >= files.all().size()) {
+          return false;
+        }
         if (const ShaderFiles::File& file = files.include(request, !place.empty(), parent);
             next() != content_key({file.path, file.text})) {
           return false;
