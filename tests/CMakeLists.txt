@@ -74,6 +74,8 @@ runnel_add_test("shaders: every format and setup" LONG COMMAND test_shaders --te
 runnel_add_suite(files runnel_io_internal)
 add_dependencies(test_files runnel_tool)
 
+add_subdirectory(fuzz)
+
 # Faults
 
 runnel_add_suite(faults)
