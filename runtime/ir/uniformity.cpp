@@ -1,5 +1,6 @@
 #include "runtime/ir/uniformity.hpp"
 
+#include <bit>
 #include <cstdint>
 #include <utility>
 #include <vector>
@@ -64,10 +65,10 @@ class GroupDependences {
     return value;
   }
 
-  /// Whether it is x over a multiple of the group size, or x less the place in the group.
+  /// Whether it is x over or masked to a multiple of the group size, or x less the place in the group.
   [[nodiscard]] bool names_group(const Instruction& instruction) const {
     const Op op = instruction.op;
-    if (op != Op::kDiv && op != Op::kShr && op != Op::kSub) {
+    if (op != Op::kDiv && op != Op::kShr && op != Op::kAnd && op != Op::kSub) {
       return false;
     }
     const Instruction& left = kernel_[without_casts(instruction.args[0])];
@@ -78,7 +79,8 @@ class GroupDependences {
     if (op == Op::kSub) {
       return right.op == Op::kLocalId;
     }
-    const std::uint64_t divisor = op == Op::kDiv ? right.bits : std::uint64_t{1} << right.bits % 32;
+    const std::uint64_t shift = op == Op::kAnd ? std::countr_zero(right.bits) : right.bits;
+    const std::uint64_t divisor = op == Op::kDiv ? right.bits : std::uint64_t{1} << shift % 32;
     return right.op == Op::kConstant && divisor % kernel_.group_size == 0;
   }
 

@@ -87,7 +87,7 @@ void replace_outputs(Work work) {
 }
 
 /// Runs `work`, and again after freeing storage if the device has no room. Drivers often put off an
-/// allocation until the first pass that needs it.
+/// allocation until the first pass or transfer that needs it.
 template <typename Work>
 void with_room(Pool& pool, Work work) {
   try {
@@ -108,6 +108,11 @@ void overwrite(Contents& contents, Work work) {
         Failure{std::string("a write to the stream failed part of the way: ") + error.what()});
     throw;
   }
+}
+
+void copy_with_room(Pool& pool, Driver& driver, const Allocation& from, const Box& box, const Allocation& to,
+                    const Coordinates& origin) {
+  with_room(pool, [&] { copy_texels(driver, from, box, to, origin); });
 }
 
 Activity transfer(Activity::Kind kind, const View& view) {
@@ -178,7 +183,7 @@ const Allocation& Runner::materialize(Contents& contents) {
   if (!contents.allocation) {
     Pool::Loan zeros = pool_.take(default_layout(contents));
     for (const std::unique_ptr<Slab>& slab : zeros->slabs) {
-      driver_.clear(*slab);
+      with_room(pool_, [&] { driver_.clear(*slab); });
     }
     contents.allocation = std::move(zeros);
   }
@@ -224,7 +229,7 @@ Pool::Loan Runner::prepare_scatter(Contents& contents, bool also_read) {
   }
   Pool::Loan copy =
       pool_.take(layout_for(Storage::kBuffer, contents.extents, contents.type, present.layout.lanes));
-  copy_texels(driver_, present, {.extents = contents.extents}, *copy, {});
+  copy_with_room(pool_, driver_, present, {.extents = contents.extents}, *copy, {});
   if (!contents.pinned) {
     contents.allocation.swap(copy);
   }
@@ -363,8 +368,9 @@ void Runner::run_pass(const Launch& launch, std::int32_t lanes) {
     if (launch.kind(slot) == ParameterKind::kScatter) {
       if (view.contents->pinned) {
         const Box texels = whole_texels(loans[slot]->layout, view.box);
-        replace_outputs(
-            [&] { copy_texels(driver_, *loans[slot], texels, *view.contents->allocation, texels.origin); });
+        replace_outputs([&] {
+          copy_with_room(pool_, driver_, *loans[slot], texels, *view.contents->allocation, texels.origin);
+        });
       }
     } else if (view.is_whole() && !view.contents->pinned) {
       view.contents->allocation = std::move(loans[slot]);
@@ -385,7 +391,7 @@ void Runner::write_view(const View& target, const Allocation& fresh, const Coord
   if (texels == target.box && from[0] % lanes == 0 && fresh.layout.lanes == lanes &&
       fresh.layout.planes == whole.layout.planes) {
     return overwrite(contents, [&] {
-      copy_texels(driver_, fresh, {from, texels.extents}, whole, texels.origin);
+      copy_with_room(pool_, driver_, fresh, {from, texels.extents}, whole, texels.origin);
     });
   }
   if (std::max(slabs_spanned(fresh.layout, {from, target.box.extents}), slabs_spanned(whole.layout, texels)) >
@@ -413,8 +419,9 @@ void Runner::write_view(const View& target, const Allocation& fresh, const Coord
                                 static_cast<std::uint64_t>(end - begin)};
   Program& program = program_for(*merge, backend);
   with_room(pool_, [&] { program.run({texels.extents, bindings, span, {}, &observers_, &pool_}); });
-  overwrite(contents,
-            [&] { copy_texels(driver_, *merged, {.extents = texels.extents}, whole, texels.origin); });
+  overwrite(contents, [&] {
+    copy_with_room(pool_, driver_, *merged, {.extents = texels.extents}, whole, texels.origin);
+  });
 }
 
 void Runner::upload(const View& view, const std::byte* first, const HostStrides& strides) {
@@ -424,13 +431,14 @@ void Runner::upload(const View& view, const std::byte* first, const HostStrides&
       const Layout layout = default_layout(contents);
       if (!contents.allocation || contents.allocation->layout != layout) {
         Pool::Loan fresh = pool_.take(layout);
-        upload_box(driver_, *fresh, view.box, first, strides);
+        with_room(pool_, [&] { upload_box(driver_, *fresh, view.box, first, strides); });
         contents.allocation = std::move(fresh);
         return;
       }
     }
     const Allocation& own = materialize(contents);
-    overwrite(contents, [&] { upload_box(driver_, own, view.box, first, strides); });
+    overwrite(contents,
+              [&] { with_room(pool_, [&] { upload_box(driver_, own, view.box, first, strides); }); });
   });
   note_written(view);
 }
@@ -445,10 +453,10 @@ Pool::Loan Runner::upload_staged(const View& view, const std::byte* first, const
   const Box all{.extents = view.box.extents};
   Pool::Loan buffer = pool_.take(layout_for(Storage::kBuffer, all.extents, contents.type, layout.lanes));
   observed(observers_, transfer(Activity::Kind::kUpload, view), [&] {
-    upload_box(driver_, *buffer, all, first, strides);
+    with_room(pool_, [&] { upload_box(driver_, *buffer, all, first, strides); });
     const auto copy_of_buffer = [&] {
       Pool::Loan copy = pool_.take(layout_for(layout.storage, all.extents, contents.type, layout.lanes));
-      copy_texels(driver_, *buffer, all, *copy, {});
+      copy_with_room(pool_, driver_, *buffer, all, *copy, {});
       return copy;
     };
     if (!contents.allocation || contents.allocation->layout != layout) {
@@ -470,14 +478,16 @@ View Runner::snapshot(const View& view) {
   View copy = new_view(type, texels.extents);
   copy.contents->allocation =
       pool_.take(layout_for(Storage::kBuffer, texels.extents, type, source.layout.lanes));
-  copy_texels(driver_, source, texels, *copy.contents->allocation, {});
+  copy_with_room(pool_, driver_, source, texels, *copy.contents->allocation, {});
   copy.box = {{view.box.origin[0] - texels.origin[0], 0, 0, 0}, view.box.extents};
   return copy;
 }
 
 void Runner::download(const View& view, std::byte* first, const HostStrides& strides) {
-  observed(observers_, transfer(Activity::Kind::kDownload, view),
-           [&] { download_box(driver_, materialize(*view.contents), view.box, first, strides); });
+  observed(observers_, transfer(Activity::Kind::kDownload, view), [&] {
+    const Allocation& source = materialize(*view.contents);
+    with_room(pool_, [&] { download_box(driver_, source, view.box, first, strides); });
+  });
 }
 
 }  // namespace runnel

@@ -100,22 +100,26 @@ class FaultyBackend::Wrapper final : public Driver {
 
   void clear(Slab& slab) override {
     step();
+    step_in_shortage();
     real_.clear(slab);
   }
 
   void upload(Slab& slab, const Rect& rect, const std::byte* data, std::size_t row_bytes) override {
     step(&slab);
+    step_in_shortage();
     real_.upload(slab, rect, data, row_bytes);
   }
 
   void download(Slab& slab, const Rect& rect, std::byte* data, std::size_t row_bytes) override {
     step();
+    step_in_shortage();
     real_.download(slab, rect, data, row_bytes);
   }
 
   void copy(Slab& from, const Rect& rect, Slab& to, std::int32_t x, std::int32_t y) override {
     CHECK_FALSE((mapped_staging_.contains(&from) || mapped_staging_.contains(&to)));
     step(&to);
+    step_in_shortage();
     real_.copy(from, rect, to, x, y);
   }
 

@@ -182,12 +182,18 @@ TEST_CASE("soak: rounds of making, running and destroying streams keep memory an
     Settings settings = resolve_settings({.backend = backend});
     settings.limits.hardware_schedules = backend == Backend::kFragment;
     GlHooks hooks;
-    {
+    const auto open = [&] {
       std::unique_ptr<Driver> driver = open_real_driver(settings);
       if (backend != Backend::kCpu) {
         hooks.install(*driver);
       }
-      const Device device = make_device(std::move(driver), settings);
+      return make_device(std::move(driver), settings);
+    };
+    // A device deletes the objects that it made before the hooks saw it, so an unused one counts below zero.
+    (void)open();
+    const auto after_unused = std::exchange(hooks.live_objects, 0);
+    {
+      const Device device = open();
       Module module = compile(kSoakSource);
       int wrong = 0;
       const auto round = [&](int i) {
@@ -197,7 +203,7 @@ TEST_CASE("soak: rounds of making, running and destroying streams keep memory an
       check_flat(soak_rounds(2100), 32 << 10, round, hooks);
       CHECK(wrong == 0);
     }
-    CHECK(hooks.live_objects <= 0);  // Some were made before the hooks, and all have been deleted.
+    CHECK(hooks.live_objects == after_unused);
   }
 }
 

@@ -280,6 +280,7 @@ TEST_CASE("a syncGroup that part of a group may miss does not compile") {
            "if (t[lane] > 0) syncGroup();",
            "if (atomicAdd(s[0], 1) > 0) syncGroup();",
            "if (instance().x / 4 < n) syncGroup();",
+           "if ((instance().x & ~3) < n) syncGroup();",
            "switch (lane) { case 0: syncGroup(); }",
        }) {
     INFO(std::string(body));
@@ -294,6 +295,7 @@ TEST_CASE("a syncGroup that part of a group may miss does not compile") {
            "if (n > 0) i = lane; else if (i == 0) syncGroup();",
            "for (i = 0; i < g[instance().x / 8]; i++) syncGroup();",
            "if ((uint)instance().x / 16u < 3u || instance().x - lane < n) syncGroup();",
+           "if ((instance().x & ~7) < n) syncGroup();",
            "if (lane == 0) t[0] = x; syncGroup(); if (t[0] > 0) syncGroup();",
        }) {
     INFO(std::string(body));

@@ -62,7 +62,7 @@ TEST_CASE("a CMake project finds the package and gets typed kernels that follow 
           {"cmake", "-G", "Ninja", "-S", "my project", "-B", "out", "-DCMAKE_PREFIX_PATH=" + root});
   succeed(workspace, {"cmake", "--build", "out"});
   succeed(workspace, {"out/first"});
-  CHECK(succeed(workspace, {"out/brook"}, {"LD_LIBRARY_PATH=" + root + "/lib"}) == "3.0 5.0 5.0 5.0 3.0\n");
+  CHECK(succeed(workspace, {"out/brook"}) == "3.0 5.0 5.0 5.0 3.0\n");
   CHECK(succeed(workspace, {"out/typed"}) == "237 124.5");
   CHECK(contains(succeed(workspace, {"cmake", "--build", "out"}), "no work to do"));
 
