@@ -129,8 +129,8 @@ Unit specialised(const Unit& generic, std::string_view input) {
   language::ExternValues values;
   for (const language::Extern& declared : generic.compiled->tree.externs) {
     const std::string name(declared.name);
-    const auto precedes = [&](const std::string& word) {
-      return generic.kernel_text.find(word + ' ' + name) != std::string::npos;
+    const auto precedes = [&](std::string words) {
+      return generic.kernel_text.find(words.append(" ").append(name)) != std::string::npos;
     };
     if (precedes("typedef")) {
       values.by_name[name] = picks(input, 1)   ? element_type<float4>()
