@@ -6,7 +6,7 @@
 #include "backends/gl/stack.hpp"
 #include "runtime/ir/fold.hpp"
 #include "runtime/ir/scaling.hpp"
-#include "runtime/launch/contents.hpp"
+#include "runtime/launch/queue/contents.hpp"
 
 namespace runnel::gl {
 namespace {

@@ -6,7 +6,7 @@
 #include <map>
 #include <runnel/error.hpp>
 
-#include "runtime/launch/pass_kernel.hpp"
+#include "runtime/launch/queue/pass_kernel.hpp"
 
 namespace runnel::gl {
 namespace {

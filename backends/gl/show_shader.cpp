@@ -3,7 +3,7 @@
 #include "backends/gl/codegen/glsl_writer.hpp"
 #include "backends/gl/pass_program.hpp"
 #include "backends/gl/programs.hpp"
-#include "runtime/launch/typical_launch.hpp"
+#include "runtime/launch/calls/typical_launch.hpp"
 
 namespace runnel::gl {
 namespace {

@@ -1,6 +1,6 @@
 #include "runtime/measure/instruments.hpp"
 
-#include "runtime/launch/access.hpp"
+#include "runtime/launch/queue/access.hpp"
 #include "runtime/measure/choices.hpp"
 #include "runtime/support/environment.hpp"
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <runnel/tunable.hpp>
 
-#include "runtime/launch/access.hpp"
+#include "runtime/launch/queue/access.hpp"
 #include "runtime/measure/choices.hpp"
 
 namespace runnel {

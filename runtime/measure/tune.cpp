@@ -8,7 +8,7 @@
 #include <runnel/tune.hpp>
 #include <set>
 
-#include "runtime/launch/access.hpp"
+#include "runtime/launch/queue/access.hpp"
 #include "runtime/measure/choices.hpp"
 
 namespace runnel {

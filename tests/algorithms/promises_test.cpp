@@ -11,7 +11,7 @@
 #include <runnel/select.hpp>
 #include <runnel/sort.hpp>
 
-#include "runtime/launch/access.hpp"
+#include "runtime/launch/queue/access.hpp"
 #include "tests/algorithms/cases.hpp"
 
 namespace runnel::test {

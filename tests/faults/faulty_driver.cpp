@@ -5,7 +5,7 @@
 #include <set>
 #include <utility>
 
-#include "runtime/launch/pass_kernel.hpp"
+#include "runtime/launch/queue/pass_kernel.hpp"
 
 namespace runnel::test {
 

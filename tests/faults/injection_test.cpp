@@ -4,7 +4,7 @@
 
 #include <runnel/runnel.hpp>
 
-#include "runtime/launch/access.hpp"
+#include "runtime/launch/queue/access.hpp"
 #include "tests/faults/faulty_driver.hpp"
 #include "tests/faults/gl_hooks.hpp"
 #include "tests/support/devices.hpp"

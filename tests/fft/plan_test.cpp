@@ -5,7 +5,7 @@
 
 #include "backends/gl/shader_compiler.hpp"
 #include "kernels/fft/radices.hpp"
-#include "runtime/launch/access.hpp"
+#include "runtime/launch/queue/access.hpp"
 #include "runtime/support/files.hpp"
 #include "runtime/support/scratch_folder.hpp"
 #include "tests/fft/reference.hpp"

@@ -9,7 +9,7 @@
 #include <runnel/tunable.hpp>
 
 #include "kernels/fft/program.hpp"
-#include "runtime/launch/access.hpp"
+#include "runtime/launch/queue/access.hpp"
 #include "runtime/stream/numbers.hpp"
 #include "tests/support/devices.hpp"
 

@@ -18,7 +18,7 @@ if(NOT RUNNEL_LIBFUZZER)
 else()
   # Only the code under test is instrumented. These copies take the place of the library's.
   set(folders runtime/io runtime/ir runtime/language backends/gl/codegen)
-  set(files runtime/launch/saved_module.cpp runtime/measure/choices.cpp runtime/support/cache.cpp
+  set(files runtime/launch/handles/saved_module.cpp runtime/measure/choices.cpp runtime/support/cache.cpp
             runtime/support/text.cpp backends/gl/raw/includes.cpp backends/gl/raw/source.cpp)
   list(TRANSFORM folders PREPEND ../../)
   list(TRANSFORM files PREPEND ../../)

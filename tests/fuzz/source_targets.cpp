@@ -15,7 +15,7 @@
 #include "runtime/language/lexer.hpp"
 #include "runtime/language/literal.hpp"
 #include "runtime/language/marked.hpp"
-#include "runtime/launch/typical_launch.hpp"
+#include "runtime/launch/calls/typical_launch.hpp"
 #include "runtime/support/files.hpp"
 #include "runtime/support/scratch_folder.hpp"
 #include "tests/fuzz/targets.hpp"

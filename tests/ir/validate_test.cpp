@@ -1,6 +1,6 @@
 #include <runnel/error.hpp>
 
-#include "runtime/launch/pass_kernel.hpp"
+#include "runtime/launch/queue/pass_kernel.hpp"
 #include "tests/ir/kernels.hpp"
 
 using namespace runnel;

@@ -6,7 +6,7 @@
 #include "backends/fragment/fragment_runner.hpp"
 #include "backends/gl/codegen/glsl_writer.hpp"
 #include "backends/gl/pass_program.hpp"
-#include "runtime/launch/typical_launch.hpp"
+#include "runtime/launch/calls/typical_launch.hpp"
 #include "tests/gl/generous_context.hpp"
 #include "tests/launch/recorded.hpp"
 #include "tests/support/glsl_errors.hpp"

@@ -3,7 +3,7 @@
 #include <runnel/library_support.hpp>
 #include <vector>
 
-#include "runtime/launch/access.hpp"
+#include "runtime/launch/queue/access.hpp"
 #include "tests/support/devices.hpp"
 
 namespace runnel::test {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/launch/access.hpp"
+#include "runtime/launch/queue/access.hpp"
 #include "tests/support/devices.hpp"
 
 namespace runnel::test {

@@ -5,7 +5,7 @@
 #include <runnel/runnel.hpp>
 #include <thread>
 
-#include "runtime/launch/access.hpp"
+#include "runtime/launch/queue/access.hpp"
 #include "runtime/measure/choices.hpp"
 #include "runtime/support/files.hpp"
 #include "tests/support/command.hpp"

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "backends/gl/show_shader.hpp"
-#include "runtime/launch/access.hpp"
+#include "runtime/launch/queue/access.hpp"
 #include "runtime/support/files.hpp"
 #include "tests/modules/modules.hpp"
 #include "tests/support/captured.hpp"

@@ -2,7 +2,7 @@
 #include <runnel/module.hpp>
 #include <vector>
 
-#include "runtime/launch/access.hpp"
+#include "runtime/launch/queue/access.hpp"
 #include "tests/modules/modules.hpp"
 #include "tests/support/devices.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <runnel/mapping.hpp>
 
-#include "runtime/launch/access.hpp"
+#include "runtime/launch/queue/access.hpp"
 #include "tests/shaders/raw.hpp"
 
 namespace runnel::test {

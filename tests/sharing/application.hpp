@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "docs/examples/opengl/canvas.hpp"
-#include "runtime/launch/access.hpp"
+#include "runtime/launch/queue/access.hpp"
 #include "tests/support/skip.hpp"
 #include "tests/support/strict_gl.hpp"
 

@@ -7,7 +7,7 @@
 #include <limits>
 #include <runnel/algebra.hpp>
 
-#include "runtime/launch/access.hpp"
+#include "runtime/launch/queue/access.hpp"
 #include "tests/sorting/coverage.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/setups.hpp"

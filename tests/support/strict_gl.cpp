@@ -13,7 +13,7 @@
 
 #include "backends/gl/driver.hpp"
 #include "backends/gl/egl.hpp"
-#include "runtime/launch/access.hpp"
+#include "runtime/launch/queue/access.hpp"
 
 namespace runnel::test {
 namespace {

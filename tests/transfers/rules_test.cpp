@@ -6,7 +6,7 @@
 #include <runnel/mapping.hpp>
 #include <runnel/module.hpp>
 
-#include "runtime/launch/access.hpp"
+#include "runtime/launch/queue/access.hpp"
 #include "tests/support/devices.hpp"
 
 using namespace runnel;

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "backends/gl/codegen/shader_builder.hpp"
-#include "runtime/launch/pass_kernel.hpp"
+#include "runtime/launch/queue/pass_kernel.hpp"
 
 namespace runnel::gl {
 

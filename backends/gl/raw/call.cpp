@@ -1,6 +1,6 @@
 // Matches a call's names to a raw shader's parameters, checks it and records it.
 
-#include "runtime/launch/call.hpp"
+#include "runtime/launch/calls/call.hpp"
 
 #include <fmt/core.h>
 

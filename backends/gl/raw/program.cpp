@@ -8,7 +8,7 @@
 
 #include "backends/gl/slab.hpp"
 #include "runtime/ir/number_formats.hpp"
-#include "runtime/launch/device_state.hpp"
+#include "runtime/launch/queue/device_state.hpp"
 #include "runtime/support/cache.hpp"
 
 namespace runnel::gl {

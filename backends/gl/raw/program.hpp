@@ -7,7 +7,7 @@
 #include "backends/gl/driver.hpp"
 #include "backends/gl/raw/rewrite.hpp"
 #include "backends/gl/shader.hpp"
-#include "runtime/launch/pass_kernel.hpp"
+#include "runtime/launch/queue/pass_kernel.hpp"
 
 namespace runnel::gl {
 

@@ -8,7 +8,7 @@
 
 #include "backends/gl/sharing/shared_objects.hpp"
 #include "backends/gl/sharing/surface.hpp"
-#include "runtime/launch/transfers.hpp"
+#include "runtime/launch/queue/transfers.hpp"
 
 namespace runnel::gl {
 namespace {

@@ -10,7 +10,7 @@
 
 #include "backends/gl/driver.hpp"
 #include "backends/gl/slab.hpp"
-#include "runtime/launch/runner.hpp"
+#include "runtime/launch/queue/runner.hpp"
 
 namespace runnel::gl {
 

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "backends/gl/sharing/packing.hpp"
-#include "runtime/launch/access.hpp"
+#include "runtime/launch/queue/access.hpp"
 
 namespace runnel::gl {
 

@@ -6,7 +6,7 @@
 #include <runnel/tune.hpp>
 
 #include "backends/gl/show_shader.hpp"
-#include "runtime/launch/access.hpp"
+#include "runtime/launch/queue/access.hpp"
 #include "runtime/launch/settings.hpp"
 #include "runtime/support/environment.hpp"
 #include "tools/runnel/bench/progress.hpp"

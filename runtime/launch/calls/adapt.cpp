@@ -1,0 +1,279 @@
+#include "runtime/launch/calls/adapt.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "runtime/ir/inliner.hpp"
+#include "runtime/ir/number_formats.hpp"
+#include "runtime/ir/scaling.hpp"
+
+namespace runnel {
+namespace {
+
+using ir::Instruction;
+using ir::Op;
+using ir::Type;
+using ir::Value;
+using enum ParameterKind;
+
+/// How an input's position follows the domain's along one axis.
+enum class Resize : std::uint8_t { kSame, kSingle, kScaled };
+using Resizes = std::array<Resize, kMaxRank>;
+
+bool is_input(ParameterKind kind) { return kind == kInput || kind == kIterator; }
+bool is_output(ParameterKind kind) { return kind == kOutput || kind == kReduce; }
+
+Resizes resizes(const Coordinates& input, const Coordinates& domain) {
+  Resizes result{};
+  for (int axis = 0; axis < kMaxRank; ++axis) {
+    if (input[axis] != domain[axis]) {
+      result[axis] = input[axis] == 1 ? Resize::kSingle : Resize::kScaled;
+    }
+  }
+  return result;
+}
+
+Scalar constant_scalar(Scalar declared) {
+  switch (ir::value_type(declared)) {
+    case Type::kFloat:
+      return Scalar::kFloat;
+    case Type::kDouble:
+      return Scalar::kDouble;
+    case Type::kInt:
+      return Scalar::kInt32;
+    default:
+      return Scalar::kUint32;
+  }
+}
+
+/// The draft's parameters are the source's; a second set for the old values of those that are
+/// written; the mask; the written flags; and the shape words.
+class Adapter {
+ public:
+  Adapter(const ir::Kernel& source, const Operands& operands)
+      : source_(source),
+        operands_(operands),
+        count_(static_cast<std::int32_t>(source.parameters().size())),
+        draft_{.signature = {.name = source.signature.name}, .group_size = source.group_size},
+        b_(draft_) {}
+
+  PassKernel run() {
+    declare_parameters();
+    skipped_ =
+        operands_.mask.contents ? b_.convert(Type::kBool, read_input(b_, mask_slot(), 0)) : b_.boolean(false);
+    ir::inline_code(b_, source_, [this](const Instruction& instruction) { return rewrite(instruction); });
+    write_outputs();
+    declare(draft_, "shape", kConstant,
+            ElementType::vector(Scalar::kUint32, static_cast<int>(words_.size())));
+    PassKernel kernel(draft_);
+    kernel.shape_words = std::move(words_);
+    return kernel;
+  }
+
+ private:
+  [[nodiscard]] std::int32_t old_slot(std::int32_t slot) const { return count_ + slot; }
+  [[nodiscard]] std::int32_t mask_slot() const { return 2 * count_; }
+  [[nodiscard]] std::int32_t written_slot() const { return 2 * count_ + 1; }
+  [[nodiscard]] std::int32_t shape_slot() const { return 2 * count_ + 2; }
+  [[nodiscard]] ParameterKind kind(std::int32_t slot) const { return source_.parameters()[slot].kind; }
+  [[nodiscard]] const ElementType& stream_type(std::int32_t slot) const {
+    return operands_.views[slot].contents->type;
+  }
+  [[nodiscard]] std::int32_t width(std::int32_t slot) const {
+    return static_cast<std::int32_t>(stream_type(slot).components.size());
+  }
+  [[nodiscard]] Resizes resizes_of(std::int32_t slot) const {
+    return slot != ir::kDomain && is_input(kind(slot))
+               ? resizes(operands_.views[slot].box.extents, operands_.domain)
+               : Resizes{};
+  }
+
+  void declare_parameters() {
+    for (std::int32_t slot = 0; slot < count_; ++slot) {
+      const Parameter& parameter = source_.parameters()[slot];
+      if (parameter.kind == kConstant) {
+        ElementType type;
+        for (const Component& component : parameter.type.components) {
+          type.components.push_back({constant_scalar(component.scalar), type.size});
+          type.size += sizeof(std::uint64_t);
+        }
+        declare(draft_, parameter.name, kConstant, type);
+      } else if (resizes_of(slot) != Resizes{}) {
+        declare(draft_, parameter.name, kGather, ir::raw_type(stream_type(slot)),
+                used_rank(operands_.views[slot].box.extents));
+      } else {
+        const ParameterKind plain = parameter.kind == kConstantArray ? kGather : parameter.kind;
+        declare(draft_, parameter.name, is_input(plain) ? kInput : (is_output(plain) ? kOutput : plain),
+                ir::raw_type(stream_type(slot)), parameter.rank);
+      }
+    }
+    for (std::int32_t slot = 0; slot < count_; ++slot) {
+      const Parameter parameter = draft_.parameters()[slot];
+      declare(draft_, "old_" + parameter.name, parameter.kind == kScatter ? kGather : kInput, parameter.type,
+              parameter.rank);
+    }
+    declare(draft_, "mask", kInput, ElementType::vector(Scalar::kUint32));
+    declare(draft_, "written", kOutput, ElementType::vector(Scalar::kUint32));
+  }
+
+  Value shape_word(const ShapeWord& word) {
+    const auto part =
+        static_cast<std::int32_t>(std::find(words_.begin(), words_.end(), word) - words_.begin());
+    if (part == static_cast<std::int32_t>(words_.size())) {
+      words_.push_back(word);
+    }
+    return b_.emit(Op::kUniform, Type::kUint, shape_slot(), part);
+  }
+
+  Value position(std::int32_t slot, std::int32_t axis) {
+    const Resize resize = resizes_of(slot)[axis];
+    if (resize == Resize::kSingle) {
+      return b_.integer(0);
+    }
+    Value own = b_.emit(Op::kPosition, Type::kInt, ir::kDomain, axis);
+    if (operands_.region.origin != Coordinates{}) {
+      own = b_.add(own, b_.bitcast(Type::kInt, shape_word({ShapeWord::Kind::kRegionOrigin, 0, axis})));
+    }
+    if (resize == Resize::kSame) {
+      return own;
+    }
+    std::array<Value, ir::kRatioWords> ratio{};
+    for (int word = 0; word < ir::kRatioWords; ++word) {
+      ratio[word] = shape_word({ShapeWord::Kind::kRatio, slot, axis, word});
+    }
+    return ir::scale(b_, own, ratio);
+  }
+
+  Value read_raw(const Instruction& read) {
+    const std::int32_t slot =
+        is_output(kind(read.slot)) || kind(read.slot) == kScatter ? old_slot(read.slot) : read.slot;
+    if (draft_.parameters()[slot].kind == kInput) {
+      return read_input(b_, slot, read.part);
+    }
+    Place place{};
+    for (int axis = 0; axis < draft_.parameters()[slot].rank; ++axis) {
+      place[axis] = read.op == Op::kGather ? read.args[axis] : position(slot, axis);
+    }
+    return read_at(b_, slot, read.part, place);
+  }
+
+  /// Under Brook's rules a stream may be narrower than its parameter.
+  [[nodiscard]] bool is_missing(const Instruction& access) const { return access.part >= width(access.slot); }
+  [[nodiscard]] Scalar scalar_of(const Instruction& access) const {
+    return stream_type(access.slot).components[access.part].scalar;
+  }
+
+  std::optional<Value> rewrite(Instruction instruction) {
+    switch (instruction.op) {
+      case Op::kUniform:
+        return b_.convert(instruction.type, read_constant(b_, instruction.slot, instruction.part));
+      case Op::kPosition:
+        return position(instruction.slot, instruction.part);
+      case Op::kExtent:
+        return b_.bitcast(Type::kInt,
+                          shape_word({ShapeWord::Kind::kExtent, instruction.slot, instruction.part}));
+      case Op::kInput:
+      case Op::kGather:
+        return is_missing(instruction) ? b_.real(0)
+                                       : ir::decode(b_, scalar_of(instruction), read_raw(instruction));
+      case Op::kDiscard:
+        skipped_ = b_.either(skipped_, instruction.args[0]);
+        return ir::kNone;
+      case Op::kOutput:
+      case Op::kScatter:
+      case Op::kPush:
+        if (is_missing(instruction)) {
+          return ir::kNone;
+        }
+        instruction.args[0] = ir::encode(b_, scalar_of(instruction), instruction.args[0]);
+        if (instruction.op != Op::kOutput) {
+          return b_.emit(instruction);
+        }
+        results_[{instruction.slot, instruction.part}] = instruction.args[0];
+        return ir::kNone;
+      default:
+        return std::nullopt;
+    }
+  }
+
+  void write_outputs() {
+    for (std::int32_t slot = 0; slot < count_; ++slot) {
+      for (std::int32_t part = 0; is_output(kind(slot)) && part < width(slot); ++part) {
+        const Value old = read_input(b_, old_slot(slot), part);
+        const auto result = results_.find({slot, part});
+        write_output(b_, slot, part,
+                     result == results_.end() ? old : b_.select(skipped_, old, result->second));
+      }
+    }
+    if (operands_.written.contents) {
+      write_output(b_, written_slot(), 0, b_.convert(Type::kUint, b_.op(Op::kNot, skipped_)));
+    }
+  }
+
+  const ir::Kernel& source_;
+  const Operands& operands_;
+  std::int32_t count_;
+  ir::Kernel draft_;
+  ir::Builder b_;
+  std::vector<ShapeWord> words_;
+  std::map<std::pair<std::int32_t, std::int32_t>, Value> results_;
+  Value skipped_ = ir::kNone;
+};
+
+std::uint32_t value_of(const ShapeWord& word, const Operands& operands) {
+  if (word.kind == ShapeWord::Kind::kRegionOrigin) {
+    return operands.region.origin[word.axis];
+  }
+  const Coordinates& extents =
+      word.slot == ir::kDomain ? operands.domain : operands.views[word.slot].box.extents;
+  return word.kind == ShapeWord::Kind::kExtent
+             ? extents[word.axis]
+             : ir::ratio_words(extents[word.axis], operands.domain[word.axis])[word.word];
+}
+
+/// The view for a parameter of the Adapter's draft.
+const View& draft_view(const Operands& operands, std::size_t slot) {
+  const std::size_t count = operands.views.size();
+  if (slot < 2 * count) {
+    return operands.views[slot % count];
+  }
+  return slot == 2 * count ? operands.mask : operands.written;
+}
+
+}  // namespace
+
+Launch adapt(PassKernels& kernels, std::uint64_t identity, const ir::Kernel& source, Operands operands) {
+  Key key("adapted", identity, operands.region.origin != Coordinates{}, operands.mask.contents != nullptr,
+          operands.written.contents != nullptr);
+  for (std::size_t slot = 0; slot < operands.views.size(); ++slot) {
+    const View& view = operands.views[slot];
+    if (view.contents) {
+      key.add(view.contents->type);
+    }
+    if (is_input(source.parameters()[slot].kind)) {
+      const Resizes resized = resizes(view.box.extents, operands.domain);
+      key.add(resized, resized == Resizes{} ? 0 : used_rank(view.box.extents));
+    }
+  }
+  Launch launch{.kernel = kernels.get(key, [&] { return Adapter(source, operands).run(); }),
+                .domain = operands.region.extents,
+                .constants = std::move(operands.constants)};
+  for (const ShapeWord& word : launch.kernel->shape_words) {
+    launch.constants.push_back(value_of(word, operands));
+  }
+  launch.views.resize(launch.kernel->draft_slots.size());
+  for (std::size_t slot = 0; slot < launch.views.size(); ++slot) {
+    const ParameterKind kind = launch.kind(slot);
+    if (kind == kConstant) {
+      continue;
+    }
+    View& view = launch.views[slot] = draft_view(operands, launch.kernel->draft_slots[slot]);
+    for (int axis = 0; (kind == kInput || kind == kOutput) && axis < kMaxRank; ++axis) {
+      view.box.origin[axis] += operands.region.origin[axis];
+      view.box.extents[axis] = operands.region.extents[axis];
+    }
+  }
+  return launch;
+}
+
+}  // namespace runnel

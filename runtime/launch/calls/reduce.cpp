@@ -1,0 +1,337 @@
+// A reduction is a series of ordinary launches, each of which shortens one axis, x before y.
+// Every pass is a pairwise tree over a power of two of neighbours, so the whole is one pairwise
+// tree in element order whatever the fan-in: operators need not commute, and sums stay accurate.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "runtime/ir/inliner.hpp"
+#include "runtime/ir/scaling.hpp"
+#include "runtime/ir/structure.hpp"
+#include "runtime/language/marked.hpp"
+#include "runtime/launch/calls/inspect.hpp"
+#include "runtime/launch/calls/map.hpp"
+#include "runtime/launch/calls/typical_launch.hpp"
+#include "runtime/stream/numbers.hpp"
+
+namespace runnel {
+namespace {
+
+using detail::Access;
+using ir::Instruction;
+using ir::Op;
+using ir::Type;
+using ir::Value;
+
+constexpr std::int32_t kDefaultFanIn = 16;
+constexpr std::int32_t kMaxFanIn = 64;
+constexpr std::int64_t kMaxTreeCost = 512;
+/// Below this, one program for every length is worth more than the work that it wastes.
+constexpr std::int64_t kSmallInput = 1 << 14;
+
+/// How the runs of `fan_in` elements lie along the axis.
+enum class Runs : std::uint8_t {
+  kFull,      ///< Back to back, all complete.
+  kOneTail,   ///< Back to back, the last perhaps short.
+  kPerBlock,  ///< Each block of the axis starts afresh, and its last run may be short.
+};
+
+struct Stage {
+  std::int32_t axis = 0;
+  std::int32_t fan_in = 1;
+  Runs runs = Runs::kFull;
+  std::int32_t rank = 1;   ///< Of what it reads.
+  std::int32_t shift = 0;  ///< How many leading axes, all of extent 1, the output leaves out.
+};
+
+// The components of a stage's own constant.
+constexpr int kBlockLength = 0;
+constexpr int kRunsPerBlock = 1;
+constexpr int kReciprocal = 2;  ///< Of kRunsPerBlock, as ir::ratio_words.
+
+/// The reduction's own parameters, with the input as a gather array, and then that constant.
+class StageBuilder {
+ public:
+  StageBuilder(const ir::Kernel& source, const Stage& stage, std::int32_t input, std::int32_t accumulator)
+      : source_(source),
+        stage_(stage),
+        input_(input),
+        accumulator_(accumulator),
+        kernel_{.signature = {source.signature.name, source.parameters()}},
+        b_(kernel_) {}
+
+  ir::Kernel run() {
+    std::vector<Parameter>& parameters = kernel_.signature.parameters;
+    parameters[input_].kind = ParameterKind::kGather;
+    parameters[input_].rank = stage_.rank;
+    parameters[accumulator_].kind = ParameterKind::kOutput;
+    locate_run(declare(kernel_, "runs", ParameterKind::kConstant,
+                       ElementType::vector(Scalar::kInt32, kReciprocal + ir::kRatioWords)));
+    const Element total = tree(0, stage_.fan_in);
+    for (std::size_t part = 0; part < total.size(); ++part) {
+      write_output(b_, accumulator_, static_cast<std::int32_t>(part), total[part]);
+    }
+    return std::move(kernel_);
+  }
+
+ private:
+  using Element = std::vector<Value>;
+
+  void locate_run(std::int32_t constant) {
+    const Place own = own_place(b_);
+    for (int axis = 0; axis < kMaxRank; ++axis) {
+      start_[axis] = axis < stage_.shift ? b_.integer(0) : own[axis - stage_.shift];
+    }
+    const Value length = read_constant(b_, constant, kBlockLength);
+    Value run = start_[stage_.axis];
+    Value block = b_.integer(0);
+    if (stage_.runs == Runs::kPerBlock) {
+      std::array<Value, ir::kRatioWords> reciprocal{};
+      for (int word = 0; word < ir::kRatioWords; ++word) {
+        reciprocal[word] = b_.bitcast(Type::kUint, read_constant(b_, constant, kReciprocal + word));
+      }
+      block = ir::scale(b_, run, reciprocal);
+      run = b_.sub(run, b_.mul(block, read_constant(b_, constant, kRunsPerBlock)));
+    }
+    const Value offset = b_.mul(run, b_.integer(stage_.fan_in));
+    start_[stage_.axis] = b_.add(offset, b_.mul(block, length));
+    remaining_ = stage_.runs == Runs::kFull ? b_.integer(stage_.fan_in) : b_.sub(length, offset);
+  }
+
+  Element tree(std::int32_t first, std::int32_t count) {
+    if (count == 1) {
+      Place place = start_;
+      place[stage_.axis] = b_.add(place[stage_.axis], b_.integer(first));
+      Element leaf(source_.parameters()[input_].type.components.size());
+      for (std::size_t part = 0; part < leaf.size(); ++part) {
+        leaf[part] = read_at(b_, input_, static_cast<std::int32_t>(part), place);
+      }
+      return leaf;
+    }
+    const Element earlier = tree(first, count / 2);
+    const Element later = tree(first + count / 2, count / 2);
+    if (source_.contains(Op::kPush, language::kMarkPoint)) {
+      b_.emit(Op::kPush, Type::kVoid, language::kMarkContext, 0, {b_.word(first + count / 2)});
+    }
+    return combine(earlier, later, b_.less(b_.integer(first + count / 2), remaining_));
+  }
+
+  /// `earlier` combined with `later` if that exists.
+  Element combine(Element earlier, const Element& later, Value exists) {
+    std::vector<std::int32_t> results;
+    for (const Value value : earlier) {
+      b_.store(results.emplace_back(b_.variable(b_.type_of(value))), value);
+    }
+    b_.begin_if(exists);
+    ir::inline_code(b_, source_, [&](const Instruction& instruction) -> std::optional<Value> {
+      if (instruction.op == Op::kInput) {
+        return (instruction.slot == input_ ? later : earlier)[instruction.part];
+      }
+      if (instruction.op == Op::kOutput) {
+        b_.store(results[instruction.part], instruction.args[0]);
+        return ir::kNone;
+      }
+      return std::nullopt;
+    });
+    b_.end_if();
+    std::transform(results.begin(), results.end(), earlier.begin(),
+                   [&](std::int32_t result) { return b_.load(result); });
+    return earlier;
+  }
+
+  const ir::Kernel& source_;
+  Stage stage_;
+  std::int32_t input_;
+  std::int32_t accumulator_;
+  ir::Kernel kernel_;
+  ir::Builder b_;
+  Place start_{};
+  Value remaining_ = ir::kNone;
+};
+
+/// Partial results keep the full precision that the operator computes in.
+ElementType partial_type(const ElementType& declared) {
+  std::vector<Component> components;
+  components.reserve(declared.components.size());
+  for (const Component& component : declared.components) {
+    components.push_back(
+        {ir::value_type(component.scalar) == Type::kFloat ? Scalar::kFloat : component.scalar});
+  }
+  return natural_layout(std::move(components), /*alignment=*/4);
+}
+
+std::int32_t input_of(const ir::Kernel& reduction) {
+  return std::max(find_parameter(reduction, ParameterKind::kInput),
+                  find_parameter(reduction, ParameterKind::kIterator));
+}
+
+std::int32_t fan_in_for(const ir::Kernel& reduction, std::int64_t wanted) {
+  // Copies of a loop would share one invocation's budget of loop passes.
+  const std::int64_t most =
+      reduction.contains(Op::kLoop) ? 2 : std::min(wanted, kMaxTreeCost / (ir::cost(reduction) + 1));
+  return static_cast<std::int32_t>(std::bit_floor<std::uint32_t>(std::max<std::int64_t>(most, 2)));
+}
+
+bool divides(const Coordinates& blocks, const Coordinates& extents) {
+  for (int axis = 0; axis < kMaxRank; ++axis) {
+    if (blocks[axis] == 0 || extents[axis] % blocks[axis] != 0) {
+      return false;
+    }
+  }
+  return true;
+}
+
+class Reducer {
+ public:
+  Reducer(Call& call, std::int32_t input)
+      : call_(call),
+        input_(input),
+        accumulator_(call.find(ParameterKind::kReduce)),
+        present_(call.views[input]),
+        schedule_(schedule_for(call, volume(present_.box.extents))) {}
+
+  void reduce_into(const AnyStream& target) {
+    const auto [blocks, shift] = fit_target(target.shape());
+    blocks_ = blocks;
+    const ElementType partial = partial_type(call_.parameters()[accumulator_].type);
+    do {
+      const Coordinates from = present_.box.extents;
+      const auto axis = static_cast<std::int32_t>(
+          std::mismatch(from.begin(), from.end() - 1, blocks.begin()).first - from.begin());
+      const std::int32_t length = from[axis] / blocks[axis];
+      Stage stage{.axis = axis, .fan_in = fan_in(length), .rank = used_rank(from)};
+      if (length % stage.fan_in != 0 || (volume(from) < kSmallInput && length > 1)) {
+        stage.runs = blocks[axis] == 1 ? Runs::kOneTail : Runs::kPerBlock;
+      }
+      const std::int32_t runs = ceil_div(length, stage.fan_in);
+      Coordinates to = from;
+      to[axis] = blocks[axis] * runs;
+      if (to == blocks) {
+        stage.shift = shift;
+        return run_stage(stage, length, runs, target);
+      }
+      run_stage(stage, length, runs, call_.device.stream(partial, {to[3], to[2], to[1], to[0]}));
+    } while (true);
+  }
+
+ private:
+  /// The target's extents on the input's axes, and by how many axes they were moved. A target of
+  /// lower rank stands for the slowest axes if it can, so that <H, W> to <H> reduces rows.
+  [[nodiscard]] std::pair<Coordinates, std::int32_t> fit_target(const Shape& shape) const {
+    const Coordinates target = x_first(shape, 1);
+    for (const std::int32_t shift : {std::max(0, call_.shape(input_).rank() - shape.rank()), 0}) {
+      Coordinates blocks{1, 1, 1, 1};
+      std::copy(target.begin(), target.end() - shift, blocks.begin() + shift);
+      if (divides(blocks, present_.box.extents)) {
+        return {blocks, volume(blocks) == 1 ? 0 : shift};
+      }
+    }
+    throw ShapeError(
+        call_.about(accumulator_, fmt::format("its shape {} does not divide the input's {} in a whole ratio",
+                                              to_string(shape), to_string(call_.shape(input_)))));
+  }
+
+  [[nodiscard]] std::int32_t fan_in(std::int32_t length) const {
+    if (length == 1) {
+      return 1;
+    }
+    std::int64_t wanted = schedule_.fan_in > 0 ? std::min(schedule_.fan_in, kMaxFanIn) : kDefaultFanIn;
+    if (volume(present_.box.extents) >= kSmallInput) {
+      wanted = std::min<std::int64_t>(wanted, std::bit_ceil<std::uint32_t>(length));
+    }
+    return fan_in_for(call_.kernel.code, wanted);
+  }
+
+  /// A finding is placed at the first element of the input that went into the later operand.
+  [[nodiscard]] Derivation derivation(const Key& key, const Stage& stage, std::int32_t runs) const {
+    const Coordinates& input = call_.views[input_].box.extents;
+    const auto locate = [=, this](const Coordinates& own, std::uint32_t operand) {
+      Coordinates at{};
+      for (int axis = 0; axis < kMaxRank; ++axis) {
+        const bool shortened = axis == stage.axis;
+        const std::int64_t index = axis < stage.shift ? 0 : own[axis - stage.shift];
+        const std::int32_t per_block = shortened ? runs : present_.box.extents[axis] / blocks_[axis];
+        const std::int64_t within = shortened ? index % runs * stage.fan_in + operand : index % per_block;
+        at[axis] = static_cast<std::int32_t>(index / per_block * (input[axis] / blocks_[axis]) +
+                                             within * spans_[axis]);
+      }
+      return at;
+    };
+    const auto derive = [=, this](const ir::Kernel& marked) {
+      return StageBuilder(marked, stage, input_, accumulator_).run();
+    };
+    return {key, derive, locate, used_rank(input)};
+  }
+
+  void run_stage(const Stage& stage, std::int32_t length, std::int32_t runs, AnyStream target) {
+    const View result = Access::view(target);
+    Operands operands{call_.views, call_.constants, result.box.extents, {.extents = result.box.extents}};
+    operands.views[input_] = present_;
+    operands.views[accumulator_] = result;
+    operands.views.emplace_back();
+    operands.constants.insert(operands.constants.end(),
+                              {static_cast<std::uint64_t>(length), static_cast<std::uint64_t>(runs)});
+    for (const std::uint32_t word : ir::ratio_words(1, runs)) {
+      operands.constants.push_back(word);
+    }
+    const Key key("reduction", call_.kernel.identity, stage.axis, stage.fan_in, stage.runs, stage.rank,
+                  stage.shift);
+    const std::shared_ptr<const ir::Kernel> source = call_.state().kernels().source(
+        key, [&] { return StageBuilder(call_.kernel.code, stage, input_, accumulator_).run(); });
+    if (call_.state().settings().check) {
+      inspect(call_, operands, derivation(key, stage, runs));
+    }
+    spans_[stage.axis] *= stage.fan_in;
+    Launch launch = adapt(call_.state().kernels(), key.digest(), *source, std::move(operands));
+    launch.reads_once = true;
+    submit(call_, std::move(launch), schedule_);
+    present_ = result;
+    held_ = std::move(target);
+  }
+
+  Call& call_;
+  std::int32_t input_;
+  std::int32_t accumulator_;
+  View present_;    ///< What the next stage reads.
+  AnyStream held_;  ///< A handle to it, so that a flush between stages stores it.
+  Schedule schedule_;
+  Coordinates blocks_{};
+  std::array<std::int64_t, kMaxRank> spans_{1, 1, 1,
+                                            1};  ///< How much of the input an element of `present_` covers.
+};
+
+}  // namespace
+
+ir::Kernel typical_reduction_stage(const ir::Kernel& source) {
+  const Stage stage{.fan_in = fan_in_for(source, kDefaultFanIn), .rank = 2};
+  return StageBuilder(source, stage, input_of(source), find_parameter(source, ParameterKind::kReduce)).run();
+}
+
+void record_reduction(Call& call) {
+  const std::int32_t input = input_of(call.kernel.code);
+  const Argument& target = call.arguments[call.find(ParameterKind::kReduce)];
+  if (call.options.region && !call.options.brook_rules) {
+    throw ArgumentError(call.about(input, "a reduction takes no region; pass a view of the input"));
+  }
+  if ((call.options.mask || call.options.written) && !call.options.brook_rules) {
+    throw ArgumentError(call.about(input, "a reduction takes no mask and sets no written flags"));
+  }
+  if (target.stream != nullptr && target.stream->size() == 0) {
+    return;
+  }
+  if (volume(call.views[input].box.extents) == 0) {
+    throw ShapeError(
+        call.about(input, "the stream is empty, and a reduction has no identity element to give"));
+  }
+  replace_empty_arrays(call);
+  if (target.stream != nullptr) {
+    return Reducer(call, input).reduce_into(*target.stream);
+  }
+  const AnyStream result = call.device.stream(*target.type, {1});
+  Reducer(call, input).reduce_into(result);
+  result.download_bytes(target.result);
+}
+
+}  // namespace runnel

@@ -1,0 +1,36 @@
+#include "runtime/launch/calls/typical_launch.hpp"
+
+#include "runtime/launch/calls/adapt.hpp"
+
+namespace runnel {
+namespace {
+
+constexpr std::int32_t kSide = 1024;
+
+}  // namespace
+
+Launch typical_launch(const ir::Kernel& source) {
+  const ir::Kernel kernel = source.signature.reduction ? typical_reduction_stage(source) : source;
+  const Coordinates domain{kernel.group_size > 0 ? kSide / kernel.group_size * kernel.group_size : kSide,
+                           kSide, 1, 1};
+  Operands operands{.domain = domain, .region = {.extents = domain}};
+  for (const Parameter& parameter : kernel.parameters()) {
+    const Coordinates extents = parameter.rank == 1 ? Coordinates{kSide * kSide, 1, 1, 1} : domain;
+    operands.views.push_back(parameter.kind == ParameterKind::kConstant ? View{}
+                                                                        : new_view(parameter.type, extents));
+  }
+  PassKernels kernels;
+  Launch launch = adapt(kernels, 0, kernel, std::move(operands));
+  if (launch.kernel->code.contains(ir::Op::kPush)) {
+    const ir::Kernel counter = typical_push_counter(launch.kernel->code);
+    std::vector<View> views = launch.views;
+    views.resize(counter.parameters().size());
+    launch.domain = {static_cast<std::int32_t>(volume(domain)), 1, 1, 1};
+    views.back() = new_view(counter.parameters().back().type, launch.domain);
+    launch.kernel = std::make_shared<const PassKernel>(counter);
+    launch.bind(views);
+  }
+  return launch;
+}
+
+}  // namespace runnel

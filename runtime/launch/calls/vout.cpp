@@ -1,0 +1,315 @@
+// A vout is filled by gathers alone, so it works on every backend. One pass counts each element's
+// pushes. Sums of those counts form a pyramid, down which each result finds the element that
+// pushes it. A last pass runs that element again and keeps the one push.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+#include <tuple>
+
+#include "runtime/ir/number_formats.hpp"
+#include "runtime/ir/scaling.hpp"
+#include "runtime/launch/calls/inspect.hpp"
+#include "runtime/launch/calls/map.hpp"
+#include "runtime/launch/calls/typical_launch.hpp"
+#include "runtime/launch/queue/fused_kernel.hpp"
+
+namespace runnel {
+namespace {
+
+using detail::Access;
+using ir::Instruction;
+using ir::Op;
+using ir::Type;
+using ir::Value;
+using enum ParameterKind;
+
+constexpr std::int64_t kChildren = 16;
+
+const Module& pyramid_kernels() {
+  static const Module* const module = new Module(compile(R"(
+    #define CHILDREN 16
+
+    // Saturates, so that too many results are refused rather than miscounted.
+    kernel void vout_sum(uint counts[], out uint total<>) {
+      int first = CHILDREN * instance().x;
+      total = 0;
+      for (int i = 0; i < CHILDREN; i++) {
+        total = min(total + (first + i < extentof(counts).x ? counts[first + i] : 0u), 0x7fffffffu);
+      }
+    }
+
+    // A place is a node of the pyramid, and which of the pushes under it is meant.
+    kernel void vout_start(out uint2 place<>) { place = uint2(0, instance().x); }
+
+    kernel void vout_descend(uint counts[], uint2 above<>, out uint2 place<>) {
+      int first = CHILDREN * (int)above.x;
+      bool beyond = true;
+      place = uint2(first, above.y);
+      for (int i = 0; i < CHILDREN; i++) {
+        uint count = counts[first + i];
+        beyond = beyond && place.y >= count;
+        if (beyond) place = uint2(place.x + 1, place.y - count);
+      }
+    }
+  )",
+                                                         {.name = "<vout>", .checked = false}));
+  return *module;
+}
+
+// The components of the constant that the derived kernels add.
+constexpr int kResultWidth = 0;
+constexpr int kResultCount = 1;
+constexpr int kDomainWidth = 2;
+constexpr int kWidthReciprocal = 3;  ///< Of kDomainWidth, as ir::ratio_words.
+
+/// Derives kernels that have the source's parameters, then the constant, then `places` and a result.
+class Deriver {
+ public:
+  Deriver(const ir::Kernel& source, std::int32_t vout, int rank)
+      : source_(source),
+        vout_(vout),
+        rank_(rank),
+        kernel_{.signature = {.name = source.signature.name}},
+        b_(kernel_) {
+    declare_for_splicing(kernel_, source, rank);
+    sizes_ = declare(kernel_, "sizes", kConstant,
+                     ElementType::vector(Scalar::kUint32, kWidthReciprocal + ir::kRatioWords));
+    places_ = declare(kernel_, "places", kGather, ElementType::vector(Scalar::kUint32, 2), 1);
+    pushes_ = b_.variable(Type::kUint);
+    b_.store(pushes_, b_.word(0));
+  }
+
+  /// Over the elements in one row: how often each pushes.
+  ir::Kernel counter() {
+    const std::int32_t counts = declare(kernel_, "counts", kOutput, ElementType::vector(Scalar::kUint32));
+    run_element(own_place(b_)[0], [](const Instruction&) {});
+    write_output(b_, counts, 0, b_.load(pushes_));
+    return std::move(kernel_);
+  }
+
+  /// Over the results: each one's value, or the padding past the last.
+  ir::Kernel emitter(const ElementType& type) {
+    const std::int32_t results = declare(kernel_, "results", kOutput, ir::raw_type(type));
+    std::vector<std::int32_t> kept;
+    for (const Component& component : type.components) {
+      const Type value_type = ir::value_type(component.scalar);
+      const double padding = ir::is_real(value_type) ? std::numeric_limits<double>::infinity() : 0;
+      const Value raw = ir::encode(b_, component.scalar, b_.number(value_type, padding));
+      b_.store(kept.emplace_back(b_.variable(b_.type_of(raw))), raw);
+    }
+    Place at = own_place(b_);
+    at[0] = b_.add(at[0], b_.mul(at[1], size(kResultWidth)));
+    b_.begin_if(b_.less(at[0], size(kResultCount)));
+    const Value wanted = read_at(b_, places_, 1, at);
+    run_element(b_.bitcast(Type::kInt, read_at(b_, places_, 0, at)), [&](const Instruction& push) {
+      const Value before = b_.load(kept[push.part]);
+      b_.store(kept[push.part], b_.select(b_.equal(b_.load(pushes_), wanted), push.args[0], before));
+    });
+    b_.end_if();
+    for (std::size_t part = 0; part < kept.size(); ++part) {
+      write_output(b_, results, static_cast<std::int32_t>(part), b_.load(kept[part]));
+    }
+    return std::move(kernel_);
+  }
+
+ private:
+  Value size(int part) { return b_.bitcast(Type::kInt, read_constant(b_, sizes_, part)); }
+
+  void run_element(Value index, const std::function<void(const Instruction&)>& on_push) {
+    Place place{index, b_.integer(0), b_.integer(0), b_.integer(0)};
+    if (rank_ > 1) {
+      std::array<Value, ir::kRatioWords> reciprocal{};
+      for (int word = 0; word < ir::kRatioWords; ++word) {
+        reciprocal[word] = read_constant(b_, sizes_, kWidthReciprocal + word);
+      }
+      place[1] = ir::scale(b_, index, reciprocal);
+      place[0] = b_.sub(index, b_.mul(place[1], size(kDomainWidth)));
+    }
+    std::int32_t last_part = 0;
+    for (const Instruction& instruction : source_.code) {
+      if (instruction.op == Op::kPush && instruction.slot == vout_) {
+        last_part = std::max(last_part, instruction.part);
+      }
+    }
+    splice_at(b_, source_, place, place, [&](const Instruction& write) {
+      if (write.op == Op::kPush && write.slot == vout_) {
+        on_push(write);
+        b_.store(pushes_, b_.add(b_.load(pushes_), b_.word(write.part == last_part ? 1 : 0)));
+      }
+    });
+  }
+
+  const ir::Kernel& source_;
+  std::int32_t vout_;
+  int rank_;
+  ir::Kernel kernel_;
+  ir::Builder b_;
+  std::int32_t sizes_ = 0;
+  std::int32_t places_ = 0;
+  std::int32_t pushes_ = 0;
+};
+
+ir::Kernel without_pushes(const ir::Kernel& source) {
+  ir::Kernel kernel{.signature = source.signature};
+  ir::Builder b(kernel);
+  ir::inline_code(b, source, [](const Instruction& instruction) {
+    return instruction.op == Op::kPush ? std::optional(ir::kNone) : std::nullopt;
+  });
+  return kernel;
+}
+
+/// The outputs' shape, or else the largest input extents.
+Shape domain_of(const Call& call) {
+  if (const std::int32_t output = call.find(kOutput); output >= 0) {
+    return call.shape(output);
+  }
+  Coordinates largest{0, 0, 0, 0};
+  int rank = 0;
+  for (std::size_t slot = 0; slot < call.views.size(); ++slot) {
+    if (call.parameters()[slot].kind == kInput || call.parameters()[slot].kind == kIterator) {
+      rank = std::max(rank, call.shape(slot).rank());
+      for (int axis = 0; axis < kMaxRank; ++axis) {
+        largest[axis] = std::max(largest[axis], call.views[slot].box.extents[axis]);
+      }
+    }
+  }
+  std::array<std::int64_t, kMaxRank> extents{};
+  std::reverse_copy(largest.begin(), largest.begin() + rank, extents.begin());
+  return Shape(std::span(extents).first(rank));
+}
+
+class Compactor {
+ public:
+  Compactor(const Call& call, const Launch& base, const Shape& domain)
+      : call_(call), base_(base), rank_(domain.rank()), schedule_(schedule_for(call, volume(base.domain))) {}
+
+  /// The results, and how many of them were pushed. `vout` is a slot of the adapted kernel.
+  std::pair<AnyStream, std::int64_t> collect(std::int32_t vout) const {
+    std::vector<Stream<std::uint32_t>> pyramid{call_.device.stream<std::uint32_t>({volume(base_.domain)})};
+    run(Key("count"), vout, {}, pyramid.back(), [](Deriver& deriver) { return deriver.counter(); });
+    while (pyramid.back().size() > 1) {
+      Stream<std::uint32_t> sums =
+          call_.device.stream<std::uint32_t>({ceil_div(pyramid.back().shape()[0], kChildren)});
+      helper("vout_sum")(pyramid.back(), sums);
+      pyramid.push_back(sums);
+    }
+    const std::int64_t count = pyramid.back().to_vector()[0];
+    const ElementType& type = base_.views[vout].contents->type;
+    const std::int64_t width = base_.domain[0];
+    AnyStream results =
+        call_.device.stream(type, rank_ == 1 ? Shape(count) : Shape(ceil_div(count, width), width));
+    if (count > 0) {
+      const Stream<uint2> places = call_.device.stream<uint2>({count});
+      helper("vout_start")(places);
+      for (auto level = pyramid.rbegin() + 1; level != pyramid.rend(); ++level) {
+        helper("vout_descend")(*level, places, places);
+      }
+      run(Key("emit", type), vout, places, results, [&](Deriver& deriver) { return deriver.emitter(type); });
+    }
+    return {results, count};
+  }
+
+  void write_other_outputs() const {
+    Launch launch = base_;
+    launch.kernel = call_.state().kernels().get(key(Key("outputs"), 0),
+                                                [&] { return without_pushes(base_.kernel->code); });
+    launch.bind(base_.views);
+    submit(call_, std::move(launch), schedule_);
+  }
+
+ private:
+  [[nodiscard]] Kernel helper(std::string_view name) const {
+    return pyramid_kernels()[name].on(call_.options.backend);
+  }
+
+  [[nodiscard]] Key key(Key role, std::int32_t vout) const {
+    return role.add(base_.kernel->fingerprint, call_.kernel.identity, vout, rank_);
+  }
+
+  template <typename Derive>
+  void run(const Key& role, std::int32_t vout, const AnyStream& places, const AnyStream& output,
+           Derive derive) const {
+    const View target = Access::view(output);
+    const auto make = [&] {
+      Deriver deriver(base_.kernel->code, vout, rank_);
+      return derive(deriver);
+    };
+    Launch launch{.kernel = call_.state().kernels().get(key(role, vout), make),
+                  .domain = target.box.extents,
+                  .constants = base_.constants};
+    const auto width = static_cast<std::uint32_t>(base_.domain[0]);
+    launch.constants.insert(launch.constants.end(),
+                            {static_cast<std::uint64_t>(target.box.extents[0]), places.size(), width});
+    for (const std::uint32_t word : ir::ratio_words(1, width)) {
+      launch.constants.push_back(word);
+    }
+    std::vector<View> views = base_.views;
+    views.insert(views.end(), {View{}, places ? Access::view(places) : View{}, target});
+    launch.bind(views);
+    submit(call_, std::move(launch), schedule_);
+  }
+
+  const Call& call_;
+  const Launch& base_;
+  int rank_;
+  Schedule schedule_;
+};
+
+}  // namespace
+
+ir::Kernel typical_push_counter(const ir::Kernel& adapted) {
+  return Deriver(adapted, find_parameter(adapted, kVout), 2).counter();
+}
+
+void record_vout(Call& call) {
+  const Shape domain = domain_of(call);
+  const std::int32_t first = call.find(kVout);
+  if (domain.rank() < 1 || domain.rank() > 2) {
+    throw ShapeError(call.about(
+        first,
+        fmt::format("a vout needs inputs of rank 1 or 2, but the kernel runs over {}", to_string(domain))));
+  }
+  if (call.options.region || call.options.mask || call.find(kScatter) >= 0 ||
+      call.kernel.code.group_size > 0) {
+    throw ArgumentError(
+        call.about(first, "a vout cannot be combined with a region, a mask, scatter or work groups"));
+  }
+  // Each starts as an empty stream, which also tells the adapted kernel its type.
+  std::vector<AnyStream> results(call.views.size());
+  std::vector<std::int64_t> counts(results.size());
+  for (std::size_t slot = 0; slot < results.size(); ++slot) {
+    if (call.parameters()[slot].kind == kVout) {
+      const AnyStream& handle = *call.arguments[slot].stream;
+      results[slot] = call.device.stream(handle ? handle.type() : call.parameters()[slot].type,
+                                         domain.rank() == 1 ? Shape(0) : Shape(0, domain[1]));
+      call.views[slot] = Access::view(results[slot]);
+    }
+  }
+  if (std::optional<Operands> operands = map_operands(call, domain)) {
+    inspect(call, *operands);
+    const Launch base =
+        adapt(call.state().kernels(), call.kernel.identity, call.kernel.code, std::move(*operands));
+    const Compactor compactor(call, base, domain);
+    for (std::size_t slot = 0; slot < base.views.size(); ++slot) {
+      if (base.kind(slot) == kVout) {
+        const std::int32_t own = base.kernel->draft_slots[slot];
+        std::tie(results[own], counts[own]) = compactor.collect(static_cast<std::int32_t>(slot));
+      }
+    }
+    if (base.kernel->code.contains(Op::kOutput)) {
+      compactor.write_other_outputs();
+    }
+  }
+  for (std::size_t slot = 0; slot < results.size(); ++slot) {
+    if (results[slot]) {
+      *call.arguments[slot].rebindable = results[slot];
+      if (std::int64_t* const pushed = call.arguments[slot].pushed) {
+        *pushed = counts[slot];
+      }
+    }
+  }
+}
+
+}  // namespace runnel

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <runnel/element_type.hpp>
+#include <string>
+
+#include "runtime/launch/pool.hpp"
+#include "runtime/launch/queue/foreign.hpp"
+
+namespace runnel {
+
+/// A launch that failed. Everything that depends on it shares it.
+struct Failure {
+  std::string message;
+  bool reported = false;
+};
+
+class Runner;
+struct View;
+
+/// An object outside the runtime that holds a stream's elements in a form that passes cannot address.
+/// Passes work on a copy. Both calls have the driver entered and take all of the stream.
+class Mirror {
+ public:
+  virtual ~Mirror() = default;
+
+  /// Writes the object's elements to a new stream.
+  virtual void load(Runner& runner, const View& stream) = 0;
+  virtual void store(Runner& runner, const View& stream) = 0;
+};
+
+/// A stream's elements, as of the launches that have run: a value or an error.
+struct Contents {
+  ElementType type;
+  Shape shape;
+  Coordinates extents{};
+  Pool::Loan allocation{};  ///< Null while all elements are zero, or are only in `mirror` or `foreign`.
+  std::unique_ptr<ForeignForm> foreign{};
+  std::shared_ptr<Failure> failure{};
+  bool queued = false;  ///< A recorded launch refers to it.
+  /// Its last handle is gone, so only recorded launches can still read it.
+  std::atomic<bool> abandoned = false;
+
+  // Sharing with the application.
+
+  /// The allocation is never swapped for another: every write ends up in it.
+  bool pinned = false;
+  std::shared_ptr<Mirror> mirror{};
+  std::shared_ptr<void> shared_objects{};  ///< What a backend keeps about those that it shares.
+  std::uint64_t version = 0;               ///< Grows with each write.
+  std::atomic<bool> released = false;      ///< The application has it, so no call may use it.
+
+  /// Whether its elements can be seen without a handle.
+  [[nodiscard]] bool is_shared() const { return pinned || mirror; }
+};
+
+struct View {
+  std::shared_ptr<Contents> contents;
+  Box box;
+
+  [[nodiscard]] bool is_whole() const { return box.extents == contents->extents; }
+  friend bool operator==(const View&, const View&) = default;
+};
+
+/// All of a new stream of zeros that no handle refers to.
+[[nodiscard]] inline View new_view(const ElementType& type, const Coordinates& extents) {
+  auto contents = std::make_shared<Contents>();
+  contents->type = type;
+  contents->extents = extents;
+  return {std::move(contents), {.extents = extents}};
+}
+
+/// The number of axes up to the last whose extent is not 1; at least 1.
+[[nodiscard]] inline int used_rank(const Coordinates& extents) {
+  int rank = kMaxRank;
+  while (rank > 1 && extents[rank - 1] == 1) {
+    --rank;
+  }
+  return rank;
+}
+
+}  // namespace runnel

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "runtime/launch/queue/device_state.hpp"
+
+namespace runnel::detail {
+
+/// The caller's memory under a stream. A device that cannot work there loads it as a mirror, whenever
+/// the stream has no allocation, and writes back only when the caller asks for the memory.
+class HostArray final : public Mirror {
+ public:
+  HostArray(const std::shared_ptr<Contents>& stream, std::byte* first, bool may_write)
+      : contents(stream), data(first), writable(may_write) {}
+
+  void load(Runner& runner, const View& stream) override;
+  void store(Runner& /*runner*/, const View& /*stream*/) override {}
+
+  std::weak_ptr<Contents> contents;
+  std::byte* data;  ///< Null once the stream's last handle has gone.
+  bool writable;
+  std::uint64_t version = 0;  ///< Of the contents, when the memory last matched them.
+};
+
+/// A device's streams over host memory. Hold the device's lock.
+class HostArrays {
+ public:
+  explicit HostArrays(DeviceState& device) : device_(device) {}
+
+  /// Puts a new stream that is not empty over this memory.
+  /// Throws ArgumentError if another stream has some of it, and either may write.
+  void add(const std::shared_ptr<Contents>& contents, std::byte* data, bool writable);
+  /// Runs the stream's recorded work and writes it back, for the last time.
+  void remove(const std::shared_ptr<Contents>& contents) noexcept;
+
+  // These need the driver entered, and no recorded launch that uses the stream.
+
+  /// Brings the memory under a stream up to date and returns it, or null if the stream has none.
+  /// If the caller `may_change` it, the device forgets its own copy.
+  std::byte* hand_back(const std::shared_ptr<Contents>& contents, bool may_change);
+  void hand_back_all();
+
+ private:
+  [[nodiscard]] HostArray* find(const std::shared_ptr<Contents>& contents) const;
+
+  DeviceState& device_;
+  std::vector<std::shared_ptr<HostArray>> arrays_;
+};
+
+}  // namespace runnel::detail

@@ -1,0 +1,160 @@
+#include "runtime/launch/queue/transfers.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <utility>
+
+namespace runnel::detail {
+namespace {
+
+/// Bounds the staging memory of a host that runs ahead of its device.
+constexpr std::size_t kMaxHeld = 8;
+
+}  // namespace
+
+void report_loss(const Failure& failure) noexcept {
+  std::fprintf(stderr, "runnel: %s\n", failure.message.c_str());
+}
+
+Marker Transfers::mark(bool timed) {
+  return device_.with_driver([&](Driver& driver) {
+    Marker marker{.failure = device_.first_unreported(), .nanoseconds = timed ? driver.timestamp() : nullptr};
+    if (timed && !marker.nanoseconds) {
+      driver.wait();
+      const std::chrono::nanoseconds now = std::chrono::steady_clock::now().time_since_epoch();
+      marker.nanoseconds = std::make_shared<const std::int64_t>(now.count());
+    }
+    marker.fence = driver.fence();
+    return marker;
+  });
+}
+
+Marker Transfers::start_upload(const View& view, const std::byte* first, const HostStrides& strides) {
+  return device_.with_driver([&](Driver& driver) {
+    if (volume(view.box.extents) == 0) {
+      return Marker{.fence = driver.fence()};
+    }
+    if (!view.is_whole()) {
+      throw_if_failed(view.contents->failure);
+    }
+    retire(driver, kMaxHeld - 1);
+    const bool unstaged = driver.copies_on_host() && view.is_whole() && !view.contents->pinned &&
+                          !driver.slab_limits(Storage::kBuffer).host_layout;
+    Pool::Loan busy{};
+    write(view.contents, view.is_whole(), [&] {
+      busy = unstaged ? upload_to_fresh(view, first, strides)
+                      : device_.runner().upload_staged(view, first, strides);
+    });
+    view.contents->failure = nullptr;
+    return Marker{.fence = hold(driver, std::move(busy))};
+  });
+}
+
+Pool::Loan Transfers::upload_to_fresh(const View& view, const std::byte* first, const HostStrides& strides) {
+  Pool::Loan previous = std::move(view.contents->allocation);
+  try {
+    device_.runner().upload(view, first, strides);
+  } catch (...) {
+    view.contents->allocation = std::move(previous);
+    throw;
+  }
+  return previous;
+}
+
+Marker Transfers::start_download(const View& view, std::byte* first, const HostStrides& strides) {
+  return device_.with_driver([&](Driver& driver) {
+    Marker marker{.first = first, .strides = strides};
+    const bool empty = volume(view.box.extents) == 0;
+    if (!empty && view.contents->failure) {
+      marker.failure = view.contents->failure;
+    } else if (!empty && driver.copies_on_host() && !view.contents->is_shared()) {
+      device_.runner().materialize(*view.contents);
+      marker.snapshot = std::make_shared<View>(view);
+      std::erase_if(borrowers_, [](const std::weak_ptr<View>& borrower) { return borrower.expired(); });
+      borrowers_.push_back(marker.snapshot);
+    } else if (!empty) {
+      marker.snapshot = std::make_shared<View>(device_.runner().snapshot(view));
+    }
+    marker.fence = driver.fence();
+    return marker;
+  });
+}
+
+std::shared_ptr<Contents> Transfers::before_writing(Contents& contents, bool replaced) {
+  std::shared_ptr<Contents> heir;
+  for (const std::weak_ptr<View>& borrower : borrowers_) {
+    const std::shared_ptr<View> snapshot = borrower.lock();
+    if (!snapshot || snapshot->contents.get() != &contents) {
+      continue;
+    }
+    // A small view is cheap to copy, and should not keep all of the stream's storage alive.
+    if (replaced && !heir && !contents.is_shared() &&
+        2 * volume(snapshot->box.extents) >= volume(contents.extents)) {
+      Pool::Loan fresh = device_.runner().pool().take(device_.runner().materialize(contents).layout);
+      heir = new_view(contents.type, contents.extents).contents;
+      heir->allocation = std::exchange(contents.allocation, std::move(fresh));
+    }
+    *snapshot = heir ? View{heir, snapshot->box} : device_.runner().snapshot(*snapshot);
+  }
+  return heir;
+}
+
+void Transfers::take_back(const std::shared_ptr<Contents>& contents,
+                          const std::shared_ptr<Contents>& heir) noexcept {
+  if (!heir) {
+    return;
+  }
+  contents->allocation = std::move(heir->allocation);
+  for (const std::weak_ptr<View>& borrower : borrowers_) {
+    if (const std::shared_ptr<View> snapshot = borrower.lock(); snapshot && snapshot->contents == heir) {
+      snapshot->contents = contents;
+    }
+  }
+}
+
+void Transfers::before_running(const Launch& launch) {
+  for (std::size_t slot = 0; !borrowers_.empty() && slot < launch.views.size(); ++slot) {
+    const View& view = launch.views[slot];
+    if (is_written(launch.kind(slot))) {
+      before_writing(*view.contents,
+                     launch.kind(slot) == ParameterKind::kOutput && view.is_whole() && !launch.foreign &&
+                         std::ranges::count(launch.views, view.contents, &View::contents) == 1);
+    }
+  }
+}
+
+bool Transfers::settle(Marker& marker, bool wait) {
+  return marker.passed || device_.with_driver_only([&](Driver& driver) {
+    if (!driver.passed(marker.fence, wait)) {
+      return false;
+    }
+    if (marker.snapshot) {
+      device_.runner().download(*marker.snapshot, marker.first, marker.strides);
+      marker.snapshot.reset();
+    }
+    marker.passed = true;
+    retire(driver, kMaxHeld);
+    return true;
+  });
+}
+
+Fence Transfers::hold(Driver& driver, Pool::Loan storage) {
+  const Fence fence = driver.fence();
+  held_.push_back({fence, std::move(storage)});
+  retire(driver, kMaxHeld);
+  return fence;
+}
+
+void Transfers::retire(Driver& driver, std::size_t most) {
+  while (!held_.empty() && driver.passed(held_.front().fence, held_.size() > most)) {
+    held_.pop_front();
+  }
+}
+
+void Transfers::finish() {
+  release_held();
+  host_arrays_.hand_back_all();
+}
+
+}  // namespace runnel::detail
