@@ -66,6 +66,8 @@ runnel_add_test("sharing: a long buffer on softpipe" ENV GALLIUM_DRIVER=softpipe
 runnel_add_test("sharing: with each backend on each API" LONG ENV RUNNEL_TEST_ALL_CONTEXTS=1 COMMAND test_sharing)
 
 runnel_add_suite(shaders OpenGL::OpenGL OpenGL::EGL)
+# It calls GL as an application does, and so cannot share a file with the backend's loader.
+set_property(SOURCE shaders/borrowed_test.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 add_subdirectory(cache_user)
 add_dependencies(test_shaders cache_user cache_faults runnel_tool)
 runnel_add_profile(shaders 3.3 3.0 "--test-case=a fragment shader*,uniforms may*,a loop that*,shaders? kernels*")
