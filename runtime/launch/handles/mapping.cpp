@@ -11,6 +11,7 @@
 
 #include "runtime/launch/queue/access.hpp"
 #include "runtime/launch/queue/transfers.hpp"
+#include "runtime/launch/queue/with_room.hpp"
 
 namespace runnel::detail {
 namespace {
@@ -131,7 +132,7 @@ struct MappingState {
     }
     staging = device().runner().pool().take(layout);
     if (reads()) {
-      copy_texels(driver, own, box, *staging, {});
+      copy_with_room(device().runner().pool(), driver, own, box, *staging, {});
       (void)driver.passed(driver.fence(), true);
     }
     first = driver.map(staging->slab(0, 0));
@@ -154,8 +155,8 @@ struct MappingState {
     if (heap) {
       runner.upload(view, first, strides);
     } else if (staging) {
-      copy_texels(driver, *staging, {.extents = view.box.extents}, runner.materialize(*view.contents),
-                  view.box.origin);
+      copy_with_room(runner.pool(), driver, *staging, {.extents = view.box.extents},
+                     runner.materialize(*view.contents), view.box.origin);
       device().transfers().hold(driver, std::move(staging));
     }
     if (!heap && !over_array) {

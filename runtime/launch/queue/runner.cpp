@@ -6,6 +6,7 @@
 
 #include "runtime/launch/queue/merge_kernel.hpp"
 #include "runtime/launch/queue/spread.hpp"
+#include "runtime/launch/queue/with_room.hpp"
 
 namespace runnel {
 namespace {
@@ -86,18 +87,6 @@ void replace_outputs(Work work) {
   }
 }
 
-/// Runs `work`, and again after freeing storage if the device has no room. Drivers often put off an
-/// allocation until the first pass or transfer that needs it.
-template <typename Work>
-void with_room(Pool& pool, Work work) {
-  try {
-    work();
-  } catch (const OutOfMemoryError&) {
-    pool.release();
-    work();
-  }
-}
-
 /// Runs `work`, which changes a stream where it lies. If that fails, no read may see what is left.
 template <typename Work>
 void overwrite(Contents& contents, Work work) {
@@ -108,11 +97,6 @@ void overwrite(Contents& contents, Work work) {
         Failure{std::string("a write to the stream failed part of the way: ") + error.what()});
     throw;
   }
-}
-
-void copy_with_room(Pool& pool, Driver& driver, const Allocation& from, const Box& box, const Allocation& to,
-                    const Coordinates& origin) {
-  with_room(pool, [&] { copy_texels(driver, from, box, to, origin); });
 }
 
 Activity transfer(Activity::Kind kind, const View& view) {

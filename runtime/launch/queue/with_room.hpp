@@ -1,0 +1,26 @@
+#pragma once
+
+#include "runtime/launch/driver.hpp"
+#include "runtime/launch/pool.hpp"
+#include "runtime/stream/transfer.hpp"
+
+namespace runnel {
+
+/// Runs `work`, and again after freeing storage if the device has no room. Drivers often put off an
+/// allocation until the first pass or transfer that needs it.
+template <typename Work>
+void with_room(Pool& pool, Work work) {
+  try {
+    work();
+  } catch (const OutOfMemoryError&) {
+    pool.release();
+    work();
+  }
+}
+
+inline void copy_with_room(Pool& pool, Driver& driver, const Allocation& from, const Box& box,
+                           const Allocation& to, const Coordinates& origin) {
+  with_room(pool, [&] { copy_texels(driver, from, box, to, origin); });
+}
+
+}  // namespace runnel
