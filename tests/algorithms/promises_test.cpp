@@ -33,7 +33,10 @@ TEST_CASE("an output loses its failure to a whole result, and not to a refused c
   for_each_form([](const Device& device) {
     const Stream<Word> in = device.upload(Words{1, 0, 3, 4}, {2, 2});
     const Stream<Word> out = device.stream<Word>({2, 2});
-    detail::Access::view(out).contents->failure = std::make_shared<Failure>(Failure{"failed"});
+    const auto spoil = [&] {
+      detail::Access::view(out).contents->failure = std::make_shared<Failure>(Failure{"failed"});
+    };
+    spoil();
     CHECK_THROWS_AS(inclusive_scan_into(in, out, {.op = compose_kernel(), .axis = 1}), CompileError);
     CHECK_THROWS_AS(inclusive_scan_into(in.write_only(), out, {.axis = 1}), ArgumentError);
     CHECK_THROWS_AS(partition_into(in.write_only(), in, out), ArgumentError);
@@ -41,6 +44,9 @@ TEST_CASE("an output loses its failure to a whole result, and not to a refused c
     CHECK_THROWS_AS((void)out.to_vector(), LaunchError);
     transpose_into(in, out);
     CHECK(holds(out, {1, 3, 0, 4}));
+    spoil();
+    inclusive_scan_into(in, out, {.axis = 1});
+    CHECK(holds(out, {1, 1, 3, 7}));
   });
 }
 

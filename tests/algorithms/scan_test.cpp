@@ -145,21 +145,6 @@ TEST_CASE("the built-in scans know NaN, their identities and every kind of numbe
   });
 }
 
-TEST_CASE("a scan clears the failure that its output held") {
-  for_each_backend([](const Device& tested) {
-    if (tested.backend() != Backend::kCompute) {
-      return;
-    }
-    // This device cannot bind so long a table.
-    const Device device = Device::open({.backend = Backend::kCompute, .limits = "texture=32,buffer=16384"});
-    const Stream<Word> values = device.upload(Words{1, 2, 3});
-    const Stream<Word> out = gather(device.stream<Word>({1'000'000}), values);
-    CHECK_THROWS_AS((void)out.to_vector(), LaunchError);
-    exclusive_scan_into(values, out);
-    CHECK(holds(out, {0, 1, 3}));
-  });
-}
-
 TEST_CASE("a scan names a bad argument, and writes nothing") {
   struct Mixed {
     float a;
