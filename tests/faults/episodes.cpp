@@ -216,7 +216,7 @@ bool throws(const Action& action) {
 
 Stream<int> Trial::target(const Ints& before, const Ints& after) {
   const Shape shape{kRows, kColumns};
-  const Stream<int> stream = before == all(0) ? device_.stream<int>(shape) : device_.upload(before, shape);
+  Stream<int> stream = before == all(0) ? device_.stream<int>(shape) : device_.upload(before, shape);
   tracked_.push_back({stream, before, after});
   return stream;
 }

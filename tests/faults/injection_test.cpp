@@ -90,7 +90,7 @@ TEST_CASE("an algorithm clears a failure only from a stream that it replaces who
   for (const Device& device : test_devices()) {
     INFO(label(device));
     const auto failed = [&] {
-      const Stream<int> stream = device.upload(std::vector{1, 2, 3, 4});
+      Stream<int> stream = device.upload(std::vector{1, 2, 3, 4});
       detail::Access::view(stream).contents->failure = std::make_shared<Failure>(Failure{"failed"});
       return stream;
     };

@@ -290,8 +290,7 @@ TEST_CASE("a syncGroup that part of a group may miss does not compile") {
            "if (lane < 4) r = 1; syncGroup();",
            "if (n > instance().y + extentof(g).x) return; wait();",
            "for (i = lane; i < n; i++) r++; for (i = 0; i < n; i++) syncGroup();",
-           "for (int j = 0; j < n; j++) { for (i = 0; i < n; i++) syncGroup(); for (i = x; i < n; i++) r++; "
-           "}",
+           "for (int j = 0; j < n; j++) { for (i = 0; i < n; i++) wait(); for (i = x; i < n; i++) r++; }",
            "if (n > 0) i = lane; else if (i == 0) syncGroup();",
            "for (i = 0; i < g[instance().x / 8]; i++) syncGroup();",
            "if ((uint)instance().x / 16u < 3u || instance().x - lane < n) syncGroup();",
