@@ -218,7 +218,13 @@ void scan_benchmarks(const Bench& bench) {
     const TimesByRow tenfold = time_others(bench, unprinted, 10 * count);
     Table growth(bench, "Cost of ten times the size");
     for (std::size_t row = 0; row < once.size(); ++row) {
-      growth.add_ratios(once[row].first, tenfold[row].second, once[row].second);
+      Times ratios = tenfold[row].second;
+      std::vector<std::string> columns;
+      for (auto& [column, ratio] : ratios) {
+        ratio /= once[row].second.at(column);
+        columns.push_back(column);
+      }
+      growth.add(once[row].first, columns, ratios);
     }
     growth.print();
   }
