@@ -160,6 +160,17 @@ bool can_scatter(const Device& device, const ElementType& type, std::int64_t ele
   return blocks * blocks_for(type.size, kTexelBytes) + kSpareStorageBlocks <= limit("compute storage blocks");
 }
 
+std::int64_t quick_scatter_length(const Device& device, const ElementType& type) {
+  const DeviceInfo& info = device.info();
+  if (!info.software || device.backend() != Backend::kCompute) {
+    return std::numeric_limits<std::int32_t>::max();
+  }
+  const std::int64_t block_bytes =
+      std::min(info.limit("buffer bytes").value_or(0), info.limit("storage block bytes").value_or(0));
+  // Each 16 bytes of an element have blocks of their own.
+  return std::max(block_bytes / std::min<std::int64_t>(std::bit_ceil(type.size), kTexelBytes), kTexelBytes);
+}
+
 bool scatters_quickly(const AnyStream& target) {
   const std::vector<Component>& components = target.type().components;
   const bool whole_words = std::all_of(components.begin(), components.end(),

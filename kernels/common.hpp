@@ -55,6 +55,10 @@ void update_flat(const AnyStream& stream, const std::function<void(const AnyStre
 /// Whether it can scatter to this stream with plain stores. On GL, narrow numbers take atomics.
 [[nodiscard]] bool scatters_quickly(const AnyStream& target);
 
+/// The most elements that are worth scattering to in one pass. On a software driver each store costs as much
+/// again for each further storage block that it might go to.
+[[nodiscard]] std::int64_t quick_scatter_length(const Device& device, const ElementType& type);
+
 [[nodiscard]] inline std::int64_t length_of(const AnyStream& stream) {
   return static_cast<std::int64_t>(stream.size());
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <runnel/indexing.hpp>
 #include <runnel/library_support.hpp>
 #include <runnel/module.hpp>
@@ -21,21 +22,29 @@ using Words = Stream<std::uint32_t>;
 
 constexpr int kMaskBits = 32;
 
+AnyStream copy_of(const AnyStream& stream) {
+  AnyStream copy = stream.device().stream(stream.type(), stream.shape());
+  copy.copy_from(stream);
+  return copy;
+}
+
 class Selection {
  public:
   /// `tested` has rank 1.
   Selection(const AnyStream& tested, const Kernel& predicate)
-      : masks_(tested.device().stream<std::uint32_t>({blocks_for(length_of(tested), kMaskBits)})) {
-    const Words counts = tested.device().stream<std::uint32_t>(masks_.shape());
-    library_module("select/mark.br")
-        .specialise(Specialisation()
-                        .type("T", computed_type(tested.type()))
-                        .kernel("is_selected", predicate))["mark"](tested, masks_, counts);
-    ranks_ = inclusive_scan(counts);
-  }
+      : Selection(library_module("select/mark.br")
+                      .specialise(Specialisation()
+                                      .type("T", computed_type(tested.type()))
+                                      .kernel("is_selected", predicate))["mark"],
+                  tested, length_of(tested)) {}
 
   static Selection of_flags(const AnyStream& flags) {
     return {flat(flags), builtin_kernel("select", "nonzero", flags.type())};
+  }
+
+  /// If this selects the first element of each run, the result selects the last.
+  [[nodiscard]] Selection tails() const {
+    return {library_module("select/tails.br")["mark_tails"], masks_, length_};
   }
 
   [[nodiscard]] Words count() const {
@@ -56,15 +65,23 @@ class Selection {
       return;
     }
     const int run = scheduled_power_of_two(values.device(), run_length, length_of(values), 4, kMaskBits);
+    const std::int64_t window = quick_scatter_length(out.device(), out.type());
+    const bool windowed = length_of(out) > window;
     const Module module = library_module("select/take.br")
                               .specialise(Specialisation()
                                               .type("T", computed_type(values.type()))
                                               .constant("kKeepRest", keep_rest)
-                                              .constant("kRun", run));
+                                              .constant("kRun", run)
+                                              .constant("kWindowed", windowed));
     update_flat(out, [&](const AnyStream& row) {
-      const Kernel kernel =
-          scatters_quickly(row) ? over(module["deal"], {blocks_for(length_of(values), run)}) : module["pick"];
-      kernel(values, masks_, ranks_, row);
+      if (!scatters_quickly(row)) {
+        return module["pick"](values, masks_, ranks_, row);
+      }
+      const Kernel deal = over(module["deal"], {blocks_for(length_of(values), run)});
+      const AnyStream intact = windowed && overlap(values, row) ? copy_of(values) : values;
+      for (std::int64_t origin = 0; origin < length_of(row); origin += window) {
+        deal(origin, intact, masks_, ranks_, row.view({origin}, {std::min(origin + window, length_of(row))}));
+      }
     });
   }
 
@@ -75,6 +92,14 @@ class Selection {
   }
 
  private:
+  Selection(const Kernel& mark, const AnyStream& source, std::int64_t length)
+      : length_(length), masks_(source.device().stream<std::uint32_t>({blocks_for(length, kMaskBits)})) {
+    const Words counts = source.device().stream<std::uint32_t>(masks_.shape());
+    mark(length, source, masks_, counts);
+    ranks_ = inclusive_scan(counts);
+  }
+
+  std::int64_t length_;
   Words masks_;
   Words ranks_;
 };
@@ -125,11 +150,9 @@ KeyedRuns find_keyed_runs(const AnyStream& keys, const AnyStream& values, const 
   const Kernel combine = operator_kernel(kName, op, values.type());
   const AnyStream row = flat(keys);
   const Words heads = keys.device().stream<std::uint32_t>(row.shape());
-  const Words tails = keys.device().stream<std::uint32_t>(row.shape());
   module["run_heads"](row, heads);
-  module["run_tails"](heads, tails);
-  return {row, inclusive_scan(flat(values), {.op = combine, .heads = heads}), Selection::of_flags(heads),
-          Selection::of_flags(tails)};
+  const Selection firsts = Selection::of_flags(heads);
+  return {row, inclusive_scan(flat(values), {.op = combine, .heads = heads}), firsts, firsts.tails()};
 }
 
 }  // namespace

@@ -146,9 +146,8 @@ RadixPass searching_pass(const KeyOrder& order, const Items& items) {
 
 enum class RadixForm : std::uint8_t { kSearching, kTiled, kWalking };
 
-RadixForm form_for(const Items& items) {
+RadixForm form_for(const Items& items, std::int64_t count) {
   const Device device = items.keys.device();
-  const std::int64_t count = length_of(items.keys);
   if (!can_scatter(device, items.keys.type(), items.payload ? 2 * count : count)) {
     return RadixForm::kSearching;
   }
@@ -156,7 +155,7 @@ RadixForm form_for(const Items& items) {
 }
 
 RadixPass chosen_pass(const KeyOrder& order, const Items& items) {
-  const RadixForm form = form_for(items);
+  const RadixForm form = form_for(items, length_of(items.keys));
   if (form == RadixForm::kSearching) {
     return searching_pass(order, items);
   }
@@ -211,16 +210,10 @@ void merge_sorted(const KeyOrder& order, const Items& first, const Items& second
       merged.keys, or_unused(merged.payload, device));
 }
 
-/// A software driver pays for a mispredicted branch at each store that may go to one of several storage
-/// blocks, which makes a pass half as slow again. So there, keys are sorted block by block and merged.
+/// Such keys are sorted block by block and merged.
 bool sorts_in_halves(const Items& items) {
-  const Device device = items.keys.device();
-  const DeviceInfo& info = device.info();
-  const std::int64_t block_bytes =
-      std::min(info.limit("buffer bytes").value_or(0), info.limit("storage block bytes").value_or(0));
-  const std::int64_t count = length_of(items.keys);
-  return count > std::max(block_bytes / items.keys.type().size, kKeysPerTexel) &&
-         form_for(items) == RadixForm::kWalking;
+  const std::int64_t part = quick_scatter_length(items.keys.device(), items.keys.type());
+  return length_of(items.keys) > part && form_for(items, part) == RadixForm::kWalking;
 }
 
 Items part_of(const Items& items, std::int64_t begin, std::int64_t end) {

@@ -5,6 +5,7 @@
 #include <runnel/module.hpp>
 #include <runnel/sort.hpp>
 
+#include "tests/launch/recorded.hpp"
 #include "tests/sorting/coverage.hpp"
 #include "tests/sorting/keys.hpp"
 #include "tests/support/setups.hpp"
@@ -80,7 +81,10 @@ TEST_CASE("keys that outgrow a storage block are sorted in parts and merged") {
   for_gl_and_cpu([](const Device& roomy, Random& random) {
     const Device device = Device::open({.backend = roomy.backend(), .limits = "buffer=16384"});
     for (const std::size_t count : {4096, 4097, 8192, 9001}) {
+      const auto record = Record::of(device);
       check_words(device, word_type(), count, Pattern::kFew, random);
+      const bool merges = device.backend() == Backend::kCompute && device.info().software && count > 4096;
+      CHECK((std::ranges::count(record->passes, "merge") > 0) == merges);
       check_words(device, word_type(), count, Pattern::kRandom, random, {true, 5, 9});
     }
     for (const Pattern pattern : kPatterns) {
