@@ -232,7 +232,7 @@ void PassPlan::cut_rounds() {
       widest = window_of(slot) > window_of(widest) ? slot : widest;
     }
     if (window_of(widest) <= 1) {
-      return;
+      break;
     }
     if (!repeatable) {
       throw DeviceError(fmt::format(

@@ -178,8 +178,9 @@ LoopGuard PassProgram::loop_guard() {
     return LoopGuard::kProbe;
   }
   if (!flag_) {
-    flag_ = driver_.allocate({Storage::kBuffer, 16, 1, 1});
-    driver_.clear(*flag_);
+    std::unique_ptr<Slab> flag = driver_.allocate({Storage::kBuffer, 16, 1, 1});
+    driver_.clear(*flag);
+    flag_ = std::move(flag);
   }
   return LoopGuard::kFlag;
 }
@@ -237,14 +238,14 @@ std::int32_t PassProgram::targets_per_launch(const Job& job, std::int32_t target
                                                              : stage_.limits(caps).storage_blocks - blocks;
   const std::int32_t bindings =
       blocks + images > 0 ? std::min(own_limit, caps.limits.combined_outputs - blocks - images) : own_limit;
-  const std::int32_t per_launch = std::max(1, bindings / job.plan.output_pieces());
+  const std::int32_t per_launch = std::max(0, bindings / job.plan.output_pieces());
   if (scatters_ && targets > per_launch) {
     throw DeviceError(
         fmt::format("a kernel that scatters must write all its outputs at once, and the device can "
                     "write only {} of its {}; split the kernel",
                     per_launch, targets));
   }
-  return per_launch;
+  return std::max(per_launch, 1);
 }
 
 bool PassProgram::run_chunks(const Job& job, std::int32_t unroll) {

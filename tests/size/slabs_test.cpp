@@ -49,6 +49,10 @@ const Kernel& slab_kernel(std::string_view name) {
       bytes[index] = v;
       atomicAdd(count[0], 1u);
     }
+    kernel void place_all(int index<>, out int a[], out int b[], out int c[], out int d[], out int copy<>) {
+      a[index] = index; b[0] = 1; c[0] = 2; d[0] = 3;
+      copy = index;
+    }
     kernel void tally(uint v<>, int index<>, out uint sums[]) { atomicAdd(sums[index], v); }
     kernel void append(uint v<>, out uint count[], out uint kept[]) {
       if (v % 8u != 0u) kept[atomicAdd(count[0], 1u)] = v;
@@ -259,6 +263,44 @@ TEST_CASE("a scatter reaches anywhere in many slabs, and makes each write once")
     CHECK((target.to_vector() == words));
     CHECK((narrow.to_vector() == bytes));
     CHECK(count.to_vector()[0] == kWrites);
+  });
+}
+
+TEST_CASE("a scatter with more outputs than the device can write at once is refused, not run in part") {
+  const std::vector<int> indices = shuffled_places(kMany);
+  where_kernels_scatter([&](const Device& device) {
+    const auto places = device.stream<int>({kMany});
+    const auto word = [&] { return device.stream<int>({1}); };
+    slab_kernel("place_all")(device.upload(indices), places, word(), word(), word(),
+                             device.stream<int>({kMany}));
+    if (device.info().api.starts_with("OpenGL ES")) {
+      CHECK_THROWS_WITH_AS(device.finish(), doctest::Contains("can write only 0 of its 1"), LaunchError);
+    } else {
+      std::vector<int> expected(kMany);
+      std::iota(expected.begin(), expected.end(), 0);
+      CHECK((places.to_vector() == expected));
+    }
+  });
+}
+
+TEST_CASE("selections fill a few storage blocks one by one, in place and in a view too") {
+  const Kernel is_small = compile("kernel bool is_small(uint v) { return v < 3000000000u; }")["is_small"];
+  const auto small = [](std::uint32_t v) { return v < 3'000'000'000; };
+  on_tiny_slabs([&](const Device& device) {
+    for (const std::int64_t count : {1025, 2477}) {
+      const Uints values = random_values<std::uint32_t>(count, 15);
+      Uints parted = values;
+      const auto rest = std::ranges::stable_partition(parted, small);
+      const auto in_place = device.upload(values);
+      partition_into(in_place, is_small, in_place);
+      CHECK((in_place.to_vector() == parted));
+
+      Uints compacted(count + 5, 7);
+      const auto out = device.upload(compacted);
+      std::copy(parted.begin(), rest.begin(), compacted.begin() + 3);
+      compact_into(device.upload(values), is_small, out.view({3}, {count + 3}));
+      CHECK((out.to_vector() == compacted));
+    }
   });
 }
 
