@@ -80,7 +80,7 @@ add_subdirectory(fuzz)
 
 # Faults
 
-runnel_add_suite(faults)
+runnel_add_suite(faults OpenGL::OpenGL OpenGL::EGL)
 runnel_add_profile(faults 3.3 3.0 "--test-case=wild:*" ENV ${fragment_only})
 runnel_add_test("faults: wild kernels on softpipe" ENV GALLIUM_DRIVER=softpipe RUNNEL_TEST_BACKENDS=fragment,compute
                 COMMAND test_faults "--test-case=wild:*")

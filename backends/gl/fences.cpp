@@ -3,13 +3,29 @@
 #include <runnel/error.hpp>
 
 namespace runnel::gl {
+namespace {
+
+GLsync new_sync(const State& state) {
+  const auto make = [&] {
+    GLsync sync = state.gl().FenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
+    state.check("set a fence");
+    return sync;
+  };
+  try {
+    return make();
+  } catch (const OutOfMemoryError&) {
+    state.gl().Finish();  // The driver frees what its queued work held.
+    state.check_queued_work();
+    return make();
+  }
+}
+
+}  // namespace
 
 Fence Fences::insert(State& state) {
   const Fence previous = last_passed_ + pending_.size();
   (void)passed(state, previous, false);  // Frees the ones that nobody asks about.
-  GLsync sync = state.gl().FenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
-  state.check("set a fence");
-  pending_.push_back(sync);
+  pending_.push_back(new_sync(state));
   state.note_fence_set();
   state.gl().Flush();
   state.check_queued_work();

@@ -12,11 +12,6 @@ namespace {
 using Ints = Trial::Ints;
 using Action = Trial::Action;
 
-// More rows than the tests' textures have, so a stream takes two slabs. The inner box cuts texels.
-constexpr int kRows = 20;
-constexpr int kColumns = 8;
-constexpr int kCells = kRows * kColumns;
-
 const Kernel& episode_kernel(std::string_view name) {
   static const Module module = compile(R"(
     kernel void odd(int x<>, out int r<>) { r = 2 * x + 1; }
@@ -28,23 +23,7 @@ const Kernel& episode_kernel(std::string_view name) {
   return module[name];
 }
 
-template <typename Formula>
-Ints cells(Formula formula) {
-  Ints values(kCells);
-  for (int i = 0; i < kCells; ++i) {
-    values[i] = formula(i);
-  }
-  return values;
-}
-
-Ints numbered() {
-  return cells([](int i) { return i; });
-}
-
-Ints all(int value) {
-  return cells([=](int) { return value; });
-}
-
+// The inner box cuts texels.
 bool is_inner(int i) { return i >= kColumns && i % kColumns >= 1 && i % kColumns < 6; }
 Stream<int> inner(const Stream<int>& stream) { return stream.view({1, 1}, {kRows, 6}); }
 
@@ -80,8 +59,7 @@ void add_transfers(std::vector<Episode>& list) {
     list.push_back({name + " to zeros", true, [=](Trial& trial) -> Action {
                       return [=, s = trial.target(all(0), all(9))] { write(s); };
                     }});
-    // A view across slabs is merged piece by piece, which can run out of memory in between.
-    list.push_back({name + " to a view", name != "an asynchronous upload", [=](Trial& trial) -> Action {
+    list.push_back({name + " to a view", true, [=](Trial& trial) -> Action {
                       return [=, s = trial.target(numbered(), nines_inside())] { write(inner(s)); };
                     }});
     list.push_back({name + " during a download", true, [=](Trial& trial) -> Action {
@@ -243,7 +221,11 @@ const std::vector<Episode>& episodes() {
     std::vector<Episode> made;
     add_transfers(made);
     add_kernels(made);
+    const std::size_t others = made.size();
     add_algorithms(made);
+    for (Episode& episode : std::span(made).subspan(others)) {
+      episode.is_algorithm = true;
+    }
     return made;
   }();
   return list;

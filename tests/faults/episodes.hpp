@@ -41,12 +41,35 @@ class Trial {
   std::vector<Action> checks_;
 };
 
+// More rows than the tests' textures have, so a stream takes two slabs.
+inline constexpr int kRows = 20;
+inline constexpr int kColumns = 8;
+inline constexpr int kCells = kRows * kColumns;
+
+template <typename Formula>
+Trial::Ints cells(Formula formula) {
+  Trial::Ints values(kCells);
+  for (int i = 0; i < kCells; ++i) {
+    values[i] = formula(i);
+  }
+  return values;
+}
+
+inline Trial::Ints numbered() {
+  return cells([](int i) { return i; });
+}
+
+inline Trial::Ints all(int value) {
+  return cells([=](int) { return value; });
+}
+
 struct Episode {
   std::string name;
   /// Whether it only moves data, so that running out of memory must leave no error in a stream.
   bool is_transfer;
   /// Makes the streams, and returns the action, which checks any result that it gets on the host.
   std::function<Trial::Action(Trial&)> prepare;
+  bool is_algorithm = false;
 };
 
 [[nodiscard]] const std::vector<Episode>& episodes();

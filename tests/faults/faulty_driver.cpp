@@ -125,6 +125,7 @@ class FaultyBackend::Wrapper final : public Driver {
 
   [[nodiscard]] std::byte* map(Slab& slab) override {
     step();
+    step_in_shortage();
     std::byte* bytes = real_.map(slab);
     if (bytes != nullptr && slab.shape().staging) {
       CHECK(mapped_staging_.insert(&slab).second);

@@ -19,7 +19,8 @@ bool is_dropped(bool allocates) {
   GlHooks& hooks = *active_hooks;
   using enum GlHooks::Fault;
   bool dropped = hooks.is_lost;
-  if ((allocates || hooks.fault != kNoMemory) && hooks.fuse.burns()) {
+  const bool counts = allocates || (hooks.fault != kNoMemory && hooks.fault != kLastingShortage);
+  if (counts && (hooks.fuse.burns() || (hooks.fault == kLastingShortage && hooks.fuse.has_blown))) {
     hooks.is_lost = hooks.fault == kContextLost || hooks.fault == kSilentReset;
     hooks.error = hooks.is_lost ? GL_NO_ERROR : GL_OUT_OF_MEMORY;
     dropped = true;
@@ -71,6 +72,8 @@ void add_faults(Functions& gl) {
         &F::TexSubImage2D, &F::ReadPixels, &F::CopyBufferSubData, &F::CopyImageSubData, &F::CopyTexSubImage2D,
         &F::ClearBufferuiv, &F::ClearBufferData, &F::MapBufferRange, &F::DrawArrays, &F::DispatchCompute>(
       gl, MayFail<true>());
+  patch<&F::TexStorage1D, &F::TexStorage3D, &F::TexImage1D, &F::TexImage3D, &F::TexSubImage1D,
+        &F::TexSubImage3D, &F::CopyTexSubImage3D, &F::GetTexImage, &F::TexBufferRange>(gl, MayFail<true>());
   patch<&F::CompileShader, &F::LinkProgram, &F::ProgramBinary, &F::Flush, &F::Finish, &F::UnmapBuffer>(
       gl, MayFail<false>());
   patch<&F::ClientWaitSync>(gl, [](auto real, auto... arguments) -> GLenum {
@@ -80,7 +83,7 @@ void add_faults(Functions& gl) {
     return active_hooks->is_lost ? GL_ALREADY_SIGNALED : GL_WAIT_FAILED;
   });
   patch<&F::FenceSync>(gl, [](auto real, auto... arguments) -> GLsync {
-    if (is_dropped(true)) {
+    if (is_dropped(active_hooks->fault != GlHooks::Fault::kLastingShortage)) {
       return nullptr;
     }
     ++active_hooks->live_objects;

@@ -15,9 +15,10 @@ class GlHooks {
  public:
   enum class Fault : std::uint8_t {
     kNoMemory,  ///< One call that allocates, transfers, maps, draws or sets a fence raises GL_OUT_OF_MEMORY.
-    kNoMemoryAtAll,  ///< The same for any call, those that compile, flush, wait and unmap included.
-    kContextLost,    ///< From one call on, all raise GL_CONTEXT_LOST.
-    kSilentReset,    ///< From one call on, none does anything, and only the reset status tells.
+    kLastingShortage,  ///< So does every such call after it, except those that set a fence.
+    kNoMemoryAtAll,    ///< Any one call does, those that compile, flush, wait and unmap included.
+    kContextLost,      ///< From one call on, all raise GL_CONTEXT_LOST.
+    kSilentReset,      ///< From one call on, none does anything, and only the reset status tells.
   };
 
   GlHooks();

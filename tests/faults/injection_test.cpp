@@ -55,7 +55,12 @@ void fail_each_call_on_gl(const Settings& settings) {
   for (const Episode& episode : episodes()) {
     const Tally tally = sweep(
         episode, [&] { return backend.open(); }, hooks.fuse);
+    INFO(episode.name);
     CHECK(tally.trials > 0);
+    // A pass that scatters is not run again, and on compute the algorithms scatter.
+    const bool scatters =
+        episode.name == "a scatter" || (settings.backend == Backend::kCompute && episode.is_algorithm);
+    CHECK((scatters || tally.throws + tally.failed_streams == 0));
     faults += tally.trials;
   }
   MESSAGE(faults, " faults in GL calls");

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <runnel/runnel.hpp>
+#include <runnel/shader.hpp>
 #include <stdexcept>
 
 #include "backends/cpu/host_memory.hpp"
@@ -122,7 +123,9 @@ int soak_rounds(int usual) {
 }
 
 /// Checks that the last third of the rounds peaks no higher than the first two, give or take `slack` bytes.
-void check_flat(int rounds, std::int64_t slack, const std::function<void(int)>& round, const GlHooks& hooks) {
+/// With `hooks`, it checks the count of GL objects too.
+void check_flat(int rounds, std::int64_t slack, const std::function<void(int)>& round,
+                const GlHooks* hooks = nullptr) {
   struct Peak {
     std::int64_t bytes = 0;
     int objects = 0;
@@ -132,14 +135,18 @@ void check_flat(int rounds, std::int64_t slack, const std::function<void(int)>& 
     round(i);
     if (i % std::max(rounds / 300, 1) == 0) {
       Peak& peak = thirds[i * 3 / rounds];
-      peak = {std::max(peak.bytes, heap_bytes()), std::max(peak.objects, hooks.live_objects)};
+      peak = {std::max(peak.bytes, heap_bytes()),
+              std::max(peak.objects, hooks != nullptr ? hooks->live_objects : 0)};
     }
   }
   MESSAGE(fmt::format("{} rounds peak at {}, {} and {} KiB, and at {}, {} and {} GL objects", rounds,
                       thirds[0].bytes >> 10, thirds[1].bytes >> 10, thirds[2].bytes >> 10, thirds[0].objects,
                       thirds[1].objects, thirds[2].objects));
   CHECK(thirds[2].bytes <= thirds[1].bytes + slack);
-  CHECK(thirds[2].objects <= std::max(thirds[0].objects, thirds[1].objects) + 8);
+  if (hooks != nullptr) {
+    CHECK(thirds[2].objects > 0);
+    CHECK(thirds[2].objects <= std::max(thirds[0].objects, thirds[1].objects) + 8);
+  }
 }
 
 constexpr const char* kSoakSource = R"(
@@ -200,7 +207,7 @@ TEST_CASE("soak: rounds of making, running and destroying streams keep memory an
         module = i % 50 == 0 ? compile(kSoakSource) : module;
         wrong += soak_round(device, module, i) ? 0 : 1;
       };
-      check_flat(soak_rounds(2100), 32 << 10, round, hooks);
+      check_flat(soak_rounds(2100), 32 << 10, round, backend != Backend::kCpu ? &hooks : nullptr);
       CHECK(wrong == 0);
     }
     CHECK(hooks.live_objects == after_unused);
@@ -219,7 +226,27 @@ TEST_CASE("soak: a device and a module forget old kernels") {
     wrong += r.to_vector()[0] == i + 2 ? 0 : 1;
   };
   // Each third fills the largest memo at least once.
-  check_flat(soak_rounds(3300), 512 << 10, round, GlHooks());
+  check_flat(soak_rounds(3300), 512 << 10, round);
+  CHECK(wrong == 0);
+}
+
+TEST_CASE("a GL device forgets old programs and raw shaders" * doctest::test_suite("long") *
+          doctest::skip()) {
+  const Settings settings = resolve_settings({.backend = Backend::kFragment});
+  GlHooks hooks;
+  std::unique_ptr<Driver> driver = open_real_driver(settings);
+  hooks.install(*driver);
+  const Device device = make_device(std::move(driver), settings);
+  const Module module = compile(kSoakSource);
+  int wrong = 0;
+  const auto round = [&](int i) {
+    const Stream<int> r = device.stream<int>({1});
+    compile_shader(ShaderStage::kFragment,
+                   fmt::format("out int r; void main() {{ r = {}; }}", i))({{"r", r}});
+    module.specialise(Specialisation().constant("kStep", i + 2))["add"](r, r);
+    wrong += r.to_vector()[0] == 2 * i + 2 ? 0 : 1;
+  };
+  check_flat(3300, 2 << 20, round, &hooks);
   CHECK(wrong == 0);
 }
 
@@ -232,7 +259,7 @@ TEST_CASE("soak: streams outlive their device's handle, and take the device with
     CHECK(stream.to_vector()[0] == i + 1);
     add(stream, stream);
   };
-  check_flat(soak_rounds(3600) / 100, 64 << 10, round, GlHooks());
+  check_flat(soak_rounds(3600) / 100, 64 << 10, round);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "backends/gl/raw/natural.hpp"
+#include "runtime/launch/queue/with_room.hpp"
 
 namespace runnel::gl {
 namespace {
@@ -19,34 +20,26 @@ class RawRun {
         launch_(launch),
         interface_(call.shader->interface),
         state_(call.driver->state()),
-        naturals_(*call.driver, runner),
-        program_(RawProgram::of(*call.driver, *call.shader)),
-        bound_(interface_.parameters.size()),
-        joined_(interface_.blocks.size()) {}
+        pool_(runner.pool()),
+        naturals_(*call.driver, runner) {}
 
   void run() {
-    for (std::size_t slot = 0; slot < launch_.views.size(); ++slot) {
-      convert(slot);
-    }
-    join_blocks();
-    const Pool::Loan flag =
-        program_->guard() == LoopGuard::kFlag ? naturals_.take_buffer(kMaxTexelBytes) : Pool::Loan();
-    if (flag) {
-      buffer_of(*flag).clear();
-      state_.bind_storage_block(interface_.storage_blocks, buffer_of(*flag), 0, kMaxTexelBytes);
-    }
-    bind();
-    const bool loops_ended = call_.shader->source.stage == Stage::kFragment ? draw() : dispatch();
-    if (flag || interface_.stores()) {
+    with_room(pool_, [&] { set_up(); });
+    const auto launch = [&] {
+      bind();
+      return call_.shader->source.stage == Stage::kFragment ? draw() : dispatch();
+    };
+    const bool loops_ended = interface_.stores() ? launch() : with_room(pool_, launch);
+    if (flag_ || interface_.stores()) {
       state_.publish_shader_writes();
     }
-    if (!loops_ended || (flag && is_set(buffer_of(*flag)))) {
+    if (!loops_ended || (flag_ && with_room(pool_, [&] { return is_set(buffer_of(*flag_)); }))) {
       throw LoopCapError(
           fmt::format("the driver ends an invocation's loops after {} passes in all, and this shader needs "
                       "more. Split the work over several calls, or use a newer driver",
                       call_.driver->loop_cap().value_or(0)));
     }
-    split_blocks();
+    with_room(pool_, [&] { split_blocks(); });
     for (std::size_t slot = 0; slot < launch_.views.size(); ++slot) {
       if (is_written(launch_.kind(slot))) {
         naturals_.commit(launch_.views[slot], bound_[call_.shader->streams[slot]]);
@@ -59,6 +52,21 @@ class RawRun {
     std::array<std::uint32_t, 4> words{};
     flag.download({0, 0, 1, 1}, reinterpret_cast<std::byte*>(words.data()), sizeof words);
     return words[0] != 0;
+  }
+
+  /// Changes no stream's value, so it can be tried again.
+  void set_up() {
+    program_ = RawProgram::of(*call_.driver, *call_.shader);
+    bound_.assign(interface_.parameters.size(), nullptr);
+    joined_ = std::vector<Pool::Loan>(interface_.blocks.size());
+    for (std::size_t slot = 0; slot < launch_.views.size(); ++slot) {
+      convert(slot);
+    }
+    join_blocks();
+    if (program_->guard() == LoopGuard::kFlag) {
+      flag_ = naturals_.take_buffer(kMaxTexelBytes);
+      buffer_of(*flag_).clear();
+    }
   }
 
   void convert(std::size_t slot) {
@@ -145,6 +153,9 @@ class RawRun {
 
   void bind() {
     program_->use(interface_, call_.numbers);
+    if (flag_) {
+      state_.bind_storage_block(interface_.storage_blocks, buffer_of(*flag_), 0, kMaxTexelBytes);
+    }
     for (const std::size_t index : call_.shader->streams) {
       const RawParameter& parameter = interface_.parameters[index];
       if (parameter.kind == ShaderKind::kSampler) {
@@ -216,8 +227,10 @@ class RawRun {
   const Launch& launch_;
   const RawInterface& interface_;
   State& state_;
+  Pool& pool_;
   Naturals naturals_;
   std::shared_ptr<RawProgram> program_;
+  Pool::Loan flag_{};
   std::vector<NaturalRef> bound_;   ///< By parameter.
   std::vector<Pool::Loan> joined_;  ///< By block.
 };

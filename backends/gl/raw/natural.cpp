@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <deque>
 
+#include "runtime/launch/queue/with_room.hpp"
+
 namespace runnel::gl {
 namespace {
 
@@ -20,6 +22,10 @@ class KeptForms final : public ForeignForm {
       contents.allocation = std::move(fresh.contents->allocation);
       written.reset();
     }
+  }
+
+  void drop_copies() override {
+    std::erase_if(forms, [&](const NaturalRef& form) { return form != written; });
   }
 
   std::deque<NaturalRef> forms;  ///< The oldest first.
@@ -68,9 +74,11 @@ Pool::Loan Naturals::take_buffer(std::int64_t bytes) const {
   return runner_.pool().take(make_layout(Storage::kBuffer, kAnySize, {texels, 1, 1, 1}, kMaxTexelBytes, 1));
 }
 
-void Naturals::keep(Contents& contents, const NaturalRef& natural) const {
+void Naturals::keep(const View& view, const NaturalRef& natural) const {
+  Contents& contents = *view.contents;
   if (!contents.foreign) {
     contents.foreign = std::make_unique<KeptForms>(driver_);
+    runner_.note_foreign(view.contents);
   }
   std::deque<NaturalRef>& forms = static_cast<KeptForms&>(*contents.foreign).forms;
   if (forms.size() == kMaxKeptForms) {
@@ -110,7 +118,7 @@ NaturalRef Naturals::shared(const View& view, const NaturalForm& form) const {
   }
   NaturalRef natural = copy(view, form);
   if (!view.contents->is_shared()) {
-    keep(*view.contents, natural);
+    keep(view, natural);
   }
   return natural;
 }
@@ -153,13 +161,13 @@ void Naturals::commit(const View& view, const NaturalRef& written) const {
     return runner_.note_written(view);
   }
   if (!view.is_whole() || contents.is_shared()) {
-    write_back(view, *written);
+    with_room(runner_.pool(), [&] { write_back(view, *written); });
   } else {
     runner_.note_written(view);
     contents.allocation.reset();
   }
   if (!contents.is_shared()) {
-    keep(contents, written);
+    keep(view, written);
     static_cast<KeptForms&>(*contents.foreign).written = contents.allocation ? nullptr : written;
   }
 }

@@ -53,7 +53,7 @@ class Naturals {
 
  private:
   [[nodiscard]] bool make_dense_in_place(const View& view, const ElementType& element) const;
-  void keep(Contents& contents, const NaturalRef& natural) const;
+  void keep(const View& view, const NaturalRef& natural) const;
 
   GlDriver& driver_;
   Runner& runner_;

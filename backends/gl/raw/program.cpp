@@ -9,6 +9,7 @@
 #include "backends/gl/slab.hpp"
 #include "runtime/ir/number_formats.hpp"
 #include "runtime/launch/queue/device_state.hpp"
+#include "runtime/launch/queue/with_room.hpp"
 #include "runtime/support/cache.hpp"
 
 namespace runnel::gl {
@@ -55,6 +56,14 @@ LoopGuard choose_guard(GlDriver& driver, const RawShader& shader) {
         "this driver cuts long loops short, and no storage block is left over to detect that; use one fewer");
   }
   return LoopGuard::kProbe;
+}
+
+/// For a handler of `error`. A lost or full device is not the shader's fault, and callers go by its type.
+void rethrow_device_fault(const DeviceError& error) {
+  if (dynamic_cast<const DeviceLostError*>(&error) != nullptr ||
+      dynamic_cast<const OutOfMemoryError*>(&error) != nullptr) {
+    throw;
+  }
 }
 
 template <typename Number>
@@ -145,7 +154,7 @@ GlDriver& RawShader::ready_on(const std::shared_ptr<detail::DeviceState>& device
              {.kind = Activity::Kind::kCompile,
               .name = source.name,
               .backend = source.stage == Stage::kFragment ? Backend::kFragment : Backend::kCompute},
-             [&] { static_cast<void>(RawProgram::of(*driver, *this)); });
+             [&] { with_room(device->runner().pool(), [&] { return RawProgram::of(*driver, *this); }); });
     return driver;
   });
   const std::lock_guard lock(mutex_);
@@ -158,6 +167,7 @@ std::shared_ptr<RawProgram> RawProgram::of(GlDriver& driver, const RawShader& sh
     return driver.raw_programs().get(shader.key,
                                      [&] { return std::make_shared<RawProgram>(driver, shader); });
   } catch (const DeviceError& error) {
+    rethrow_device_fault(error);
     throw DeviceError(
         fmt::format("shader '{}' cannot run on {}: {}", shader.source.name, driver.info().api, error.what()));
   }
@@ -173,6 +183,7 @@ RawProgram::RawProgram(GlDriver& driver, const RawShader& shader)
     program_ = std::make_unique<LinkedProgram>(driver.state(), shader.source.stage, text.head + text.body,
                                                form, text.vertex);
   } catch (const DeviceError& error) {
+    rethrow_device_fault(error);
     throw DeviceError(shader.source.locate(error.what(), text.head));
   }
 

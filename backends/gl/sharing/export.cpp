@@ -9,6 +9,7 @@
 #include "backends/gl/sharing/shared_objects.hpp"
 #include "backends/gl/sharing/surface.hpp"
 #include "runtime/launch/queue/transfers.hpp"
+#include "runtime/launch/queue/with_room.hpp"
 
 namespace runnel::gl {
 namespace {
@@ -46,7 +47,7 @@ auto export_stream(const AnyStream& stream, std::string_view function, Work work
     detail::throw_if_failed(contents.failure);
     // A download that is under way must not borrow storage that is about to be pinned.
     Access::state(stream).device->transfers().before_writing(contents, false);
-    const auto result = work(driver, runner, view);
+    const auto result = with_room(runner.pool(), [&] { return work(driver, runner, view); });
     submit_for_drawing(driver.state());
     return result;
   });

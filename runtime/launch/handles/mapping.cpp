@@ -59,13 +59,13 @@ struct MappingState {
     if (!replaces()) {
       throw_if_failed(contents.failure);
     }
-    const bool had_storage = contents.allocation != nullptr;
+    const bool takes_blank_storage = replaces() && !contents.allocation;
     const auto work = [&] { find_memory(driver); };
     try {
       writes() ? device().transfers().write(view.contents, replaces(), work) : work();
     } catch (...) {
-      if (!had_storage) {
-        contents.allocation.reset();  // Its contents may be undefined.
+      if (takes_blank_storage) {
+        contents.allocation.reset();
       }
       throw;
     }
@@ -102,8 +102,12 @@ struct MappingState {
     }
   }
 
+  [[nodiscard]] std::byte* map(Driver& driver, const Allocation& buffer) const {
+    return with_room(device().runner().pool(), [&] { return driver.map(buffer.slab(0, 0)); });
+  }
+
   bool open_own(Driver& driver, const Allocation& own) {
-    std::byte* bytes = lies_as_on_host(own.layout) ? driver.map(own.slab(0, 0)) : nullptr;
+    std::byte* bytes = lies_as_on_host(own.layout) ? map(driver, own) : nullptr;
     if (bytes == nullptr) {
       return false;
     }
@@ -135,7 +139,7 @@ struct MappingState {
       copy_with_room(device().runner().pool(), driver, own, box, *staging, {});
       (void)driver.passed(driver.fence(), true);
     }
-    first = driver.map(staging->slab(0, 0));
+    first = map(driver, *staging);
     if (first == nullptr) {
       staging.reset();
       return false;

@@ -90,6 +90,7 @@ DeviceState::DeviceState(std::unique_ptr<Driver> driver, Settings settings, int 
   runner_->pool().on_shortage([this] {
     driver_->wait();  // Storage that queued work uses is not freed until that is done.
     transfers_->release_held();
+    runner_->drop_foreign_copies();
     drop_device_locals(*this);
   });
   if (std::shared_ptr<Observer> dump = plan_dump_from_environment()) {

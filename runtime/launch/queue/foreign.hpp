@@ -23,6 +23,8 @@ class ForeignForm {
   virtual ~ForeignForm() = default;
   /// Gives `contents`, which has no allocation, one with these elements.
   virtual void restore(Runner& runner, Contents& contents) = 0;
+  /// Gives back the storage of whatever can be made again.
+  virtual void drop_copies() = 0;
 };
 
 }  // namespace runnel

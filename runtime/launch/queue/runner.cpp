@@ -157,12 +157,14 @@ Storage Runner::output_storage(const Launch& launch, const Placement& placement)
 
 const Allocation& Runner::materialize(Contents& contents) {
   if (!contents.allocation && contents.foreign && !contents.mirror) {
-    contents.foreign->restore(*this, contents);
+    with_room(pool_, [&] { contents.foreign->restore(*this, contents); });
   }
   if (!contents.allocation && contents.mirror) {
-    const View copy = new_view(contents.type, contents.extents);
-    contents.mirror->load(*this, copy);
-    contents.allocation = std::move(copy.contents->allocation);
+    with_room(pool_, [&] {
+      const View copy = new_view(contents.type, contents.extents);
+      contents.mirror->load(*this, copy);
+      contents.allocation = std::move(copy.contents->allocation);
+    });
   }
   if (!contents.allocation) {
     Pool::Loan zeros = pool_.take(default_layout(contents));
@@ -191,12 +193,27 @@ void Runner::note_written(const View& view) {
   }
 }
 
+void Runner::note_foreign(const std::shared_ptr<Contents>& contents) {
+  if (with_foreign_.insert(contents).second && with_foreign_.size() > 2 * live_with_foreign_) {
+    std::erase_if(with_foreign_, [](const std::weak_ptr<Contents>& known) { return known.expired(); });
+    live_with_foreign_ = with_foreign_.size();
+  }
+}
+
+void Runner::drop_foreign_copies() {
+  for (const std::weak_ptr<Contents>& known : with_foreign_) {
+    if (const std::shared_ptr<Contents> contents = known.lock(); contents && contents->foreign) {
+      contents->foreign->drop_copies();
+    }
+  }
+}
+
 std::vector<std::shared_ptr<Failure>> Runner::store_mirrors() noexcept {
   std::vector<std::shared_ptr<Failure>> failures;
   for (const std::shared_ptr<Contents>& contents : std::exchange(stale_mirrors_, {})) {
     try {
       if (!contents->failure) {
-        contents->mirror->store(*this, {contents, {.extents = contents->extents}});
+        with_room(pool_, [&] { contents->mirror->store(*this, {contents, {.extents = contents->extents}}); });
       }
     } catch (const std::exception& error) {
       contents->failure = failures.emplace_back(std::make_shared<Failure>(
@@ -445,10 +462,18 @@ Pool::Loan Runner::upload_staged(const View& view, const std::byte* first, const
     };
     if (!contents.allocation || contents.allocation->layout != layout) {
       contents.allocation = copy_of_buffer();
-    } else if (layout.storage == Storage::kBuffer || whole_texels(layout, view.box) == view.box) {
-      write_view(view, *buffer, {}, reader_);
-    } else {
-      write_view(view, *copy_of_buffer(), {}, reader_);  // Not every device's merge pass can read a buffer.
+      return;
+    }
+    const std::shared_ptr<Failure> earlier = contents.failure;
+    try {
+      // Not every device's merge pass can read a buffer.
+      const bool from_buffer =
+          layout.storage == Storage::kBuffer || whole_texels(layout, view.box) == view.box;
+      write_view(view, from_buffer ? *buffer : *copy_of_buffer(), {}, reader_);
+    } catch (const OutOfMemoryError&) {
+      // Some of the view may be written by now. A plain upload waits, but needs no temporary.
+      overwrite(contents, [&] { upload_box(driver_, *contents.allocation, view.box, first, strides); });
+      contents.failure = earlier;
     }
   });
   note_written(view);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <vector>
 
 #include "runtime/launch/driver.hpp"
@@ -25,7 +26,8 @@ class Runner {
   void upload(const View& view, const std::byte* first, const HostStrides& strides);
   void download(const View& view, std::byte* first, const HostStrides& strides);
 
-  /// An upload that never reads the stream back. Returns the buffer that the device copies from, if any.
+  /// An upload that reads the stream back only if memory is short. Returns the buffer that the device
+  /// copies from, if any.
   [[nodiscard]] Pool::Loan upload_staged(const View& view, const std::byte* first,
                                          const HostStrides& strides);
   /// Has the device copy a view to a buffer, from which a download need not wait for later work.
@@ -37,6 +39,9 @@ class Runner {
   void pin(const View& stream, Pool::Loan storage);
   /// For those who write to a stream's allocation themselves.
   void note_written(const View& view);
+  /// For those who give a stream a foreign form, so that `drop_foreign_copies` finds it.
+  void note_foreign(const std::shared_ptr<Contents>& contents);
+  void drop_foreign_copies();
   /// Brings the mirrors of the streams that were written up to date. Returns those for which that
   /// failed, which now hold the failure.
   std::vector<std::shared_ptr<Failure>> store_mirrors() noexcept;
@@ -74,6 +79,8 @@ class Runner {
   const Observers& observers_;
   Pool pool_;
   std::vector<std::shared_ptr<Contents>> stale_mirrors_;
+  std::set<std::weak_ptr<Contents>, std::owner_less<>> with_foreign_;
+  std::size_t live_with_foreign_ = 0;  ///< When those that had expired were last removed.
   Memo<std::unique_ptr<Program>> programs_{256};
 };
 

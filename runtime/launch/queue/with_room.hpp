@@ -9,12 +9,12 @@ namespace runnel {
 /// Runs `work`, and again after freeing storage if the device has no room. Drivers often put off an
 /// allocation until the first pass or transfer that needs it.
 template <typename Work>
-void with_room(Pool& pool, Work work) {
+auto with_room(Pool& pool, Work work) {
   try {
-    work();
+    return work();
   } catch (const OutOfMemoryError&) {
     pool.release();
-    work();
+    return work();
   }
 }
 
