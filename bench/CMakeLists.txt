@@ -37,7 +37,7 @@ function(runnel_add_benchmark_test title)
   endif()
 endfunction()
 
-# The workloads beside hand-written shaders, C++ and OpenCL.
+# The workloads beside bare shaders, C++ and OpenCL.
 add_executable(runnel_benchmarks workloads/main.cpp workloads/overheads.cpp workloads/report.cpp
                                  workloads/bare_gl.cpp workloads/shaders.cpp)
 set_target_properties(runnel_benchmarks PROPERTIES OUTPUT_NAME runnel-benchmarks)

@@ -32,7 +32,7 @@ void BareContext::open() {
     egl.context = eglCreateContext(egl.display, EGL_NO_CONFIG_KHR, EGL_NO_CONTEXT, version);
   }
   if (egl.context == EGL_NO_CONTEXT) {
-    throw DeviceError("the hand-written shaders need an OpenGL 4.5 context");
+    throw DeviceError("the baseline shaders need an OpenGL 4.5 context");
   }
   const BareContext context;
   GLuint vertices = 0;
@@ -61,7 +61,7 @@ std::string BareContext::renderer() {
 void BareContext::finish() {
   glFinish();
   if (const GLenum error = glGetError()) {
-    throw DeviceError(fmt::format("a hand-written baseline caused GL error {:#x}", error));
+    throw DeviceError(fmt::format("a baseline caused GL error {:#x}", error));
   }
 }
 

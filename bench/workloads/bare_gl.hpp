@@ -1,6 +1,6 @@
 #pragma once
 
-// Just enough OpenGL 4.5 for the hand-written baselines. It shares no code with Runnel.
+// Just enough OpenGL 4.5 for the baselines. It shares no code with Runnel.
 //
 //   style           element  input                    output           work per invocation
 //   plain           float    texelFetch, 2D texture   target or image  one element

@@ -1,4 +1,4 @@
-// Times Runnel beside hand-written code. Each benchmark is one workload, and each of its iterations
+// Times Runnel beside its baselines. Each benchmark is one workload, and each of its iterations
 // runs every variant in turn, so that a busy machine slows them all alike.
 
 #include <benchmark/benchmark.h>
@@ -44,7 +44,7 @@ Variant runnel_variant(const Problem& problem, Backend backend) {
   return {run, results};
 }
 
-/// Hand-written code comes first, since the first variant's results are the reference.
+/// The baselines come first, since the first variant's results are the reference.
 std::vector<NamedVariant> workload_variants(std::string_view name, const Problem& problem,
                                             [[maybe_unused]] int side) {
   return {
@@ -163,13 +163,13 @@ void register_benchmarks(Run& run) {
   }
 }
 
-/// Ratios mean nothing unless Runnel and the hand-written shaders are on one device.
+/// Ratios mean nothing unless Runnel and the baseline shaders are on one device.
 void describe_device() {
   const Device device = Device::open({.backend = Backend::kFragment});
   const DeviceInfo& info = device.info();
   if (const std::string renderer = BareContext::renderer(); renderer != info.name) {
-    throw DeviceError(fmt::format(
-        "the hand-written shaders run on '{}' and Runnel on '{}'; set RUNNEL_DEVICE", renderer, info.name));
+    throw DeviceError(fmt::format("the baseline shaders run on '{}' and Runnel on '{}'; set RUNNEL_DEVICE",
+                                  renderer, info.name));
   }
   benchmark::AddCustomContext("device", fmt::format("{}; {}; {}{}", info.name, info.driver, info.api,
                                                     info.software ? "; a software driver" : ""));

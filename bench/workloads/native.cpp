@@ -1,4 +1,4 @@
-// The workloads as hand-tuned C++ for x86-64 with AVX2: a limit, not a model. It uses fast-math,
+// The workloads as tuned C++ for x86-64 with AVX2: a limit, not a model. It uses fast-math,
 // huge pages, stores past the cache, and an exp and a log with no special cases.
 
 #include <immintrin.h>

@@ -1,4 +1,4 @@
-// The workloads as hand-written shaders. The last three have only the plain form.
+// The workloads as bare shaders. The last three have only the plain form.
 
 #include <fmt/core.h>
 

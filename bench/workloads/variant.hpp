@@ -30,7 +30,7 @@ struct NamedVariant {
 
 enum class Stage : std::uint8_t { kFragment, kCompute };
 
-/// Hand-written OpenGL 4.5, in the textbook style or tuned for llvmpipe.
+/// Bare OpenGL 4.5, in the textbook style or tuned for llvmpipe.
 [[nodiscard]] Variant shader_variant(std::string_view workload, const Problem& problem, Stage stage,
                                      bool tuned);
 /// Hand-vectorised AVX2 with OpenMP: the practical limit of the processor.

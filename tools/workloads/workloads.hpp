@@ -17,7 +17,7 @@ struct Workload {
   int aspect = 1;  ///< Columns per row: its shape is {side / aspect, side}.
 };
 
-/// Those that are kernels, and so have hand-written counterparts.
+/// Those that are kernels, and so have baselines.
 [[nodiscard]] std::span<const Workload> kernel_workloads();
 [[nodiscard]] std::span<const Workload> transform_workloads();
 /// Both kinds.
