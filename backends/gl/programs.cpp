@@ -37,6 +37,19 @@ std::int64_t numbers_in_local_arrays(const ir::Kernel& kernel) {
   return numbers;
 }
 
+/// Each further level nearly doubles the time that a software driver takes to compile a kernel.
+constexpr int kDeepestLoopInSoftware = 12;
+
+int deepest_loop(const ir::Kernel& kernel) {
+  int depth = 0;
+  int deepest = 0;
+  for (const ir::Instruction& instruction : kernel.code) {
+    depth += instruction.op == ir::Op::kLoop ? 1 : (instruction.op == ir::Op::kEndLoop ? -1 : 0);
+    deepest = std::max(deepest, depth);
+  }
+  return deepest;
+}
+
 }  // namespace
 
 std::string refusal_of(const Capabilities& caps, Backend backend, const ir::Kernel& kernel) {
@@ -47,6 +60,10 @@ std::string refusal_of(const Capabilities& caps, Backend backend, const ir::Kern
       caps.software && numbers > kMostLocalsInSoftware) {
     return "its local arrays hold " + std::to_string(numbers) + " numbers, and a software driver manages " +
            std::to_string(kMostLocalsInSoftware) + "; use a gather or scatter array, or the cpu backend";
+  }
+  if (const int depth = deepest_loop(kernel); caps.software && depth > kDeepestLoopInSoftware) {
+    return "its loops are nested " + std::to_string(depth) + " deep, and a software driver manages " +
+           std::to_string(kDeepestLoopInSoftware) + "; join some of them, or use the cpu backend";
   }
   if (compares_both_ways(kernel)) {
     return "it takes atomic minima or maxima of both int and uint members of one array; split the array in "

@@ -17,6 +17,8 @@ constexpr QuirkRule kQuirkRules[] = {
     {Quirk::kReadsOvertakeDraws, "llvmpipe", kNotFixed,
      "a texture that was sampled and then drawn to may be read back before the draw ends"},
     {Quirk::kWrongTimers, "llvmpipe", kNotFixed, "timer queries may leave out most of the work"},
+    {Quirk::kShallowBranches, "llvmpipe", kNotFixed, "conditions more than 80 deep are ignored"},
+    {Quirk::kShallowBranches, "softpipe", kNotFixed, "conditions more than 32 deep give wrong results"},
     {Quirk::kOneGibSlabs, "softpipe", kNotFixed, kLargeAllocationsFail},
     {Quirk::kShortTextureBuffers, "softpipe", kNotFixed, "a texture buffer repeats after 32768 texels"},
     {Quirk::kStaleTextureBuffers, "softpipe", kNotFixed,

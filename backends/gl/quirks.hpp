@@ -19,6 +19,7 @@ enum class Quirk : std::uint8_t {
   kFirstLaneIndexesStores,
   kUnorderedPixelPacks,
   kOnlyFirstSlice,
+  kShallowBranches,
 };
 
 struct QuirkRule {

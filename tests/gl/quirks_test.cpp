@@ -10,6 +10,7 @@
 #include "runtime/support/files.hpp"
 #include "tests/gl/drivers.hpp"
 #include "tests/gl/generous_context.hpp"
+#include "tests/launch/recorded.hpp"
 #include "tests/support/command.hpp"
 #include "tests/support/setups.hpp"
 #include "tests/support/strict_gl.hpp"
@@ -76,6 +77,49 @@ TEST_CASE("where the first lane would index a store, each element still stores t
   })")["mark"](values, values);
   CHECK(values.to_vector() ==
         std::vector<int4>{{7, 0, 0, 0}, {0, 0, 7, 0}, {0, 7, 0, 0}, {}, {}, {0, 7, 0, 0}});
+}
+
+TEST_CASE("branches are right at any depth, and loops that are too deep are refused") {
+  constexpr int kArms = 100;
+  std::vector<int> keys(kArms + 1);
+  std::iota(keys.begin(), keys.end(), 0);
+  const Module module = compile(R"(
+    kernel void chain(int x<>, out int r[], out int calls[]) {
+      [unroll] for (int i = 0; i < 100 && x >= i; i++) {
+        if (x > i) r[x] = i; else r[x] = 1000 * atomicAdd(calls[x], 1) - i;
+      }
+    }
+    kernel void uniform_chain(int n, int4 x<>, out int4 r<>) {
+      int seen[2];
+      [unroll] for (int i = 0; i < 100 && n > i; i++) {
+        if (i % 45 == 44) for (int j = 0; j < n; j++) seen[x.x & 1] += 1; else r.x += 1;
+      }
+      r.y = seen[0] + 2 * seen[1];
+    })");
+  for (const Device& device : gl_devices()) {
+    INFO(label(device));
+    for (const int n : {20, 50, 85, 95}) {
+      const auto r = device.stream<int4>({2});
+      module["uniform_chain"](n, device.upload(std::vector<int4>{{0}, {1}}), r);
+      CHECK(r.to_vector() ==
+            std::vector<int4>{{n - n / 45, n / 45 * n, 0, 0}, {n - n / 45, n / 45 * n * 2, 0, 0}});
+    }
+    if (device.backend() == Backend::kCompute) {
+      const auto r = device.stream<int>({kArms + 1});
+      module["chain"].over({0}, {kArms + 1})(device.upload(keys), r, device.stream<int>({kArms + 1}));
+      std::vector<int> expected(kArms + 1, kArms - 1);
+      std::transform(keys.begin(), keys.end() - 1, expected.begin(), std::negate());
+      CHECK(r.to_vector() == expected);
+    }
+    std::string loops = "kernel void deep(int x<>, out int r<>) { r = 0;";
+    for (int depth = 0; depth < 13; ++depth) {
+      loops += "while (r++ < x)";
+    }
+    if (device.info().software) {
+      CHECK_THROWS_WITH_AS(compile(loops + "; }")["deep"](device.upload(keys), device.upload(keys)),
+                           doctest::Contains("nested 13 deep"), DeviceError);
+    }
+  }
 }
 
 TEST_CASE("work that a driver would let overtake is waited for, and wrong timers are not used") {

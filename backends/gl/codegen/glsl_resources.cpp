@@ -40,6 +40,8 @@ class ResourceWriter {
   }
 
  private:
+  using Statement = std::function<std::string(const std::string& piece)>;
+
   [[nodiscard]] std::string declaration(int piece) const {
     const std::string name = piece_name(number_, piece);
     const int binding = resource_.binding + piece;
@@ -89,10 +91,22 @@ class ResourceWriter {
     return item_words() == 1 ? word_type() : texel_type(4 * item_words());
   }
 
+  /// A balanced tree of branches, since drivers limit their depth.
+  [[nodiscard]] std::string choice_of_piece(int first, int end, std::string_view along,
+                                            const Statement& statement) const {
+    const int middle = (first + end) / 2;
+    const std::string start = fmt::format("int({})", word_expression(resource_.piece_starts[middle]));
+    if (middle == first) {
+      return fmt::format("{} -= {}; {}", along, start, statement(piece_name(number_, first)));
+    }
+    return fmt::format("if ({} >= {}) {{ {} }}\n  else {{ {} }}", along, start,
+                       choice_of_piece(middle, end, along, statement),
+                       choice_of_piece(first, middle, along, statement));
+  }
+
   /// A function that finds the piece which holds coordinate `along`, and then runs `statement`.
-  [[nodiscard]] std::string function(
-      std::string_view head, std::string_view along,
-      const std::function<std::string(const std::string& piece)>& statement) const {
+  [[nodiscard]] std::string function(std::string_view head, std::string_view along,
+                                     const Statement& statement) const {
     if (!form_.windowed) {
       return fmt::format("{} {{ {} }}\n", head, statement(piece_name(number_, 0)));
     }
@@ -106,13 +120,7 @@ class ResourceWriter {
                                 head.starts_with("void") ? "" : " 0u")
                   : fmt::format("{0} = clamp({0}, int({1}), int({2}) - 1);\n  ", along, first, end);
     }
-    for (int piece = form_.pieces - 1; piece >= 0; --piece) {
-      const std::string start = fmt::format("int({})", word_expression(resource_.piece_starts[piece]));
-      text += piece > 0 ? fmt::format("if ({} >= {}) ", along, start) : "";
-      text += fmt::format("{{ {} -= {}; {} }}{}", along, start, statement(piece_name(number_, piece)),
-                          piece > 0 ? "\n  else " : "\n");
-    }
-    return text + "}\n";
+    return text + choice_of_piece(0, form_.pieces, along, statement) + "\n}\n";
   }
 
   [[nodiscard]] std::string fetch_function() const {

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
+#include "backends/gl/codegen/glsl_blocks.hpp"
 #include "backends/gl/codegen/glsl_library.hpp"
 #include "backends/gl/codegen/glsl_resources.hpp"
 #include "backends/gl/quirks.hpp"
@@ -72,6 +74,9 @@ bool subtracts_sums(const ir::Kernel& kernel) {
   });
 }
 
+/// Leaves room for the conditions in the functions that a shader calls, and for those of its loops.
+constexpr int kShallowBranches = 16;
+
 class Writer {
  public:
   // `precise` forbids fused multiply-adds, which only hardware would miss.
@@ -79,7 +84,8 @@ class Writer {
       : shader_(shader),
         code_(shader.code),
         caps_(caps),
-        precise_(caps.features.precise && (caps.software_schedules || subtracts_sums(code_))) {}
+        precise_(caps.features.precise && (caps.software_schedules || subtracts_sums(code_))),
+        body_(caps.has(Quirk::kShallowBranches) ? kShallowBranches : std::numeric_limits<int>::max()) {}
 
   std::string run() {
     const std::string shared = declare_storage();
@@ -95,12 +101,12 @@ class Writer {
       text += fmt::format("layout(local_size_x = {}, local_size_y = {}) in;\n", grid.group_width,
                           grid.group_height);
     }
-    return text + shared + declare_resources(shader_, caps_) + library_.text() + "\nvoid main() {\n" + body_ +
-           "}\n";
+    return text + shared + declare_resources(shader_, caps_) + library_.text() + "\nvoid main() {\n" +
+           body_.text() + "}\n";
   }
 
  private:
-  void line(std::string_view text) { body_.append(2 * depth_, ' ').append(text).push_back('\n'); }
+  void line(std::string_view text) { body_.line(text); }
 
   /// Declares the words, variables and private arrays in `main`, and returns the shared arrays.
   std::string declare_storage() {
@@ -288,11 +294,12 @@ class Writer {
     const ir::Array& array = code_.arrays[store.slot];
     const Value index = store.operands().back();
     if (array.shared || code_[index].op == Op::kConstant || !caps_.has(Quirk::kFirstLaneIndexesStores)) {
-      return line(fmt::format("{} {} = {};", if_in_range(store), array_item(store), name(store.args[0])));
+      return body_.effect(
+          fmt::format("{} {} = {};", if_in_range(store), array_item(store), name(store.args[0])));
     }
     for (std::int32_t item = 0; item < array.length; ++item) {
-      line(fmt::format("a{0}[{1}] = {2} == {1} ? {3} : a{0}[{1}];", store.slot, item, name(index),
-                       name(store.args[0])));
+      body_.effect(fmt::format("a{0}[{1}] = {2} == {1} ? {3} : a{0}[{1}];", store.slot, item, name(index),
+                               name(store.args[0])));
     }
   }
 
@@ -300,24 +307,34 @@ class Writer {
     const Instruction& instruction = code_[at];
     const auto operation = static_cast<ir::Atomic>(instruction.bits);
     define(at, literal(instruction.type, 0));
-    line(fmt::format("{} t{} = {}({}, {}{});", if_in_range(instruction), at, atomic_function(operation),
-                     array_item(instruction),
-                     operation == ir::Atomic::kCompareSwap ? name(instruction.args[1]) + ", " : "",
-                     name(instruction.args[0])));
+    body_.effect(fmt::format("{} t{} = {}({}, {}{});", if_in_range(instruction), at,
+                             atomic_function(operation), array_item(instruction),
+                             operation == ir::Atomic::kCompareSwap ? name(instruction.args[1]) + ", " : "",
+                             name(instruction.args[0])));
+  }
+
+  void write_shader_effect(Value at) {
+    const Instruction& instruction = code_[at];
+    if (instruction.type == Type::kVoid) {
+      body_.effect(shader_operation(instruction) + ";");
+    } else if (body_.is_flat()) {
+      define(at, literal(instruction.type, 0));
+      body_.effect(fmt::format("t{} = {};", at, shader_operation(instruction)));
+    } else {
+      define(at, shader_operation(instruction));
+    }
   }
 
   void write(Value at) {
     const Instruction& instruction = code_[at];
-    const Op op = instruction.op;
-    depth_ -= op == Op::kElse || op == Op::kEndIf || op == Op::kEndLoop ? 1 : 0;
-    switch (op) {
+    switch (instruction.op) {
       case Op::kConstant:
         break;
       case Op::kLoad:
         define(at, fmt::format("v{}", instruction.slot));
         break;
       case Op::kStore:
-        line(fmt::format("v{} = {};", instruction.slot, name(instruction.args[0])));
+        body_.effect(fmt::format("v{} = {};", instruction.slot, name(instruction.args[0])));
         break;
       case Op::kArrayLoad:
         define(at, array_item(instruction));
@@ -329,33 +346,35 @@ class Writer {
         write_array_atomic(at);
         break;
       case Op::kBarrier:
-        line("memoryBarrierShared(); barrier();");
+        body_.effect("memoryBarrierShared(); barrier();");
         break;
       case Op::kIf:
-        line(fmt::format("if ({}) {{", name(instruction.args[0])));
+        body_.begin_if(name(instruction.args[0]));
         break;
       case Op::kElse:
-        line("} else {");
+        body_.begin_else();
         break;
       case Op::kLoop:
-        line("while (true) {");
+        body_.begin_loop();
         break;
       case Op::kWhile:
-        line(fmt::format("if (!{}) break;", name(instruction.args[0])));
+        body_.loop_while(name(instruction.args[0]));
         break;
       case Op::kEndIf:
+        body_.end_if();
+        break;
       case Op::kEndLoop:
-        line("}");
+        body_.end_loop();
         break;
       case Op::kTargetValue:
+        define(at, shader_operation(instruction));
+        break;
       case Op::kTargetEffect:
-        instruction.type == Type::kVoid ? line(shader_operation(instruction) + ";")
-                                        : define(at, shader_operation(instruction));
+        write_shader_effect(at);
         break;
       default:
         define(at, arithmetic(instruction));
     }
-    depth_ += op == Op::kIf || op == Op::kElse || op == Op::kLoop ? 1 : 0;
   }
 
   const ShaderKernel& shader_;
@@ -363,8 +382,7 @@ class Writer {
   const Capabilities& caps_;
   bool precise_;
   GlslLibrary library_;
-  std::string body_;
-  int depth_ = 1;
+  GlslBlocks body_;
 };
 
 }  // namespace
