@@ -6,9 +6,12 @@ namespace runnel::gl {
 namespace {
 
 GLsync new_sync(const State& state) {
+  // Beside a fence that was made, an error is that of earlier work, and the caller checks for it.
   const auto make = [&] {
     GLsync sync = state.gl().FenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
-    state.check("set a fence");
+    if (sync == nullptr) {
+      state.check("set a fence");
+    }
     return sync;
   };
   try {
