@@ -171,12 +171,12 @@ std::int64_t quick_scatter_length(const Device& device, const ElementType& type)
   return std::max(block_bytes / std::min<std::int64_t>(std::bit_ceil(type.size), kTexelBytes), kTexelBytes);
 }
 
-bool scatters_quickly(const AnyStream& target) {
+bool scatters_quickly(const AnyStream& target, std::int64_t window) {
   const std::vector<Component>& components = target.type().components;
   const bool whole_words = std::all_of(components.begin(), components.end(),
                                        [](const Component& each) { return size_of(each.scalar) >= 4; });
   return (whole_words || target.device().backend() == Backend::kCpu) &&
-         can_scatter(target.device(), target.type(), length_of(target.whole()));
+         can_scatter(target.device(), target.type(), std::min(length_of(target.whole()), window));
 }
 
 }  // namespace runnel::algorithms

@@ -53,7 +53,8 @@ void update_flat(const AnyStream& stream, const std::function<void(const AnyStre
 /// Whether the device's backend scatters, and can bind that many elements for it at once.
 [[nodiscard]] bool can_scatter(const Device& device, const ElementType& type, std::int64_t elements);
 /// Whether it can scatter to this stream with plain stores. On GL, narrow numbers take atomics.
-[[nodiscard]] bool scatters_quickly(const AnyStream& target);
+/// A pass binds a view of at most `window` elements.
+[[nodiscard]] bool scatters_quickly(const AnyStream& target, std::int64_t window = INT64_MAX);
 
 /// The most elements that are worth scattering to in one pass. On a software driver each store costs as much
 /// again for each further storage block that it might go to.

@@ -66,7 +66,8 @@ class Selection {
     }
     const int run = scheduled_power_of_two(values.device(), run_length, length_of(values), 4, kMaskBits);
     const std::int64_t window = quick_scatter_length(out.device(), out.type());
-    const bool windowed = length_of(out) > window;
+    const std::int64_t reached = std::min(length_of(values), length_of(out));
+    const bool windowed = reached > window;
     const Module module = library_module("select/take.br")
                               .specialise(Specialisation()
                                               .type("T", computed_type(values.type()))
@@ -74,13 +75,13 @@ class Selection {
                                               .constant("kRun", run)
                                               .constant("kWindowed", windowed));
     update_flat(out, [&](const AnyStream& row) {
-      if (!scatters_quickly(row)) {
+      if (!scatters_quickly(row, window)) {
         return module["pick"](values, masks_, ranks_, row);
       }
       const Kernel deal = over(module["deal"], {blocks_for(length_of(values), run)});
       const AnyStream intact = windowed && overlap(values, row) ? copy_of(values) : values;
-      for (std::int64_t origin = 0; origin < length_of(row); origin += window) {
-        deal(origin, intact, masks_, ranks_, row.view({origin}, {std::min(origin + window, length_of(row))}));
+      for (std::int64_t origin = 0; origin < reached; origin += window) {
+        deal(origin, intact, masks_, ranks_, row.view({origin}, {std::min(origin + window, reached)}));
       }
     });
   }

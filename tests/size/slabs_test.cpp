@@ -7,10 +7,13 @@
 #include <cstdlib>
 #include <numbers>
 #include <numeric>
+#include <tuple>
 #include <utility>
 
+#include "tests/launch/recorded.hpp"
 #include "tests/size/watched.hpp"
 #include "tests/support/random.hpp"
+#include "tests/support/setups.hpp"
 #include "tests/support/skip.hpp"
 
 using namespace runnel;
@@ -100,7 +103,7 @@ void on_least_gles(const std::function<void(const Device&)>& test) {
 
 void where_kernels_scatter(const std::function<void(const Device&)>& test) {
   on_tiny_slabs([&](const Device& device) {
-    if (device.backend() == Backend::kCompute || device.info().limit("fragment storage blocks")) {
+    if (runs_scatters(device)) {
       test(device);
     }
   });
@@ -283,25 +286,35 @@ TEST_CASE("a scatter with more outputs than the device can write at once is refu
   });
 }
 
-TEST_CASE("selections fill a few storage blocks one by one, in place and in a view too") {
-  const Kernel is_small = compile("kernel bool is_small(uint v) { return v < 3000000000u; }")["is_small"];
-  const auto small = [](std::uint32_t v) { return v < 3'000'000'000; };
-  on_tiny_slabs([&](const Device& device) {
-    for (const std::int64_t count : {1025, 2477}) {
-      const Uints values = random_values<std::uint32_t>(count, 15);
-      Uints parted = values;
-      const auto rest = std::ranges::stable_partition(parted, small);
-      const auto in_place = device.upload(values);
-      partition_into(in_place, is_small, in_place);
-      CHECK((in_place.to_vector() == parted));
-
-      Uints compacted(count + 5, 7);
-      const auto out = device.upload(compacted);
-      std::copy(parted.begin(), rest.begin(), compacted.begin() + 3);
-      compact_into(device.upload(values), is_small, out.view({3}, {count + 3}));
-      CHECK((out.to_vector() == compacted));
+TEST_CASE("selections fill storage blocks one by one, in place and in a view too") {
+  const Kernel is_small = compile("kernel bool is_small(uint2 v) { return v.x < 100u; }")["is_small"];
+  const auto small = [](const uint2& v) { return v.x < 100; };
+  const Device device = open_watched({.backend = Backend::kCompute, .limits = "buffer=4096"});
+  const auto record = Record::of(device);
+  constexpr std::int64_t kBlock = 4096 / sizeof(uint2);
+  for (const auto& [count, least, most] : {std::tuple{kBlock + 1, 0U, 150U},
+                                           {3 * kBlock - 5, 0U, 99U},
+                                           {2 * kBlock, 100U, 150U},
+                                           {20 * kBlock + 77, 0U, 300U}}) {
+    std::vector<uint2> values;
+    for (const std::uint32_t key : random_values<std::uint32_t>(count, 15, least, most)) {
+      values.push_back({key, static_cast<std::uint32_t>(values.size())});
     }
-  });
+    std::vector<uint2> parted = values;
+    const auto rest = std::ranges::stable_partition(parted, small);
+    const auto in_place = device.upload(values);
+    record->passes.clear();
+    partition_into(in_place, is_small, in_place);
+    CHECK((in_place.to_vector() == parted));
+    CHECK((std::ranges::count(record->passes, "deal") == (count + kBlock - 1) / kBlock ||
+           !device.info().software));
+
+    std::vector<uint2> compacted(count + 5, {7, 7});
+    const auto out = device.upload(compacted);
+    std::copy(parted.begin(), rest.begin(), compacted.begin() + 3);
+    compact_into(device.upload(values), is_small, out.view({3}, {count + 4}));
+    CHECK((out.to_vector() == compacted));
+  }
 }
 
 TEST_CASE("atomics reach anywhere in many slabs") {

@@ -99,6 +99,14 @@ bool is_too_slow(const Device& device) {
   return slow;
 }
 
+bool runs_scatters(const Device& device) {
+  if (device.backend() == Backend::kFragment && !device.info().limit("fragment storage blocks")) {
+    skip_part("this driver's fragment shaders cannot scatter");
+    return false;
+  }
+  return true;
+}
+
 bool offers(const Device& device, const std::string& feature) {
   const std::vector<Feature>& features = device.info().features;
   const auto found = std::ranges::find(features, feature, &Feature::name);

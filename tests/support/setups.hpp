@@ -34,5 +34,7 @@ void for_each_setup(int rounds, const std::function<void(const Device&, Random&)
 [[nodiscard]] bool is_too_slow(const Device& device);
 /// False if the device lists the feature as missing, which counts as a skipped part.
 [[nodiscard]] bool offers(const Device& device, const std::string& feature);
+/// The same for scatters on the device's own backend.
+[[nodiscard]] bool runs_scatters(const Device& device);
 
 }  // namespace runnel::test
