@@ -6,6 +6,7 @@
 #include <cctype>
 #include <charconv>
 #include <cstdlib>
+#include <iterator>
 #include <list>
 #include <map>
 #include <mutex>
@@ -18,9 +19,11 @@ namespace {
 
 constexpr std::string_view kGpuNames[] = {"ogl", "gles", "dx9", "ctm", "cal"};
 
+/// Without the carriage return that a file of settings may leave.
 std::string variable(const char* name) {
   const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
+  std::string text = value == nullptr ? "" : value;
+  return text.erase(text.find_last_not_of(" \t\r\n") + 1);
 }
 
 std::string lower_case(std::string text) {
@@ -30,12 +33,20 @@ std::string lower_case(std::string text) {
   return text;
 }
 
+/// Each adapter once, since programs start a thread for each.
 const std::vector<DeviceInfo>& gl_devices() {
   static const auto* const devices = [] {
     std::vector<DeviceInfo> all = Device::list({.backend = Backend::kAuto, .device = ""});
     std::erase_if(all,
                   [](const DeviceInfo& info) { return info.api == "native" || !info.unavailable.empty(); });
-    return new std::vector<DeviceInfo>(std::move(all));
+    const auto is_gles = [](const DeviceInfo& info) { return info.api.starts_with("OpenGL ES"); };
+    auto* adapters = new std::vector<DeviceInfo>();
+    std::ranges::copy_if(all, std::back_inserter(*adapters), [&](const DeviceInfo& info) {
+      return std::ranges::none_of(*adapters, [&](const DeviceInfo& earlier) {
+        return earlier.name == info.name && is_gles(earlier) != is_gles(info);
+      });
+    });
+    return adapters;
   }();
   return *devices;
 }

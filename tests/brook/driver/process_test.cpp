@@ -80,7 +80,7 @@ TEST_CASE("a program prints streams, follows the variables, and exits with 1 on 
 
   const std::pair<std::vector<std::string>, const char*> cases[] = {
       {{"BRT_RUNTIME=cpu"}, "cpu\n"},
-      {{"BRT_RUNTIME=CAL"}, "gl\n"},
+      {{"BRT_RUNTIME=CAL\r"}, "gl\n"},
       {{"BRT_RUNTIME=dx9:0"}, "gl\n"},
       {{"BRT_RUNTIME=gles2", "BRT_ADAPTER=0"}, "gl\n"},
       {{"BRT_RUNTIME=cpu", "RUNNEL_BACKEND=fragment"}, "gl\n"},

@@ -1,5 +1,6 @@
 #include <doctest/doctest.h>
 
+#include <algorithm>
 #include <string>
 #include <thread>
 #include <vector>
@@ -203,6 +204,12 @@ TEST_CASE("devices are listed by type and chosen for a thread") {
   brook::Device* gpu = brook::getDevices("cal", &gpus);
   REQUIRE(gpus >= 1);
   CHECK(all == gpus + 1);
+  const auto adapters_with = [](runnel::Api api) {
+    return std::ranges::count_if(runnel::Device::list({.api = api}), [](const runnel::DeviceInfo& info) {
+      return info.api != "native" && info.unavailable.empty();
+    });
+  };
+  CHECK(gpus == std::max(adapters_with(runnel::Api::kGl), adapters_with(runnel::Api::kGles)));
   CHECK(std::string(gpu->getType()) == "cal");
   CHECK(brook::getDevices("abacus", &all) == nullptr);
   CHECK(all == 0);
