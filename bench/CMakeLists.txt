@@ -55,6 +55,9 @@ if(RUNNEL_BENCH_OPENCL)
   target_sources(runnel_benchmarks PRIVATE workloads/opencl.cpp)
 endif()
 runnel_add_benchmark_test("every variant gives the same answers" COMMAND runnel_benchmarks --small --rounds=1)
+if(RUNNEL_BUILD_TESTS)
+  set_property(TEST "bench: every variant gives the same answers" PROPERTY SKIP_REGULAR_EXPRESSION "need an OpenGL 4.5")
+endif()
 runnel_add_benchmark_test("and at full size" LONG COMMAND runnel_benchmarks --rounds=1)
 
 # The standard library's parallel algorithms run on oneTBB.

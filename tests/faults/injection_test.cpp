@@ -8,6 +8,7 @@
 #include "tests/faults/faulty_driver.hpp"
 #include "tests/faults/gl_hooks.hpp"
 #include "tests/support/devices.hpp"
+#include "tests/support/setups.hpp"
 
 namespace runnel::test {
 namespace {
@@ -18,12 +19,20 @@ Settings small_device(Backend backend, bool like_hardware) {
   return settings;
 }
 
+std::vector<Episode> episodes_for(FaultyBackend& backend) {
+  std::vector<Episode> list = episodes();
+  if (!runs_scatters(backend.open())) {
+    std::erase_if(list, [](const Episode& episode) { return episode.name == "a scatter"; });
+  }
+  return list;
+}
+
 void fail_each_backend_call(FaultyBackend& backend) {
   const auto open = [&] { return backend.open(); };
   int failed_streams = 0;
   int shortages = 0;
   int faults = 0;
-  for (const Episode& episode : episodes()) {
+  for (const Episode& episode : episodes_for(backend)) {
     INFO(episode.name);
     backend.fault = FaultyBackend::Fault::kAnyCall;
     const Tally any = sweep(episode, open, backend.fuse);
@@ -52,7 +61,7 @@ void fail_each_call_on_gl(const Settings& settings) {
   hooks.install(backend.real());
   fail_each_backend_call(backend);
   int faults = 0;
-  for (const Episode& episode : episodes()) {
+  for (const Episode& episode : episodes_for(backend)) {
     const Tally tally = sweep(
         episode, [&] { return backend.open(); }, hooks.fuse);
     INFO(episode.name);

@@ -4,6 +4,7 @@
 #include "tests/language/compiling.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/manual.hpp"
+#include "tests/support/setups.hpp"
 
 namespace runnel::test {
 namespace {
@@ -131,6 +132,9 @@ TEST_CASE("scatter outputs stand beside stream outputs, and reads see the old da
     })")["k"];
   for (Device& device : test_devices()) {
     CAPTURE(label(device));
+    if (!runs_scatters(device)) {
+      continue;
+    }
     const Stream<std::int32_t> r = device.stream<std::int32_t>({3});
     const Stream<int2> pairs = device.upload(std::vector<int2>(3, {7, 7}));
     const Stream<std::int32_t> counts = device.upload(Ints{0, 0, 0, 0, 15, 0, 2, 30});

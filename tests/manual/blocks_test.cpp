@@ -28,6 +28,7 @@
 #include "tests/support/command.hpp"
 #include "tests/support/environment.hpp"
 #include "tests/support/manual.hpp"
+#include "tests/support/setups.hpp"
 
 namespace runnel::test {
 namespace {
@@ -173,9 +174,12 @@ TEST_CASE("the C++ builds, runs and gets the results that it shows") {
   }
   reader.write("shared.cpp", shared.text());
   CHECK(!runs.empty());
+  // Some of them borrow a desktop context.
+  const bool computes = offers(Device::open({.backend = Backend::kFragment, .api = Api::kGl}), "compute");
   for (auto& run : runs) {
-    run.second.insert(run.second.begin(),
-                      {"run", "--backend", "compute", "-I", source_path(""), "-lOpenGL", "-lEGL"});
+    const bool falls_back = !computes && run.first.starts_with("docs/opengl.md");
+    run.second.insert(run.second.begin(), {"run", "--backend", falls_back ? "fragment" : "compute", "-I",
+                                           source_path(""), "-lOpenGL", "-lEGL"});
     const CommandResult result = reader.runnel(run.second, {"CXXFLAGS=-O0 -Wall -Wno-unused -Werror"});
     INFO(run.first, "\n", result.err);
     REQUIRE_FALSE(contains(result.err, "could not compile"));

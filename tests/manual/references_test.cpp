@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <iterator>
 #include <map>
+#include <regex>
 #include <set>
 #include <sstream>
 
@@ -93,9 +94,16 @@ TEST_CASE("each command of runnel that the manual shows has the options that it 
   std::map<std::string, std::string> help;
   for (const Page& page : manual_pages()) {
     std::vector<std::string> commands = enclosed(page.prose, "`runnel ", '`');
+    std::ranges::copy(enclosed(page.prose, "`build/bin/runnel ", '`'), std::back_inserter(commands));
     for (const Block& block : page.blocks) {
-      if (block.language == "sh") {
-        std::ranges::copy(enclosed('\n' + block.text + '\n', "runnel ", '\n'), std::back_inserter(commands));
+      std::istringstream lines(block.language == "sh" ? block.text : "");
+      // It starts the line, or follows settings and a wrapper such as `chrt -r 1`.
+      const std::regex call(R"(^(?:\w+=\S+ |chrt -r 1 )*(?:\S*bin/)?runnel (.*))");
+      std::smatch found;
+      for (std::string line; std::getline(lines, line);) {
+        if (std::regex_search(line, found, call)) {
+          commands.push_back(found[1]);
+        }
       }
     }
     for (const std::string& command : commands) {
@@ -105,11 +113,10 @@ TEST_CASE("each command of runnel that the manual shows has the options that it 
       if (!help.contains(name)) {
         help[name] = workspace.runnel({name, "--help"}).out;
       }
-      // What is no command is a path or a package that ends in "runnel".
-      const bool is_command = contains(help[name], "runnel " + name + ' ');
-      for (std::string word; is_command && words >> word && word != "--" && word != "#";) {
-        CHECK_MESSAGE((!word.starts_with("--") || contains(help[name], word)), page.path, ": runnel ",
-                      command);
+      INFO(page.path, ": runnel ", command);
+      CHECK((name.starts_with("--") || contains(help[name], "runnel " + name + ' ')));
+      for (std::string word; words >> word && word != "--" && word != "#";) {
+        CHECK((!word.starts_with("--") || std::regex_search(help[name], std::regex(word + R"((?![\w-]))"))));
       }
     }
   }
