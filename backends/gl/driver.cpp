@@ -39,6 +39,9 @@ GlDriver::GlDriver(std::unique_ptr<Context> context, const Settings& settings)
 GlDriver::~GlDriver() {
   try {
     const Entered entered(*this);
+    if (caps().has(Quirk::kContextsMustLast)) {
+      context_->pass_on();
+    }
     close();
   } catch (const DeviceError&) {
     close();  // Its objects are left to the context.

@@ -40,6 +40,7 @@ Egl Egl::load(const char* library) {
   require(egl.Initialize, "eglInitialize");
   require(egl.MakeCurrent, "eglMakeCurrent");
   require(egl.QueryAPI, "eglQueryAPI");
+  require(egl.QueryContext, "eglQueryContext");
   require(egl.QueryString, "eglQueryString");
 
   const auto find = [&]<typename Function>(Function& function, const char* name) {

@@ -40,6 +40,7 @@ struct Egl {
   decltype(&eglInitialize) Initialize = nullptr;
   decltype(&eglMakeCurrent) MakeCurrent = nullptr;
   decltype(&eglQueryAPI) QueryAPI = nullptr;
+  decltype(&eglQueryContext) QueryContext = nullptr;
   decltype(&eglQueryString) QueryString = nullptr;
 
   // Null without their extensions.

@@ -1,6 +1,8 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 
+#include <map>
+#include <mutex>
 #include <optional>
 #include <runnel/error.hpp>
 #include <span>
@@ -68,6 +70,31 @@ class GlxBinding {
   Drawable read_ = 0;
 };
 
+/// Contexts that closed devices have passed on. They hold no objects.
+class SpareContexts {
+ public:
+  [[nodiscard]] static SpareContexts& all() {
+    static auto* const spares = new SpareContexts;  // Never freed, so static destructors may use it.
+    return *spares;
+  }
+
+  void add(EGLDisplay display, Api api, EGLContext context) {
+    const std::lock_guard lock(mutex_);
+    contexts_.emplace(std::pair(display, api), context);
+  }
+
+  /// EGL_NO_CONTEXT if there is none.
+  [[nodiscard]] EGLContext take(EGLDisplay display, Api api) {
+    const std::lock_guard lock(mutex_);
+    const auto spare = contexts_.extract({display, api});
+    return spare ? spare.mapped() : EGL_NO_CONTEXT;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::multimap<std::pair<EGLDisplay, Api>, EGLContext> contexts_;
+};
+
 class PrivateContext final : public Context {
  public:
   PrivateContext(const Egl& egl, EGLDisplay display, EGLContext context, Api api)
@@ -77,6 +104,10 @@ class PrivateContext final : public Context {
   PrivateContext(const PrivateContext&) = delete;
   PrivateContext& operator=(const PrivateContext&) = delete;
   ~PrivateContext() override {
+    if (is_passed_on_) {
+      SpareContexts::all().add(display_, api_, context_);
+      return;
+    }
     try {
       const ExitHold hold;
       egl_.DestroyContext(display_, context_);
@@ -120,6 +151,8 @@ class PrivateContext final : public Context {
     hold_.reset();
   }
 
+  void pass_on() noexcept override { is_passed_on_ = true; }
+
  private:
   struct EglBinding {
     EGLenum api = EGL_NONE;
@@ -137,6 +170,7 @@ class PrivateContext final : public Context {
   EGLDisplay display_;
   EGLContext context_;
   Api api_;
+  bool is_passed_on_ = false;
   EglBinding caller_;
   GlxBinding caller_glx_;
   std::optional<ExitHold> hold_;
@@ -196,6 +230,12 @@ bool works_without_surfaces(const Egl& egl, EGLDisplay display) {
 std::unique_ptr<Context> create_private_context(const Egl& egl, EGLDisplay display, Api api) {
   if (!works_without_surfaces(egl, display)) {
     throw DeviceError("its driver cannot work without a window (it lacks EGL_KHR_surfaceless_context)");
+  }
+  // The application may have ended the display since, and its contexts with it.
+  while (EGLContext spare = SpareContexts::all().take(display, api)) {
+    if (EGLint unused = 0; egl.QueryContext(display, spare, EGL_CONTEXT_CLIENT_TYPE, &unused) == EGL_TRUE) {
+      return std::make_unique<PrivateContext>(egl, display, spare, api);
+    }
   }
   const EGLenum callers_api = egl.QueryAPI();
   EGLContext context =

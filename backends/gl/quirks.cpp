@@ -30,6 +30,8 @@ constexpr QuirkRule kQuirkRules[] = {
      "copies from textures into one buffer may overtake each other"},
     {Quirk::kOnlyFirstSlice, "zink", kNotFixed,
      "a copy of any slice of a 3D texture into a buffer gives the first slice"},
+    {Quirk::kContextsMustLast, "zink", kNotFixed,
+     "once a context is destroyed, an allocation in another may crash"},
 };
 
 /// 0 for a driver that is not Mesa.

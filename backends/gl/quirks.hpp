@@ -20,6 +20,7 @@ enum class Quirk : std::uint8_t {
   kUnorderedPixelPacks,
   kOnlyFirstSlice,
   kShallowBranches,
+  kContextsMustLast,
 };
 
 struct QuirkRule {

@@ -163,7 +163,7 @@ class State {
   GLuint draw_framebuffer_ = 0;
   GLuint read_framebuffer_ = 0;
   std::array<std::int32_t, 4> viewport_{};
-  int active_unit_ = 0;
+  int active_unit_ = -1;
   std::vector<GLuint> textures_;
   std::vector<ImageBinding> images_;
   std::vector<BlockBinding> blocks_;

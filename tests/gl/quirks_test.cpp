@@ -6,6 +6,7 @@
 #include <numeric>
 #include <runnel/module.hpp>
 
+#include "backends/gl/egl.hpp"
 #include "backends/gl/sharing/surface.hpp"
 #include "runtime/support/files.hpp"
 #include "tests/gl/drivers.hpp"
@@ -77,6 +78,23 @@ TEST_CASE("where the first lane would index a store, each element still stores t
   })")["mark"](values, values);
   CHECK(values.to_vector() ==
         std::vector<int4>{{7, 0, 0, 0}, {0, 0, 7, 0}, {0, 7, 0, 0}, {}, {}, {0, 7, 0, 0}});
+}
+
+TEST_CASE("a context that must last goes to the next device, which finds it in working order") {
+  const Kernel add = compile("kernel void add(int a<>, int b<>, out int r<>) { r = a + b; }")["add"];
+  const gl::Egl egl = gl::Egl::load();
+  const auto context_of_a_device = [&] {
+    const Device device = device_with(Quirk::kContextsMustLast, Storage::k2d);
+    const auto sums = device.upload(std::vector{1, 2});
+    add(sums, device.upload(std::vector{30, 40}), sums);
+    CHECK(sums.to_vector() == std::vector{31, 42});
+    return detail::Access::state(device).with_driver_only(
+        [&](Driver&) { return std::pair(egl.GetCurrentDisplay(), egl.GetCurrentContext()); });
+  };
+  const auto [display, context] = context_of_a_device();
+  EGLint api = 0;
+  CHECK(egl.QueryContext(display, context, EGL_CONTEXT_CLIENT_TYPE, &api) == EGL_TRUE);
+  CHECK(context_of_a_device().second == context);
 }
 
 TEST_CASE("branches are right at any depth, and loops that are too deep are refused") {
