@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <optional>
 #include <runnel/error.hpp>
 #include <utility>
 
@@ -146,7 +147,9 @@ void add_candidates(Candidates& candidates) { add_candidates(candidates, kEglLib
 
 void add_candidates(Candidates& candidates, const char* egl_library) {
   Egl egl;
+  std::optional<ExitHold> hold;
   try {
+    hold.emplace();
     egl = Egl::load(egl_library);
   } catch (const DeviceError& error) {
     candidates.push_back(std::make_unique<UnavailableCandidate>("OpenGL", error.what()));

@@ -45,7 +45,8 @@ TEST_CASE("pkg-config describes a moved installation") {
           {"sh", "-c", R"(c++ -std=c++20 "$0" $(pkg-config --cflags --libs runnel) -o first)",
            source_path("docs/examples/first.cpp")},
           {"PKG_CONFIG_PATH=" + root + "/lib/pkgconfig"});
-  succeed(workspace, {"./first"}, {"LD_LIBRARY_PATH=" + root + "/lib"});
+  // With this path another version of Mesa may run, which would truncate this one's cache.
+  succeed(workspace, {"./first"}, {"LD_LIBRARY_PATH=" + root + "/lib", "MESA_SHADER_CACHE_DISABLE=true"});
   CHECK(contains(succeed(workspace, {"pkg-config", "--libs", "runnel-io"},
                          {"PKG_CONFIG_PATH=" + root + "/lib/pkgconfig"}),
                  "-lrunnel-io -lrunnel"));
