@@ -80,19 +80,24 @@ class SpareContexts {
 
   void add(EGLDisplay display, Api api, EGLContext context) {
     const std::lock_guard lock(mutex_);
-    contexts_.emplace(std::pair(display, api), context);
+    contexts_[{display, api}].push_back(context);
   }
 
-  /// EGL_NO_CONTEXT if there is none.
+  /// The one that was added last, or EGL_NO_CONTEXT.
   [[nodiscard]] EGLContext take(EGLDisplay display, Api api) {
     const std::lock_guard lock(mutex_);
-    const auto spare = contexts_.extract({display, api});
-    return spare ? spare.mapped() : EGL_NO_CONTEXT;
+    std::vector<EGLContext>& spares = contexts_[{display, api}];
+    if (spares.empty()) {
+      return EGL_NO_CONTEXT;
+    }
+    EGLContext latest = spares.back();
+    spares.pop_back();
+    return latest;
   }
 
  private:
   std::mutex mutex_;
-  std::multimap<std::pair<EGLDisplay, Api>, EGLContext> contexts_;
+  std::map<std::pair<EGLDisplay, Api>, std::vector<EGLContext>> contexts_;
 };
 
 class PrivateContext final : public Context {
