@@ -15,6 +15,8 @@ function(runnel_add_window_test name target)
   runnel_add_program_test(${name} COMMAND ${RUNNEL_XVFB_RUN} --auto-servernum "--server-args=-screen 0 640x480x24"
                                           $<TARGET_FILE:${target}> ${ARGN})
   set_property(TEST ${name} PROPERTY FAIL_REGULAR_EXPRESSION "No window")
+  # GLX unloads the driver before exit, so LeakSanitizer cannot tell whose its leaks are.
+  set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT LSAN_OPTIONS=detect_leaks=0)
   if(NOT glfw3_FOUND OR NOT RUNNEL_XVFB_RUN)
     set_property(TEST ${name} PROPERTY DISABLED TRUE)
   endif()

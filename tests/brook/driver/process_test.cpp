@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "runtime/support/sanitizers.hpp"
 #include "tests/brook/driver/brcc.hpp"
 #include "tests/support/skip.hpp"
 
@@ -131,7 +132,9 @@ TEST_CASE("plug-ins come and go, and share streams and the library") {
         if (i + 1 < argc) dlclose(plugin);
       }
     })");
-  output_of(compile_cpp(workspace, {"host.cpp", "-o", "host", "-ldl"}));
+  std::vector<std::string> words = sanitizer_flags();  // A sanitizer's runtime belongs in the program itself.
+  words.insert(words.end(), {"host.cpp", "-o", "host", "-ldl"});
+  output_of(compile_cpp(workspace, words));
   for (const std::string backend : {"fragment", "cpu"}) {
     CHECK(output_of(workspace.run({"./host", "./times2.so", "./times5.so", "./times2.so"},
                                   {"RUNNEL_BACKEND=" + backend})) == "2 10 20 ");

@@ -205,9 +205,9 @@ TEST_CASE("devices are listed by type and chosen for a thread") {
   REQUIRE(gpus >= 1);
   CHECK(all == gpus + 1);
   const auto adapters_with = [](runnel::Api api) {
-    return std::ranges::count_if(runnel::Device::list({.api = api}), [](const runnel::DeviceInfo& info) {
-      return info.api != "native" && info.unavailable.empty();
-    });
+    return std::ranges::count_if(
+        runnel::Device::list({.backend = runnel::Backend::kAuto, .device = "", .api = api}),
+        [](const runnel::DeviceInfo& info) { return info.api != "native" && info.unavailable.empty(); });
   };
   CHECK(gpus == std::max(adapters_with(runnel::Api::kGl), adapters_with(runnel::Api::kGles)));
   CHECK(std::string(gpu->getType()) == "cal");
