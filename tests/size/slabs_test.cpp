@@ -301,7 +301,7 @@ TEST_CASE("selections fill storage blocks one by one, in place and in a view too
       values.push_back({key, static_cast<std::uint32_t>(values.size())});
     }
     std::vector<uint2> parted = values;
-    const auto rest = std::ranges::stable_partition(parted, small);
+    const auto rest = std::stable_partition(parted.begin(), parted.end(), small);
     const auto in_place = device.upload(values);
     record->passes.clear();
     partition_into(in_place, is_small, in_place);
@@ -311,7 +311,7 @@ TEST_CASE("selections fill storage blocks one by one, in place and in a view too
 
     std::vector<uint2> compacted(count + 5, {7, 7});
     const auto out = device.upload(compacted);
-    std::copy(parted.begin(), rest.begin(), compacted.begin() + 3);
+    std::copy(parted.begin(), rest, compacted.begin() + 3);
     compact_into(device.upload(values), is_small, out.view({3}, {count + 4}));
     CHECK((out.to_vector() == compacted));
   }
