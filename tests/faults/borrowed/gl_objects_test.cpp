@@ -98,13 +98,14 @@ TEST_CASE(
   }
   const Canvas canvas(8, 8, Profile::kCore);
   GlHooks hooks;
-  for (const auto& [episode, limits] : {std::pair{running_a_shader(), ""},
-                                        {mapping_a_shaders_result(), ""},
-                                        {updating_a_wrapped_buffer(), ""},
-                                        {exporting(), ""},
-                                        {gathering_from_a_stack(), "es31-min,texture=16"}}) {
+  for (const auto& entry : {std::pair{running_a_shader(), ""},
+                            {mapping_a_shaders_result(), ""},
+                            {updating_a_wrapped_buffer(), ""},
+                            {exporting(), ""},
+                            {gathering_from_a_stack(), "es31-min,texture=16"}}) {
+    const Episode& episode = entry.first;
     INFO(episode.name);
-    const DeviceOptions options{.backend = Backend::kFragment, .limits = limits};
+    const DeviceOptions options{.backend = Backend::kFragment, .limits = entry.second};
     const auto open = [&] { return borrow_with_hooks(hooks, options); };
     hooks.fault = GlHooks::Fault::kNoMemory;
     const Tally brief = sweep(episode, open, hooks.fuse);
