@@ -1,8 +1,10 @@
 // Atomics serve where the order of collisions cannot show. Otherwise a stable sort brings the values
 // for each element together, and a segmented scan combines them.
 
+#include <algorithm>
 #include <bit>
 #include <runnel/indexing.hpp>
+#include <runnel/library_support.hpp>
 #include <runnel/mapping.hpp>
 #include <runnel/module.hpp>
 #include <runnel/overlap.hpp>
@@ -51,7 +53,8 @@ struct Scatter {
   }
 
   void by_atomics(Operator::Builtin op) const {
-    const Module module = library_module("indexing/collide.br").specialise(types().constant("kOperator", op));
+    const Module module =
+        library_module("indexing/collide.br").specialise(types().constant("kOperator", static_cast<int>(op)));
     over(module["collide"], indices.shape())(values, indices, target);
   }
 
@@ -89,18 +92,24 @@ struct Scatter {
            holds_words(indices) && !overlap(values, target);
   }
 
+  /// Adds in doubles: a float would stop growing after 2^24 equal values.
   void add_natively() const {
+    constexpr double kNothing = -0.0;
     const auto addends = map_read(Stream<float>(values));
     const auto places = map_read(indices);
+    const auto scratch = map_write(target.device().stream<double>(target.shape()));
     const auto sums = map_read_write(Stream<float>(target));
     const std::span<const float> from = addends.span();
-    const std::span<float> to = sums.span();
+    const std::span<double> totals = scratch.span();
     const auto* const place = reinterpret_cast<const std::uint32_t*>(places.data());
+    std::ranges::fill(totals, kNothing);
     for (std::size_t i = 0; i < from.size(); ++i) {
-      if (place[i] < to.size()) {
-        to[place[i]] += from[i];
+      if (place[i] < totals.size()) {
+        totals[place[i]] += from[i];
       }
     }
+    std::transform(totals.begin(), totals.end(), sums.begin(), sums.begin(),
+                   [](double total, float sum) { return static_cast<float>(sum + total); });
   }
 };
 
@@ -110,6 +119,7 @@ void scatter_streams(const AnyStream& values, const AnyStream& indices, const An
   require_same_shape("scatter", values, indices);
   require_same_type("scatter", values, target);
   if (values.size() > 0 && target.size() > 0) {
+    const DeviceLock lock(target.device());  // So that scatters from several threads add up.
     update_flat(target, [&](const AnyStream& row) { run({flat(values), flat(places), row}); });
   }
 }

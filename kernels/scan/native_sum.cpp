@@ -6,9 +6,11 @@
 
 #include <algorithm>
 #include <cstring>
+#include <runnel/library_support.hpp>
 #include <runnel/mapping.hpp>
 #include <runnel/overlap.hpp>
 #include <thread>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -24,6 +26,8 @@ namespace {
 
 // In elements.
 constexpr std::size_t kSumTile = std::size_t{1} << 17;
+/// Floats are added as floats only within a run. A long total in one float would drift.
+constexpr std::size_t kSumRun = 256;
 constexpr std::size_t kCacheLine = 16;
 constexpr std::size_t kPrefetchDistance = 1024;
 /// A larger result would only push the input out of the cache.
@@ -34,7 +38,9 @@ class RunningSum {
  public:
   RunningSum(const void* initial, bool streamed) : exclusive_(initial != nullptr), streamed_(streamed) {
     if (exclusive_) {
-      std::memcpy(&initial_, initial, sizeof(T));
+      T value;
+      std::memcpy(&value, initial, sizeof value);
+      initial_ = value;
     }
   }
 
@@ -56,6 +62,7 @@ class RunningSum {
 
  private:
   using Four [[gnu::vector_size(16)]] = T;
+  using Total = std::conditional_t<std::is_integral_v<T>, T, double>;
   /// What adds nothing: for floats, -0.
   static constexpr T kNothing = -T{0};
   static constexpr Four kNothings{kNothing, kNothing, kNothing, kNothing};
@@ -96,41 +103,51 @@ class RunningSum {
 
   static T total_of(Four four) { return (four[0] + four[1]) + (four[2] + four[3]); }
 
-  static T sum_of_tile(const T* in) {
-    Four sums = kNothings;
-    for (std::size_t i = 0; i < kSumTile; i += 4) {
-      sums += load(in + i);
+  static Total sum_of_tile(const T* in) {
+    Total total = kNothing;
+    for (std::size_t run = 0; run < kSumTile; run += kSumRun) {
+      Four sums = kNothings;
+      for (std::size_t i = run; i < run + kSumRun; i += 4) {
+        sums += load(in + i);
+      }
+      total += total_of(sums);
     }
-    return total_of(sums);
+    return total;
   }
 
   /// Also gives `sum_of_tile(next)`, if `count` is a whole tile.
   template <bool kExclusive, bool kStreamed>
-  static T scan_tile_as(const T* in, T* out, std::size_t count, T carry, const T* next) {
-    Four carries{carry, carry, carry, carry};
-    Four sums = kNothings;
-    std::size_t i = 0;
-    for (; i + kCacheLine <= count; i += kCacheLine) {
-      __builtin_prefetch(next + std::min(i + kPrefetchDistance, count));
+  static Total scan_tile_as(const T* in, T* out, std::size_t count, Total carry, const T* next) {
+    const std::size_t in_lines = count - count % kCacheLine;
+    Total next_total = kNothing;
+    for (std::size_t run = 0; run < in_lines; run += kSumRun) {
+      const auto before = static_cast<T>(carry);
+      Four in_run = kNothings;
+      Four sums = kNothings;
+      for (std::size_t i = run; i < std::min(run + kSumRun, in_lines); i += kCacheLine) {
+        __builtin_prefetch(next + std::min(i + kPrefetchDistance, count));
 #pragma GCC unroll 4
-      for (std::size_t lane = 0; lane < kCacheLine; lane += 4) {
-        sums += load(next + i + lane);
-        Four four = load(in + i + lane);
-        four += shifted<1>(four);
-        four += shifted<2>(four);
-        store<kStreamed>(out + i + lane, carries + (kExclusive ? shifted<1>(four) : four));
-        carries += __builtin_shufflevector(four, four, 3, 3, 3, 3);
+        for (std::size_t lane = 0; lane < kCacheLine; lane += 4) {
+          sums += load(next + i + lane);
+          Four four = load(in + i + lane);
+          four += shifted<1>(four);
+          four += shifted<2>(four);
+          store<kStreamed>(out + i + lane, before + (in_run + (kExclusive ? shifted<1>(four) : four)));
+          in_run += __builtin_shufflevector(four, four, 3, 3, 3, 3);
+        }
       }
+      carry += in_run[0];
+      next_total += total_of(sums);
     }
-    for (carry = carries[0]; i < count; ++i) {
-      const T after = carry + in[i];
-      out[i] = kExclusive ? carry : after;
+    for (std::size_t i = in_lines; i < count; ++i) {
+      const Total after = carry + in[i];
+      out[i] = static_cast<T>(kExclusive ? carry : after);
       carry = after;
     }
-    return total_of(sums);
+    return next_total;
   }
 
-  T scan_tile(const T* in, T* out, std::size_t count, T carry, const T* next) const {
+  Total scan_tile(const T* in, T* out, std::size_t count, Total carry, const T* next) const {
     const bool streamed = streamed_ && reinterpret_cast<std::uintptr_t>(out) % sizeof(Four) == 0;
     const auto form = exclusive_ ? (streamed ? scan_tile_as<true, true> : scan_tile_as<true, false>)
                                  : (streamed ? scan_tile_as<false, true> : scan_tile_as<false, false>);
@@ -142,12 +159,12 @@ class RunningSum {
     const std::size_t tiles = (length + kSumTile - 1) / kSumTile;
     const std::size_t width = std::min(threads, tiles);
     // Each is a tile's total before a round, and its carry during it. No one needs the last tile's total.
-    std::vector<T> slots(width);
+    std::vector<Total> slots(width);
     run_tasks(std::min(width, tiles - 1),
               [&](std::size_t tile) { slots[tile] = sum_of_tile(in + tile * kSumTile); });
-    T carry = initial_;
+    Total carry = initial_;
     for (std::size_t first = 0; first < tiles; first += width) {
-      for (T& slot : slots) {
+      for (Total& slot : slots) {
         slot = std::exchange(carry, carry + slot);
       }
       run_tasks(std::min(width, tiles - first), [&](std::size_t slot) {
@@ -162,7 +179,7 @@ class RunningSum {
 
   bool exclusive_;
   bool streamed_;
-  T initial_ = kNothing;
+  Total initial_ = kNothing;
 };
 
 /// Whether a view's elements follow one another in memory.
@@ -196,13 +213,15 @@ void native_running_sum(const AnyStream& in, const AnyStream& out, int axis, con
     };
     is_float ? as(0.0F) : as(0U);
   };
+  const DeviceLock lock(in.device());
   if (overlap(in, out)) {
-    map_read(in).unmap();  // Checks that this handle may be read.
+    require_access(in, AccessMode::kRead);
     const Mapping<std::byte> both = map_read_write(out);
     scan(both.data(), both.data());
   } else {
     const Mapping<const std::byte> from = map_read(in);
-    scan(from.data(), map_write(out).data());
+    const Mapping<std::byte> to = map_write(out);
+    scan(from.data(), to.data());
   }
 }
 

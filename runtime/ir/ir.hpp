@@ -157,7 +157,7 @@ struct Site {
 /// earlier one as kInput of the accumulator, and gives kOutput to the accumulator.
 ///
 /// A component is read and written as value_type(scalar). Stores to narrow integers keep the low
-/// bits; see Half and Normalized for the others.
+/// bits; see Half and Normalised for the others.
 struct Kernel {
   Signature signature;
   std::vector<Instruction> code{};

@@ -36,7 +36,7 @@ std::uint32_t half_magnitude(std::uint32_t magnitude) {
 
 Half Half::from_float(float value) {
   const auto word = std::bit_cast<std::uint32_t>(value);
-  return {static_cast<std::uint16_t>(((word >> 16) & 0x8000U) | half_magnitude(word & 0x7fffffffU))};
+  return from_bits(static_cast<std::uint16_t>(((word >> 16) & 0x8000U) | half_magnitude(word & 0x7fffffffU)));
 }
 
 float Half::to_float() const {

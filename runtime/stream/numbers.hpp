@@ -100,7 +100,7 @@ inline void load_numbers(Scalar scalar, const std::byte* from, std::size_t strid
   });
   if (scalar == Scalar::kHalf) {
     for (double& value : values) {
-      value = Half{static_cast<std::uint16_t>(value)}.to_float();
+      value = Half::from_bits(static_cast<std::uint16_t>(value)).to_float();
     }
   }
 }

@@ -15,6 +15,10 @@ Axes::Axes(std::span<const std::int64_t> values) : rank_(static_cast<int>(values
   std::copy(values.begin(), values.end(), values_.begin());
 }
 
+void Axes::refuse(int axis) const {
+  throw ShapeError(fmt::format("{} has no axis {}", to_string(*this), axis));
+}
+
 std::string to_string(const Axes& axes) {
   std::string text;
   for (const std::int64_t value : axes) {

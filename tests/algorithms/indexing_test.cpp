@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <runnel/indexing.hpp>
 #include <runnel/module.hpp>
@@ -57,7 +58,7 @@ TEST_CASE("gather takes indices of any width, and may permute in place") {
     gather_into(table, device.upload(std::vector<std::uint8_t>{2, 0, 1}), table);
     CHECK(holds(table, {30, 10, 20}));
     CHECK(gather(table, device.stream<int>({0})).size() == 0);
-    constexpr Half kSignallingNan{0x7c01};
+    constexpr Half kSignallingNan = Half::from_bits(0x7c01);
     CHECK(holds(gather(device.upload(std::vector{Half{}, kSignallingNan}), device.upload(Words{1})),
                 {kSignallingNan}));
 
@@ -79,6 +80,43 @@ TEST_CASE("sorted search agrees with the standard library") {
       check_search(device, random_values<Word>(length, length, 1, 299), queries);
       check_search(device, Words(length, queries[1]), queries);
     }
+  });
+}
+
+TEST_CASE("many queries search a tree, on each side of its levels") {
+  const Kernel descending = compile("kernel bool descending(int a, int b) { return a > b; }")["descending"];
+  constexpr std::size_t kQueries = 4099;
+  for_each_backend([&](const Device& device) {
+    for (const std::size_t length : lengths_for(device, {64, 256, 4096}, {68, 1021, 100'003})) {
+      CAPTURE(length);
+      const auto greatest = static_cast<Word>(length / 2);
+      check_search(device, random_values<Word>(length, length, 1, greatest),
+                   random_values<Word>(kQueries, 9, 0, greatest + 1));
+    }
+  });
+  on_one_backend([&](const Device& device) {
+    const auto check = [&]<typename T>(std::vector<T> queries, auto before,
+                                       const std::optional<Kernel>& order) {
+      std::vector<T> sorted(queries.begin(), queries.begin() + 301);
+      std::sort(sorted.begin(), sorted.end(), before);
+      Words lower;
+      for (const T query : queries) {
+        lower.push_back(std::lower_bound(sorted.begin(), sorted.end(), query, before) - sorted.begin());
+      }
+      CHECK(
+          holds(runnel::lower_bound(as_view(device, sorted, {sorted.size()}), device.upload(queries), order),
+                lower));
+    };
+    const std::vector<int> numbers = random_values<int>(kQueries, 4, -200, 200);
+    std::vector<float> floats;
+    std::vector<std::int64_t> wide;
+    for (const int number : numbers) {
+      floats.push_back(number > 180 ? kNan : static_cast<float>(number));
+      wide.push_back(number * std::int64_t{0x7fffffff});
+    }
+    check(numbers, std::greater(), descending);
+    check(wide, std::less(), {});
+    check(floats, [](float a, float b) { return !std::isnan(a) && (std::isnan(b) || a < b); }, {});
   });
 }
 

@@ -112,6 +112,43 @@ TEST_CASE_FIXTURE(Misuse, "host data of the wrong size or rank") {
   CHECK_REFUSED(r.copy_from(device.stream<float>({3, 2})), ShapeError, "{3, 2}");
 }
 
+TEST_CASE_FIXTURE(Misuse, "a typed handle that was given another type through its base") {
+  Stream<std::int8_t> narrow;
+  static_cast<AnyStream&>(narrow) = x;
+  CHECK_REFUSED(narrow.to_vector(), ArgumentError, "float");
+  CHECK_REFUSED(narrow.fill(0), ArgumentError, "float");
+}
+
+TEST_CASE_FIXTURE(Misuse, "an axis that a shape does not have") {
+  CHECK_REFUSED(x.shape()[2], ShapeError, "{2, 3} has no axis 2");
+  CHECK_REFUSED(x.shape()[-1], ShapeError, "no axis -1");
+}
+
+namespace {
+
+template <typename Number>
+constexpr bool kIsStride = requires(Stream<float> s, float* host, Number n) {
+  s.download(host, n);
+}
+|| requires(Stream<float> s, float* host, Number n) { s.upload_bytes(host, n); };
+template <typename Number>
+constexpr bool kIsAxis = requires(Stream<float> s, Number n) {
+  max(s, n);
+};
+template <typename Number>
+constexpr bool kIsInitialValue = requires(Stream<float> s, Number n) {
+  exclusive_scan(s, n);
+};
+
+// What would quietly mean something else does not compile.
+static_assert(kIsStride<Strides> && !kIsStride<std::size_t>);
+static_assert(kIsAxis<int> && !kIsAxis<float> && !kIsAxis<decltype(Operator::kMin)>);
+static_assert(kIsInitialValue<int> && !kIsInitialValue<decltype(Operator::kMax)>);
+static_assert(std::is_constructible_v<unorm8, int> && !std::is_constructible_v<unorm8, float>);
+static_assert(!std::is_constructible_v<half, float> && !std::is_constructible_v<half, int>);
+
+}  // namespace
+
 TEST_CASE_FIXTURE(Misuse, "a stream from another device") {
   const Stream<float> foreign = test::interpreter_device().upload(values, {2, 3});
   CHECK_REFUSED(scale(2.0F, foreign, r), ArgumentError, "device");

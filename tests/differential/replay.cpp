@@ -103,7 +103,7 @@ double number_at(const Observation& observation, std::size_t index) {
   std::uint32_t bits = 0;
   std::memcpy(&bits, &observation.bytes[index * size_of(scalar)], size_of(scalar));
   if (scalar == Scalar::kHalf) {
-    return Half{static_cast<std::uint16_t>(bits)}.to_float();
+    return Half::from_bits(static_cast<std::uint16_t>(bits)).to_float();
   }
   return scalar == Scalar::kFloat ? std::bit_cast<float>(bits) : static_cast<double>(bits);
 }

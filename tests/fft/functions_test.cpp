@@ -121,7 +121,7 @@ TEST_CASE("the spectrum of normalised numbers is in float, and so is not clamped
   for (const Device& device : test_devices()) {
     CAPTURE(label(device));
     const std::vector<Complex> grey =
-        rfft(device.upload(std::vector<unorm8>{{0}, {255}, {255}, {255}})).to_vector();
+        rfft(device.upload(std::vector{unorm8(0), unorm8(255), unorm8(255), unorm8(255)})).to_vector();
     CHECK(std::abs(grey[0] - 3.0F) + std::abs(grey[1] + 1.0F) + std::abs(grey[2] + 1.0F) < 1e-5);
     const unorm8 on{255};
     const std::vector<float4> colour =
@@ -138,9 +138,9 @@ TEST_CASE("fftshift centres frequency 0, and ifftshift undoes it at odd lengths"
     CHECK(fftshift(grid, {-1}).to_vector() == std::vector{2, 0, 1, 5, 3, 4});
     CHECK(ifftshift(fftshift(grid)).to_vector() == grid.to_vector());
   }
-  const half odd_nan{0x7C01};
-  CHECK(fftshift(interpreter_device().upload(std::vector{odd_nan, half{1}})).to_vector() ==
-        std::vector{half{1}, odd_nan});
+  const half odd_nan = half::from_bits(0x7C01);
+  CHECK(fftshift(interpreter_device().upload(std::vector{odd_nan, half::from_bits(1)})).to_vector() ==
+        std::vector{half::from_bits(1), odd_nan});
 }
 
 TEST_CASE("convolution and correlation agree with direct sums in every mode") {

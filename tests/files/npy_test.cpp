@@ -102,7 +102,7 @@ np.save('nested', np.array(bodies, nested))
 
   io::save(workspace.path("view.npy"), vectors.view({1, 1}, {2, 3}));
   io::save(workspace.path("bodies.npy"), bodies, {2});
-  io::save(workspace.path("levels.npy"), std::vector<unorm8>{{0}, {51}, {255}}, {3});
+  io::save(workspace.path("levels.npy"), std::vector{unorm8(0), unorm8(51), unorm8(255)}, {3});
   run_numpy(workspace, R"(
 assert np.array_equal(np.load('view.npy'), np.load('vectors.npy')[1:2, 1:3])
 assert np.load('bodies.npy').tolist() == [(1, 2, 3, 4, 5.5), (6, 7, 8, 9, 10.5)]
@@ -130,7 +130,7 @@ for name, values in dict(
   CHECK(as("long", std::uint64_t{}) == std::vector<std::uint64_t>{INT64_MAX});
   CHECK(as("whole", std::int64_t{}) == std::vector<std::int64_t>{-2, 7});
   CHECK(as("flags", 0.0F) == std::vector<float>{1, 0});
-  CHECK(as("bytes", unorm8{}) == std::vector<unorm8>{{0}, {51}});
+  CHECK(as("bytes", unorm8{}) == std::vector{unorm8(0), unorm8(51)});
   CHECK(as("bytes", 0.0F) == std::vector<float>{0, 51});
   CHECK(as("small", 0.0F) == std::vector<float>{0, 1, 127});
   CHECK(notes.empty());
@@ -138,7 +138,7 @@ for name, values in dict(
   check_contains(notes, "odd.npy': its int64 values are rounded to float");
   CHECK(as("thirds", 0.0F) == std::vector{1.0F / 3});
   check_contains(notes, "its float64 values are rounded to float");
-  CHECK(as("thirds", half{}) == std::vector<half>{{0x3555}});
+  CHECK(as("thirds", half{}) == std::vector{half::from_bits(0x3555)});
   CHECK(std::isnan(as("nan", 0.0F)[0]));
   CHECK(as("nan", 0.0F)[1] == -INFINITY);
 

@@ -118,7 +118,7 @@ TEST_CASE("floats, vectors, structs and views print readably") {
   styled << std::fixed << std::setprecision(2) << floats.view({0, 1}, {2, 2});
   CHECK(styled.str() == "[[-0.25]\n [ 0.33]]");
   CHECK(printed(device.upload(std::vector<uchar2>{{1, 200}, {65, 3}})) == "[( 1, 200) (65,   3)]");
-  CHECK(printed(device.upload(std::vector<Item>{{true, {51}, half::from_float(1.5)}})) ==
+  CHECK(printed(device.upload(std::vector<Item>{{true, unorm8(51), half::from_float(1.5)}})) ==
         "[(true, 0.2, 1.5)]");
   CHECK(printed(device.upload(std::vector<std::uint64_t>{UINT64_MAX})) == "[18446744073709551615]");
   CHECK(printed({}) == "(null stream)");

@@ -292,7 +292,7 @@ TEST_CASE("a saved PNG holds what libpng reads back") {
 TEST_CASE("16-bit pixels become halves with a note") {
   const Workspace workspace;
   const std::string path = workspace.path("deep.png");
-  io::save(path, std::vector<unorm16>{{0}, {40001}}, {1, 2});
+  io::save(path, std::vector{unorm16(0), unorm16(40001)}, {1, 2});
   std::string notes;
   (void)io::read(
       path, {.type = element_type<half>(), .note = [&notes](const std::string& text) { notes += text; }});

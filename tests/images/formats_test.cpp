@@ -238,7 +238,8 @@ TEST_CASE("an image serves plain parameters and reductions, and its passes are f
   other.copy_from(image);
   device.finish();
   CHECK(record->passes.size() <= 3);
-  CHECK(Stream<unorm8x4>(image.stream()).to_vector().back() == unorm8x4{{102}, {153}, {255}, {51}});
+  CHECK(Stream<unorm8x4>(image.stream()).to_vector().back() ==
+        unorm8x4{unorm8(102), unorm8(153), unorm8(255), unorm8(51)});
   float2 total;
   painters()["sum"](image, total);
   CHECK(total.x == doctest::Approx(360));

@@ -26,7 +26,7 @@ bool is_signed_integer(const ElementType& type) {
 long double value_of(Scalar scalar, bool is_signed, int width, std::uint64_t bits) {
   switch (scalar) {
     case Scalar::kHalf:
-      return Half{static_cast<std::uint16_t>(bits)}.to_float();
+      return Half::from_bits(static_cast<std::uint16_t>(bits)).to_float();
     case Scalar::kFloat:
       return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
     case Scalar::kDouble:

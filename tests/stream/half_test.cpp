@@ -24,7 +24,7 @@ TEST_CASE("every finite half converts exactly, and floats round to nearest with 
   for (std::uint16_t bits = 0; bits < 0x7c00; ++bits) {
     const float value = value_of(bits);
     const float tie = (value + value_of(bits + 1)) / 2;
-    const bool right = Half{bits}.to_float() == value && Half::from_float(value).bits == bits &&
+    const bool right = Half::from_bits(bits).to_float() == value && Half::from_float(value).bits == bits &&
                        Half::from_float(-value).bits == (bits | 0x8000) &&
                        Half::from_float(-value).to_float() == -value &&
                        Half::from_float(std::nextafter(tie, 0.0F)).bits == bits &&

@@ -23,7 +23,8 @@ struct CsrMatrix {
 };
 
 /// Waits for the matrix, and throws ArgumentError for its first start or column that is out of order or
-/// range. A product does not wait, so it takes the nearest one in range instead.
+/// range. A product does not wait, so it takes the nearest one in range instead. With starts that are out of
+/// order, its result means nothing.
 RUNNEL_EXPORT void validate(const CsrMatrix& matrix);
 
 /// `out[column][row] = matrix[row][column]`, bit for bit, for elements of any type.

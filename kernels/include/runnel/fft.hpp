@@ -133,15 +133,15 @@ struct FftTypes<Vector<T, 2>> {
   using Real = T;
 };
 template <typename Bits>
-struct FftTypes<Normalized<Bits>> {
+struct FftTypes<Normalised<Bits>> {
   using Spectrum = std::complex<float>;
 };
 template <typename Bits>
-struct FftTypes<Vector<Normalized<Bits>, 2>> {
+struct FftTypes<Vector<Normalised<Bits>, 2>> {
   using Spectrum = float2;
 };
 template <typename Bits>
-struct FftTypes<Vector<Normalized<Bits>, 4>> {
+struct FftTypes<Vector<Normalised<Bits>, 4>> {
   using Spectrum = float4;
 };
 

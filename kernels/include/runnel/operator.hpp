@@ -15,7 +15,11 @@ inline constexpr int kAllAxes = std::numeric_limits<int>::min();
 class Operator {
  public:
   /// For numbers, and for vectors component by component. Integer sums wrap. A NaN wins kMin and kMax.
-  enum Builtin : std::uint8_t { kSum, kMin, kMax };
+  /// Scoped, so that none passes for an axis or an initial value.
+  enum class Builtin : std::uint8_t { kSum, kMin, kMax };
+  static constexpr Builtin kSum = Builtin::kSum;
+  static constexpr Builtin kMin = Builtin::kMin;
+  static constexpr Builtin kMax = Builtin::kMax;
 
   Operator(Builtin builtin) : builtin_(builtin) {}
 

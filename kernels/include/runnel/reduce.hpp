@@ -4,6 +4,7 @@
 // kAllAxes, and at rank 1, that has the shape {1}. Without an axis, it waits and returns the value.
 // Elements are combined in a pairwise tree, the same one on every run.
 
+#include <concepts>
 #include <cstdint>
 #include <runnel/operator.hpp>
 #include <runnel/stream.hpp>
@@ -37,7 +38,7 @@ requires(sizeof(T) < 4) struct Summed<T> {
 template <>
 struct Summed<Half> : Summed<float> {};
 template <typename Bits>
-struct Summed<Normalized<Bits>> : Summed<float> {};
+struct Summed<Normalised<Bits>> : Summed<float> {};
 template <typename T, int N>
 struct Summed<Vector<T, N>> {
   using Type = Vector<typename Summed<T>::Type, N>;
@@ -95,5 +96,11 @@ template <Element T>
 [[nodiscard]] inline std::uint32_t argmax(const AnyStream& values) {
   return detail::only_element(argmax(values, kAllAxes));
 }
+
+/// The last argument is an axis, never a bound or an initial value.
+void reduce(const AnyStream&, const Operator&, std::floating_point auto) = delete;
+void sum(const AnyStream&, std::floating_point auto) = delete;
+void min(const AnyStream&, std::floating_point auto) = delete;
+void max(const AnyStream&, std::floating_point auto) = delete;
 
 }  // namespace runnel

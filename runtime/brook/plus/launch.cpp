@@ -97,6 +97,9 @@ class Call {
         arguments[i].stream = &stream_at(i).values();
       }
     }
+    if (kernel_.signature().reduction) {
+      return kernel_.call(arguments.all());
+    }
     const PlusStream* output = find(Use::kWritten, [](auto&) { return true; });
     if (output != nullptr && (domain.has_offset || domain.has_size)) {
       kernel_.with({.brook_rules = true, .region = box(domain, output->stream.shape())})

@@ -45,7 +45,8 @@ class RUNNEL_EXPORT Kernel {
   /// Throws ArgumentError, or DeviceError if the backend cannot run it; no stream has then changed.
   template <typename... Arguments>
   void operator()(Arguments&&... arguments) const {
-    call(std::array<Argument, sizeof...(Arguments)>{Argument::of(std::forward<Arguments>(arguments))...});
+    call(std::array<Argument, sizeof...(Arguments)>{
+        Argument::borrowing(std::forward<Arguments>(arguments))...});
   }
 
   /// The same, for arguments put together at run time.
@@ -58,8 +59,8 @@ class RUNNEL_EXPORT Kernel {
   /// This kernel, over the box between two corners only. See LaunchOptions::region.
   [[nodiscard]] Kernel over(const Index& begin, const Index& end) const;
 
-  /// This kernel, with all its launch options replaced.
-  [[nodiscard]] Kernel with(LaunchOptions options) const;
+  /// This kernel, with those options that are set here in place of its own.
+  [[nodiscard]] Kernel with(const LaunchOptions& options) const;
 
   [[nodiscard]] const Signature& signature() const;
   [[nodiscard]] const std::string& name() const { return signature().name; }

@@ -3,6 +3,7 @@
 // For libraries of algorithms, Runnel's own among them.
 
 #include <memory>
+#include <mutex>
 #include <runnel/device.hpp>
 #include <typeinfo>
 
@@ -16,6 +17,20 @@ RUNNEL_EXPORT void require_access(const AnyStream& stream, AccessMode use);
 /// writing only part of a stream, so call this just before kernels that scatter to every element.
 /// Runs the recorded work that uses the stream. A view of part of a stream keeps its failure.
 RUNNEL_EXPORT void reset_if_failed(const AnyStream& stream);
+
+/// While it lives, other threads' calls on the device wait. Hold one around work of several calls that must
+/// look like one, or around a mapping that would make their calls throw. Locks may nest, and end on the
+/// thread that made them.
+class RUNNEL_EXPORT DeviceLock {
+ public:
+  explicit DeviceLock(Device device);
+  DeviceLock(const DeviceLock&) = delete;
+  DeviceLock& operator=(const DeviceLock&) = delete;
+
+ private:
+  Device device_;  ///< Declared first, since it must outlive the lock.
+  std::unique_lock<std::recursive_mutex> lock_;
+};
 
 namespace detail {
 [[nodiscard]] RUNNEL_EXPORT std::shared_ptr<void> device_local(const Device& device,

@@ -25,14 +25,23 @@ class RUNNEL_EXPORT Axes {
   explicit Axes(std::span<const std::int64_t> values);
 
   [[nodiscard]] int rank() const { return rank_; }
-  [[nodiscard]] std::int64_t operator[](int axis) const { return values_.at(axis); }
-  [[nodiscard]] std::int64_t& operator[](int axis) { return values_.at(axis); }
+  /// Throws ShapeError unless `axis` is from 0 to `rank() - 1`.
+  [[nodiscard]] std::int64_t operator[](int axis) const { return values_[checked(axis)]; }
+  [[nodiscard]] std::int64_t& operator[](int axis) { return values_[checked(axis)]; }
   [[nodiscard]] const std::int64_t* begin() const { return values_.data(); }
   [[nodiscard]] const std::int64_t* end() const { return values_.data() + rank_; }
 
   friend bool operator==(const Axes&, const Axes&) = default;
 
  private:
+  [[nodiscard]] int checked(int axis) const {
+    if (axis < 0 || axis >= rank_) {
+      refuse(axis);
+    }
+    return axis;
+  }
+  [[noreturn]] void refuse(int axis) const;
+
   std::array<std::int64_t, kMaxRank> values_{};
   int rank_ = 0;
 };

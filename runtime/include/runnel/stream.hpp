@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -67,6 +68,12 @@ class RUNNEL_EXPORT AnyStream {
   /// the event's `wait()` or the `ready()` that first says yes, and never if the elements hold a failure.
   [[nodiscard]] Event download_bytes_async(void* data, const Strides& strides = {}) const;
 
+  /// A bare number reads as a count, so it is not taken for a stride. Write `{stride}`.
+  void upload_bytes(const void*, std::integral auto) const = delete;
+  void download_bytes(void*, std::integral auto) const = delete;
+  void upload_bytes_async(const void*, std::integral auto) const = delete;
+  void download_bytes_async(void*, std::integral auto) const = delete;
+
   /// Records a launch that sets every element to the one at `element`.
   void fill_bytes(const void* element) const;
 
@@ -107,45 +114,58 @@ class Stream : public AnyStream {
   /// Throws ShapeError unless there are exactly `size()` values.
   void upload(std::span<const T> values) const {
     require_size(values.size());
-    upload_bytes(values.data());
+    checked().upload_bytes(values.data());
   }
-  void upload(const T* first, const Strides& strides) const { upload_bytes(first, strides); }
+  void upload(const T* first, const Strides& strides) const { checked().upload_bytes(first, strides); }
 
   /// Throws ShapeError unless there is room for exactly `size()` values.
   void download(std::span<T> values) const {
     require_size(values.size());
-    download_bytes(values.data());
+    checked().download_bytes(values.data());
   }
-  void download(T* first, const Strides& strides) const { download_bytes(first, strides); }
+  void download(T* first, const Strides& strides) const { checked().download_bytes(first, strides); }
 
   Event upload_async(std::span<const T> values) const {
     require_size(values.size());
-    return upload_bytes_async(values.data());
+    return checked().upload_bytes_async(values.data());
   }
   Event upload_async(const T* first, const Strides& strides) const {
-    return upload_bytes_async(first, strides);
+    return checked().upload_bytes_async(first, strides);
   }
 
   [[nodiscard]] Event download_async(std::span<T> values) const {
     require_size(values.size());
-    return download_bytes_async(values.data());
+    return checked().download_bytes_async(values.data());
   }
   [[nodiscard]] Event download_async(T* first, const Strides& strides) const {
-    return download_bytes_async(first, strides);
+    return checked().download_bytes_async(first, strides);
   }
 
-  void fill(const T& value) const { fill_bytes(&value); }
+  /// As for bytes, a bare number is not taken for a stride. With a count, pass `{first, count}`.
+  void upload(const T*, std::integral auto) const = delete;
+  void download(T*, std::integral auto) const = delete;
+  void upload_async(const T*, std::integral auto) const = delete;
+  void download_async(T*, std::integral auto) const = delete;
+
+  void fill(const T& value) const { checked().fill_bytes(&value); }
 
   [[nodiscard]] std::vector<T> to_vector() const {
     if constexpr (std::is_same_v<T, bool>) {
       std::vector<std::uint8_t> bytes(size());
-      download_bytes(bytes.data());
+      checked().download_bytes(bytes.data());
       return {bytes.begin(), bytes.end()};
     } else {
       std::vector<T> values(size());
       download(values);
       return values;
     }
+  }
+
+ private:
+  /// Through an `AnyStream&`, this handle may have been given a stream of another type.
+  [[nodiscard]] const AnyStream& checked() const {
+    require_type(element_type<T>());
+    return *this;
   }
 };
 

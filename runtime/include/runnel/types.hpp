@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <runnel/export.hpp>
 
@@ -31,6 +32,13 @@ struct Vector<T, 4> {
 struct RUNNEL_EXPORT Half {
   std::uint16_t bits = 0;
 
+  /// No constructor takes a number, which could be meant as the value or as the bits.
+  Half() = default;
+  [[nodiscard]] static constexpr Half from_bits(std::uint16_t bits) {
+    Half number;
+    number.bits = bits;
+    return number;
+  }
   [[nodiscard]] static Half from_float(float value);
   [[nodiscard]] float to_float() const;
   friend bool operator==(const Half&, const Half&) = default;
@@ -39,16 +47,21 @@ struct RUNNEL_EXPORT Half {
 /// An integer that stands for `bits / max`: [0, 1] if unsigned, [-1, 1] if signed.
 /// Kernels see a float; stores clamp, then round to nearest. NaN is stored as 0.
 template <typename Bits>
-struct Normalized {
+struct Normalised {
   Bits bits = 0;
-  friend bool operator==(const Normalized&, const Normalized&) = default;
+
+  Normalised() = default;
+  constexpr explicit Normalised(Bits level) : bits(level) {}
+  /// A fraction would be cut to level 0.
+  explicit Normalised(std::floating_point auto) = delete;
+  friend bool operator==(const Normalised&, const Normalised&) = default;
 };
 
 using half = Half;
-using unorm8 = Normalized<std::uint8_t>;
-using snorm8 = Normalized<std::int8_t>;
-using unorm16 = Normalized<std::uint16_t>;
-using snorm16 = Normalized<std::int16_t>;
+using unorm8 = Normalised<std::uint8_t>;
+using snorm8 = Normalised<std::int8_t>;
+using unorm16 = Normalised<std::uint16_t>;
+using snorm16 = Normalised<std::int16_t>;
 
 #define RUNNEL_VECTORS(name, type) \
   using name##2 = Vector<type, 2>; \

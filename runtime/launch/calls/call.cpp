@@ -51,7 +51,10 @@ class Checker {
         return take_constant_array();
       case kVout:
         require(given.rebindable != nullptr, "a vout takes a stream variable, which the call rebinds");
-        return *given.stream ? check_stream() : void();
+        if (*given.stream) {
+          return check_stream();
+        }
+        return given.type != nullptr ? check_type(*given.type, "the handle is for") : void();
       case kReduce:
         if (given.stream == nullptr) {
           require(given.result != nullptr && given.count == 1,

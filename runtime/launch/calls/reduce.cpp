@@ -312,10 +312,10 @@ ir::Kernel typical_reduction_stage(const ir::Kernel& source) {
 void record_reduction(Call& call) {
   const std::int32_t input = input_of(call.kernel.code);
   const Argument& target = call.arguments[call.find(ParameterKind::kReduce)];
-  if (call.options.region && !call.options.brook_rules) {
+  if (call.options.region) {
     throw ArgumentError(call.about(input, "a reduction takes no region; pass a view of the input"));
   }
-  if ((call.options.mask || call.options.written) && !call.options.brook_rules) {
+  if (call.options.mask || call.options.written) {
     throw ArgumentError(call.about(input, "a reduction takes no mask and sets no written flags"));
   }
   if (target.stream != nullptr && target.stream->size() == 0) {

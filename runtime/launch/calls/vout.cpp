@@ -281,8 +281,9 @@ void record_vout(Call& call) {
   std::vector<std::int64_t> counts(results.size());
   for (std::size_t slot = 0; slot < results.size(); ++slot) {
     if (call.parameters()[slot].kind == kVout) {
-      const AnyStream& handle = *call.arguments[slot].stream;
-      results[slot] = call.device.stream(handle ? handle.type() : call.parameters()[slot].type,
+      const Argument& given = call.arguments[slot];
+      const ElementType& if_null = given.type != nullptr ? *given.type : call.parameters()[slot].type;
+      results[slot] = call.device.stream(*given.stream ? given.stream->type() : if_null,
                                          domain.rank() == 1 ? Shape(0) : Shape(0, domain[1]));
       call.views[slot] = Access::view(results[slot]);
     }

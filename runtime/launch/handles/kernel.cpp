@@ -47,9 +47,13 @@ Kernel Kernel::over(const Index& begin, const Index& end) const {
   return kernel;
 }
 
-Kernel Kernel::with(LaunchOptions options) const {
+Kernel Kernel::with(const LaunchOptions& options) const {
   Kernel kernel = *this;
-  kernel.options_ = std::move(options);
+  kernel.options_ = {.backend = options.backend != Backend::kAuto ? options.backend : options_.backend,
+                     .brook_rules = options.brook_rules || options_.brook_rules,
+                     .region = options.region ? options.region : options_.region,
+                     .mask = options.mask ? options.mask : options_.mask,
+                     .written = options.written ? options.written : options_.written};
   return kernel;
 }
 

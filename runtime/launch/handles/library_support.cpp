@@ -48,6 +48,9 @@ void reset_if_failed(const AnyStream& stream) {
   }
 }
 
+DeviceLock::DeviceLock(Device device)
+    : device_(std::move(device)), lock_(detail::Access::state(device_).lock()) {}
+
 std::shared_ptr<void> detail::device_local(const Device& device, const std::type_info& type,
                                            std::shared_ptr<void> (*make)(const Device&)) {
   struct Holder {

@@ -93,7 +93,9 @@ TEST_CASE("a copy into a texture ignores and keeps the context's state") {
   using doctest::Contains;
   using runnel::gl::copy_to_rectangle_texture;
   const runnel::Device device = runnel::Device::open();
-  const auto bytes = device.upload(std::vector<runnel::unorm8>{{255}, {0}, {0}, {0}, {255}, {255}}, {2, 3});
+  const auto bytes = device.upload(std::vector{runnel::unorm8(255), runnel::unorm8(0), runnel::unorm8(0),
+                                               runnel::unorm8(0), runnel::unorm8(255), runnel::unorm8(255)},
+                                   {2, 3});
   CHECK_THROWS_WITH_AS(copy_to_rectangle_texture(bytes), Contains("current on this thread"),
                        runnel::DeviceError);
 

@@ -55,16 +55,17 @@ struct ShaderSampling {
   friend bool operator==(const ShaderSampling&, const ShaderSampling&) = default;
 };
 
-/// `{"name", value}`. It borrows both.
+/// `{"name", value}`. It keeps a temporary, and borrows a variable.
 struct ShaderArgument {
-  ShaderArgument(std::string_view called, const Argument& given, ShaderSampling how = {})
-      : name(called), value(given), sampling(how) {}
+  ShaderArgument(std::string_view called, Argument given, ShaderSampling how = {})
+      : name(called), value(std::move(given)), sampling(how) {}
 
   template <typename T>
-  ShaderArgument(std::string_view called, const T& given, ShaderSampling how = {})
-      : ShaderArgument(called, Argument::of(given), how) {}
+  requires(!std::same_as<std::remove_cvref_t<T>, Argument>)
+      ShaderArgument(std::string_view called, T&& given, ShaderSampling how = {})
+      : ShaderArgument(called, Argument::of(std::forward<T>(given)), how) {}
 
-  std::string_view name;
+  std::string name;
   Argument value;
   ShaderSampling sampling;
 };
