@@ -15,8 +15,9 @@ namespace {
 /// their block runs. Then come the arrays, and the points where a variable's values meet.
 class GroupDependences {
  public:
-  explicit GroupDependences(const Kernel& kernel)
+  GroupDependences(const Kernel& kernel, bool aligned)
       : kernel_(kernel),
+        aligned_(aligned),
         structure_(kernel),
         differs_(kernel.code.size() + kernel.arrays.size()),
         latest_(kernel.variables.size(), kNone) {
@@ -81,7 +82,7 @@ class GroupDependences {
     }
     const std::uint64_t shift = op == Op::kAnd ? std::countr_zero(right.bits) : right.bits;
     const std::uint64_t divisor = op == Op::kDiv ? right.bits : std::uint64_t{1} << shift % 32;
-    return right.op == Op::kConstant && divisor % kernel_.group_size == 0;
+    return aligned_ && right.op == Op::kConstant && divisor % kernel_.group_size == 0;
   }
 
   void add(Value at) {
@@ -158,6 +159,7 @@ class GroupDependences {
   }
 
   const Kernel& kernel_;
+  bool aligned_;
   Structure structure_;
   Implications differs_;
   std::vector<Value> latest_;  ///< For each variable, the node of its value.
@@ -166,11 +168,11 @@ class GroupDependences {
 
 }  // namespace
 
-Value first_divergent_barrier(const Kernel& kernel) {
+Value first_divergent_barrier(const Kernel& kernel, bool aligned) {
   if (!kernel.contains(Op::kBarrier)) {
     return kNone;
   }
-  const std::vector<bool> differs = GroupDependences(kernel).differing();
+  const std::vector<bool> differs = GroupDependences(kernel, aligned).differing();
   for (Value at = 0; at < std::ssize(kernel.code); ++at) {
     if (kernel[at].op == Op::kBarrier && differs[at]) {
       return at;

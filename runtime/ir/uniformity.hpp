@@ -8,6 +8,7 @@ namespace runnel::ir {
 ///
 /// Inputs, atomics and positions along x may differ within a group, and so may all that is computed from
 /// them or stored under a condition on them. Only the group's number and its first position do not.
-[[nodiscard]] Value first_divergent_barrier(const Kernel& kernel);
+/// `aligned` says that groups start at multiples of their size, so that x alone gives the number.
+[[nodiscard]] Value first_divergent_barrier(const Kernel& kernel, bool aligned = true);
 
 }  // namespace runnel::ir

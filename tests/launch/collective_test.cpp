@@ -72,6 +72,8 @@ TEST_CASE("a mask or written flags that a call could not follow are refused") {
   CHECK_THROWS_WITH_AS(collective_kernel("sum").with({.mask = flags})(values, totals),
                        doctest::Contains("mask"), ArgumentError);
   CHECK_THROWS_AS(collective_kernel("sum").with({.written = flags})(values, totals), ArgumentError);
+  CHECK_THROWS_AS(collective_kernel("sum").with({.brook_rules = true, .mask = flags})(values, totals),
+                  ArgumentError);
   const Stream<std::uint32_t> other = device.stream<std::uint32_t>({4});
   CHECK_THROWS_WITH_AS(collective_kernel("place").with({.mask = flags})(other, other),
                        doctest::Contains("mask"), ArgumentError);
@@ -86,4 +88,51 @@ TEST_CASE("a vout keeps every push of a loop") {
     INFO(label(device));
     CHECK(pushed.to_vector() == Floats{200, 201, 300, 301, 302, 100});
   }
+}
+
+TEST_CASE("a vout gives a null handle elements of its own type, or refuses it") {
+  const Stream<float> counts = interpreter_device().upload(Floats{2});
+  Stream<int> whole;
+  CHECK_THROWS_WITH_AS(collective_kernel("count_up")(counts, whole),
+                       doctest::Contains("the handle is for int"), ArgumentError);
+  Stream<half> halves;
+  collective_kernel("count_up")(counts, halves);
+  CHECK(halves.to_vector() == std::vector{half::from_float(200), half::from_float(201)});
+}
+
+TEST_CASE("launch options add up") {
+  const Device device = interpreter_device();
+  const Stream<std::uint32_t> mask = device.upload(std::vector{0U, 1U, 0U, 0U});
+  const Stream<std::uint32_t> r = device.stream<std::uint32_t>({4});
+  collective_kernel("mark").over({0}, {3}).with({.mask = mask})(mask, r);
+  CHECK(r.to_vector() == std::vector{7U, 0U, 7U, 0U});
+}
+
+TEST_CASE("a list of arguments keeps the temporaries that it was made from") {
+  const Device device = interpreter_device();
+  const Stream<std::uint32_t> r = device.stream<std::uint32_t>({3});
+  std::vector<Argument> arguments;
+  arguments.push_back(Argument::of(device.upload(std::vector{1U, 2U})));
+  arguments.push_back(Argument::of(r.view({1}, {3})));
+  collective_kernel("mark").call(arguments);
+  CHECK(r.to_vector() == std::vector{0U, 8U, 9U});
+}
+
+TEST_CASE("a region must not split the groups that a barrier's condition tells apart") {
+  const Module module = compile(R"(
+    Attribute[GroupSize(8)] kernel void by_quotient(out int r<>) {
+      if (instance().x / 8 == 0) syncGroup();
+      r = 1;
+    }
+    Attribute[GroupSize(8)] kernel void by_start(out int r<>) {
+      if (instance().x - instanceInGroup().x < 8) syncGroup();
+      r += 2;
+    })");
+  const Stream<int> r = interpreter_device().stream<int>({24});
+  CHECK_THROWS_WITH_AS(module["by_quotient"].over({4}, {20})(r), doctest::Contains("starts at 4"),
+                       ShapeError);
+  module["by_quotient"].over({8}, {24})(r);
+  module["by_start"].over({4}, {20})(r);
+  const std::vector<int> found = r.to_vector();
+  CHECK(std::vector{found[3], found[4], found[8], found[20]} == std::vector{0, 2, 3, 1});
 }

@@ -4,6 +4,7 @@
 
 #include <runnel/overlap.hpp>
 
+#include "runtime/ir/uniformity.hpp"
 #include "runtime/launch/calls/inspect.hpp"
 
 namespace runnel {
@@ -84,6 +85,24 @@ View checked_flags(const Call& call, const AnyStream& flags, std::string_view ro
   return Access::view(flags);
 }
 
+void check_groups(const Call& call, const Box& region) {
+  const std::int32_t group = call.kernel.code.group_size;
+  if (group == 0) {
+    return;
+  }
+  if (region.extents[0] % group != 0) {
+    fail(call, fmt::format("its groups have {} elements, which does not divide its rows of {}", group,
+                           region.extents[0]));
+  }
+  if (region.origin[0] % group != 0 &&
+      ir::first_divergent_barrier(call.kernel.code, /*aligned=*/false) != ir::kNone) {
+    fail(call,
+         fmt::format("its region starts at {}, which is no multiple of its group size {}, so only part of a "
+                     "group might reach a syncGroup()",
+                     region.origin[0], group));
+  }
+}
+
 }  // namespace
 
 void replace_empty_arrays(Call& call) {
@@ -106,10 +125,7 @@ std::optional<Operands> map_operands(Call& call, const Shape& domain) {
       check_input(call, slot, domain);
     }
   }
-  if (const std::int32_t group = call.kernel.code.group_size; group > 0 && region.extents[0] % group != 0) {
-    fail(call, fmt::format("its groups have {} elements, which does not divide its rows of {}", group,
-                           region.extents[0]));
-  }
+  check_groups(call, region);
   View mask = checked_flags(call, call.options.mask, "mask", AccessMode::kRead, domain);
   View written = checked_flags(call, call.options.written, "written", AccessMode::kWrite, domain);
   if (mask.contents && call.find(kScatter) >= 0 && !call.options.brook_rules) {
