@@ -80,6 +80,7 @@ void record_long_product(const AnyStream& a, const AnyStream& b, const AnyStream
 }
 
 void multiply_natively(const AnyStream& a, const AnyStream& b, const AnyStream& c) {
+  const DeviceLock lock(c.device());
   const auto left = map_read(a);
   const auto right = map_read(b);
   const auto scratch = map_write(c.device().stream(c.type(), {product_scratch(b.shape()[0], b.shape()[1])}));

@@ -109,6 +109,7 @@ void transpose_into(const AnyStream& matrix, const AnyStream& out) {
   } else if (overlap(matrix, out)) {
     out.copy_from(transpose(matrix));
   } else {
+    const DeviceLock lock(out.device());
     const auto from = map_read(matrix);
     const auto to = map_write(out);
     native(host_matrix(from), host_matrix(to));

@@ -23,17 +23,50 @@ using Counts = Stream<std::uint32_t>;
 constexpr int kFewSlots = 256;
 constexpr int kManySlots = 4096;
 
+/// sliced.br keeps 12 bits of an index, and needs one value for what is out of range.
+constexpr int kMostSlicedBins = 4095;
+
+/// `indices` has rank 1.
+void count_in_slices(const AnyStream& indices, const Counts& counts) {
+  constexpr int kBlockIndices = 32;
+  constexpr int kBlockWords = 12;
+  constexpr int kTallyBins = 16;
+  constexpr int kBlocksPerTally = 64;
+  const Device device = indices.device();
+  const Module module =
+      library_module("histogram/sliced.br")
+          .specialise(Specialisation().type("Index", indices.type()).constant("kBlocks", kBlocksPerTally));
+  const AnyStream blocks = device.stream(ElementType::vector(Scalar::kUint32, kBlockWords),
+                                         {blocks_for(length_of(indices), kBlockIndices)});
+  const ElementType tally = ElementType::vector(Scalar::kUint32, kTallyBins);
+  const std::int64_t rows = blocks_for(length_of(counts), kTallyBins);
+  const AnyStream tallies = device.stream(tally, {rows, blocks_for(length_of(blocks), kBlocksPerTally)});
+  const AnyStream totals = device.stream(tally, {rows, 1});
+  module["slice"](indices, blocks);
+  module["count_blocks"](blocks, tallies);
+  module["add_tallies"](tallies, totals);
+  module["spread_tallies"](totals, counts);
+}
+
 /// `counts` holds zeros.
 void count_indices(const AnyStream& indices, const Counts& counts) {
   static const auto& group_size = *new Tunable{
       .name = "histogram.group", .hardware = 128, .software = 8, .cpu = 8, .trials = {8, 32, 64, 128}};
   static const auto& run_length = *new Tunable{
       .name = "histogram.run", .hardware = 64, .software = 4096, .cpu = 4096, .trials = {16, 64, 512, 4096}};
+  // Counting in bit slices takes time in step with the bins, and sorting hardly does.
+  static const auto& sliced_bins = *new Tunable{
+      .name = "histogram.sliced_bins", .hardware = 2048, .software = 2048, .trials = {0, 512, 2048, 4095}};
   const Device device = indices.device();
   const std::int64_t length = length_of(indices);
   const std::int64_t bins = length_of(counts);
   if (length == 0 || bins == 0) {
     return;
+  }
+  const AnyStream row = flat(indices);
+  const bool has_atomics = can_scatter(device, counts.type(), bins);
+  if (!has_atomics && bins <= std::min(scheduled(device, sliced_bins, length), kMostSlicedBins)) {
+    return count_in_slices(row, counts);
   }
   const int group = scheduled_power_of_two(device, group_size, length, 1, 128);
   const int run = scheduled_power_of_two(device, run_length, length, 4, 4096);
@@ -43,8 +76,7 @@ void count_indices(const AnyStream& indices, const Counts& counts) {
                                             .constant("kGroup", group)
                                             .constant("kRun", run)
                                             .constant("kSlots", bins <= kFewSlots ? kFewSlots : kManySlots));
-  const AnyStream row = flat(indices);
-  if (!can_scatter(device, counts.type(), bins)) {
+  if (!has_atomics) {
     module["count_from_ends"](sort_indices(row, bins).ends, counts);
   } else if (bins <= kManySlots && length >= std::int64_t{group} * run) {
     over(module["count_in_groups"], {blocks_for(length, std::int64_t{group} * run) * group})(row, counts);
@@ -103,21 +135,24 @@ AnyStream upload_edges(const Device& device, const ElementType& type, std::vecto
 }
 
 /// The edges of even bins, computed as NumPy computes them. An integer's bin starts at the first
-/// whole number in it, and bins past the type's range are left out; all are, if none can be reached.
+/// whole number in it. Bins past the last value that can be counted are left out; all are, if there is none.
 std::vector<double> even_edges(const NumberRange& range, std::int64_t bins, double low, double high) {
   const double step = (high - low) / static_cast<double>(bins);
   std::vector<double> edges;
   if (low > range.high || high < range.low) {
     return edges;
   }
+  const double last = range.whole ? std::floor(high) : high;
   for (std::int64_t bin = 0; bin < bins; ++bin) {
     const double edge = static_cast<double>(bin) * step + low;
-    if (edge > range.high) {
+    if (edge > std::min(last, range.high)) {
       break;
     }
     edges.push_back(std::max(range.whole ? std::ceil(edge) : edge, range.low));
   }
-  edges.push_back(range.whole ? std::floor(high) : high);
+  if (!edges.empty()) {
+    edges.push_back(last);
+  }
   return edges;
 }
 

@@ -32,26 +32,6 @@ void read_in_order(std::string_view kernel, const AnyStream& table, const Elemen
           table, divisor_for(shape, 0), divisor_for(shape, 1), divisor_for(shape, 2), rest...);
 }
 
-Stream<std::uint32_t> search_sorted(bool count_ties, const AnyStream& sorted, const AnyStream& queries,
-                                    const std::optional<Kernel>& before) {
-  const std::string_view name = count_ties ? "upper_bound" : "lower_bound";
-  require_same_type(name, sorted, queries);
-  if (!before) {
-    require_numbers(name, "elements of a search without a kernel to order them", sorted);
-  }
-  const Kernel search =
-      library_module("indexing/search.br")
-          .specialise(Specialisation()
-                          .type("T", computed_type(sorted.type()))
-                          .kernel("before", before ? *before : builtin_kernel(name, "before", sorted.type()))
-                          .constant("kCountTies", count_ties))["search"];
-  Stream<std::uint32_t> counts = queries.device().stream<std::uint32_t>(queries.shape());
-  if (sorted.size() > 0) {
-    search(flat(sorted), queries, counts);
-  }
-  return counts;
-}
-
 }  // namespace
 
 Stream<std::uint32_t> iota(const Device& device, const Shape& shape) {
@@ -88,16 +68,6 @@ void gather_into(const AnyStream& table, const AnyStream& indices, const AnyStre
   move_bitwise(table, out, [&](const AnyStream& from, const AnyStream& to) {
     read_in_order("gather", from, places.type(), length_of(from) - 1, places, to);
   });
-}
-
-Stream<std::uint32_t> lower_bound(const AnyStream& sorted, const AnyStream& queries,
-                                  const std::optional<Kernel>& before) {
-  return search_sorted(false, sorted, queries, before);
-}
-
-Stream<std::uint32_t> upper_bound(const AnyStream& sorted, const AnyStream& queries,
-                                  const std::optional<Kernel>& before) {
-  return search_sorted(true, sorted, queries, before);
 }
 
 }  // namespace runnel

@@ -101,7 +101,7 @@ class LevelScanner {
   [[nodiscard]] Specialisation choices() const {
     return Specialisation()
         .type("T", computed_)
-        .type("Flag", computed_type(heads_.type()))
+        .type("Flag", is_wide_integer(heads_.type()) ? element_type<uint2>() : computed_type(heads_.type()))
         .kernel("combine", combine_)
         .constant("kAxis", blocks_.rank() - 1 - axis_)
         .constant("kBlock", form_.block)

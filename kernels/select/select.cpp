@@ -181,10 +181,15 @@ Words partition_into(const AnyStream& values, const Condition& first, const AnyS
   require_access(values, AccessMode::kRead);
   const AnyStream row = flat(values);
   const Selection selection = select_where("partition", values, row, first);
-  if (!overlap(values, out)) {
-    reset_if_failed(out);
+  const bool is_row = out.shape().rank() == 1;
+  const AnyStream parted = is_row ? out : out.device().stream(out.type(), row.shape());
+  if (!overlap(values, parted)) {
+    reset_if_failed(parted);
   }
-  selection.take(row, out, true);
+  selection.take(row, parted, true);
+  if (!is_row) {
+    reshape_into(parted, out);
+  }
   return selection.count();
 }
 

@@ -84,6 +84,7 @@ class Words {
 
 void sort_natively(const KeyOrder& order, const AnyStream& keys, const AnyStream& payload) {
   const Device device = keys.device();
+  const DeviceLock lock(device);
   const auto mapped_keys = map_read_write(keys);
   const auto spare_keys = map_write(device.stream(keys.type(), keys.shape()));
   if (!payload) {

@@ -47,6 +47,9 @@ TEST_CASE("an output loses its failure to a whole result, and not to a refused c
     spoil();
     inclusive_scan_into(in, out, {.axis = 1});
     CHECK(holds(out, {1, 1, 3, 7}));
+    spoil();
+    partition_into(in, in, out.write_only());
+    CHECK(holds(out, {1, 3, 4, 0}));
   });
 }
 

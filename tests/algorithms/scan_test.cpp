@@ -123,6 +123,24 @@ TEST_CASE("a float scan is accurate, and repeats bit for bit") {
   });
 }
 
+TEST_CASE("a long scan of equal floats does not drift") {
+  for_each_large_device([](const Device& device) {
+    const std::vector<float> totals = inclusive_scan(device.upload(std::vector(1 << 20, 0.1F))).to_vector();
+    double worst = 0;
+    for (std::size_t i = 0; i < totals.size(); ++i) {
+      worst = std::max(worst, std::abs(totals[i] / (static_cast<double>(i + 1) * 0.1F) - 1));
+    }
+    CHECK(worst < 5e-6);
+  });
+}
+
+TEST_CASE("the heads of a scan may be 64-bit integers") {
+  for_each_backend([](const Device& device) {
+    const auto heads = device.upload(std::vector<std::int64_t>{0, 0, std::int64_t{1} << 32, 0, 1});
+    CHECK(holds(inclusive_scan(device.upload(Words(5, 1)), {.heads = heads}), {1, 2, 1, 2, 1}));
+  });
+}
+
 TEST_CASE("the built-in scans know NaN, their identities and every kind of number") {
   on_one_backend([](const Device& device) {
     const std::vector<float> least =

@@ -3,6 +3,7 @@
 #include <numeric>
 #include <runnel/histogram.hpp>
 #include <runnel/indexing.hpp>
+#include <runnel/select.hpp>
 
 #include "tests/algorithms/cases.hpp"
 #include "tests/support/devices.hpp"
@@ -99,6 +100,26 @@ TEST_CASE("colliding halves are rounded only once they have met the target") {
   }
 }
 
+TEST_CASE("many small values are not lost in a large total") {
+  for_each_backend([](const Device& device) {
+    const Stream<float> total = device.upload(std::vector{0x1p24F});
+    scatter(device.upload(std::vector(500, 1.0F)), device.stream<int>({500}), total, Operator::kSum);
+    CHECK(holds(total, {0x1p24F + 500}));
+  });
+}
+
+TEST_CASE("a scatter leaves the bits of elements that no index names") {
+  for_each_backend([](const Device& device) {
+    const snorm8 least(-128);  // A kernel would store it as -127.
+    const Stream<snorm8> target = device.upload(std::vector(5, least));
+    const Stream<snorm8> values = device.upload(std::vector{snorm8(5)});
+    scatter(values, device.upload(std::vector{1}), target);
+    scatter(values, device.upload(std::vector{2}), target, Operator::kMax);
+    (void)compact_into(values, values, target);
+    CHECK(holds(target, {snorm8(5), snorm8(5), snorm8(5), least, least}));
+  });
+}
+
 TEST_CASE("bincount agrees with a plain loop") {
   for_each_form([](const Device& device) {
     // A group counts 8,192 or 32,768 indices, in 256 or 4,096 slots.
@@ -111,6 +132,16 @@ TEST_CASE("bincount agrees with a plain loop") {
         check_bincount(device, random_values<int>(length, length, -2, bins + 1), bins);
       }
       check_bincount(device, std::vector(length, 255), 256);
+    }
+    // Without atomics, up to 2,048 bins are counted in rows of 16, from 64 blocks of 32 indices at a time.
+    for (const std::size_t length : lengths_for(device, {32, 2048}, {1})) {
+      CAPTURE(length);
+      for (const int bins : {1, 17, 2048, 2049}) {
+        CAPTURE(bins);
+        std::vector<int> indices = random_values<int>(length, length, -2, bins + 1);
+        indices[0] += 4096;
+        check_bincount(device, indices, bins);
+      }
     }
   });
 }
@@ -133,6 +164,11 @@ TEST_CASE("a histogram's edges alone decide its bins") {
     CHECK(holds(histogram(bytes, 6, 0, 3), {1, 0, 1, 0, 1, 1}));
     CHECK(holds(histogram(bytes, 5, -510, 765), {0, 0, 5, 1, 0}));
     CHECK(holds(histogram(bytes, 2, 256, 300), {0, 0}));
+    CHECK(holds(histogram(bytes, 2, 0.2, 0.8), {0, 0}));
+    CHECK(holds(histogram(bytes, 5, 1.5, 2.75), {0, 0, 1, 0, 0}));
+    Words ninth(100);
+    ninth[94] = 4096;
+    CHECK(holds(histogram(device.upload(std::vector<std::int64_t>(4096, 9)), 100, 0, 9.5), ninth));
     CHECK(holds(histogram(bytes, device.upload(std::vector<std::uint8_t>{1, 3, 3, 254})), {2, 0, 2}));
   });
 }

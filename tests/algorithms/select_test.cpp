@@ -93,7 +93,7 @@ TEST_CASE("compact_into leaves its count on the device, and the rest of a view a
 
 TEST_CASE("unique and reduce_by_key agree with a plain loop") {
   for_each_backend([](const Device& device) {
-    for (const std::size_t length : lengths_for(device, {}, {0, 1, 2111})) {
+    for (const std::size_t length : lengths_for(device, {32}, {0, 1, 2111})) {
       CAPTURE(length);
       Words keys = random_values<Word>(length, 5, 0xfffffffd, 0xffffffff);
       check_runs(device, keys);

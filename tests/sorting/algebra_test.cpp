@@ -243,6 +243,15 @@ TEST_CASE("a sparse product takes rows of any length") {
   });
 }
 
+TEST_CASE("a sparse product takes the nearest start and column that is in range") {
+  for_each_backend([](const Device& device, Random& /*random*/) {
+    const CsrMatrix matrix{2, device.upload(std::vector{-700, 1, 900}), device.upload(std::vector{-1, 0, 5}),
+                           device.upload(std::vector<float>{1, 2, 3})};
+    CHECK(matvec(matrix, device.upload(std::vector<float>{10, 100})).to_vector() ==
+          std::vector<float>{10, 320});
+  });
+}
+
 TEST_CASE("the algebra runs on small devices") {
   for_each_small_device([](const Device& device, Random& random) {
     check_matmul<float>(device, {67, 41, 71}, random);

@@ -175,8 +175,9 @@ TEST_CASE("values of any type move bit for bit") {
     float4 colour;
   };
   for_gl_and_cpu([](const Device& device, Random& random) {
-    for (const ElementType& type : {element_type<float>(), element_type<half2>(), element_type<half>(),
-                                    element_type<uchar3>(), element_type<float3>(), element_type<Record>()}) {
+    for (const ElementType& type :
+         {element_type<float>(), element_type<half2>(), element_type<half>(), element_type<uchar3>(),
+          element_type<float3>(), element_type<Record>(), bits_type(1024)}) {
       check_pairs(device.stream<std::uint32_t>({601}), device.stream(type, {601}), Pattern::kFew, random);
     }
   });

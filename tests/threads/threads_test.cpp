@@ -94,6 +94,26 @@ TEST_CASE("threads share a device, a module and a stream") {
   }
 }
 
+TEST_CASE("threads run algorithms on views of one stream, and scatter to one target") {
+  for (const Device& device : test_devices()) {
+    INFO(label(device));
+    const Stream<float> rows = device.stream<float>({kThreads, kLength});
+    const Stream<float> totals = device.stream<float>({2, 2});
+    const Stream<int> places = device.stream<int>({1, kLength});
+    constexpr int kRounds = 20;
+    on_all_threads([&](int thread) {
+      const Stream<float> row = rows.view({thread, 0}, {thread + 1, kLength});
+      for (int round = 0; round < kRounds; ++round) {
+        row.fill(1);
+        inclusive_scan_into(row, row);
+        scatter(row, places, totals, Operator::kSum);
+      }
+    });
+    constexpr int kTotal = kThreads * kRounds * kLength * (kLength + 1) / 2;
+    CHECK(totals.to_vector() == std::vector<float>{kTotal, 0, 0, 0});
+  }
+}
+
 TEST_CASE("threads open devices of their own, and fill one disk cache") {
   const ScratchFolder cache;
   const Module module = compile(kThreadSource);
