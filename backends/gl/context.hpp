@@ -28,8 +28,8 @@ class Context {
   virtual void enter() = 0;
   /// Submits its work, and puts back what the thread had before `enter`.
   virtual void leave() noexcept = 0;
-  /// Asks that it go to the next device that is opened, instead of being destroyed.
-  virtual void pass_on() noexcept {}
+  /// Whether it goes to the next device that is opened, instead of being destroyed.
+  virtual void pass_on(bool /*wanted*/) noexcept {}
 
   // For a context that is the application's, and so has state of its own and outlives the device.
 

@@ -24,12 +24,22 @@ class Entered {
   GlDriver& driver_;
 };
 
+bool is_sound(const State& state) {
+  try {
+    state.check_queued_work();
+    return true;
+  } catch (const DeviceError&) {
+    return false;
+  }
+}
+
 }  // namespace
 
 GlDriver::GlDriver(std::unique_ptr<Context> context, const Settings& settings)
     : context_(std::move(context)), settings_(settings) {
   const Entered entered(*this);
   auto state = std::make_unique<State>(*context_, settings.limits);  // A throw frees it while entered.
+  context_->pass_on(state->caps().has(Quirk::kContextsMustLast));    // Also if the settings are refused.
   state->set_cache_dir(settings.cache_dir);
   info_ = describe(state->caps());
   require_settings(info_, settings);
@@ -37,11 +47,10 @@ GlDriver::GlDriver(std::unique_ptr<Context> context, const Settings& settings)
 }
 
 GlDriver::~GlDriver() {
+  context_->pass_on(false);
   try {
     const Entered entered(*this);
-    if (caps().has(Quirk::kContextsMustLast)) {
-      context_->pass_on();
-    }
+    context_->pass_on(caps().has(Quirk::kContextsMustLast) && is_sound(*state_));
     close();
   } catch (const DeviceError&) {
     close();  // Its objects are left to the context.

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 #include <runnel/error.hpp>
 
+#include "runtime/ir/repeatable.hpp"
 #include "runtime/launch/queue/pass_kernel.hpp"
 
 namespace runnel::gl {
@@ -19,25 +19,6 @@ std::vector<bool> planes_in_use(const ir::Kernel& kernel, std::int32_t slot, con
     }
   }
   return used;
-}
-
-/// Whether each element makes the same writes every time: it never learns in which order atomics happen.
-bool is_repeatable(const ir::Kernel& kernel) {
-  std::map<std::int32_t, ir::Atomic> shared_operations;
-  for (const ir::Instruction& instruction : kernel.code) {
-    for (const ir::Value operand : instruction.operands()) {
-      if (kernel[operand].op == ir::Op::kScatterAtomic || kernel[operand].op == ir::Op::kArrayAtomic) {
-        return false;
-      }
-    }
-    const auto operation = static_cast<ir::Atomic>(instruction.bits);
-    if (instruction.op == ir::Op::kArrayAtomic &&
-        (operation == ir::Atomic::kExchange || operation == ir::Atomic::kCompareSwap ||
-         shared_operations.emplace(instruction.slot, operation).first->second != operation)) {
-      return false;
-    }
-  }
-  return true;
 }
 
 /// Stores of less than a word are made of atomics too.
@@ -191,7 +172,7 @@ bool PassPlan::stack_another() {
     }
     return samplers_for(counts) > room_.samplers;
   });
-  const bool lacks_blocks = spare_blocks(bound_counts()) < 0 && !is_repeatable(kernel_);
+  const bool lacks_blocks = spare_blocks(bound_counts()) < 0 && !ir::is_repeatable(kernel_);
   Need* best = nullptr;
   StackShape best_shape;
   std::int64_t best_saving = 0;
@@ -225,7 +206,7 @@ void PassPlan::cut_rounds() {
   if (spare_blocks(bound_counts()) >= 0) {
     return;
   }
-  const bool repeatable = is_repeatable(kernel_);
+  const bool repeatable = ir::is_repeatable(kernel_);
   for (std::int32_t spare = spare_blocks(bound_counts()); spare < 0;) {
     std::size_t widest = 0;
     for (std::size_t slot = 0; slot < needs_.size(); ++slot) {

@@ -156,7 +156,7 @@ class PrivateContext final : public Context {
     hold_.reset();
   }
 
-  void pass_on() noexcept override { is_passed_on_ = true; }
+  void pass_on(bool wanted) noexcept override { is_passed_on_ = wanted; }
 
  private:
   struct EglBinding {

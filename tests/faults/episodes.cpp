@@ -221,11 +221,7 @@ const std::vector<Episode>& episodes() {
     std::vector<Episode> made;
     add_transfers(made);
     add_kernels(made);
-    const std::size_t others = made.size();
     add_algorithms(made);
-    for (Episode& episode : std::span(made).subspan(others)) {
-      episode.is_algorithm = true;
-    }
     return made;
   }();
   return list;

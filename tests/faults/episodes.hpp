@@ -69,7 +69,6 @@ struct Episode {
   bool is_transfer;
   /// Makes the streams, and returns the action, which checks any result that it gets on the host.
   std::function<Trial::Action(Trial&)> prepare;
-  bool is_algorithm = false;
 };
 
 [[nodiscard]] const std::vector<Episode>& episodes();

@@ -86,6 +86,9 @@ void add_faults(Functions& gl) {
     if (is_dropped(active_hooks->fault != GlHooks::Fault::kLastingShortage)) {
       return nullptr;
     }
+    if (std::exchange(active_hooks->fails_beside_fence, false)) {
+      active_hooks->error = GL_OUT_OF_MEMORY;
+    }
     ++active_hooks->live_objects;
     return real(arguments...);
   });
@@ -102,14 +105,15 @@ void add_faults(Functions& gl) {
 
 void add_counts(Functions& gl) {
   using F = Functions;
-  patch<&F::GenBuffers, &F::GenTextures, &F::GenFramebuffers, &F::GenQueries>(gl, CountsNames<1>());
-  patch<&F::DeleteBuffers, &F::DeleteTextures, &F::DeleteFramebuffers, &F::DeleteQueries>(gl,
-                                                                                          CountsNames<-1>());
-  patch<&F::CreateProgram>(gl, [](auto real) {
+  patch<&F::GenBuffers, &F::GenTextures, &F::GenFramebuffers, &F::GenVertexArrays, &F::GenQueries>(
+      gl, CountsNames<1>());
+  patch<&F::DeleteBuffers, &F::DeleteTextures, &F::DeleteFramebuffers, &F::DeleteVertexArrays,
+        &F::DeleteQueries>(gl, CountsNames<-1>());
+  patch<&F::CreateShader, &F::CreateProgram>(gl, [](auto real, auto... stage) {
     ++active_hooks->live_objects;
-    return real();
+    return real(stage...);
   });
-  patch<&F::DeleteProgram, &F::DeleteSync>(gl, [](auto real, auto name) {
+  patch<&F::DeleteShader, &F::DeleteProgram, &F::DeleteSync>(gl, [](auto real, auto name) {
     --active_hooks->live_objects;
     real(name);
   });
@@ -117,7 +121,12 @@ void add_counts(Functions& gl) {
 
 }  // namespace
 
-GlHooks::GlHooks() { active_hooks = this; }
+GlHooks::GlHooks(bool only_counts) {
+  active_hooks = this;
+  if (!only_counts) {
+    lenient_.emplace("RUNNEL_GL_DEBUG", "0");
+  }
+}
 
 GlHooks::~GlHooks() { active_hooks = nullptr; }
 

@@ -3,6 +3,7 @@
 // Stands between a GL device and its driver, by patching its table of functions.
 
 #include <cstdint>
+#include <optional>
 
 #include "runtime/launch/driver.hpp"
 #include "tests/faults/episodes.hpp"
@@ -21,7 +22,8 @@ class GlHooks {
     kSilentReset,      ///< From one call on, none does anything, and only the reset status tells.
   };
 
-  GlHooks();
+  /// With `only_counts`, no fault may be injected, and GL errors stay fatal.
+  explicit GlHooks(bool only_counts = false);
   GlHooks(const GlHooks&) = delete;
   GlHooks& operator=(const GlHooks&) = delete;
   ~GlHooks();
@@ -32,12 +34,14 @@ class GlHooks {
   Fault fault = Fault::kNoMemory;
   Fuse fuse;
   bool is_lost = false;
-  unsigned error = 0;  ///< What glGetError gives next.
-  /// Made less deleted: buffers, textures, framebuffers, queries, programs and fences.
+  bool fails_beside_fence = false;  ///< The next fence is made, but GL_OUT_OF_MEMORY is raised too.
+  unsigned error = 0;               ///< What glGetError gives next.
+  /// Made less deleted: buffers, textures, framebuffers, vertex arrays, queries, shaders, programs and
+  /// fences.
   int live_objects = 0;
 
  private:
-  ScopedVariable lenient_{"RUNNEL_GL_DEBUG", "0"};  ///< A call that is dropped makes later ones wrong.
+  std::optional<ScopedVariable> lenient_;  ///< A call that is dropped makes later ones wrong.
 };
 
 }  // namespace runnel::test

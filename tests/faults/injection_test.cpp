@@ -4,6 +4,8 @@
 
 #include <runnel/runnel.hpp>
 
+#include "backends/gl/egl.hpp"
+#include "backends/gl/quirks.hpp"
 #include "runtime/launch/queue/access.hpp"
 #include "tests/faults/faulty_driver.hpp"
 #include "tests/faults/gl_hooks.hpp"
@@ -66,10 +68,8 @@ void fail_each_call_on_gl(const Settings& settings) {
         episode, [&] { return backend.open(); }, hooks.fuse);
     INFO(episode.name);
     CHECK(tally.trials > 0);
-    // A pass that scatters is not run again, and on compute the algorithms scatter.
-    const bool scatters =
-        episode.name == "a scatter" || (settings.backend == Backend::kCompute && episode.is_algorithm);
-    CHECK((scatters || tally.throws + tally.failed_streams == 0));
+    const bool has_atomics = episode.name == "a scatter";  // Such a pass is not run again.
+    CHECK((has_atomics || tally.throws + tally.failed_streams == 0));
     faults += tally.trials;
   }
   MESSAGE(faults, " faults in GL calls");
@@ -182,6 +182,37 @@ TEST_CASE("a context that is lost at any call is reported as lost, and the next 
     CHECK(faults > 10);
     CHECK(losses == faults);
   }
+}
+
+TEST_CASE("a context that was reset unnoticed does not go to the next device") {
+  Settings settings = small_device(Backend::kFragment, false);
+  settings.limits.quirks = bit_of(gl::Quirk::kContextsMustLast);
+  const gl::Egl egl = gl::Egl::load();
+  GlHooks hooks;
+  hooks.fault = GlHooks::Fault::kSilentReset;
+  for (const bool is_reset : {false, true}) {
+    std::unique_ptr<Driver> driver = open_real_driver(settings);
+    hooks.install(*driver);
+    std::optional device = make_device(std::move(driver), settings);
+    const auto [display, context] = detail::Access::state(*device).with_driver_only(
+        [&](Driver&) { return std::pair(egl.GetCurrentDisplay(), egl.GetCurrentContext()); });
+    hooks.is_lost = is_reset;
+    device.reset();
+    EGLint api = 0;
+    CHECK((egl.QueryContext(display, context, EGL_CONTEXT_CLIENT_TYPE, &api) == EGL_TRUE) == !is_reset);
+  }
+}
+
+TEST_CASE("an error beside a new fence is that of earlier work, and loses the device") {
+  const Settings settings = small_device(Backend::kFragment, false);
+  GlHooks hooks;
+  std::unique_ptr<Driver> driver = open_real_driver(settings);
+  hooks.install(*driver);
+  const Device device = make_device(std::move(driver), settings);
+  const Stream<int> stream = device.upload(std::vector{1, 2});
+  hooks.fails_beside_fence = true;
+  std::vector<int> later(2);
+  CHECK_THROWS_AS(stream.download_async(later).wait(), DeviceLostError);
 }
 
 TEST_CASE("running out of memory for work that the driver has taken loses the device") {

@@ -188,7 +188,7 @@ TEST_CASE("soak: rounds of making, running and destroying streams keep memory an
     INFO(std::string(to_string(backend)));
     Settings settings = resolve_settings({.backend = backend});
     settings.limits.hardware_schedules = backend == Backend::kFragment;
-    GlHooks hooks;
+    GlHooks hooks(/*only_counts=*/true);
     const auto open = [&] {
       std::unique_ptr<Driver> driver = open_real_driver(settings);
       if (backend != Backend::kCpu) {

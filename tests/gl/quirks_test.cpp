@@ -95,6 +95,12 @@ TEST_CASE("a context that must last goes to the next device, which finds it in w
   EGLint api = 0;
   CHECK(egl.QueryContext(display, context, EGL_CONTEXT_CLIENT_TYPE, &api) == EGL_TRUE);
   CHECK(context_of_a_device().second == context);
+
+  const MimicLimits no_rectangles{.es31_minimum = true, .quirks = bit_of(Quirk::kContextsMustLast)};
+  CHECK_THROWS_AS((void)open_strict_gl(
+                      {.backend = Backend::kFragment, .storage = Storage::kRect, .limits = no_rectangles}),
+                  DeviceError);
+  CHECK(egl.QueryContext(display, context, EGL_CONTEXT_CLIENT_TYPE, &api) == EGL_TRUE);
 }
 
 TEST_CASE("branches are right at any depth, and loops that are too deep are refused") {

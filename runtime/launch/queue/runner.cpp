@@ -4,12 +4,19 @@
 #include <bit>
 #include <utility>
 
+#include "runtime/ir/repeatable.hpp"
 #include "runtime/launch/queue/merge_kernel.hpp"
 #include "runtime/launch/queue/spread.hpp"
 #include "runtime/launch/queue/with_room.hpp"
 
 namespace runnel {
 namespace {
+
+/// Whether what a pass wrote before it broke off makes no difference to a second try.
+bool can_start_over(const ir::Kernel& kernel) {
+  return find_parameter(kernel, ParameterKind::kScatter) < 0 ||
+         (!kernel.contains(ir::Op::kScatterAtomic) && ir::is_repeatable(kernel));
+}
 
 /// The box, widened along x to the edges of texels or of the stream.
 Box whole_texels(const Layout& layout, Box box) {
@@ -351,11 +358,8 @@ void Runner::run_pass(const Launch& launch, std::int32_t lanes) {
   }
 
   const Pass pass{launch.domain, bindings, launch.constants, launch.schedule, &observers_, &pool_};
-  if (find_parameter(launch.kernel->code, ParameterKind::kScatter) >= 0) {
-    program.run(pass);
-  } else {
-    with_room(pool_, [&] { program.run(pass); });
-  }
+  with_room(
+      pool_, [&] { program.run(pass); }, [&] { return can_start_over(launch.kernel->code); });
 
   for (std::size_t slot = 0; slot < count; ++slot) {
     const View& view = launch.views[slot];

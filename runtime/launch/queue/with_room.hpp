@@ -1,5 +1,7 @@
 #pragma once
 
+#include <type_traits>
+
 #include "runtime/launch/driver.hpp"
 #include "runtime/launch/pool.hpp"
 #include "runtime/stream/transfer.hpp"
@@ -8,12 +10,15 @@ namespace runnel {
 
 /// Runs `work`, and again after freeing storage if the device has no room. Drivers often put off an
 /// allocation until the first pass or transfer that needs it.
-template <typename Work>
-auto with_room(Pool& pool, Work work) {
+template <typename Work, typename MayRepeat = std::true_type>
+auto with_room(Pool& pool, Work work, MayRepeat may_repeat = {}) {
   try {
     return work();
   } catch (const OutOfMemoryError&) {
     pool.release();
+    if (!may_repeat()) {
+      throw;
+    }
     return work();
   }
 }
