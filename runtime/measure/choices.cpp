@@ -25,8 +25,11 @@ using Json = nlohmann::ordered_json;
 
 /// What must match for a file to be used.
 Json identity_of(const DeviceInfo& device) {
-  return {{"format", "runnel-tuning"}, {"version", 1},      {"runnel", std::string(version())},
-          {"device", device.name},     {"api", device.api}, {"driver", device.driver}};
+  return {{"format", "runnel-tuning"},
+          {"version", 1},
+          {"device", device.name},
+          {"api", device.api},
+          {"driver", device.driver}};
 }
 
 template <typename Option>
@@ -129,13 +132,7 @@ ChoiceKey key_of(const ScheduleQuery& query) {
   return {query.fingerprint, std::bit_ceil(static_cast<std::uint64_t>(query.elements))};
 }
 
-std::uint64_t fingerprint_of_tunable(const std::string& name) {
-  Key key("tunable");
-  for (const char letter : name) {
-    key.add(letter);
-  }
-  return key.digest();
-}
+std::uint64_t fingerprint_of_tunable(const std::string& name) { return digest_of("tunable " + name); }
 
 std::string tuning_path(const DeviceInfo& device, const Settings& settings) {
   if (settings.cache_dir.empty()) {
@@ -163,6 +160,7 @@ void save_choices(const std::string& path, const DeviceInfo& device, const Choic
   Choices all = choices;
   all.by_key.merge(load_choices(path, device).by_key);
   Json document = identity_of(device);
+  document["runnel"] = std::string(version());
   Json& kernels = document["kernels"] = Json::array();
   for (const auto& [key, choice] : all.by_key) {
     Json entry = {{"name", choice.name},

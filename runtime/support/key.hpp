@@ -30,7 +30,7 @@ class Key {
   }
 
   [[nodiscard]] const std::string& bytes() const { return bytes_; }
-  /// The same in every process.
+  /// The same in every process, unless a part is a pointer.
   [[nodiscard]] std::uint64_t digest() const;
 
  private:
@@ -40,8 +40,9 @@ class Key {
   requires std::has_unique_object_representations_v<Part>
   void append(const Part& part) { bytes_.append(reinterpret_cast<const char*>(&part), sizeof part); }
 
+  /// By reference, so that a string literal counts by its text and not by its address.
   template <typename Pointee>
-  void append(Pointee* address) {
+  void append(Pointee* const& address) {
     append(reinterpret_cast<std::uintptr_t>(address));
   }
 

@@ -153,6 +153,22 @@ TEST_CASE("auto uses saved choices, and a named backend does not") {
   CHECK(schedule_on(open_software_gl(workspace, other), "twice", 600) == Schedule{});
 }
 
+TEST_CASE("a tuning file of version 1 opens whole, whichever release wrote it") {
+  DeviceInfo device = open_software_gl(Workspace()).info();
+  device.name = "A device";
+  device.api = "OpenGL 4.5";
+  device.driver = "A driver";
+  const Choices choices = load_choices(source_path("tests/measure/tuning_version_1.json"), device);
+  std::map<std::string, std::string> found;
+  for (const auto& [key, choice] : choices.by_key) {
+    found[choice.name] = describe(choice.schedule);
+  }
+  CHECK(found == std::map<std::string, std::string>{
+                     {"sum", "backend=fragment storage=2d fan_in=256 lanes=2 walk=8 group_size=64 unroll=4"},
+                     {"scan.walk", "value=64"}});
+  CHECK(choices.by_key.contains({fingerprint_of_tunable("scan.walk"), 4096}));
+}
+
 TEST_CASE("a stale or damaged tuning file gives the defaults") {
   const Workspace workspace;
   const Device first = open_software_gl(workspace);
@@ -163,7 +179,6 @@ TEST_CASE("a stale or damaged tuning file gives the defaults") {
 
   const std::pair<const char*, nlohmann::json> edits[] = {{"/version", 2},
                                                           {"/driver", "an older driver"},
-                                                          {"/runnel", "0.0.1"},
                                                           {"/kernels", 7},
                                                           {"/kernels/0/lanes", 4294967298},
                                                           {"/kernels/0/walk", -1},

@@ -125,6 +125,16 @@ TEST_CASE("bench times the user's kernel everywhere, and writes its reports") {
   CHECK(contains(workspace.runnel({"bench", "--compare", "a.json", "k.br"}).err, "not a report"));
 }
 
+TEST_CASE("a report of version 1 opens whole") {
+  const std::string path = source_path("tests/tools/bench_version_1.json");
+  const json saved = json::parse(read_file(path)).flatten();
+  const json read = json::parse(tool::to_json(tool::read_report(path))).flatten();
+  for (const auto& item : saved.items()) {
+    CHECK_MESSAGE(read.value(item.key(), json("missing")) == item.value(), item.key());
+  }
+  CHECK(contains(Workspace().runnel({"bench", "--compare", path, path}).out, "within the noise"));
+}
+
 TEST_CASE("bench compares transforms on fragment and compute") {
   const CommandResult result =
       Workspace().runnel({"bench", "--workload", "rfft", "--shape", "8x8", "--backend", "compute,fragment",

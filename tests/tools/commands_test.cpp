@@ -89,6 +89,8 @@ TEST_CASE("compile shows valid shaders and SPIR-V, with no device") {
     }
   }
   CHECK(contains(workspace.runnel({"compile", "k.br", "--emit", "spirv"}).err, "choose with --kernel"));
+  CHECK(contains(workspace.runnel({"compile", "k.br", "--emit", "compute", "--backend", "fragment"}).err,
+                 "only with --emit spirv"));
 }
 
 TEST_CASE("a failed compile damages no file") {

@@ -52,6 +52,9 @@ std::string emit_spirv(const ir::Kernel& kernel, const CompileRequest& request) 
 }
 
 std::string emit(language::Unit unit, const CompileRequest& request) {
+  if (!request.backend.empty() && request.emit != "spirv") {
+    throw ArgumentError("--backend goes only with --emit spirv; for GLSL, use --emit fragment or compute");
+  }
   if (request.emit == "cpp") {
     if (!request.kernel.empty()) {
       throw ArgumentError("--emit cpp translates the whole file, so it takes no --kernel");

@@ -81,7 +81,8 @@ nlohmann::ordered_json describe(const DeviceInfo& info) {
 int devices(bool as_json) {
   const std::vector<DeviceInfo> infos = Device::list();
   if (as_json) {
-    nlohmann::ordered_json report = {{"version", 1}, {"devices", nlohmann::ordered_json::array()}};
+    nlohmann::ordered_json report = {
+        {"format", "runnel-devices"}, {"version", 1}, {"devices", nlohmann::ordered_json::array()}};
     for (const DeviceInfo& info : infos) {
       report["devices"].push_back(describe(info));
     }
