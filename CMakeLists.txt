@@ -5,6 +5,9 @@ project(
   DESCRIPTION "Stream computing on OpenGL, in the style of BrookGPU"
   LANGUAGES C CXX)
 
+# A release keeps the source interface of earlier ones, but may add fields to structs.
+set(RUNNEL_SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
 option(RUNNEL_BUILD_TESTS "Build the tests" OFF)
 option(RUNNEL_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 option(RUNNEL_INSTALL "Give Runnel's files to `cmake --install`" ${PROJECT_IS_TOP_LEVEL})
@@ -34,7 +37,7 @@ target_compile_features(runnel INTERFACE cxx_std_20)
 if(RUNNEL_SANITIZE)
   target_link_options(runnel INTERFACE -fsanitize=${RUNNEL_SANITIZE})
 endif()
-set_target_properties(runnel PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+set_target_properties(runnel PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${RUNNEL_SOVERSION})
 
 add_subdirectory(runtime)
 add_subdirectory(backends)

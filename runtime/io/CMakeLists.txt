@@ -16,4 +16,4 @@ set_target_properties(
   PROPERTIES OUTPUT_NAME runnel-io
              EXPORT_NAME io
              VERSION ${PROJECT_VERSION}
-             SOVERSION ${PROJECT_VERSION_MAJOR})
+             SOVERSION ${RUNNEL_SOVERSION})
