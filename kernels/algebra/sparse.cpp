@@ -3,7 +3,9 @@
 #include <limits>
 #include <optional>
 #include <runnel/algebra.hpp>
+#include <runnel/overlap.hpp>
 
+#include "kernels/algebra/native_matvec.hpp"
 #include "kernels/algebra/operands.hpp"
 #include "kernels/common.hpp"
 #include "kernels/library.hpp"
@@ -99,6 +101,11 @@ void matvec_into(const CsrMatrix& matrix, const AnyStream& x, const AnyStream& o
     return fill_with_zeros(out);
   }
   const Device device = x.device();
+  if (device.backend() == Backend::kCpu && x.size() > 0) {
+    const bool is_operand = overlap(x, out) || overlap(matrix.values, out) || overlap(matrix.columns, out) ||
+                            overlap(matrix.row_starts, out);
+    return is_operand ? out.copy_from(matvec(matrix, x)) : native_matvec(matrix, x, out);
+  }
   const Module kernels = sparse_kernels(matrix);
   const std::int64_t blocks = blocks_for(length_of(matrix.values), kBlockEntries);
   const AnyStream block_sums = device.stream(x.type(), {blocks});

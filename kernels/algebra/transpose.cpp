@@ -16,8 +16,10 @@ namespace {
 
 using namespace algorithms;
 
-/// The side of the square that a work group turns in shared memory, or 0 for a plain gather.
+/// The side of the square that a work group turns in shared memory, or 0 for none.
 const Tunable kTransposeSide{.name = "transpose.side", .hardware = 32, .trials = {0, 16, 32}};
+/// Without such squares, the rows that one invocation turns, or 0 for a plain gather.
+const Tunable kTransposeStrip{.name = "transpose.strip", .software = 16, .trials = {0, 16, 64}};
 
 constexpr std::int64_t kTransposeLanes = 64;
 /// What every device with compute shaders has.
@@ -25,8 +27,7 @@ constexpr std::int64_t kSureSharedBytes = 16384;
 
 int square_side(const AnyStream& out) {
   const Device device = out.device();
-  if (device.backend() != Backend::kCompute || !scatters_quickly(out) ||
-      scheduled(device, kTransposeSide, length_of(out)) <= 0) {
+  if (scheduled(device, kTransposeSide, length_of(out)) <= 0) {
     return 0;
   }
   int side = scheduled_power_of_two(device, kTransposeSide, length_of(out), 8, 32);
@@ -36,19 +37,37 @@ int square_side(const AnyStream& out) {
   return side >= 8 ? side : 0;
 }
 
+/// Larger elements share no texel, so a strip would save no fetches.
+int strip_rows(const AnyStream& out) {
+  const Device device = out.device();
+  return out.type().size == 4 && scheduled(device, kTransposeStrip, length_of(out)) > 0
+             ? scheduled_power_of_two(device, kTransposeStrip, length_of(out), 4, 256)
+             : 0;
+}
+
 void record_transpose(const AnyStream& matrix, const AnyStream& out) {
   const Module generic = library_module("algebra/transpose.br");
   Specialisation values = Specialisation().type("T", matrix.type());
-  if (const int side = square_side(out); side > 0) {
-    const Shape grid{blocks_for(matrix.shape()[0], side),
-                     blocks_for(matrix.shape()[1], side) * kTransposeLanes};
+  const auto scatter_with = [&](std::string_view kernel, const Shape& grid) {
     if (!overlap(matrix, out)) {
       reset_if_failed(out);
     }
-    over(generic.specialise(values.constant("kSide", side))["transpose_shared"], grid)(matrix, out);
-  } else {
-    generic.specialise(values)["transpose"](matrix, out);
+    over(generic.specialise(values)[kernel], grid)(matrix, out);
+  };
+  const std::int64_t rows = matrix.shape()[0];
+  const std::int64_t columns = matrix.shape()[1];
+  if (out.device().backend() == Backend::kCompute && scatters_quickly(out)) {
+    if (const int side = square_side(out); side > 0) {
+      values.constant("kSide", side);
+      return scatter_with("transpose_shared",
+                          {blocks_for(rows, side), blocks_for(columns, side) * kTransposeLanes});
+    }
+    if (const int strip = strip_rows(out); strip > 0) {
+      values.constant("kStrip", strip);
+      return scatter_with("transpose_strips", {blocks_for(rows, strip), blocks_for(columns, 4)});
+    }
   }
+  generic.specialise(values)["transpose"](matrix, out);
 }
 
 /// Turns squares in a buffer, since a matrix's columns evict each other from the cache.

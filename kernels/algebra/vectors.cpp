@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <runnel/algebra.hpp>
+#include <runnel/overlap.hpp>
 
+#include "kernels/algebra/native_matvec.hpp"
 #include "kernels/algebra/operands.hpp"
 #include "kernels/common.hpp"
 
@@ -68,6 +70,11 @@ void matvec_into(const AnyStream& matrix, const AnyStream& x, const AnyStream& o
   require_arithmetic("matvec", matrix);
   require_shape("matvec", "the vector", x, {matrix.shape()[1]});
   require_shape("matvec", "the result", out, {matrix.shape()[0]});
+  // The native form gives each thread whole rows.
+  constexpr std::int64_t kLeastNativeRows = 16;
+  if (out.device().backend() == Backend::kCpu && length_of(out) >= kLeastNativeRows && x.size() > 0) {
+    return overlap(x, out) ? out.copy_from(matvec(matrix, x)) : native_matvec(matrix, x, out);
+  }
   add_up_products(matrix, x, out);
 }
 

@@ -54,6 +54,7 @@ void count_indices(const AnyStream& indices, const Counts& counts) {
       .name = "histogram.group", .hardware = 128, .software = 8, .cpu = 8, .trials = {8, 32, 64, 128}};
   static const auto& run_length = *new Tunable{
       .name = "histogram.run", .hardware = 64, .software = 4096, .cpu = 4096, .trials = {16, 64, 512, 4096}};
+  static const auto& counts_apart = *new Tunable{.name = "histogram.apart", .software = 1, .trials = {0, 1}};
   // Counting in bit slices takes time in step with the bins, and sorting hardly does.
   static const auto& sliced_bins = *new Tunable{
       .name = "histogram.sliced_bins", .hardware = 2048, .software = 2048, .trials = {0, 512, 2048, 4095}};
@@ -79,7 +80,9 @@ void count_indices(const AnyStream& indices, const Counts& counts) {
   if (!has_atomics) {
     module["count_from_ends"](sort_indices(row, bins).ends, counts);
   } else if (bins <= kManySlots && length >= std::int64_t{group} * run) {
-    over(module["count_in_groups"], {blocks_for(length, std::int64_t{group} * run) * group})(row, counts);
+    const bool apart = bins <= kFewSlots && scheduled(device, counts_apart, length) != 0;
+    over(module[apart ? "count_apart" : "count_in_groups"],
+         {blocks_for(length, std::int64_t{group} * run) * group})(row, counts);
   } else {
     over(module["count_directly"], {length})(row, counts);
   }

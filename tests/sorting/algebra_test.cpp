@@ -196,6 +196,16 @@ TEST_CASE("dot, axpy and matvec agree with plain loops") {
       }
     }
     check_vectors<float>(device, 5, 37, random, /*views=*/true);
+    // From 16 rows on, the CPU adds steps of 16 floats in runs of 512, and gives 2^16 entries to a task.
+    for (const std::size_t count : {1, 16, 511, 512, 513, 4099}) {
+      if (device.backend() == Backend::kCpu) {
+        check_vectors<float>(device, 17, count, random, /*views=*/count == 513);
+      }
+    }
+    if (device.backend() == Backend::kCpu) {
+      check_vectors<int>(device, 16, 531, random);
+      check_vectors<double>(device, 16, 531, random);
+    }
     const Stream<float> x = device.upload(random_values<float>(4099, random.bits()));
     CHECK(dot(x, x) == dot(x, x));
     if (is_thorough()) {
@@ -217,6 +227,9 @@ TEST_CASE("transpose moves any element bit for bit") {
     const AnyStream out = inner_view(device, element_type<half4>(), {19, 37});
     check_transpose(inner_view(device, out.type(), {37, 19}), out, random);
     CHECK(surroundings_kept(out));
+    const AnyStream words = inner_view(device, element_type<int>(), {19, 37});
+    check_transpose(inner_view(device, words.type(), {37, 19}), words, random);
+    CHECK(surroundings_kept(words));
     if (tries_every_shape(device)) {
       for (const ElementType& type : {element_type<char>(), element_type<half>(), element_type<float>(),
                                       element_type<float3>(), element_type<float4>()}) {
@@ -249,6 +262,19 @@ TEST_CASE("a sparse product takes the nearest start and column that is in range"
                            device.upload(std::vector<float>{1, 2, 3})};
     CHECK(matvec(matrix, device.upload(std::vector<float>{10, 100})).to_vector() ==
           std::vector<float>{10, 320});
+  });
+}
+
+TEST_CASE("a product of a matrix and a vector may replace that vector") {
+  for_each_backend([](const Device& device, Random& /*random*/) {
+    const Stream<int> x = device.upload(std::vector(16, 1));
+    matvec_into(device.upload(std::vector(256, 2), {16, 16}), x, x);
+    CHECK(x.to_vector() == std::vector(16, 32));
+    const Stream<int> pair = device.upload(std::vector{3, 4});
+    const CsrMatrix swap{2, device.upload(std::vector{0, 1, 2}), device.upload(std::vector{1, 0}),
+                         device.upload(std::vector{1, 1})};
+    matvec_into(swap, pair, pair);
+    CHECK(pair.to_vector() == std::vector{4, 3});
   });
 }
 
