@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <memory>
 #include <numeric>
-#include <runnel/library_support.hpp>
 #include <runnel/mapping.hpp>
 #include <utility>
 
@@ -284,7 +283,6 @@ Pass native_pass(const Step& step) {
             const auto array = [&](const auto& mapping, const Format& format) {
               return HostArray(mapping.data(), mapping.shape(), mapping.strides(), format, step.axis);
             };
-            const DeviceLock lock(target.device());
             const auto first = map_read(source);
             const auto second = map_read(step.multiplies ? other : source);
             const auto result = map_write(target);

@@ -19,7 +19,7 @@ class RecentPrograms {
   explicit RecentPrograms(Device device) : device_(std::move(device)) {}
 
   std::shared_ptr<const Program> get(const Problem& problem, const Choices& choices) {
-    const std::lock_guard lock(mutex_);
+    const DeviceLock lock(device_);
     const auto found = std::ranges::find_if(entries_, [&](const Entry& entry) {
       return entry.choices == choices && entry.program->problem() == problem;
     });
@@ -47,7 +47,6 @@ class RecentPrograms {
   };
 
   Device device_;
-  std::mutex mutex_;
   std::list<Entry> entries_;
   std::size_t bytes_ = 0;
 };
@@ -103,7 +102,7 @@ void Program::run(const AnyStream& input, const AnyStream& other, const AnyStrea
   if (problem_.multiplies()) {
     require_access(other, AccessMode::kRead);
   }
-  const std::lock_guard lock(mutex_);
+  const DeviceLock lock(output.device());  // Keeps the passes of two runs apart.
   const bool in_place = overlap(input, output) || (problem_.multiplies() && overlap(other, output));
   // A scatter counts as writing only part of a stream, which would keep the failure of an earlier run.
   for (const AnyStream& stream : scratch_) {

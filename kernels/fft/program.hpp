@@ -1,7 +1,5 @@
 #pragma once
 
-#include <mutex>
-
 #include "kernels/fft/pass.hpp"
 
 namespace runnel::fourier {
@@ -34,7 +32,6 @@ class Program {
   std::vector<AnyStream> scratch_;
   std::vector<AnyStream> targets_;  ///< Of every pass but the last, and of a lone pass that runs in place.
   std::size_t memory_ = 0;
-  mutable std::mutex mutex_;  ///< Keeps the passes of two runs apart.
 };
 
 /// Transforms into a new stream, with one of the device's recent programs if it has one that fits.

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <runnel/indexing.hpp>
 #include <runnel/library_support.hpp>
 #include <runnel/mapping.hpp>
@@ -11,6 +12,7 @@
 #include <runnel/scan.hpp>
 #include <runnel/select.hpp>
 #include <runnel/sort.hpp>
+#include <unordered_map>
 
 #include "kernels/common.hpp"
 #include "kernels/indexing/sorted_indices.hpp"
@@ -94,22 +96,39 @@ struct Scatter {
 
   /// Adds in doubles: a float would stop growing after 2^24 equal values.
   void add_natively() const {
+    constexpr std::size_t kTargetsPerSparseValue = 64;
     constexpr double kNothing = -0.0;
     const auto addends = map_read(Stream<float>(values));
     const auto places = map_read(indices);
-    const auto scratch = map_write(target.device().stream<double>(target.shape()));
     const auto sums = map_read_write(Stream<float>(target));
-    const std::span<const float> from = addends.span();
-    const std::span<double> totals = scratch.span();
-    const auto* const place = reinterpret_cast<const std::uint32_t*>(places.data());
-    std::ranges::fill(totals, kNothing);
-    for (std::size_t i = 0; i < from.size(); ++i) {
-      if (place[i] < totals.size()) {
-        totals[place[i]] += from[i];
+    const auto collect = [&](const auto& total_at) {
+      const auto* const place = reinterpret_cast<const std::uint32_t*>(places.data());
+      for (std::size_t i = 0; i < addends.size(); ++i) {
+        if (place[i] < sums.size()) {
+          total_at(place[i]) += addends.data()[i];
+        }
       }
+    };
+    const auto settle = [&](std::size_t place, double total) {
+      if (total != 0 || !std::signbit(total)) {  // Even adding kNothing would change a signalling NaN.
+        sums.data()[place] = static_cast<float>(sums.data()[place] + total);
+      }
+    };
+    if (addends.size() < sums.size() / kTargetsPerSparseValue) {
+      std::unordered_map<std::uint32_t, double> totals(addends.size());
+      collect(
+          [&](std::uint32_t place) -> double& { return totals.try_emplace(place, kNothing).first->second; });
+      for (const auto& [place, total] : totals) {
+        settle(place, total);
+      }
+      return;
     }
-    std::transform(totals.begin(), totals.end(), sums.begin(), sums.begin(),
-                   [](double total, float sum) { return static_cast<float>(sum + total); });
+    const auto totals = map_write(target.device().stream<double>(target.shape()));
+    std::ranges::fill(totals, kNothing);
+    collect([&](std::uint32_t place) -> double& { return totals.data()[place]; });
+    for (std::size_t place = 0; place < totals.size(); ++place) {
+      settle(place, totals.data()[place]);
+    }
   }
 };
 

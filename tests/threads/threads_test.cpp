@@ -6,6 +6,7 @@
 #include <future>
 #include <latch>
 #include <numeric>
+#include <runnel/library_support.hpp>
 #include <runnel/runnel.hpp>
 
 #include "runtime/support/scratch_folder.hpp"
@@ -111,6 +112,26 @@ TEST_CASE("threads run algorithms on views of one stream, and scatter to one tar
     });
     constexpr int kTotal = kThreads * kRounds * kLength * (kLength + 1) / 2;
     CHECK(totals.to_vector() == std::vector<float>{kTotal, 0, 0, 0});
+  }
+}
+
+TEST_CASE("a device lock makes several calls one, beside threads that take none") {
+  for (const Device& device : test_devices()) {
+    INFO(label(device));
+    const Stream<int> counter = device.stream<int>({1});
+    const Stream<float2> ones = device.upload(std::vector<float2>(8, {1, 0}));
+    constexpr int kRounds = 20;
+    on_all_threads([&](int thread) {
+      for (int round = 0; round < kRounds; ++round) {
+        std::optional<DeviceLock> lock;
+        if (thread % 2 == 0) {
+          lock.emplace(device);
+          counter.fill(counter.to_vector()[0] + 1);
+        }
+        CHECK(fft(ones).to_vector()[0].x == 8);
+      }
+    });
+    CHECK(counter.to_vector()[0] == kThreads / 2 * kRounds);
   }
 }
 

@@ -20,7 +20,8 @@ RUNNEL_EXPORT void reset_if_failed(const AnyStream& stream);
 
 /// While it lives, other threads' calls on the device wait. Hold one around work of several calls that must
 /// look like one, or around a mapping that would make their calls throw. Locks may nest, and end on the
-/// thread that made them.
+/// thread that made them. Meanwhile, never wait for a thread that uses the device, and use several devices
+/// only in one order.
 class RUNNEL_EXPORT DeviceLock {
  public:
   explicit DeviceLock(Device device);
