@@ -67,6 +67,11 @@ std::string_view Access::refusal(const AnyStream& stream, AccessMode use) {
   if (shared.contents->released) {
     return "the stream has been released to the application; call runnel::gl::acquire first";
   }
+  if (shared.writing_maps == 0 && (shared.reading_maps == 0 || use == AccessMode::kRead)) {
+    return "";
+  }
+  const auto lock =
+      shared.device->lock();  // Waits out a mapping that another thread made under a DeviceLock.
   if (shared.writing_maps > 0) {
     return "the stream is mapped for writing; end that mapping first";
   }
