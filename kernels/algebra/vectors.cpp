@@ -1,4 +1,4 @@
-// dot, axpy and the dense matrix-vector product, over the runtime's own reduction.
+// dot, axpy and the dense matrix-vector product, over the runtime's own reduction or native_matvec.hpp.
 
 #include <fmt/core.h>
 
