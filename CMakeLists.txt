@@ -13,6 +13,7 @@ option(RUNNEL_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 option(RUNNEL_INSTALL "Give Runnel's files to `cmake --install`" ${PROJECT_IS_TOP_LEVEL})
 option(RUNNEL_WERROR "Treat warnings as errors" OFF)
 option(RUNNEL_UNITY_BUILD "Compile each folder as one file, which halves a full build" ON)
+option(RUNNEL_SHARED_INTERNALS "Let the tools and tests share one copy of the library; not for installing" OFF)
 
 include(tools/cmake/BuildSettings.cmake)
 include(tools/cmake/Sanitizers.cmake)
@@ -26,7 +27,13 @@ target_include_directories(runnel_objects PUBLIC ${PROJECT_SOURCE_DIR} ${RUNNEL_
 target_link_libraries(runnel_objects PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
 
 # The library with its internals reachable, for the tools and tests.
-add_library(runnel_internal STATIC $<TARGET_OBJECTS:runnel_objects>)
+if(RUNNEL_SHARED_INTERNALS)
+  add_library(runnel_internal SHARED $<TARGET_OBJECTS:runnel_objects>)
+  set_target_properties(runnel_objects PROPERTIES CXX_VISIBILITY_PRESET default)
+  target_compile_options(runnel_objects PRIVATE -fno-semantic-interposition)
+else()
+  add_library(runnel_internal STATIC $<TARGET_OBJECTS:runnel_objects>)
+endif()
 target_link_libraries(runnel_internal PUBLIC runnel_objects)
 
 runnel_add_shared_library(runnel)

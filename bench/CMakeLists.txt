@@ -1,4 +1,5 @@
 option(RUNNEL_BENCH_OPENCL "Also time Boost.Compute on the default OpenCL device" OFF)
+option(RUNNEL_BENCH_CUDA "Also build CUB, cuFFT and cuBLAS as peers of runnel-bench-gpu" OFF)
 
 include(CheckCXXSourceCompiles)
 find_package(OpenMP COMPONENTS CXX)
@@ -78,6 +79,12 @@ if(BenchFftw_FOUND)
   runnel_add_benchmark_test("the transforms and their peers agree" LONG COMMAND bench_fft --small --rounds=1)
 else()
   message(STATUS "FFTW was not found, so runnel-bench-fft is not built")
+endif()
+
+runnel_add_benchmark(gpu EXCEPT gpu/peers/cublas.cpp gpu/peers/cufft.cpp LINK bench_support TBB::tbb ${CMAKE_DL_LIBS})
+runnel_add_benchmark_test("the rows for a GPU give the right answers" LONG COMMAND bench_gpu --small --rounds=1)
+if(RUNNEL_BENCH_CUDA)
+  add_subdirectory(gpu/peers)
 endif()
 
 runnel_add_benchmark(transfers LINK bench_support)

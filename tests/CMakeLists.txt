@@ -7,8 +7,7 @@ target_compile_definitions(runnel_test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_
 # The tests' own code is quick to run and slow to optimise.
 target_compile_options(runnel_test_support PUBLIC -O0)
 set_source_files_properties(support/arithmetic.cpp support/interpreter.cpp PROPERTIES COMPILE_OPTIONS -O2)
-set_property(SOURCE support/command.cpp PROPERTY COMPILE_DEFINITIONS RUNNEL_SOURCE_ROOT="${PROJECT_SOURCE_DIR}"
-                                                 RUNNEL_BUILD_ROOT="${PROJECT_BINARY_DIR}")
+set_property(SOURCE support/command.cpp PROPERTY COMPILE_DEFINITIONS RUNNEL_SOURCE_ROOT="${PROJECT_SOURCE_DIR}")
 
 set(fragment_only RUNNEL_TEST_BACKENDS=fragment)
 

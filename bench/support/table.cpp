@@ -12,17 +12,21 @@
 namespace runnel::bench {
 namespace {
 
-/// Restores the entry's input, and returns the seconds that one call then takes.
-double time_restored(const Entry& entry) {
-  const auto finished = [&](const std::function<void()>& work) {
-    work();
+/// Restores the entry's input, and returns the seconds that each of so many calls then takes.
+double time_batch(const Entry& entry, int calls) {
+  const auto finished = [&](const std::function<void()>& work, int times) {
+    for (int i = 0; work && i < times; ++i) {
+      work();
+    }
     if (entry.device) {
       entry.device->finish();
+    } else if (entry.finish) {
+      entry.finish();
     }
     return std::chrono::steady_clock::now();
   };
-  const auto start = finished(entry.restore);
-  return std::chrono::duration<double>(finished(entry.call) - start).count();
+  const auto start = finished(entry.restore, 1);
+  return std::chrono::duration<double>(finished(entry.call, calls) - start).count() / calls;
 }
 
 }  // namespace
@@ -32,32 +36,38 @@ std::string column_of(const Device& device) {
   return backend == Backend::kCpu ? "CPU" : (backend == Backend::kCompute ? "Compute" : "Fragment");
 }
 
-Times Table::time(const std::string& name, std::vector<Entry> entries) {
-  std::erase_if(entries, [&](const Entry& entry) { return !bench_.wants_column(entry.column); });
-  if (entries.empty()) {
-    return {};
-  }
+Times time_entries(const Bench& bench, const std::string& name, const std::vector<Entry>& entries) {
   std::vector<Contender> contenders;
   contenders.reserve(entries.size());
-  std::vector<double> restored_best(entries.size(), INFINITY);
+  std::vector<double> own_best(entries.size(), INFINITY);
   for (std::size_t i = 0; i < entries.size(); ++i) {
-    const auto restored = [&, i] {
-      restored_best[i] = std::min(restored_best[i], time_restored(entries[i]));
+    const Entry& entry = entries[i];
+    const auto time_apart = [&, i] {
+      const double calls = entry.restore ? 1 : std::ceil(MeasureOptions().batch_seconds / own_best[i]);
+      own_best[i] = std::min(own_best[i], time_batch(entry, std::max(static_cast<int>(calls), 1)));
     };
-    contenders.push_back({entries[i].restore ? restored : entries[i].call, entries[i].device});
+    contenders.push_back({entry.restore || entry.finish ? time_apart : entry.call, entry.device});
   }
-  const std::vector<Timing> timings =
-      measure(contenders, {.min_rounds = bench_.rounds, .max_rounds = bench_.rounds});
+  const std::vector<Timing> timings = measure(contenders, {.min_rounds = bench.rounds, .max_rounds = bench.rounds});
   Times times;
-  std::vector<std::string> columns;
   for (std::size_t i = 0; i < entries.size(); ++i) {
     const std::string& column = entries[i].column;
     if (!entries[i].is_right()) {
       throw std::runtime_error(fmt::format("{}: the result of {} is wrong", name, column));
     }
-    columns.push_back(column);
-    times[column] = 1000 * (entries[i].restore ? restored_best[i] : timings[i].best);
+    times[column] = 1000 * (std::isfinite(own_best[i]) ? own_best[i] : timings[i].best);
   }
+  return times;
+}
+
+Times Table::time(const std::string& name, std::vector<Entry> entries) {
+  std::erase_if(entries, [&](const Entry& entry) { return !bench_.wants_column(entry.column); });
+  if (entries.empty()) {
+    return {};
+  }
+  Times times = time_entries(bench_, name, entries);
+  std::vector<std::string> columns(entries.size());
+  std::ranges::transform(entries, columns.begin(), &Entry::column);
   add(name, columns, times);
   return times;
 }

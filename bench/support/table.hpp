@@ -36,6 +36,7 @@ struct Entry {
   std::function<bool()> is_right;   ///< Asked once, after the last call.
   std::optional<Device> device{};   ///< That `call` records its work on.
   std::function<void()> restore{};  ///< Runs before each call, off the clock: for work in place.
+  std::function<void()> finish{};   ///< Waits for work that `call` queued elsewhere than on `device`.
 };
 
 /// "Fragment", "Compute" or "CPU".
@@ -44,13 +45,15 @@ struct Entry {
 /// Milliseconds, by column.
 using Times = std::map<std::string, double>;
 
+/// The entries' best times in interleaved rounds. Throws, with the row's name, if a result is wrong.
+[[nodiscard]] Times time_entries(const Bench& bench, const std::string& name, const std::vector<Entry>& entries);
+
 /// Columns appear in the order in which rows first name them.
 class Table {
  public:
   Table(const Bench& bench, std::string heading) : bench_(bench), heading_(std::move(heading)) {}
 
-  /// Times the entries in interleaved rounds, and adds a row of their best times.
-  /// Throws if a result is wrong.
+  /// Adds a row of `time_entries`, for the columns that are wanted.
   Times time(const std::string& name, std::vector<Entry> entries);
 
   /// Adds a row that was timed elsewhere.

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <cstdlib>
 #include <filesystem>
 
 #include "runtime/support/files.hpp"
@@ -39,8 +40,13 @@ CommandResult Workspace::runnel(std::vector<std::string> words,
   return run(words, variables);
 }
 
-std::string source_path(const std::string& relative) { return RUNNEL_SOURCE_ROOT "/" + relative; }
+std::string source_path(const std::string& relative) {
+  const char* moved = std::getenv("RUNNEL_TEST_SOURCE_ROOT");
+  return std::string(moved != nullptr ? moved : RUNNEL_SOURCE_ROOT) + "/" + relative;
+}
 
-std::string build_path(const std::string& relative) { return RUNNEL_BUILD_ROOT "/" + relative; }
+std::string build_path(const std::string& relative) {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / relative;
+}
 
 }  // namespace runnel::test
