@@ -139,6 +139,18 @@ Index corner_of(const Shape& shape) {
 
 Kernel over(const Kernel& kernel, const Shape& shape) { return kernel.over(corner_of(shape), shape); }
 
+Kernel overwriting(const Kernel& kernel, const Shape& shape) {
+  return over(kernel, shape).with({.overwrites = true});
+}
+
+GroupLimits group_limits(const Device& device) {
+  // The CPU backend states none, and gains nothing from more than any GL device has.
+  constexpr GroupLimits kLeast{.invocations = 128, .shared_bytes = 16384};
+  const DeviceInfo& info = device.info();
+  return {static_cast<int>(info.limit("invocations per group").value_or(kLeast.invocations)),
+          info.limit("shared bytes").value_or(kLeast.shared_bytes)};
+}
+
 int scheduled_power_of_two(const Device& device, const Tunable& tunable, std::int64_t elements, int least,
                            int most) {
   const int wanted = std::clamp(scheduled(device, tunable, elements), least, most);

@@ -46,6 +46,18 @@ void update_flat(const AnyStream& stream, const std::function<void(const AnyStre
 /// A kernel whose outputs are scatter arrays, run once for each position in `shape`.
 [[nodiscard]] Kernel over(const Kernel& kernel, const Shape& shape);
 
+/// The same, for a launch that stores to every element of those arrays.
+[[nodiscard]] Kernel overwriting(const Kernel& kernel, const Shape& shape);
+
+/// What one work group may have on the device.
+struct GroupLimits {
+  int invocations = 0;
+  std::int64_t shared_bytes = 0;
+
+  friend bool operator==(const GroupLimits&, const GroupLimits&) = default;
+};
+[[nodiscard]] GroupLimits group_limits(const Device& device);
+
 /// The scheduled value, brought down to a power of two within bounds: a tuning file may hold anything.
 [[nodiscard]] int scheduled_power_of_two(const Device& device, const Tunable& tunable, std::int64_t elements,
                                          int least, int most);

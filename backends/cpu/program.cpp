@@ -13,6 +13,7 @@
 #include "backends/cpu/host_memory.hpp"
 #include "backends/cpu/schedule.hpp"
 #include "backends/cpu/source.hpp"
+#include "runtime/ir/subgroups.hpp"
 
 namespace runnel::cpu {
 namespace {
@@ -171,7 +172,7 @@ class NativeProgram final : public Program {
 }  // namespace
 
 std::unique_ptr<Program> make_program(const Toolchain& toolchain, const ir::Kernel& kernel) {
-  return std::make_unique<NativeProgram>(toolchain, kernel);
+  return std::make_unique<NativeProgram>(toolchain, ir::without_subgroups(kernel));
 }
 
 int thread_count() { return tbb::this_task_arena::max_concurrency(); }

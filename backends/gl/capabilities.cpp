@@ -8,6 +8,7 @@
 
 #include "backends/gl/functions.hpp"
 #include "backends/gl/quirks.hpp"
+#include "runtime/ir/subgroups.hpp"
 
 namespace runnel::gl {
 namespace {
@@ -93,6 +94,15 @@ void choose_gles_features(Capabilities& caps, const ContextQueries& context, boo
       caps.texture_view_suffix = vendor;
     }
   }
+}
+
+/// GL_KHR_shader_subgroup lets a driver fill its subgroups partly, and in any order. The other extension
+/// promises full ones of consecutive invocations.
+bool has_subgroups(const ContextQueries& context) {
+  constexpr GLenum kSizeQuery = 0x9532;  // GL_SUBGROUP_SIZE_KHR
+  return context.has_extension("GL_KHR_shader_subgroup") &&
+         context.has_extension("GL_NV_shader_thread_group") &&
+         context.number(kSizeQuery) == ir::kSubgroupSize;
 }
 
 Limits read_limits(const Capabilities& caps, const ContextQueries& context) {
@@ -224,6 +234,7 @@ Capabilities read_capabilities(Api api, const ContextQueries& context, const Mim
     has.buffer_storage = false;
     caps.texture_view_suffix.reset();
   }
+  has.subgroups = has.compute && !mimic.es31_minimum && !mimic.no_subgroups && has_subgroups(context);
   has.debug_output = caps.since(43, 32) || context.has_extension("GL_KHR_debug");
 
   Limits& limits = caps.limits;

@@ -50,6 +50,7 @@ struct Features {
   bool fragment_images = false;
   bool fragment_storage_blocks = false;
   bool no_attachments = false;  ///< A framebuffer with a size and no targets.
+  bool subgroups = false;       ///< The driver's are those of ir/subgroups.hpp.
   bool fp64 = false;
   bool precise = false;
   bool explicit_layouts = false;  ///< `layout(binding = n)`, and `layout(location = n)` on uniforms.

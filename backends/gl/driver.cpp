@@ -38,8 +38,10 @@ bool is_sound(const State& state) {
 GlDriver::GlDriver(std::unique_ptr<Context> context, const Settings& settings)
     : context_(std::move(context)), settings_(settings) {
   const Entered entered(*this);
-  auto state = std::make_unique<State>(*context_, settings.limits);  // A throw frees it while entered.
-  context_->pass_on(state->caps().has(Quirk::kContextsMustLast));    // Also if the settings are refused.
+  MimicLimits limits = settings.limits;
+  limits.no_subgroups = limits.no_subgroups || settings.shaders == Shaders::kSpirv;  // GL's SPIR-V has none.
+  auto state = std::make_unique<State>(*context_, limits);         // A throw frees it while entered.
+  context_->pass_on(state->caps().has(Quirk::kContextsMustLast));  // Also if the settings are refused.
   state->set_cache_dir(settings.cache_dir);
   info_ = describe(state->caps());
   require_settings(info_, settings);

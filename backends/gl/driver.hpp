@@ -38,6 +38,7 @@ class GlDriver final : public Driver {
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
   [[nodiscard]] Storage preferred_storage(Backend backend) const override;
   [[nodiscard]] std::string refusal(Backend backend, const ir::Kernel& kernel) const override;
+  [[nodiscard]] std::int32_t reduction_group(Backend backend) const override;
   [[nodiscard]] std::unique_ptr<Program> compile(Backend backend, const ir::Kernel& kernel) override;
 
   void require_thread() const override { context_->require_thread(); }

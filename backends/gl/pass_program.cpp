@@ -10,6 +10,7 @@
 #include "runtime/ir/structure.hpp"
 #include "runtime/ir/widen.hpp"
 #include "runtime/launch/pool.hpp"
+#include "runtime/launch/queue/pass_kernel.hpp"
 #include "runtime/stream/transfer.hpp"
 
 namespace runnel::gl {
@@ -37,6 +38,30 @@ std::int32_t count_slabs(const ir::Kernel& kernel, const Pass& pass, ParameterKi
     slabs += kernel.parameters()[slot].kind == kind ? pass.bindings[slot].allocation->slabs.size() : 0;
   }
   return static_cast<std::int32_t>(slabs);
+}
+
+/// Only streams of one piece take part, so that the plan of the pass never runs short of blocks for them.
+void read_through_spare_blocks(const ir::Kernel& kernel, const Pass& pass, const Capabilities& caps,
+                               std::vector<Route>& routes) {
+  constexpr std::int64_t kForLoopGuard = 1;
+  std::int64_t spare =
+      std::min(caps.limits.compute.storage_blocks, caps.limits.combined_outputs) - kForLoopGuard;
+  for (const bool written : {true, false}) {
+    for (std::size_t slot = 0; slot < routes.size(); ++slot) {
+      const Allocation* allocation = pass.bindings[slot].allocation;
+      if (allocation == nullptr || is_written(kernel.parameters()[slot].kind) != written) {
+        continue;
+      }
+      const Layout& layout = allocation->layout;
+      const bool is_one_block = is_one_piece(layout, Route::kStorageBlock, caps.limits);
+      if (written) {
+        spare = is_one_block ? spare - std::ssize(layout.planes) : 0;
+      } else if (layout.storage == Storage::kBuffer && is_one_block && std::ssize(layout.planes) <= spare) {
+        routes[slot] = Route::kStorageBlock;
+        spare -= std::ssize(layout.planes);
+      }
+    }
+  }
 }
 
 WorkBound work_bound(const GlDriver& driver) {
@@ -87,6 +112,9 @@ std::vector<Route> choose_routes(const ir::Kernel& kernel, const Pass& pass, con
       routes[slot] = Route::kImage;
       spare_images -= std::ssize(allocation->slabs);
     }
+  }
+  if (tuning_for(caps).reads_storage_blocks && stage.stage() == Stage::kCompute) {
+    read_through_spare_blocks(kernel, pass, caps, routes);
   }
   return routes;
 }

@@ -5,6 +5,8 @@
 #include <set>
 
 #include "backends/gl/pass_program.hpp"
+#include "runtime/ir/proven_bounds.hpp"
+#include "runtime/ir/subgroups.hpp"
 
 namespace runnel::gl {
 namespace {
@@ -69,15 +71,25 @@ std::string refusal_of(const Capabilities& caps, Backend backend, const ir::Kern
     return "it takes atomic minima or maxima of both int and uint members of one array; split the array in "
            "two";
   }
-  return runner_of(backend).refusal(caps, kernel);
+  return runner_of(backend).refusal(caps, caps.features.subgroups ? kernel : ir::without_subgroups(kernel));
+}
+
+ir::Kernel prepared_for(const Capabilities& caps, const ir::Kernel& kernel) {
+  return ir::with_proven_bounds(caps.features.subgroups ? kernel : ir::without_subgroups(kernel));
 }
 
 std::string GlDriver::refusal(Backend backend, const ir::Kernel& kernel) const {
   return refusal_of(caps(), backend, kernel);
 }
 
+std::int32_t GlDriver::reduction_group(Backend backend) const {
+  return backend == Backend::kCompute
+             ? std::min(tuning_for(caps()).reduction_group, caps().limits.group_invocations)
+             : 0;
+}
+
 std::unique_ptr<Program> GlDriver::compile(Backend backend, const ir::Kernel& kernel) {
-  return std::make_unique<PassProgram>(*this, runner_of(backend), kernel);
+  return std::make_unique<PassProgram>(*this, runner_of(backend), prepared_for(caps(), kernel));
 }
 
 }  // namespace runnel::gl

@@ -27,6 +27,7 @@ Capabilities typical_capabilities() {
                        .texture_buffers = true,
                        .fragment_storage_blocks = true,
                        .no_attachments = true,
+                       .subgroups = true,
                        .fp64 = true,
                        .precise = true,
                        .explicit_layouts = true}};
@@ -37,7 +38,7 @@ Capabilities typical_capabilities() {
 std::string show_shader(const ir::Kernel& source, Backend backend) {
   const Capabilities caps = typical_capabilities();
   const Launch launch = typical_launch(source);
-  const ir::Kernel& kernel = launch.kernel->code;
+  const ir::Kernel kernel = prepared_for(caps, launch.kernel->code);
   if (const std::string reason = refusal_of(caps, backend, kernel); !reason.empty()) {
     throw DeviceError("the " + std::string(to_string(backend)) + " backend cannot run kernel '" +
                       kernel.signature.name + "': " + reason);

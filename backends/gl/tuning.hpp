@@ -31,6 +31,9 @@ struct Tuning {
   /// From this many elements on, and for kernels with loops, textures are read with imageLoad while
   /// image units last. llvmpipe reads them faster so, but then cannot batch its draws.
   std::int64_t image_read_elements;
+  /// Compute reads buffers as storage blocks while those last, and otherwise as texture buffers.
+  bool reads_storage_blocks;
+  std::int32_t reduction_group;  ///< See Driver::reduction_group.
   WorkBound submission;
 };
 
@@ -43,17 +46,21 @@ inline constexpr Tuning kSoftwareTuning{.group_size = 8,
                                         .sharing_elements = 8,
                                         .max_widened_cost = 4096,
                                         .image_read_elements = 1 << 16,
+                                        .reads_storage_blocks = false,
+                                        .reduction_group = 0,
                                         .submission = {}};
 
 /// Hardware wants many small invocations at neighbouring addresses. Not measured.
-inline constexpr Tuning kHardwareTuning{.group_size = 128,
+inline constexpr Tuning kHardwareTuning{.group_size = 256,
                                         .walk = 1,
-                                        .group_size_without_walk = 128,
+                                        .group_size_without_walk = 256,
                                         .masked_unroll = 1,
                                         .diverging_lanes = 1,
                                         .sharing_elements = 1,
                                         .max_widened_cost = 4096,
                                         .image_read_elements = kNever,
+                                        .reads_storage_blocks = true,
+                                        .reduction_group = 256,
                                         .submission = {.work = std::int64_t{1} << 32, .least_texels = 8192}};
 
 }  // namespace runnel::gl

@@ -28,7 +28,8 @@ std::vector<Peer> load_peers(const Bench& bench) {
       continue;
     }
     if (void* plugin = dlopen((folder / ("runnel-peer-" + name + ".so")).c_str(), RTLD_NOW)) {
-      peers.push_back({name, reinterpret_cast<decltype(Peer::prepare)>(dlsym(plugin, "runnel_prepare_peer"))});
+      peers.push_back(
+          {name, reinterpret_cast<decltype(Peer::prepare)>(dlsym(plugin, "runnel_prepare_peer"))});
     } else {
       fmt::print(stderr, "not timing {}: {}\n", name, dlerror());
     }
@@ -66,8 +67,10 @@ std::optional<Entry> peer_entry(const Work& work, const Job& job, const Peer& pe
     run->read(words.data(), words.size_bytes());
     return work.is_right(words);
   };
-  Entry entry{
-      .column = peer.name, .call = [=] { run->call(); }, .is_right = is_right, .finish = [=] { run->finish(); }};
+  Entry entry{.column = peer.name,
+              .call = [=] { run->call(); },
+              .is_right = is_right,
+              .finish = [=] { run->finish(); }};
   if (job.operation == Operation::kSortKeys || job.operation == Operation::kSortPairs) {
     entry.restore = [=] { run->restore(); };
   }

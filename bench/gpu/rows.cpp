@@ -92,8 +92,8 @@ double sum_tolerance(Size terms) { return 5e-6 * static_cast<double>(terms); }
 
 Work make_work(std::function<Run(const Device&)> prepare, std::optional<Job> job, Size words_moved,
                Size result_words, std::function<bool(Words)> is_right) {
-  return {std::move(prepare), job, 4 * static_cast<double>(words_moved), static_cast<std::size_t>(result_words),
-          std::move(is_right)};
+  return {std::move(prepare), job, 4 * static_cast<double>(words_moved),
+          static_cast<std::size_t>(result_words), std::move(is_right)};
 }
 
 Work copy_work(Size count) {
@@ -242,8 +242,8 @@ Work sort_work(Size count, bool has_values) {
               values.copy_from(unsorted);
             }};
   };
-  return make_work(prepare, job_of(has_values ? Operation::kSortPairs : Operation::kSortKeys, 1, count, a, b), 0,
-                   count, words_equal(std::move(expected)));
+  return make_work(prepare, job_of(has_values ? Operation::kSortPairs : Operation::kSortKeys, 1, count, a, b),
+                   0, count, words_equal(std::move(expected)));
 }
 
 /// Point `k` of the transform of `count` points.
@@ -311,10 +311,11 @@ Work matvec_work(Size side) {
   const Floats a = input<float>(side * side);
   const Floats b = input<float>(side, 1);
   const auto prepare = [=](const Device& device) -> Run {
-    return {[matrix = device.upload(a, {side, side}), x = device.upload(b), out = device.stream<float>({side})] {
-      matvec_into(matrix, x, out);
-      return out;
-    }};
+    return {
+        [matrix = device.upload(a, {side, side}), x = device.upload(b), out = device.stream<float>({side})] {
+          matvec_into(matrix, x, out);
+          return out;
+        }};
   };
   const auto expected = [=](Size row) { return exact_dot(a.subspan(row * side, side), b); };
   return make_work(prepare, job_of(Operation::kMatvec, side, side, a, b), side * side, side,
@@ -343,8 +344,9 @@ std::vector<Row> gpu_rows(bool small) {
     for (const int full_power : powers) {
       const int power = small ? (full_power + 1) / 2 : full_power;
       const Size size = Size{1} << power;
-      rows.push_back({is_side ? fmt::format("{0}, {1} x {1}", name, size) : fmt::format("{}, 2^{}", name, power),
-                      [=] { return work(size); }});
+      rows.push_back(
+          {is_side ? fmt::format("{0}, {1} x {1}", name, size) : fmt::format("{}, 2^{}", name, power),
+           [=] { return work(size); }});
     }
   };
   add("copy", {28, 24}, false, copy_work);

@@ -48,7 +48,8 @@ Times time_entries(const Bench& bench, const std::string& name, const std::vecto
     };
     contenders.push_back({entry.restore || entry.finish ? time_apart : entry.call, entry.device});
   }
-  const std::vector<Timing> timings = measure(contenders, {.min_rounds = bench.rounds, .max_rounds = bench.rounds});
+  const std::vector<Timing> timings =
+      measure(contenders, {.min_rounds = bench.rounds, .max_rounds = bench.rounds});
   Times times;
   for (std::size_t i = 0; i < entries.size(); ++i) {
     const std::string& column = entries[i].column;

@@ -46,7 +46,8 @@ struct Entry {
 using Times = std::map<std::string, double>;
 
 /// The entries' best times in interleaved rounds. Throws, with the row's name, if a result is wrong.
-[[nodiscard]] Times time_entries(const Bench& bench, const std::string& name, const std::vector<Entry>& entries);
+[[nodiscard]] Times time_entries(const Bench& bench, const std::string& name,
+                                 const std::vector<Entry>& entries);
 
 /// Columns appear in the order in which rows first name them.
 class Table {

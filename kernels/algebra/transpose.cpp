@@ -17,21 +17,19 @@ namespace {
 using namespace algorithms;
 
 /// The side of the square that a work group turns in shared memory, or 0 for none.
-const Tunable kTransposeSide{.name = "transpose.side", .hardware = 32, .trials = {0, 16, 32}};
+const Tunable kTransposeSide{.name = "transpose.side", .hardware = 64, .trials = {0, 16, 32, 64}};
 /// Without such squares, the rows that one invocation turns, or 0 for a plain gather.
 const Tunable kTransposeStrip{.name = "transpose.strip", .software = 16, .trials = {0, 16, 64}};
 
-constexpr std::int64_t kTransposeLanes = 64;
-/// What every device with compute shaders has.
-constexpr std::int64_t kSureSharedBytes = 16384;
+constexpr int kMostTransposeLanes = 256;
 
 int square_side(const AnyStream& out) {
   const Device device = out.device();
   if (scheduled(device, kTransposeSide, length_of(out)) <= 0) {
     return 0;
   }
-  int side = scheduled_power_of_two(device, kTransposeSide, length_of(out), 8, 32);
-  while (side >= 8 && side * (side + 1) * std::int64_t{out.type().size} > kSureSharedBytes) {
+  int side = scheduled_power_of_two(device, kTransposeSide, length_of(out), 8, 64);
+  while (side >= 8 && side * (side + 1) * std::int64_t{out.type().size} > group_limits(device).shared_bytes) {
     side /= 2;
   }
   return side >= 8 ? side : 0;
@@ -49,18 +47,16 @@ void record_transpose(const AnyStream& matrix, const AnyStream& out) {
   const Module generic = library_module("algebra/transpose.br");
   Specialisation values = Specialisation().type("T", matrix.type());
   const auto scatter_with = [&](std::string_view kernel, const Shape& grid) {
-    if (!overlap(matrix, out)) {
-      reset_if_failed(out);
-    }
-    over(generic.specialise(values)[kernel], grid)(matrix, out);
+    overwriting(generic.specialise(values)[kernel], grid)(matrix, out);
   };
   const std::int64_t rows = matrix.shape()[0];
   const std::int64_t columns = matrix.shape()[1];
   if (out.device().backend() == Backend::kCompute && scatters_quickly(out)) {
     if (const int side = square_side(out); side > 0) {
-      values.constant("kSide", side);
-      return scatter_with("transpose_shared",
-                          {blocks_for(rows, side), blocks_for(columns, side) * kTransposeLanes});
+      const int lanes =
+          std::min({side * side / 2, kMostTransposeLanes, group_limits(out.device()).invocations});
+      values.constant("kSide", side).constant("kLanes", lanes);
+      return scatter_with("transpose_shared", {blocks_for(rows, side), blocks_for(columns, side) * lanes});
     }
     if (const int strip = strip_rows(out); strip > 0) {
       values.constant("kStrip", strip);

@@ -13,9 +13,6 @@ namespace {
 
 using Kind = Step::Kind;
 
-/// What every OpenGL ES 3.1 device has.
-constexpr int kSharedBytes = 16384;
-
 /// `Pass` in pass.brh.
 struct PassConstants {
   int4 axis;
@@ -27,6 +24,13 @@ struct PassConstants {
 };
 
 double sign_of(bool conjugates) { return conjugates ? -1 : 1; }
+
+/// From 1 up.
+std::vector<int> powers_below(int end) {
+  std::vector<int> powers(end - 1);
+  std::iota(powers.begin(), powers.end(), 1);
+  return powers;
+}
 
 int4 unit_vector(const Step& step) {
   Axes unit = step.source.shape;
@@ -128,19 +132,17 @@ class PassBuilder {
         table_bytes_};
   }
 
-  /// Sets the externs that both forms of scatter_pass.br have, and gives their twiddles.
+  /// Sets the externs that both scattering forms have, and gives their twiddles.
   AnyStream arrange(int rows, int columns, int held) {
     externs_.constant("kRows", rows)
         .constant("kColumns", columns)
         .constant("kHeld", held)
         .constant("kTwiddled", step_.span > 1)
-        .constant("kCropped", step_.chirps_target)
-        .constant("kTurns", step_.turns);
+        .constant("kCropped", step_.chirps_target);
     if (step_.span == 1) {
       return chirp_;
     }
-    std::vector<int> exponents(columns - 1);
-    std::iota(exponents.begin(), exponents.end(), 1);
+    std::vector<int> exponents = powers_below(columns);
     for (int row = 1; row < rows; ++row) {
       exponents.push_back(row * columns);
     }
@@ -148,10 +150,11 @@ class PassBuilder {
   }
 
   Pass in_registers() {
-    const int rows = smaller_factor(Form::kRegisters, step_.radix);
+    const int rows = smaller_factor(step_.radix);
     const AnyStream twiddles = arrange(rows, step_.radix / rows, step_.radix);
+    externs_.constant("kTurns", step_.turns);
     return {
-        [kernel = algorithms::over(kernel("fft/scatter_pass.br", "fft_registers"), grid_),
+        [kernel = algorithms::overwriting(kernel("fft/register_pass.br", "fft_registers"), grid_),
          constants = constants_, roots = root_table(step_.radix), twiddles, chirp = chirp_, filter = filter_,
          weights = weights_](const AnyStream& source, const AnyStream& other, const AnyStream& target) {
           kernel(constants, roots, source, other, twiddles, chirp, filter, weights, target);
@@ -160,29 +163,46 @@ class PassBuilder {
   }
 
   Pass in_shared_memory() {
-    const int rows = smaller_factor(Form::kShared, step_.radix);
-    const int team = step_.radix / rows;
-    const AnyStream twiddles = arrange(rows, team, team);
-    const AnyStream turns = upload(root_table(step_.radix));
+    const Team team = team_for(step_.radix);
+    const auto [first, second, third] = team.stages;
+    const int held = std::ranges::max(team.stages);
+    const AnyStream twiddles = arrange(first, step_.radix / first, held);
+    const AnyStream second_turns =
+        upload(twiddle_table(first * second, powers_below(second), first), second - 1);
+    const AnyStream third_turns =
+        third > 1 ? upload(twiddle_table(step_.radix, powers_below(third), first * second), third - 1)
+                  : second_turns;
     const auto roots = [&](int order) {
       Table table = root_table(order);
-      table.resize(team);
+      table.resize(held);
       return table;
     };
 
-    const int numbers = step_.source.parts == 4 ? 4 : 2 * step_.width;
-    const int bytes = step_.radix * numbers * static_cast<int>(size_of(step_.source.precision()));
-    const int together = std::min(step_.group_size / team, kSharedBytes / bytes);
-    externs_.constant("kRowFactor", smaller_factor(Form::kRegisters, rows))
-        .constant("kColumnFactor", smaller_factor(Form::kRegisters, team))
-        .constant("kButterflies", together);
+    const int point_bytes =
+        std::max(step_.source.parts, 2) * static_cast<int>(size_of(step_.source.precision()));
+    const bool is_whole_row = step_.along_x() && step_.radix == step_.length;
+    const int wanted = std::max(step_.group_size / team.size, is_whole_row ? 1 : kSectorBytes / point_bytes);
+    const int together =
+        butterflies_that_fit(step_.radix, point_bytes, wanted, algorithms::group_limits(device_));
+    externs_.constant("kSecond", second)
+        .constant("kThird", third)
+        .constant("kFirstFactor", smaller_factor(first))
+        .constant("kSecondFactor", smaller_factor(second))
+        .constant("kThirdFactor", smaller_factor(third))
+        .constant("kTeam", team.size)
+        .constant("kButterflies", together)
+        .constant("kPitch", shared_pitch(step_.radix, together))
+        .constant("kLoadsRuns", is_whole_row)
+        .constant("kStoresRuns", step_.along_x() && step_.span == 1);
     const std::int64_t groups = (Format{grid_}.elements() + together - 1) / together;
-    return {[kernel = kernel("fft/scatter_pass.br", "fft_shared").over({0}, {groups * together * team}),
-             constants = constants_, grid = x_first_vector(grid_, 1), column_roots = roots(rows),
-             row_roots = roots(team), twiddles, chirp = chirp_, turns,
+    return {[kernel = algorithms::overwriting(kernel("fft/shared_pass.br", "fft_shared"),
+                                              {groups * together * team.size}),
+             constants = constants_, grid = x_first_vector(grid_, 1),
+             roots = std::array{roots(first), roots(second), roots(third)}, twiddles, chirp = chirp_,
+             second_turns, third_turns,
              weights = weights_](const AnyStream& source, const AnyStream& other, const AnyStream& target) {
-              kernel(constants, int3{grid.x, grid.y, grid.z}, column_roots, row_roots, source, other,
-                     twiddles, chirp, turns, weights, target);
+              kernel(constants, int3{grid.x, grid.y, grid.z}, roots[0], roots[1], roots[2], source, other,
+                     twiddles, chirp, second_turns, third_turns, weights, target);
             },
             table_bytes_};
   }

@@ -104,15 +104,8 @@ void Program::run(const AnyStream& input, const AnyStream& other, const AnyStrea
   }
   const DeviceLock lock(output.device());  // Keeps the passes of two runs apart.
   const bool in_place = overlap(input, output) || (problem_.multiplies() && overlap(other, output));
-  // A scatter counts as writing only part of a stream, which would keep the failure of an earlier run.
-  for (const AnyStream& stream : scratch_) {
-    reset_if_failed(stream);
-  }
   const bool detours = in_place && passes_.size() == 1;
   for (std::size_t index = 0; index < passes_.size(); ++index) {
-    if (index + 1 == passes_.size() && !in_place) {
-      reset_if_failed(output);
-    }
     run_pass(index, input, other, detours ? targets_[0] : output);
   }
   if (detours) {

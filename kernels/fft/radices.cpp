@@ -9,7 +9,7 @@
 namespace runnel::fourier {
 namespace {
 
-/// The most points that a member of a team holds. With two doubles twice over, a team then fills 16 KiB.
+/// The most points that a member of a team holds.
 constexpr int kMaxMemberPoints = 16;
 /// Fewer lines than this leave most of the CPU's lanes idle, unless each is cut into several butterflies.
 constexpr std::int64_t kEnoughLines = 4;
@@ -17,18 +17,21 @@ constexpr int kShortLine = 64;
 
 struct Tunables {
   Tunable radix{"fft.radix", 16, 32, 32, {4, 8, 16, 32, 64}};
-  Tunable shared_radix{"fft.shared_radix", 256, 0, 0, {0, 64, 256}};
+  Tunable shared_radix{"fft.shared_radix", 4096, 0, 0, {0, 64, 256, 1024, 4096}};
   Tunable gather_radix{"fft.gather_radix", 4, 4, 4, {2, 4, 8}};
   Tunable cpu_radix{"fft.cpu_radix", 4096, 4096, 4096, {64, 256, 1024, 4096}};
   Tunable width{"fft.width", 2, 2, 2, {1, 2}};
-  Tunable group_size{"fft.group_size", 128, 64, 64, {32, 64, 128}};
+  Tunable group_size{"fft.group_size", 256, 64, 64, {32, 64, 128, 256, 512}};
 };
 
-bool can_take(int radix, int largest, const Choices& choices) {
+bool can_take(int radix, int largest, int length, const AxisLines& lines, const Choices& choices) {
   if (radix <= largest || radix == 3 || radix == 5 || radix == 7) {
-    return choices.form != Form::kRegisters || smaller_factor(Form::kRegisters, radix) > 0;
+    return choices.form != Form::kRegisters || smaller_factor(radix) > 0;
   }
-  return radix <= choices.shared_radix && smaller_factor(Form::kShared, radix) > 1;
+  // Unless a butterfly is a whole row, its points lie apart, and its neighbours must fill the sectors.
+  const int least = lines.along_x && radix == length ? 1 : kSectorBytes / lines.point_bytes;
+  return radix <= choices.shared_radix && team_for(radix).size > 0 &&
+         butterflies_that_fit(radix, lines.point_bytes, least, choices.limits) == least;
 }
 
 }  // namespace
@@ -44,6 +47,7 @@ Choices scheduled_choices(const Device& device, std::int64_t elements) {
   }
   Choices choices{Form::kRegisters, ask(tunables.radix), ask(tunables.shared_radix), ask(tunables.width)};
   choices.group_size = choices.shared_radix > 0 ? ask(tunables.group_size) : 0;
+  choices.limits = algorithms::group_limits(device);
   return choices;
 }
 
@@ -56,11 +60,9 @@ bool is_smooth(std::int64_t length) {
   return length == 1;
 }
 
-int smaller_factor(Form form, int radix) {
-  const auto fits = [&](int points) {
-    return form == Form::kShared ? points <= kMaxMemberPoints : points <= 8 && points != 6;
-  };
-  if (form == Form::kRegisters && fits(radix)) {
+int smaller_factor(int radix) {
+  const auto fits = [](int points) { return points <= 8 && points != 6; };
+  if (fits(radix)) {
     return 1;
   }
   for (auto factor = static_cast<int>(std::sqrt(radix)); factor > 0; --factor) {
@@ -71,12 +73,46 @@ int smaller_factor(Form form, int radix) {
   return 0;
 }
 
-std::vector<int> split(int length, std::int64_t lines, const Choices& choices) {
-  const bool lacks_lines = choices.form == Form::kNative && lines < kEnoughLines && length > kShortLine;
+Team team_for(int radix) {
+  // Two stages are better than three, and then even ones, which leave the fewest members idle.
+  Team best;
+  for (int third = 1; third <= kMaxMemberPoints && (best.size == 0 || best.stages[2] > 1); ++third) {
+    for (int second = std::max(third, 2); second <= kMaxMemberPoints; ++second) {
+      const int first = radix / (second * third);
+      if (first * second * third == radix && first >= second && first <= kMaxMemberPoints &&
+          smaller_factor(first) > 0 && smaller_factor(second) > 0 && smaller_factor(third) > 0) {
+        best = {{first, second, third}, radix / (third > 1 ? third : second)};
+      }
+    }
+  }
+  return best;
+}
+
+int shared_pitch(int radix, int butterflies) {
+  // Rows of an odd length, and butterflies that start in different banks, keep neighbours out of each other's
+  // way.
+  constexpr int kBankPoints = 16;
+  const int first = team_for(radix).stages[0];
+  const int points = radix / first * (first | 1);
+  return butterflies == 1 ? points
+                          : (points + kBankPoints - 1) / kBankPoints * kBankPoints +
+                                std::max(kBankPoints / butterflies, 1);
+}
+
+int butterflies_that_fit(int radix, int point_bytes, int wanted, const algorithms::GroupLimits& limits) {
+  int count = std::min(wanted, limits.invocations / team_for(radix).size);
+  while (count > 0 && std::int64_t{count} * shared_pitch(radix, count) * point_bytes > limits.shared_bytes) {
+    count /= 2;
+  }
+  return count;
+}
+
+std::vector<int> split(int length, const AxisLines& lines, const Choices& choices) {
+  const bool lacks_lines = choices.form == Form::kNative && lines.count < kEnoughLines && length > kShortLine;
   const int largest = lacks_lines ? std::min(choices.radix, length / 2) : choices.radix;
   std::vector<int> allowed;
   for (int radix = 2; radix <= std::min(length, std::max({largest, choices.shared_radix, 7})); ++radix) {
-    if (length % radix == 0 && can_take(radix, largest, choices)) {
+    if (length % radix == 0 && can_take(radix, largest, length, lines, choices)) {
       allowed.push_back(radix);
     }
   }

@@ -75,9 +75,15 @@ class Chain {
         shape_with(axis, extent), 2);
   }
 
+  [[nodiscard]] AxisLines lines_along(int axis) const {
+    return {.count = now_.elements() / now_.shape[axis],
+            .along_x = axis == now_.shape.rank() - 1,
+            .point_bytes = std::max(now_.parts, 2) * static_cast<int>(size_of(now_.precision()))};
+  }
+
   [[nodiscard]] bool is_one_native_pass(int axis, int length) const {
     return choices_.form == Form::kNative && is_smooth(length) &&
-           split(length, now_.elements() / now_.shape[axis], choices_).size() == 1;
+           split(length, lines_along(axis), choices_).size() == 1;
   }
 
   void from_real(int axis) {
@@ -117,7 +123,8 @@ class Chain {
     if (step.form == Form::kNative) {
       return choices_.width;
     }
-    if (now_.parts == 4 || storage_ == Scalar::kDouble) {
+    // A team's neighbours fill the sectors between them.
+    if (now_.parts == 4 || storage_ == Scalar::kDouble || step.form == Form::kShared) {
       return 1;
     }
     const int x = now_.shape.rank() - 1;
@@ -135,7 +142,7 @@ class Chain {
     add(step, shape_with(axis, length), std::max(now_.parts, 2));
   }
 
-  void padded_passes(int axis, int length, std::int64_t lines) {
+  void padded_passes(int axis, int length, const AxisLines& lines) {
     const std::size_t first = steps_.size();
     const auto padded = static_cast<int>(quick_length(2 * std::int64_t{length}));
     const std::vector<int> radices = split(padded, lines, choices_);
@@ -166,7 +173,7 @@ class Chain {
       return;
     }
     const std::size_t first = steps_.size();
-    const std::int64_t lines = now_.elements() / now_.shape[axis];
+    const AxisLines lines = lines_along(axis);
     if (is_smooth(length)) {
       for (int span = 1; const int radix : split(length, lines, choices_)) {
         pass(axis, length, radix, span);

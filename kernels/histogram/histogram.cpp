@@ -48,13 +48,67 @@ void count_in_slices(const AnyStream& indices, const Counts& counts) {
   module["spread_tallies"](totals, counts);
 }
 
+/// As in bins.brh.
+struct BinLine {
+  float low = 0;
+  float scale = 0;
+  float margin = 0;
+};
+
+/// How work groups share out the counting.
+struct Tally {
+  enum Form : std::uint8_t { kNoGroups, kInSharedMemory, kApart };
+
+  Form form = kNoGroups;
+  int group = 0;
+  int run = 0;
+  int slots = 0;
+
+  [[nodiscard]] Specialisation sizes() const {
+    return Specialisation().constant("kGroup", group).constant("kRun", run).constant("kSlots", slots);
+  }
+  [[nodiscard]] Shape invocations(const AnyStream& row) const {
+    return {blocks_for(length_of(row), std::int64_t{group} * run) * group};
+  }
+};
+
+Tally choose_tally(std::int64_t length, const Counts& counts) {
+  static const auto& group_size = *new Tunable{
+      .name = "histogram.group", .hardware = 256, .software = 8, .cpu = 8, .trials = {8, 32, 64, 128, 256}};
+  static const auto& run_length = *new Tunable{.name = "histogram.run",
+                                               .hardware = 64,
+                                               .software = 4096,
+                                               .cpu = 4096,
+                                               .trials = {16, 64, 128, 512, 4096}};
+  static const auto& counts_apart = *new Tunable{.name = "histogram.apart", .software = 1, .trials = {0, 1}};
+  const Device device = counts.device();
+  const std::int64_t bins = length_of(counts);
+  Tally tally{.group = scheduled_power_of_two(device, group_size, length, 1,
+                                              std::min(kFewSlots, group_limits(device).invocations)),
+              .run = scheduled_power_of_two(device, run_length, length, 4, 4096),
+              .slots = bins <= kFewSlots ? kFewSlots : kManySlots};
+  if (can_scatter(device, counts.type(), bins) && bins <= kManySlots &&
+      length >= std::int64_t{tally.group} * tally.run) {
+    const bool apart = bins <= kFewSlots && scheduled(device, counts_apart, length) != 0;
+    tally.form = apart ? Tally::kApart : Tally::kInSharedMemory;
+  }
+  return tally;
+}
+
+/// Without `edges`, the row holds the bins themselves.
+void count_in_shared_memory(const Tally& tally, const AnyStream& row, const AnyStream& edges,
+                            const std::optional<BinLine>& line, const Counts& counts) {
+  const Module module = library_module("histogram/groups.br")
+                            .specialise(tally.sizes()
+                                            .type("T", computed_type(row.type()))
+                                            .constant("kIndices", !edges)
+                                            .constant("kEven", line.has_value()));
+  over(module["count_in_groups"], tally.invocations(row))(row, edges ? edges : row, line.value_or(BinLine{}),
+                                                          counts);
+}
+
 /// `counts` holds zeros.
 void count_indices(const AnyStream& indices, const Counts& counts) {
-  static const auto& group_size = *new Tunable{
-      .name = "histogram.group", .hardware = 128, .software = 8, .cpu = 8, .trials = {8, 32, 64, 128}};
-  static const auto& run_length = *new Tunable{
-      .name = "histogram.run", .hardware = 64, .software = 4096, .cpu = 4096, .trials = {16, 64, 512, 4096}};
-  static const auto& counts_apart = *new Tunable{.name = "histogram.apart", .software = 1, .trials = {0, 1}};
   // Counting in bit slices takes time in step with the bins, and sorting hardly does.
   static const auto& sliced_bins = *new Tunable{
       .name = "histogram.sliced_bins", .hardware = 2048, .software = 2048, .trials = {0, 512, 2048, 4095}};
@@ -69,39 +123,56 @@ void count_indices(const AnyStream& indices, const Counts& counts) {
   if (!has_atomics && bins <= std::min(scheduled(device, sliced_bins, length), kMostSlicedBins)) {
     return count_in_slices(row, counts);
   }
-  const int group = scheduled_power_of_two(device, group_size, length, 1, 128);
-  const int run = scheduled_power_of_two(device, run_length, length, 4, 4096);
-  const Module module = library_module("histogram/count.br")
-                            .specialise(Specialisation()
-                                            .type("Index", indices.type())
-                                            .constant("kGroup", group)
-                                            .constant("kRun", run)
-                                            .constant("kSlots", bins <= kFewSlots ? kFewSlots : kManySlots));
-  if (!has_atomics) {
-    module["count_from_ends"](sort_indices(row, bins).ends, counts);
-  } else if (bins <= kManySlots && length >= std::int64_t{group} * run) {
-    const bool apart = bins <= kFewSlots && scheduled(device, counts_apart, length) != 0;
-    over(module[apart ? "count_apart" : "count_in_groups"],
-         {blocks_for(length, std::int64_t{group} * run) * group})(row, counts);
-  } else {
+  const Tally tally = choose_tally(length, counts);
+  if (tally.form == Tally::kInSharedMemory) {
+    return count_in_shared_memory(tally, row, {}, {}, counts);
+  }
+  const Module module =
+      library_module("histogram/count.br").specialise(tally.sizes().type("Index", indices.type()));
+  if (tally.form == Tally::kApart) {
+    over(module["count_apart"], tally.invocations(row))(row, counts);
+  } else if (has_atomics) {
     over(module["count_directly"], {length})(row, counts);
+  } else {
+    module["count_from_ends"](sort_indices(row, bins).ends, counts);
   }
 }
 
-/// With a `line`, the edges are about evenly spaced: see bins.br.
-void count_between(const AnyStream& values, const AnyStream& edges, std::optional<float2> line,
+void count_between(const AnyStream& values, const AnyStream& edges, const std::optional<BinLine>& line,
                    const Counts& counts) {
+  // A longer run of searches might pass a driver's cap on loops.
+  constexpr int kLongestSearchingRun = 512;
   const AnyStream bins = values.device().stream<std::int32_t>({values.size()});
   const AnyStream row = flat(values);
   if (is_wide_integer(values.type())) {
     library_module("histogram/wide_bins.br")["find_bin"](row, upper_bound(edges, row), edges, bins);
-  } else {
-    const Specialisation choices =
-        Specialisation().type("T", computed_type(values.type())).constant("kEven", line.has_value());
-    library_module("histogram/bins.br")
-        .specialise(choices)["find_bin"](row, edges, line.value_or(float2{}), bins);
+    return count_indices(bins, counts);
   }
+  if (const Tally tally = choose_tally(length_of(row), counts);
+      tally.form == Tally::kInSharedMemory && tally.run <= kLongestSearchingRun) {
+    return count_in_shared_memory(tally, row, edges, line, counts);
+  }
+  const Specialisation choices =
+      Specialisation().type("T", computed_type(values.type())).constant("kEven", line.has_value());
+  library_module("histogram/bins.br")
+      .specialise(choices)["find_bin"](row, edges, line.value_or(BinLine{}), bins);
   count_indices(bins, counts);
+}
+
+/// The margin holds how far each edge is from its place on the line, and what a driver may round or flush.
+BinLine line_through(const std::vector<double>& edges, double low, double scale) {
+  constexpr double kRounding = 8 * std::numeric_limits<float>::epsilon();
+  constexpr double kLeastNormal = std::numeric_limits<float>::min();
+  BinLine line{static_cast<float>(low), static_cast<float>(scale)};
+  double margin = 0;
+  for (std::size_t bin = 0; bin < edges.size(); ++bin) {
+    const double place = (edges[bin] - line.low) * line.scale;
+    const double error = kRounding * (std::abs(edges[bin]) + std::abs(low)) + 4 * kLeastNormal;
+    margin = std::max(margin, std::abs(place - static_cast<double>(bin)) + error * scale);
+  }
+  line.margin =
+      std::isnormal(line.scale) && std::isfinite(line.low) && margin < 1 ? static_cast<float>(margin) : 1;
+  return line;
 }
 
 /// A double cannot hold the greatest 64-bit integers, so their range ends at the last one that it can.
@@ -181,8 +252,8 @@ Counts histogram(const AnyStream& values, std::int64_t bins, double low, double 
   const ElementType type = computed_type(values.type());
   const std::vector<double> places = even_edges(sample_range(type), bins, low, high);
   if (!places.empty()) {
-    const float2 line{static_cast<float>(low), static_cast<float>(static_cast<double>(bins) / (high - low))};
-    count_between(values, upload_edges(values.device(), type, places), line, counts);
+    count_between(values, upload_edges(values.device(), type, places),
+                  line_through(places, low, static_cast<double>(bins) / (high - low)), counts);
   }
   return counts;
 }

@@ -3,10 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <limits>
-#include <runnel/library_support.hpp>
 #include <runnel/module.hpp>
-#include <runnel/overlap.hpp>
 #include <runnel/scan.hpp>
 #include <runnel/tunable.hpp>
 
@@ -20,25 +19,49 @@ namespace {
 
 using namespace algorithms;
 
-/// The shared memory that every device with work groups has.
-constexpr std::int64_t kSharedWords = 4096;
 /// A shorter row would leave most of a group idle.
 constexpr std::int64_t kShortestGroupRow = 64;
-/// Bounds for tuning files. A walk spends loop passes, a gather is unrolled, and every device has such
-/// groups.
+/// Bounds for tuning files. A walk spends loop passes, and a gather is unrolled.
 constexpr int kLargestWalk = 4096;
 constexpr int kLargestGather = 32;
-constexpr int kLargestGroup = 128;
+constexpr int kSmallestScanGroup = 32;
 
 struct ScanForm {
   enum Kind : std::uint8_t { kGathering, kWalking, kGroups };
   Kind kind;
   int block;
+  int group = 0;
 };
 
-ScanForm choose_scan_form(const AnyStream& out, int axis) {
+/// Empty if the schedule has no groups, or if the elements are too large for them.
+std::optional<ScanForm> form_in_groups(const AnyStream& out, std::int64_t row_length) {
   static const auto& group_size =
-      *new Tunable{.name = "scan.group", .hardware = 128, .trials = {0, 32, 64, 128}};
+      *new Tunable{.name = "scan.group", .hardware = 256, .trials = {0, 32, 64, 128, 256, 512}};
+  static const auto& quads_each =
+      *new Tunable{.name = "scan.quads", .hardware = 4, .software = 1, .cpu = 1, .trials = {1, 2, 4, 8}};
+  const Device device = out.device();
+  const GroupLimits limits = group_limits(device);
+  const int group = scheduled_power_of_two(device, group_size, length_of(out), 0, limits.invocations);
+  if (group == 0) {
+    return std::nullopt;
+  }
+  // With its flag. Half of the shared memory is left for the subgroups' totals and shuffles.
+  std::int64_t quad_bytes = 4;
+  for (const Component& component : out.type().components) {
+    quad_bytes += std::max<std::int64_t>(size_of(component.scalar), 4);
+  }
+  const auto quads = static_cast<int>(std::bit_floor<std::uint64_t>(
+      std::min<std::int64_t>({group * scheduled_power_of_two(device, quads_each, length_of(out), 1, 8),
+                              limits.shared_bytes / 2 / quad_bytes,
+                              std::max<std::int64_t>(std::bit_ceil<std::uint64_t>(blocks_for(row_length, 4)),
+                                                     kSmallestScanGroup)})));
+  if (quads < kSmallestScanGroup) {
+    return std::nullopt;
+  }
+  return ScanForm{ScanForm::kGroups, 4 * quads, std::min(group, quads)};
+}
+
+ScanForm choose_scan_form(const AnyStream& out, int axis) {
   static const auto& walk = *new Tunable{
       .name = "scan.walk", .hardware = 16, .software = 32, .cpu = 64, .trials = {16, 32, 64, 256}};
   static const auto& gather =
@@ -50,9 +73,8 @@ ScanForm choose_scan_form(const AnyStream& out, int axis) {
     return {ScanForm::kGathering, power_of_two(gather, 4, kLargestGather)};
   }
   if (axis == out.shape().rank() - 1 && out.shape()[axis] >= kShortestGroupRow) {
-    const int group = power_of_two(group_size, 0, kLargestGroup);
-    if (group > 0 && group * (std::int64_t{out.type().size} / 4 + 1) <= kSharedWords) {
-      return {ScanForm::kGroups, 4 * group};
+    if (const std::optional<ScanForm> form = form_in_groups(out, out.shape()[axis])) {
+      return *form;
     }
   }
   return {ScanForm::kWalking, power_of_two(walk, 4, kLargestWalk)};
@@ -86,14 +108,15 @@ class LevelScanner {
 
   void run() const {
     const bool has_carries = across_rows_ || blocks_[axis_] > 1;
-    const AnyStream carries = has_carries ? find_carries() : device_.stream(computed_, {1});
+    // A block that has none ignores what it reads as its carry.
+    const AnyStream carries = has_carries ? find_carries() : level_.in;
     switch (form_.kind) {
       case ScanForm::kGathering:
         return scan_blocks(serial_kernels()["scan_by_gathering"], carries, level_.out);
       case ScanForm::kWalking:
-        return scatter_blocks(over(serial_kernels()["scan_by_walking"], blocks_), carries);
+        return scan_blocks(overwriting(serial_kernels()["scan_by_walking"], blocks_), carries, level_.out);
       case ScanForm::kGroups:
-        return scatter_blocks(group_kernel(false), carries, device_.stream<std::uint32_t>({1}));
+        return scan_blocks(group_kernel(false), carries, level_.out, device_.stream<std::uint32_t>({1}));
     }
   }
 
@@ -116,10 +139,10 @@ class LevelScanner {
 
   [[nodiscard]] Kernel group_kernel(bool totals_only) const {
     Shape invocations = blocks_;
-    invocations[axis_] *= form_.block / 4;
-    return over(library_module("scan/groups.br")
-                    .specialise(choices().constant("kTotalsOnly", totals_only))["scan_in_groups"],
-                invocations);
+    invocations[axis_] *= form_.group;
+    const Specialisation values =
+        choices().constant("kGroup", form_.group).constant("kTotalsOnly", totals_only);
+    return overwriting(library_module("scan/groups.br").specialise(values)["scan_in_groups"], invocations);
   }
 
   template <typename... Outputs>
@@ -130,17 +153,6 @@ class LevelScanner {
         std::array{Argument::of(level_.in), Argument::of(heads_), Argument::of(carries), Argument::of(blocks),
                    level_.initial != nullptr ? *level_.initial : Argument::values(computed_, zero_.data()),
                    Argument::of(outputs)...});
-  }
-
-  /// The same with a kernel that scatters to all of the result.
-  template <typename... Outputs>
-  void scatter_blocks(const Kernel& kernel, const AnyStream& carries, const Outputs&... others) const {
-    require_access(level_.in, AccessMode::kRead);
-    require_access(heads_, AccessMode::kRead);
-    if (!overlap(level_.in, level_.out) && !overlap(heads_, level_.out)) {
-      reset_if_failed(level_.out);
-    }
-    scan_blocks(kernel, carries, level_.out, others...);
   }
 
   /// For each block, the total of the elements up to its end.

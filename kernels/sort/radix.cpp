@@ -15,8 +15,11 @@ namespace runnel::algorithms {
 namespace {
 
 /// The lanes of a work group that sorts a tile in shared memory, or 0 to walk chunks without one.
-const Tunable kSortGroup{.name = "sort.group", .hardware = 128, .trials = {0, 64, 128}};
-const Tunable kSortRounds{.name = "sort.keys_per_lane", .hardware = 16, .software = 16, .trials = {4, 8, 16}};
+const Tunable kSortGroup{.name = "sort.group", .hardware = 256, .trials = {0, 64, 128, 256, 512}};
+/// 1 ranks a tile's keys by ballots, where the driver has subgroups.
+const Tunable kSortBallots{.name = "sort.ballots", .hardware = 1, .trials = {0, 1}};
+const Tunable kSortRounds{
+    .name = "sort.keys_per_lane", .hardware = 16, .software = 16, .trials = {4, 8, 16, 32}};
 const Tunable kSortDigit{.name = "sort.digit_bits", .hardware = 4, .software = 8, .trials = {4, 6, 8}};
 /// A chunk has this many keys for each value of a digit.
 const Tunable kSortRun{.name = "sort.keys_per_bin", .hardware = 16, .software = 16, .trials = {8, 16, 64}};
@@ -90,10 +93,11 @@ RadixPass walking_pass(const KeyOrder& order, const Items& items) {
             const auto bit = static_cast<int>(digit.shift);
             const int2 shuffled{bit > order.begin_bit ? whole_shuffles : 0,
                                 bit + bits < order.end_bit ? whole_shuffles : 0};
-            over(module["count_chunks"], {chunks})(digit, chunk / 4, chunks, shuffled.x, from.keys, counts);
-            over(module["move_chunks"], {chunks})(digit, chunk / 4, chunks, shuffled, exclusive_scan(counts),
-                                                  from.keys, or_unused(from.payload, device), to.keys,
-                                                  or_unused(to.payload, device));
+            overwriting(module["count_chunks"], {chunks})(digit, chunk / 4, chunks, shuffled.x, from.keys,
+                                                          counts);
+            overwriting(module["move_chunks"], {chunks})(
+                digit, chunk / 4, chunks, shuffled, exclusive_scan(counts), from.keys,
+                or_unused(from.payload, device), to.keys, or_unused(to.payload, device));
           }};
 }
 
@@ -101,20 +105,29 @@ RadixPass tiled_pass(const KeyOrder& order, const Items& items) {
   constexpr int kBits = 8;
   const Device device = items.keys.device();
   const std::int64_t count = length_of(items.keys);
-  const int lanes = scheduled_power_of_two(device, kSortGroup, count, 32, 128);
-  const int rounds = scheduled_power_of_two(device, kSortRounds, count, 4, 16);
+  const GroupLimits limits = group_limits(device);
+  const bool ballots = device.info().has("subgroups") && scheduled(device, kSortBallots, count) != 0;
+  // A lane has a word for each of its keys, and earlier 16 for the tables. A quarter is left for the rest.
+  const int rounds = scheduled_power_of_two(device, kSortRounds, count, 4, 32);
+  const auto most_lanes = static_cast<int>(limits.shared_bytes * 3 / 4 / (4 * std::max(rounds, 16)));
+  const int lanes =
+      scheduled_power_of_two(device, kSortGroup, count, 32, std::min(limits.invocations, most_lanes));
   const std::int64_t tiles = blocks_for(count, lanes * rounds);
   const Module module = library_module("sort/tiles.br")
                             .specialise(for_keys(order, items.keys)
                                             .constant("kLanes", lanes)
                                             .constant("kRounds", rounds)
-                                            .constant("kCarries", static_cast<bool>(items.payload)));
-  const AnyStream counts = device.stream<std::uint32_t>({tiles << kBits});
+                                            .constant("kCarries", static_cast<bool>(items.payload))
+                                            .constant("kFloat", items.keys.type() == element_type<float>())
+                                            .constant("kBallots", ballots));
+  const AnyStream counts = device.stream<std::uint32_t>({1 << kBits, tiles});
+  const AnyStream ends = device.stream<std::uint32_t>(counts.shape());
   return {kBits, [=](const Digit& digit, const Items& from, const Items& to) {
-            over(module["count_tiles"], {tiles * lanes})(digit, tiles, from.keys, counts);
-            over(module["move_tiles"], {tiles * lanes})(digit, tiles, counts, exclusive_scan(counts),
-                                                        from.keys, or_unused(from.payload, device), to.keys,
-                                                        or_unused(to.payload, device));
+            overwriting(module["count_tiles"], {tiles * lanes})(digit, from.keys, counts);
+            inclusive_scan_into(counts, ends, {.axis = -1});
+            overwriting(module["move_tiles"], {tiles * lanes})(digit, ends, from.keys,
+                                                               or_unused(from.payload, device), to.keys,
+                                                               or_unused(to.payload, device));
           }};
 }
 

@@ -65,6 +65,7 @@ std::int64_t evaluate_integer(Op op, std::int64_t a, std::int64_t b) {
     case Op::kOr: return a | b;
     case Op::kXor: return a ^ b;
     case Op::kNot: return ~a;
+    case Op::kPopCount: return std::popcount(static_cast<std::uint32_t>(a));
     case Op::kShl: return a << (b & 31);
     default: return a >> (b & 31);
       // clang-format on

@@ -50,6 +50,7 @@ class Forecaster {
   /// Returns the work.
   double run() { return run(0, static_cast<Value>(kernel_.code.size())); }
   [[nodiscard]] const std::vector<std::optional<RangeBox>>& indices() const { return indices_; }
+  [[nodiscard]] const std::vector<Range>& values() const { return values_; }
 
  private:
   /// A variable to which each trip of a loop adds something in `step`.
@@ -100,6 +101,9 @@ class Forecaster {
       case Op::kConstant:
         return only_value(instruction.type, instruction.bits);
       case Op::kUniform:
+        if (constants_.empty()) {
+          return every_value(instruction.type);
+        }
         return only_value(instruction.type, constants_[first_constant_[instruction.slot] + instruction.part]);
       case Op::kPosition:
         return positions_[instruction.part];
@@ -280,7 +284,7 @@ class Forecaster {
 
   const Kernel& kernel_;
   Structure structure_;
-  std::span<const std::uint64_t> constants_;
+  std::span<const std::uint64_t> constants_;  ///< Empty if they are unknown.
   RangeBox positions_;
   Aim aim_;
   std::vector<std::size_t> first_constant_;  ///< By parameter.
@@ -299,6 +303,14 @@ std::vector<std::optional<RangeBox>> forecast_indices(const Kernel& kernel,
   Forecaster forecaster(kernel, constants, positions, Forecaster::Aim::kProof);
   forecaster.run();
   return forecaster.indices();
+}
+
+std::vector<Range> ranges_in_any_launch(const Kernel& kernel) {
+  RangeBox anywhere;
+  anywhere.fill({0, every_value(Type::kInt).high});
+  Forecaster forecaster(kernel, {}, anywhere, Forecaster::Aim::kProof);
+  forecaster.run();
+  return forecaster.values();
 }
 
 double straight_work(const Kernel& kernel) {

@@ -23,6 +23,10 @@ using RangeBox = std::array<Range, kMaxRank>;
                                                                     std::span<const std::uint64_t> constants,
                                                                     const RangeBox& positions);
 
+/// For each instruction, a range that is certain to hold its value, whatever the constants and the domain.
+/// That of an instruction which never runs means nothing.
+[[nodiscard]] std::vector<Range> ranges_in_any_launch(const Kernel& kernel);
+
 /// The operations of one element, with every instruction counted once.
 [[nodiscard]] double straight_work(const Kernel& kernel);
 

@@ -113,6 +113,13 @@ enum class Op : std::uint8_t {
   kWhile,  ///< Leaves the loop unless a. A loop's only exit: exactly one, directly inside it.
   kEndLoop,
 
+  // Saved tuning files know a kernel by its operations' numbers, so new ones go here.
+  kPopCount,         ///< The number of set bits in a kUint.
+  kSubgroupBarrier,  ///< As kBarrier, but it need only wait for the subgroup; see subgroups.hpp.
+  kShuffle,          ///< The a, no kBool, of the subgroup's element at kInt b, which is in range.
+  kBallot,           ///< kUint: bit i is the kBool a of the subgroup's element i.
+                     ///< The whole group must get to each of these three.
+
   // Only a backend's own lowering makes these; it also gives `slot` and `part` their meaning.
   kTargetValue,   ///< Has no effect, and depends on its operands alone.
   kTargetEffect,  ///< Is never moved, merged or removed.
@@ -181,10 +188,14 @@ struct Kernel {
 [[nodiscard]] constexpr bool is_real(Type type) { return type == Type::kFloat || type == Type::kDouble; }
 
 /// Whether the result is a function of the operands alone, which `evaluate` can compute.
-[[nodiscard]] constexpr bool is_arithmetic(Op op) { return op > Op::kConstant && op <= Op::kPow; }
+[[nodiscard]] constexpr bool is_arithmetic(Op op) {
+  return (op > Op::kConstant && op <= Op::kPow) || op == Op::kPopCount;
+}
 
 /// Whether the instruction gives the same value wherever it stands, and has no effect.
-[[nodiscard]] constexpr bool is_pure(Op op) { return op <= Op::kLocalId || op == Op::kTargetValue; }
+[[nodiscard]] constexpr bool is_pure(Op op) {
+  return op <= Op::kLocalId || op == Op::kPopCount || op == Op::kTargetValue;
+}
 
 [[nodiscard]] std::string_view name_of(Op op);
 [[nodiscard]] std::string_view name_of(Type type);

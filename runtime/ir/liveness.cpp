@@ -84,7 +84,7 @@ class NeedFinder {
 
   [[nodiscard]] bool has_effect(const Instruction& instruction) const {
     if (instruction.op != Op::kDiscard) {
-      return !is_pure(instruction.op);
+      return !is_pure(instruction.op) && instruction.op != Op::kShuffle && instruction.op != Op::kBallot;
     }
     const Instruction& condition = kernel_[instruction.args[0]];
     return condition.op != Op::kConstant || condition.bits != 0;

@@ -110,6 +110,8 @@ Range exact_range(Op op, Type result, Type operand, const Range& a, const Range&
       return over_corners(a, b, [](double x, double y) {
         return static_cast<double>(std::uint64_t{word_of(x)} * word_of(y) >> 32);
       });
+    case Op::kPopCount:
+      return {0, 32};
     case Op::kNeg:
       return {-a.high, -a.low};
     case Op::kAbs:

@@ -1,5 +1,6 @@
 #include "runtime/ir/uniformity.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <utility>
@@ -7,9 +8,12 @@
 
 #include "runtime/ir/implications.hpp"
 #include "runtime/ir/structure.hpp"
+#include "runtime/ir/subgroups.hpp"
 
 namespace runnel::ir {
 namespace {
+
+bool needs_whole_group(Op op) { return op == Op::kBarrier || is_subgroup_operation(op); }
 
 /// What depends on what. The first nodes are the instructions, of which kIf and kLoop stand for whether
 /// their block runs. Then come the arrays, and the points where a variable's values meet.
@@ -26,8 +30,15 @@ class GroupDependences {
     }
   }
 
-  /// For each node, whether it may differ within a group.
-  [[nodiscard]] std::vector<bool> differing() const { return differs_.solve(); }
+  [[nodiscard]] Value first_divergent_meeting() const {
+    const std::vector<bool> differs = differs_.solve();
+    for (const auto& [meeting, block] : meetings_) {
+      if (block != kNone && differs[block]) {
+        return meeting;
+      }
+    }
+    return kNone;
+  }
 
  private:
   struct Changed {
@@ -93,6 +104,9 @@ class GroupDependences {
     for (const Value operand : instruction.operands()) {
       link(operand, at);
     }
+    if (needs_whole_group(instruction.op)) {
+      meetings_.emplace_back(at, control());
+    }
     switch (instruction.op) {
       case Op::kPosition:
         return instruction.part == 0 ? differs_.assume(at) : void();
@@ -100,6 +114,8 @@ class GroupDependences {
       case Op::kLocalId:
       case Op::kScatterAtomic:
       case Op::kArrayAtomic:
+      case Op::kShuffle:
+      case Op::kBallot:
         return differs_.assume(at);
       case Op::kLoad:
         return link(latest_[instruction.slot], at);
@@ -111,8 +127,6 @@ class GroupDependences {
       case Op::kArrayStore:  // A whole group sees one value at one place of a shared array.
         link(control(), at);
         return link(kernel_.arrays[instruction.slot].shared ? kNone : at, array(instruction));
-      case Op::kBarrier:
-        return link(control(), at);
       case Op::kIf:
       case Op::kLoop:
         return open_block(at);
@@ -164,21 +178,16 @@ class GroupDependences {
   Implications differs_;
   std::vector<Value> latest_;  ///< For each variable, the node of its value.
   std::vector<OpenBlock> blocks_;
+  std::vector<std::pair<Value, Value>> meetings_;  ///< What needs the whole group, and its block.
 };
 
 }  // namespace
 
 Value first_divergent_barrier(const Kernel& kernel, bool aligned) {
-  if (!kernel.contains(Op::kBarrier)) {
+  if (std::ranges::none_of(kernel.code, needs_whole_group, &Instruction::op)) {
     return kNone;
   }
-  const std::vector<bool> differs = GroupDependences(kernel, aligned).differing();
-  for (Value at = 0; at < std::ssize(kernel.code); ++at) {
-    if (kernel[at].op == Op::kBarrier && differs[at]) {
-      return at;
-    }
-  }
-  return kNone;
+  return GroupDependences(kernel, aligned).first_divergent_meeting();
 }
 
 }  // namespace runnel::ir

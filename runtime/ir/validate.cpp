@@ -4,7 +4,7 @@
 #include <runnel/error.hpp>
 #include <set>
 
-#include "runtime/ir/ir.hpp"
+#include "runtime/ir/subgroups.hpp"
 
 namespace runnel::ir {
 namespace {
@@ -26,6 +26,9 @@ class Validator {
       } else {
         check_other(instruction);
       }
+      require(!is_subgroup_operation(instruction.op) ||
+                  (kernel_.group_size > 0 && kernel_.group_size % kSubgroupSize == 0),
+              "a subgroup operation needs a group of whole subgroups");
       visible_[at_] = instruction.type != kVoid;
     }
     require(blocks_.empty(), "a block is not closed");
@@ -66,6 +69,8 @@ class Validator {
     const auto is_word = [](Type t) { return is_integer(t) || t == kFloat; };
     if (op == Op::kMulHigh) {
       expect(kUint, {kUint, kUint});
+    } else if (op == Op::kPopCount) {
+      expect(kUint, {kUint});
     } else if (op == Op::kNeg || op == Op::kAbs) {
       typed(a != kBool, a, {a});
     } else if (op <= Op::kMax) {
@@ -169,6 +174,13 @@ class Validator {
         return expect(array().type, {type, type}, 1);
       case Op::kBarrier:
         return require(kernel_.group_size > 0, "a barrier needs a work group");
+      case Op::kSubgroupBarrier:
+        return expect(kVoid, {});
+      case Op::kShuffle:
+        require(type != kBool, "a shuffle takes numbers");
+        return expect(type, {type, kInt});
+      case Op::kBallot:
+        return expect(kUint, {kBool});
       case Op::kIf:
         blocks_.push_back({Op::kIf, at_});
         return expect(kVoid, {kBool});

@@ -165,6 +165,9 @@ class Widener {
       }
     } else if (op >= Op::kArrayLoad && op <= Op::kArrayAtomic) {
       instruction.slot = first_array_ + instruction.slot * width_ + element;
+      if (width_ > 1) {
+        instruction.part = 0;  // An element that is masked off may leave the range that was proven.
+      }
       if (op == Op::kArrayStore) {
         instruction.args[1] = b_.select(mask_[element], instruction.args[1], b_.integer(-1));
       }

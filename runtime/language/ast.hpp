@@ -54,6 +54,8 @@ struct Variable {
   }
 };
 
+struct SubgroupFunction;
+
 struct Expr {
   /// Operands are written a, b, c.
   enum class Kind : std::uint8_t {
@@ -79,8 +81,9 @@ struct Expr {
     kExtent,    ///< Of the stream `variable`, or of the array a if that is null.
     kGroupPosition,
     kBarrier,
-    kPrint,   ///< `message`, with the operands' components.
-    kAssert,  ///< The same with all operands but a, unless a holds.
+    kSubgroup,  ///< The function `subgroup`.
+    kPrint,     ///< `message`, with the operands' components.
+    kAssert,    ///< The same with all operands but a, unless a holds.
   };
 
   Kind kind = Kind::kError;
@@ -96,6 +99,7 @@ struct Expr {
   bool gives_old_value = false;  ///< As `i++` does.
   const Function* callee = nullptr;
   const Builtin* builtin = nullptr;
+  const SubgroupFunction* subgroup = nullptr;
   const Message* message = nullptr;
   ir::Atomic atomic = ir::Atomic::kAdd;
 

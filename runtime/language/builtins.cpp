@@ -101,6 +101,10 @@ Value mulhi(Builder& b, Scalars x) {
   return high;
 }
 
+Value popcount(Builder& b, Scalars x) {
+  return b.bitcast(b.type_of(x[0]), b.op(Op::kPopCount, b.bitcast(ir::Type::kUint, x[0])));
+}
+
 Value sum_of_products(Builder& b, const Values& left, const Values& right) {
   Value sum = b.mul(left[0], right[0]);
   for (std::size_t i = 1; i < left.size(); ++i) {
@@ -254,6 +258,7 @@ constexpr Builtin kBuiltins[] = {
     {"cosh", 1, kFloats, direct<Op::kCosh>},
     {"tanh", 1, kFloats, direct<Op::kTanh>},
     {"mulhi", 2, kIntegers, mulhi},
+    {"popcount", 1, kIntegers, popcount},
     {"asfloat", 1, kWords, reinterpret<ir::Type::kFloat>, nullptr, Gives::kFloats},
     {"asint", 1, kWords, reinterpret<ir::Type::kInt>, nullptr, Gives::kInts},
     {"asuint", 1, kWords, reinterpret<ir::Type::kUint>, nullptr, Gives::kUints},

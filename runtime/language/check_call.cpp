@@ -4,6 +4,7 @@
 
 #include "runtime/language/builtins.hpp"
 #include "runtime/language/checker.hpp"
+#include "runtime/language/subgroup_functions.hpp"
 
 namespace runnel::language {
 namespace {
@@ -325,6 +326,9 @@ Expr* Checker::call_unknown(const Token& callee) {
   for (const Builtin& builtin : builtins()) {
     known.push_back(builtin.name);
   }
+  for (const SubgroupFunction& function : subgroup_functions()) {
+    known.push_back(function.name);
+  }
   for (const auto& entry : kernels_) {
     known.push_back(entry.first);
   }
@@ -342,7 +346,7 @@ bool Checker::check_callee(const Token& callee) {
     return std::ranges::find(names, callee.text) != std::end(names);
   };
   const bool known = kernels_.contains(callee.text) || find_builtin(callee.text) != nullptr ||
-                     lists(kAtomics) || lists(kIntrinsics);
+                     find_subgroup_function(callee.text) != nullptr || lists(kAtomics) || lists(kIntrinsics);
   if (!known) {
     call_unknown(callee);
   }
@@ -365,6 +369,9 @@ Expr* Checker::call(const Token& callee, std::vector<Expr*> arguments, const Loc
   }
   if (builtin != nullptr) {
     return call_builtin(*builtin, call);
+  }
+  if (const SubgroupFunction* function = find_subgroup_function(call.name)) {
+    return call_subgroup_function(*function, call);
   }
   if (const auto* atomic = std::ranges::find(kAtomics, call.name); atomic != std::end(kAtomics)) {
     return call_atomic(static_cast<ir::Atomic>(atomic - std::begin(kAtomics)), call);

@@ -288,6 +288,9 @@ Expr* Checker::name(const Token& token) {
   if (Expr* constant = extern_constant(token)) {
     return constant;
   }
+  if (Expr* variable = subgroup_variable(token)) {
+    return variable;
+  }
   if (token.is("true") || token.is("false")) {
     return integer(token.is("true") ? 1 : 0, Scalar::kBool, token.location);
   }

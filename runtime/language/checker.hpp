@@ -226,6 +226,10 @@ class Checker {
   Expr* call_atomic(ir::Atomic atomic, Call& call);
   Expr* call_intrinsic(Call& call);
   Expr* call_on_image(Call& call);
+  Expr* call_subgroup_function(const SubgroupFunction& function, Call& call);
+  Expr* subgroup_operand(const SubgroupFunction& function, Expr* operand);
+  /// Null if no subgroup variable has this name.
+  Expr* subgroup_variable(const Token& name);
   Expr* call_unknown(const Token& callee);
 
   Tree& tree_;

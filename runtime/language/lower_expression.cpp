@@ -1,11 +1,15 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <bit>
 #include <limits>
 #include <numeric>
 
+#include "runtime/ir/subgroups.hpp"
 #include "runtime/language/checker.hpp"
 #include "runtime/language/images.hpp"
 #include "runtime/language/lowering.hpp"
+#include "runtime/language/subgroup_functions.hpp"
 
 namespace runnel::language {
 namespace {
@@ -202,6 +206,18 @@ Values Lowering::call_builtin(const Expr& expr) {
   return results;
 }
 
+Values Lowering::call_subgroup_function(const Expr& expr, const std::vector<Values>& operands) {
+  if (launched_.group_size % ir::kSubgroupSize != 0) {
+    diagnostics_.fatal(expr.location,
+                       fmt::format("'{}' needs whole subgroups, but the groups of '{}' have {} elements",
+                                   expr.subgroup->name, launched_.name, launched_.group_size),
+                       fmt::format("make the group's size a multiple of {}", ir::kSubgroupSize));
+  }
+  group_calls_[static_cast<Value>(kernel_.code.size())] = &expr;
+  return expr.subgroup->expand(builder_, operands.empty() ? Values() : operands[0],
+                               operands.size() > 1 ? operands[1][0] : ir::kNone);
+}
+
 Values Lowering::along_axes(Op op, const Variable* stream) {
   std::int32_t slot = stream != nullptr ? bindings_.at(stream).stream : ir::kDomain;
   if (slot != ir::kDomain && kernel_.parameters()[slot].kind == ParameterKind::kVout) {
@@ -270,9 +286,11 @@ Values Lowering::compute(const Expr& expr, const std::vector<Values>& operands) 
       push(*expr.variable);
       return result;
     case Kind::kBarrier:
-      barriers_.emplace(static_cast<Value>(kernel_.code.size()), expr.location);
+      group_calls_[static_cast<Value>(kernel_.code.size())] = &expr;
       builder_.emit(Op::kBarrier, ir::Type::kVoid);
       return result;
+    case Kind::kSubgroup:
+      return call_subgroup_function(expr, operands);
     default:  // A comma.
       return operands.back();
   }
@@ -295,7 +313,7 @@ std::vector<Values> Lowering::evaluate_operands(const Expr& expr) {
 
 Values Lowering::evaluate(const Expr& expr) {
   const bool mixes = expr.kind == Kind::kPart || expr.kind == Kind::kSubscript ||
-                     expr.kind == Kind::kGather || expr.kind == Kind::kCall ||
+                     expr.kind == Kind::kGather || expr.kind == Kind::kCall || expr.kind == Kind::kSubgroup ||
                      (expr.kind == Kind::kBuiltin && expr.builtin->per_component == nullptr);
   if (!marks_ || !mixes) {
     return evaluate_by_kind(expr);

@@ -6,6 +6,7 @@
 #include "runtime/ir/uniformity.hpp"
 #include "runtime/language/limits.hpp"
 #include "runtime/language/lowering.hpp"
+#include "runtime/language/subgroup_functions.hpp"
 
 namespace runnel::language {
 namespace {
@@ -46,9 +47,11 @@ std::size_t Lowering::size() const {
 // A GPU may wait for ever at a barrier that part of a group never reaches.
 void Lowering::check_barriers() const {
   if (const Value barrier = ir::first_divergent_barrier(kernel_); barrier != ir::kNone) {
+    const Expr& call = *std::prev(group_calls_.upper_bound(barrier))->second;
     diagnostics_.fatal(
-        barriers_.at(barrier),
-        fmt::format("some elements of a group of '{}' may not reach this syncGroup", launched_.name),
+        call.location,
+        fmt::format("some elements of a group of '{}' may not reach this {}", launched_.name,
+                    call.subgroup != nullptr ? call.subgroup->name : "syncGroup"),
         "it is inside an if or a loop, or after an exit, whose condition can differ within the group; "
         "guard the work around it instead");
   }

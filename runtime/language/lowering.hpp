@@ -88,6 +88,7 @@ class Lowering {
   Values assign(const Expr& expr);
   Values call(const Expr& expr);
   Values call_builtin(const Expr& expr);
+  Values call_subgroup_function(const Expr& expr, const std::vector<Values>& operands);
   Values along_axes(ir::Op op, const Variable* stream);
   void push(const Variable& output);
 
@@ -98,7 +99,8 @@ class Lowering {
   /// Kernels do not recurse, so a variable needs only its latest binding.
   std::unordered_map<const Variable*, Binding> bindings_;
   std::map<std::pair<std::string_view, int>, std::int32_t> sites_;
-  std::map<ir::Value, Location> barriers_;
+  /// Of syncGroup and the subgroup functions, by where their code starts.
+  std::map<ir::Value, const Expr*> group_calls_;
   std::optional<MarkWriter> marks_;
   Flags flags_;
   const Place* result_ = nullptr;

@@ -99,6 +99,9 @@ class Driver : public Memory {
   /// Why `backend` cannot run this kernel and what to do about it, or "" if it can.
   [[nodiscard]] virtual std::string refusal(Backend backend, const ir::Kernel& kernel) const = 0;
 
+  /// The largest work group with which `backend` should reduce long rows, or 0 if single elements do better.
+  [[nodiscard]] virtual std::int32_t reduction_group(Backend /*backend*/) const { return 0; }
+
   /// Throws DeviceError if the device cannot be used on the calling thread.
   virtual void require_thread() const {}
   /// Throws DeviceLostError if any earlier call found the device lost. So does `enter`.

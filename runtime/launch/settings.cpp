@@ -80,10 +80,12 @@ MimicLimits parse_limits(std::string_view text) {
       limits.submission_work = parse_limit<std::int64_t>(item, 1);
     } else if (normalize(item) == "es31-min") {
       limits.es31_minimum = true;
+    } else if (normalize(item) == "no-subgroups") {
+      limits.no_subgroups = true;
     } else if (!normalize(item).empty() && normalize(item) != "none") {
       throw ArgumentError(
           fmt::format("unknown limit '{}'; the known values are none, texture=SIDE, buffer=BYTES, "
-                      "work=OPERATIONS, es31-min",
+                      "work=OPERATIONS, es31-min, no-subgroups",
                       item));
     }
   }

@@ -13,6 +13,7 @@ struct MimicLimits {
   std::optional<std::int64_t> buffer_bytes;
   std::optional<std::int64_t> submission_work;  ///< In place of the schedules' own bound.
   bool es31_minimum = false;                    ///< Every GLES 3.1 minimum, and no optional extension.
+  bool no_subgroups = false;                    ///< Shared memory stands in for the driver's.
   bool hardware_schedules = false;              ///< Lets tests run those on a software driver.
   std::uint32_t quirks = 0;                     ///< Lets tests force quirks on a GL driver, one for each bit.
 };

@@ -186,7 +186,7 @@ TEST_CASE("every split multiplies out to its length, in radices that its form ca
   using fourier::Form;
   for (const fourier::Choices& choices : {fourier::Choices{Form::kRegisters, 4},
                                           {Form::kRegisters, 64},
-                                          {Form::kRegisters, 16, 256},
+                                          {Form::kRegisters, 16, 4096, 1, 256, {1024, 49152}},
                                           {Form::kGather, 2},
                                           {Form::kNative, 64}}) {
     for (int length = 1; length <= 2048; ++length) {
@@ -195,7 +195,7 @@ TEST_CASE("every split multiplies out to its length, in radices that its form ca
       }
       int product = 1;
       bool allowed = true;
-      for (const int radix : fourier::split(length, 1, choices)) {
+      for (const int radix : fourier::split(length, {.point_bytes = 8}, choices)) {
         product *= radix;
         allowed = allowed && radix <= std::max({choices.radix, choices.shared_radix, 7});
       }
@@ -204,7 +204,7 @@ TEST_CASE("every split multiplies out to its length, in radices that its form ca
       }
     }
   }
-  CHECK(fourier::split(1024, 1, {Form::kRegisters, 16}) == std::vector{16, 8, 8});
+  CHECK(fourier::split(1024, {.point_bytes = 8}, {Form::kRegisters, 16}) == std::vector{16, 8, 8});
   CHECK(fourier::quick_length(2042) == 2048);
   CHECK(fourier::quick_length(2062) == 2560);
 }

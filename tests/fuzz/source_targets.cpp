@@ -9,6 +9,7 @@
 
 #include "backends/cpu/source.hpp"
 #include "backends/gl/show_shader.hpp"
+#include "runtime/ir/subgroups.hpp"
 #include "runtime/language/compiled.hpp"
 #include "runtime/language/host/program.hpp"
 #include "runtime/language/host/translate.hpp"
@@ -145,9 +146,10 @@ Unit specialised(const Unit& generic, std::string_view input) {
 
 void generate(const ir::Kernel& kernel, Backend backend) {
   try {
-    const std::string code = backend == Backend::kCpu
-                                 ? cpu::generate_source(typical_launch(kernel).kernel->code)
-                                 : gl::show_shader(kernel, backend);
+    const std::string code =
+        backend == Backend::kCpu
+            ? cpu::generate_source(ir::without_subgroups(typical_launch(kernel).kernel->code))
+            : gl::show_shader(kernel, backend);
     expect(!code.empty(), "a kernel that compiles has code");
   } catch (const DeviceError& refusal) {
     expect(std::string_view(refusal.what()).find("cannot") != std::string_view::npos, refusal.what());

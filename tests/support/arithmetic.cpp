@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <bitset>
 #include <cmath>
 #include <stdexcept>
 
@@ -61,6 +62,7 @@ Bits integer_result(Op op, std::int64_t a, std::int64_t b) {
     case Op::kOr: return wrap(a | b);
     case Op::kXor: return wrap(a ^ b);
     case Op::kNot: return wrap(~a);
+    case Op::kPopCount: return std::bitset<32>(wrap(a)).count();
     case Op::kShl: return wrap(a << (b & 31));
     case Op::kShr: return wrap(a >> (b & 31));
     default: throw std::logic_error("not an integer operation");

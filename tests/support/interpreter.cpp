@@ -64,6 +64,7 @@ class InterpretedProgram final : public Program {
           run_to_barrier(thread);
           require(thread.next == group[0].next, "a whole group reaches each barrier");
         }
+        exchange_in_subgroups(group);
       }
     }
   }
@@ -144,12 +145,38 @@ class InterpretedProgram final : public Program {
     reset(thread.arrays, false, 0);
   }
 
+  /// Completes the shuffle or ballot at which the group has paused, if it has.
+  void exchange_in_subgroups(std::vector<Thread>& group) const {
+    constexpr std::size_t kLanes = 32;
+    const std::size_t at = group[0].next - 1;
+    const ir::Instruction& instruction = kernel_.code[at];
+    for (std::size_t own = 0; own < group.size(); ++own) {
+      const auto offered = [&](std::size_t lane) {
+        return group.at(own / kLanes * kLanes + lane).values[instruction.args[0]];
+      };
+      Bits& result = group[own].values[at];
+      if (instruction.op == Op::kShuffle) {
+        const Bits lane = group[own].values[instruction.args[1]];
+        require(lane < kLanes, "a shuffle stays in its subgroup");
+        result = offered(lane);
+      } else if (instruction.op == Op::kBallot) {
+        result = 0;
+        for (std::size_t lane = 0; lane < kLanes; ++lane) {
+          result |= offered(lane) << lane;
+        }
+      }
+    }
+  }
+
   void run_to_barrier(Thread& thread) {
     while (thread.next < kernel_.code.size()) {
       const std::size_t at = thread.next++;
       const ir::Instruction& instruction = kernel_.code[at];
       switch (instruction.op) {
         case Op::kBarrier:
+        case Op::kSubgroupBarrier:
+        case Op::kShuffle:
+        case Op::kBallot:
           return;
         case Op::kIf:
         case Op::kWhile:

@@ -25,6 +25,12 @@ RUNNEL_INLINE Uints abs(Uints a) { return a; }
 RUNNEL_INLINE Floats abs(Floats a) { return Floats(Ints(a) & __INT_MAX__); }
 RUNNEL_INLINE Doubles abs(Doubles a) { return Doubles(Vector<long long>(a) & __LONG_LONG_MAX__); }
 
+RUNNEL_INLINE Uints popcount(Uints a) {
+  const Uints by_2 = a - (a >> 1 & 0x55555555U);
+  const Uints by_4 = (by_2 & 0x33333333U) + (by_2 >> 2 & 0x33333333U);
+  return ((by_4 + (by_4 >> 4)) & 0x0F0F0F0FU) * 0x01010101U >> 24;
+}
+
 /// Negates `a` where the top bit of `sign` is set.
 RUNNEL_INLINE Floats flip(Floats a, Ints sign) { return Floats(Ints(a) ^ (sign & kIntMin)); }
 

@@ -29,6 +29,13 @@ uint rem_uint(uint a, uint b) { return a - div_uint(a, b) * b; }
     {"rem_int", "div_int", R"(
 int rem_int(int a, int b) { return a - div_int(a, b) * b; }
 )"},
+    {"popcount", "", R"(
+uint popcount(uint a) {
+  a -= (a >> 1) & 0x55555555u;
+  a = (a & 0x33333333u) + ((a >> 2) & 0x33333333u);
+  return (((a + (a >> 4)) & 0x0F0F0F0Fu) * 0x01010101u) >> 24;
+}
+)"},
     // By halves: given umulExtended(c, k * x), Mesa multiplies the constants c and k first, in 32 bits.
     {"mul_high", "", R"(
 uint mul_high(uint a, uint b) {

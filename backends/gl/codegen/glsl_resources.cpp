@@ -60,8 +60,13 @@ class ResourceWriter {
                            texel_format(resource_.texel_bytes).name,
                            resource_.written ? "writeonly" : "readonly", dimensions(form_.storage), name);
       case Route::kStorageBlock:
-        return fmt::format("layout(binding = {0}, std430) {1}buffer block_{3} {{ {2} {3}[]; }};\n", binding,
-                           resource_.by_words ? "" : "writeonly ",
+        if (!resource_.written) {
+          return fmt::format(
+              "layout(binding = {0}, std430) restrict readonly buffer block_{2} {{ {1} {2}[]; }};\n", binding,
+              texel_type(read_item_bytes()), name);
+        }
+        return fmt::format("layout(binding = {0}, std430) restrict {1}buffer block_{3} {{ {2} {3}[]; }};\n",
+                           binding, resource_.by_words ? "" : "writeonly ",
                            resource_.by_words ? item_type() : texel_type(resource_.texel_bytes), name);
       default:
         return fmt::format("layout(location = {}) out highp uvec4 {};\n", binding, name);
@@ -74,7 +79,9 @@ class ResourceWriter {
   [[nodiscard]] std::set<std::int32_t> parts_of(ShaderOp op) const {
     std::set<std::int32_t> parts;
     for (const ir::Instruction& instruction : shader_.code.code) {
-      if (instruction.op == ir::Op::kTargetEffect && static_cast<ShaderOp>(instruction.bits) == op &&
+      const bool is_shader_op =
+          instruction.op == ir::Op::kTargetEffect || instruction.op == ir::Op::kTargetValue;
+      if (is_shader_op && static_cast<ShaderOp>(instruction.bits) == op &&
           instruction.slot == static_cast<std::int32_t>(number_)) {
         parts.insert(instruction.part);
       }
@@ -89,6 +96,34 @@ class ResourceWriter {
   }
   [[nodiscard]] std::string_view item_type() const {
     return item_words() == 1 ? word_type() : texel_type(4 * item_words());
+  }
+
+  /// A block that is read is declared in texels, unless only single elements are read from it.
+  [[nodiscard]] std::uint32_t read_item_bytes() const {
+    return parts_of(ShaderOp::kFetch).empty() ? 4 * *parts_of(ShaderOp::kFetchWords).begin()
+                                              : resource_.texel_bytes;
+  }
+
+  [[nodiscard]] std::string block_fetch_functions() const {
+    const std::string block = piece_name(number_, 0);
+    const auto define = [&](std::string_view name, std::string_view parameters, std::uint32_t bytes,
+                            const std::string& words) {
+      return fmt::format("uvec4 {}{}({}) {{ return uvec4({}{}); }}\n", name, number_, parameters, words,
+                         bytes == 8 ? ", 0u, 0u" : "");
+    };
+    const bool in_texels = read_item_bytes() == resource_.texel_bytes;
+    std::string text =
+        in_texels ? define("fetch", "int texel", resource_.texel_bytes, block + "[texel]") : "";
+    for (const std::int32_t count : parts_of(ShaderOp::kFetchWords)) {
+      std::string words =
+          fmt::format("{}[texel * {} + (word >> {})]", block, resource_.texel_bytes / 4 / count, count / 2);
+      if (in_texels) {
+        words = fmt::format(
+            fmt::runtime(count == 1 ? "{0}[texel][word]" : "{0}[texel][word], {0}[texel][word + 1]"), block);
+      }
+      text += define("fetch_words", "int texel, int word", 4 * count, words);
+    }
+    return text;
   }
 
   /// A balanced tree of branches, since drivers limit their depth.
@@ -124,6 +159,9 @@ class ResourceWriter {
   }
 
   [[nodiscard]] std::string fetch_function() const {
+    if (form_.route == Route::kStorageBlock) {
+      return block_fetch_functions();
+    }
     if (form_.storage == Storage::kBuffer) {
       return function(fmt::format("uvec4 fetch{}(int x)", number_), "x", [](const std::string& piece) {
         return fmt::format("return texelFetch({}, x);", piece);

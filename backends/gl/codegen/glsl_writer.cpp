@@ -9,8 +9,11 @@
 #include "backends/gl/codegen/glsl_blocks.hpp"
 #include "backends/gl/codegen/glsl_library.hpp"
 #include "backends/gl/codegen/glsl_resources.hpp"
+#include "backends/gl/codegen/shared_vectors.hpp"
 #include "backends/gl/quirks.hpp"
 #include "runtime/ir/evaluate.hpp"
+#include "runtime/ir/proven_bounds.hpp"
+#include "runtime/ir/subgroups.hpp"
 
 namespace runnel::gl {
 namespace {
@@ -93,6 +96,11 @@ class Writer {
       write(at);
     }
     std::string text = caps_.glsl_header;
+    if (ir::uses_subgroups(code_)) {
+      text +=
+          "#extension GL_KHR_shader_subgroup_ballot : require\n"
+          "#extension GL_KHR_shader_subgroup_shuffle : require\n";
+    }
     if (caps_.gles()) {
       text += "precision highp float;\nprecision highp int;\n";
     }
@@ -121,7 +129,9 @@ class Writer {
     for (std::size_t i = 0; i < code_.arrays.size(); ++i) {
       const ir::Array& array = code_.arrays[i];
       if (array.shared) {
-        shared += fmt::format("shared {} a{}[{}];\n", name_of(array.type), i, array.length);
+        if (homes_[i].component == 0) {
+          shared += fmt::format("shared {} a{}[{}];\n", item_type(i), i, array.length);
+        }
         continue;
       }
       if (const std::int32_t passes = zeroing_passes(array); passes > 0) {
@@ -209,6 +219,9 @@ class Writer {
         return fmt::format("{}(floor({} + 0.25))", library_.use("int_of_float"), a);
       case Op::kMulHigh:
         return call(library_.use("mul_high"), instruction);
+      case Op::kPopCount:
+        return caps_.since(40, 31) ? fmt::format("uint(bitCount({}))", a)
+                                   : call(library_.use("popcount"), instruction);
       case Op::kMin:
       case Op::kMax:
         return extreme(instruction);
@@ -249,6 +262,8 @@ class Writer {
         return fmt::format("int(gl_LocalInvocationID.{})", axis);
       case ShaderOp::kFetch:
         return call(fmt::format("fetch{}", instruction.slot), instruction);
+      case ShaderOp::kFetchWords:
+        return call(fmt::format("fetch_words{}", instruction.slot), instruction);
       case ShaderOp::kTexelWord:
         return fmt::format("{}.{}", name(operands[0]), axis);
       case ShaderOp::kMakeDouble:
@@ -269,33 +284,73 @@ class Writer {
     }
   }
 
-  /// The element at the instruction's last operand, clamped.
-  [[nodiscard]] std::string array_item(const Instruction& access) const {
-    return fmt::format("a{}[clamp({}, 0, {})]", access.slot, name(access.operands().back()),
-                       code_.arrays[access.slot].length - 1);
+  [[nodiscard]] std::string item_type(std::size_t array) const {
+    const std::string_view scalar = name_of(code_.arrays[array].type);
+    if (homes_[array].width == 1) {
+      return std::string(scalar);
+    }
+    return fmt::format("{}vec{}", scalar == "float" ? "" : scalar.substr(0, 1), homes_[array].width);
   }
 
+  /// The item at the instruction's last operand, clamped.
+  [[nodiscard]] std::string array_item(const Instruction& access) const {
+    const std::string index = name(access.operands().back());
+    const std::int32_t array = homes_[access.slot].array;
+    if (access.part == ir::kInRange) {
+      return fmt::format("a{}[{}]", array, index);
+    }
+    return fmt::format("a{}[clamp({}, 0, {})]", array, index, code_.arrays[array].length - 1);
+  }
+
+  /// What goes before a statement that changes the item.
   [[nodiscard]] std::string if_in_range(const Instruction& access) const {
-    return fmt::format("if (uint({}) < {}u)", name(access.operands().back()),
+    if (access.part == ir::kInRange) {
+      return "";
+    }
+    return fmt::format("if (uint({}) < {}u) ", name(access.operands().back()),
                        code_.arrays[access.slot].length);
   }
 
   void define(Value at, std::string_view expression) {
     const Instruction& instruction = code_[at];
-    const bool is_texel =
-        instruction.op == Op::kTargetValue && static_cast<ShaderOp>(instruction.bits) == ShaderOp::kFetch;
+    const auto shader_op = static_cast<ShaderOp>(instruction.bits);
+    const bool is_texel = instruction.op == Op::kTargetValue &&
+                          (shader_op == ShaderOp::kFetch || shader_op == ShaderOp::kFetchWords);
     const bool exact =
         precise_ && ir::is_arithmetic(instruction.op) && ir::is_real(code_[instruction.args[0]].type);
     line(fmt::format("{}{} t{} = {};", exact ? "precise " : "",
                      is_texel ? "uvec4" : name_of(instruction.type), at, expression));
   }
 
-  void write_array_store(const Instruction& store) {
+  void write_array_load(Value at) {
+    const ArrayHome& home = homes_[code_[at].slot];
+    if (home.width == 1) {
+      return define(at, array_item(code_[at]));
+    }
+    if (home.component == 0) {
+      line(fmt::format("{} item{} = {};", item_type(home.array), at, array_item(code_[at])));
+    }
+    define(at, fmt::format("item{}.{}", at - home.component, "xyzw"[home.component]));
+  }
+
+  void write_array_store(Value at) {
+    const Instruction& store = code_[at];
     const ir::Array& array = code_.arrays[store.slot];
     const Value index = store.operands().back();
+    if (const ArrayHome& home = homes_[store.slot]; home.width > 1) {
+      std::vector<Value> components;
+      for (Value each = at - home.component; each <= at; ++each) {
+        components.push_back(code_[each].args[0]);
+      }
+      if (std::ssize(components) == home.width) {
+        body_.effect(fmt::format("{}{} = {}({});", if_in_range(store), array_item(store),
+                                 item_type(home.array), list(components)));
+      }
+      return;
+    }
     if (array.shared || code_[index].op == Op::kConstant || !caps_.has(Quirk::kFirstLaneIndexesStores)) {
       return body_.effect(
-          fmt::format("{} {} = {};", if_in_range(store), array_item(store), name(store.args[0])));
+          fmt::format("{}{} = {};", if_in_range(store), array_item(store), name(store.args[0])));
     }
     for (std::int32_t item = 0; item < array.length; ++item) {
       body_.effect(fmt::format("a{0}[{1}] = {2} == {1} ? {3} : a{0}[{1}];", store.slot, item, name(index),
@@ -307,7 +362,7 @@ class Writer {
     const Instruction& instruction = code_[at];
     const auto operation = static_cast<ir::Atomic>(instruction.bits);
     define(at, literal(instruction.type, 0));
-    body_.effect(fmt::format("{} t{} = {}({}, {}{});", if_in_range(instruction), at,
+    body_.effect(fmt::format("{}t{} = {}({}, {}{});", if_in_range(instruction), at,
                              atomic_function(operation), array_item(instruction),
                              operation == ir::Atomic::kCompareSwap ? name(instruction.args[1]) + ", " : "",
                              name(instruction.args[0])));
@@ -337,16 +392,26 @@ class Writer {
         body_.effect(fmt::format("v{} = {};", instruction.slot, name(instruction.args[0])));
         break;
       case Op::kArrayLoad:
-        define(at, array_item(instruction));
+        write_array_load(at);
         break;
       case Op::kArrayStore:
-        write_array_store(instruction);
+        write_array_store(at);
         break;
       case Op::kArrayAtomic:
         write_array_atomic(at);
         break;
       case Op::kBarrier:
         body_.effect("memoryBarrierShared(); barrier();");
+        break;
+      case Op::kSubgroupBarrier:
+        body_.effect("subgroupMemoryBarrierShared(); subgroupBarrier();");
+        break;
+      case Op::kShuffle:
+        define(at, fmt::format("subgroupShuffle({}, uint({}))", name(instruction.args[0]),
+                               name(instruction.args[1])));
+        break;
+      case Op::kBallot:
+        define(at, call("subgroupBallot", instruction) + ".x");
         break;
       case Op::kIf:
         body_.begin_if(name(instruction.args[0]));
@@ -381,6 +446,7 @@ class Writer {
   const ir::Kernel& code_;
   const Capabilities& caps_;
   bool precise_;
+  std::vector<ArrayHome> homes_ = find_array_homes(code_);
   GlslLibrary library_;
   GlslBlocks body_;
 };

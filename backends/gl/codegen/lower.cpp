@@ -110,7 +110,8 @@ void assign_bindings(ShaderKernel& shader) {
     }
     if (op == ShaderOp::kWord) {
       instruction.slot = tables.word_number(all_words[instruction.slot]);
-    } else if (op == ShaderOp::kFetch || (op >= ShaderOp::kStoreTexel && op <= ShaderOp::kAtomicWord)) {
+    } else if (op == ShaderOp::kFetch || op == ShaderOp::kFetchWords ||
+               (op >= ShaderOp::kStoreTexel && op <= ShaderOp::kAtomicWord)) {
       instruction.slot = tables.resource(all_resources[instruction.slot]);
     }
   }

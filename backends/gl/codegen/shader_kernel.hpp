@@ -18,6 +18,7 @@ enum class ShaderOp : std::uint8_t {
   kGroupId,
   kLocalId,
   kFetch,          ///< The four words of a texel, for kTexelWord only.
+  kFetchWords,     ///< The same from a storage block, for only `part` words from word b of texel a.
   kTexelWord,      ///< Word `part` of a.
   kMakeDouble,     ///< From its low and high words.
   kDoubleWord,     ///< Word `part` of a.

@@ -127,8 +127,16 @@ Value StreamAccess::extract(const Field& field, Value texel, Value lane) {
 Value StreamAccess::read_anywhere(const Field& field, Value x, Value row) {
   x = absolute(x, 0);
   const Value column = b_.with(Op::kShr, x, lane_bits_);
-  const Value texel = fetch(field, address_of(column, row, number_of(column, row)));
-  return extract(field, texel, b_.with(Op::kAnd, x, form_.lanes - 1));
+  const Value number = number_of(column, row);
+  const Value lane = b_.with(Op::kAnd, x, form_.lanes - 1);
+  const int bytes = std::max(field.slot_bytes, kWordBytes);
+  if (form_.route != Route::kStorageBlock || bytes >= form_.lanes * field.slot_bytes) {
+    return extract(field, fetch(field, address_of(column, row, number)), lane);
+  }
+  const Value word = b_.with(Op::kShr, b_.with(Op::kMul, lane, field.slot_bytes), 2);
+  const Value words = b_.target(ShaderOp::kFetchWords, Type::kUint, b_.resource(describe(field.plane)),
+                                bytes / kWordBytes, {number, word});
+  return extract(field, words, b_.with(Op::kAnd, lane, bytes / field.slot_bytes - 1));
 }
 
 // With more lanes, the selects would cost more than the fetches that they save.

@@ -40,8 +40,9 @@ void prepare_sort(CudaRun& run, const Job& job, int count) {
   set_work(run, [=, &run](void* scratch, std::size_t& bytes) {
     Words keys = first_keys;
     Words values = first_values;
-    const cudaError_t status = has_values ? cub::DeviceRadixSort::SortPairs(scratch, bytes, keys, values, count)
-                                          : cub::DeviceRadixSort::SortKeys(scratch, bytes, keys, count);
+    const cudaError_t status = has_values
+                                   ? cub::DeviceRadixSort::SortPairs(scratch, bytes, keys, values, count)
+                                   : cub::DeviceRadixSort::SortKeys(scratch, bytes, keys, count);
     run.output = has_values ? values.Current() : keys.Current();
     return status;
   });
@@ -74,9 +75,10 @@ bool prepare(CudaRun& run, const Job& job) {
       };
       return true;
     case Operation::kSum:
-      set_work(run, [=, in = floats(0), out = run.allocate_output<float>(1)](void* scratch, std::size_t& bytes) {
-        return cub::DeviceReduce::Sum(scratch, bytes, in, out, count);
-      });
+      set_work(run,
+               [=, in = floats(0), out = run.allocate_output<float>(1)](void* scratch, std::size_t& bytes) {
+                 return cub::DeviceReduce::Sum(scratch, bytes, in, out, count);
+               });
       return true;
     case Operation::kRowSums:
       prepare_row_sums(run, job);
@@ -90,7 +92,8 @@ bool prepare(CudaRun& run, const Job& job) {
     case Operation::kHistogram:
       set_work(run, [=, in = floats(0), out = run.allocate_output<unsigned>(kHistogramBins)](
                         void* scratch, std::size_t& bytes) {
-        return cub::DeviceHistogram::HistogramEven(scratch, bytes, in, out, kHistogramBins + 1, 0.0F, 1.0F, count);
+        return cub::DeviceHistogram::HistogramEven(scratch, bytes, in, out, kHistogramBins + 1, 0.0F, 1.0F,
+                                                   count);
       });
       return true;
     case Operation::kCompact:

@@ -40,14 +40,15 @@ bool prepare(CudaRun& run, const Job& job) {
     case Operation::kMatmul:
       run.work = [=, blas = open_cublas(CUBLAS_POINTER_MODE_HOST), a = floats(0), b = floats(1),
                   out = run.allocate_output<float>(job.rows * job.columns)] {
-        check_blas(cublasSgemm(blas.get(), CUBLAS_OP_N, CUBLAS_OP_N, rows, rows, rows, &kOne, b, rows, a, rows,
-                               &kZero, out, rows));
+        check_blas(cublasSgemm(blas.get(), CUBLAS_OP_N, CUBLAS_OP_N, rows, rows, rows, &kOne, b, rows, a,
+                               rows, &kZero, out, rows));
       };
       return true;
     case Operation::kMatvec:
       run.work = [=, blas = open_cublas(CUBLAS_POINTER_MODE_HOST), a = floats(0), b = floats(1),
                   out = run.allocate_output<float>(rows)] {
-        check_blas(cublasSgemv(blas.get(), CUBLAS_OP_T, columns, rows, &kOne, a, columns, b, 1, &kZero, out, 1));
+        check_blas(
+            cublasSgemv(blas.get(), CUBLAS_OP_T, columns, rows, &kOne, a, columns, b, 1, &kZero, out, 1));
       };
       return true;
     case Operation::kTranspose:

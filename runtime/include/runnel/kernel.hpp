@@ -34,6 +34,9 @@ struct LaunchOptions {
   /// A `uint` stream of the outputs' shape. Gets 0 where `mask` or `discard` kept the old values,
   /// and 1 elsewhere.
   AnyStream written{};
+  /// Promises that the launch stores to every element of its scatter outputs, which then need not be cleared
+  /// or copied first, and lose any failure. An element that it misses has an unspecified value.
+  bool overwrites = false;
 };
 
 /// A compiled kernel. It runs on the device that holds its streams.

@@ -150,6 +150,7 @@ Schedule schedule_for(const Call& call, std::int64_t elements) {
 
 void submit(const Call& call, Launch launch, const Schedule& schedule) {
   launch.schedule = schedule;
+  launch.overwrites = launch.overwrites || call.options.overwrites;
   launch.backend = call.state().choose_backend(*launch.kernel, call.options.backend, schedule.backend);
   call.state().record(std::move(launch));
 }

@@ -7,12 +7,11 @@
 #include <algorithm>
 #include <bit>
 
-#include "runtime/ir/inliner.hpp"
 #include "runtime/ir/scaling.hpp"
 #include "runtime/ir/structure.hpp"
-#include "runtime/language/marked.hpp"
 #include "runtime/launch/calls/inspect.hpp"
 #include "runtime/launch/calls/map.hpp"
+#include "runtime/launch/calls/reduction_stage.hpp"
 #include "runtime/launch/calls/typical_launch.hpp"
 #include "runtime/stream/numbers.hpp"
 
@@ -20,136 +19,27 @@ namespace runnel {
 namespace {
 
 using detail::Access;
-using ir::Instruction;
 using ir::Op;
 using ir::Type;
-using ir::Value;
+using Stage = ReductionStage;
+using Runs = Stage::Runs;
 
 constexpr std::int32_t kDefaultFanIn = 16;
 constexpr std::int32_t kMaxFanIn = 64;
 constexpr std::int64_t kMaxTreeCost = 512;
 /// Below this, one program for every length is worth more than the work that it wastes.
 constexpr std::int64_t kSmallInput = 1 << 14;
+/// Where a row starts inside a texel, each element takes a fetch of its own and many selects.
+constexpr std::int32_t kUnalignedFanIn = 4;
 
-/// How the runs of `fan_in` elements lie along the axis.
-enum class Runs : std::uint8_t {
-  kFull,      ///< Back to back, all complete.
-  kOneTail,   ///< Back to back, the last perhaps short.
-  kPerBlock,  ///< Each block of the axis starts afresh, and its last run may be short.
-};
-
-struct Stage {
-  std::int32_t axis = 0;
-  std::int32_t fan_in = 1;
-  Runs runs = Runs::kFull;
-  std::int32_t rank = 1;   ///< Of what it reads.
-  std::int32_t shift = 0;  ///< How many leading axes, all of extent 1, the output leaves out.
-};
-
-// The components of a stage's own constant.
-constexpr int kBlockLength = 0;
-constexpr int kRunsPerBlock = 1;
-constexpr int kReciprocal = 2;  ///< Of kRunsPerBlock, as ir::ratio_words.
-
-/// The reduction's own parameters, with the input as a gather array, and then that constant.
-class StageBuilder {
- public:
-  StageBuilder(const ir::Kernel& source, const Stage& stage, std::int32_t input, std::int32_t accumulator)
-      : source_(source),
-        stage_(stage),
-        input_(input),
-        accumulator_(accumulator),
-        kernel_{.signature = {source.signature.name, source.parameters()}},
-        b_(kernel_) {}
-
-  ir::Kernel run() {
-    std::vector<Parameter>& parameters = kernel_.signature.parameters;
-    parameters[input_].kind = ParameterKind::kGather;
-    parameters[input_].rank = stage_.rank;
-    parameters[accumulator_].kind = ParameterKind::kOutput;
-    locate_run(declare(kernel_, "runs", ParameterKind::kConstant,
-                       ElementType::vector(Scalar::kInt32, kReciprocal + ir::kRatioWords)));
-    const Element total = tree(0, stage_.fan_in);
-    for (std::size_t part = 0; part < total.size(); ++part) {
-      write_output(b_, accumulator_, static_cast<std::int32_t>(part), total[part]);
-    }
-    return std::move(kernel_);
-  }
-
- private:
-  using Element = std::vector<Value>;
-
-  void locate_run(std::int32_t constant) {
-    const Place own = own_place(b_);
-    for (int axis = 0; axis < kMaxRank; ++axis) {
-      start_[axis] = axis < stage_.shift ? b_.integer(0) : own[axis - stage_.shift];
-    }
-    const Value length = read_constant(b_, constant, kBlockLength);
-    Value run = start_[stage_.axis];
-    Value block = b_.integer(0);
-    if (stage_.runs == Runs::kPerBlock) {
-      std::array<Value, ir::kRatioWords> reciprocal{};
-      for (int word = 0; word < ir::kRatioWords; ++word) {
-        reciprocal[word] = b_.bitcast(Type::kUint, read_constant(b_, constant, kReciprocal + word));
-      }
-      block = ir::scale(b_, run, reciprocal);
-      run = b_.sub(run, b_.mul(block, read_constant(b_, constant, kRunsPerBlock)));
-    }
-    const Value offset = b_.mul(run, b_.integer(stage_.fan_in));
-    start_[stage_.axis] = b_.add(offset, b_.mul(block, length));
-    remaining_ = stage_.runs == Runs::kFull ? b_.integer(stage_.fan_in) : b_.sub(length, offset);
-  }
-
-  Element tree(std::int32_t first, std::int32_t count) {
-    if (count == 1) {
-      Place place = start_;
-      place[stage_.axis] = b_.add(place[stage_.axis], b_.integer(first));
-      Element leaf(source_.parameters()[input_].type.components.size());
-      for (std::size_t part = 0; part < leaf.size(); ++part) {
-        leaf[part] = read_at(b_, input_, static_cast<std::int32_t>(part), place);
-      }
-      return leaf;
-    }
-    const Element earlier = tree(first, count / 2);
-    const Element later = tree(first + count / 2, count / 2);
-    if (source_.contains(Op::kPush, language::kMarkPoint)) {
-      b_.emit(Op::kPush, Type::kVoid, language::kMarkContext, 0, {b_.word(first + count / 2)});
-    }
-    return combine(earlier, later, b_.less(b_.integer(first + count / 2), remaining_));
-  }
-
-  /// `earlier` combined with `later` if that exists.
-  Element combine(Element earlier, const Element& later, Value exists) {
-    std::vector<std::int32_t> results;
-    for (const Value value : earlier) {
-      b_.store(results.emplace_back(b_.variable(b_.type_of(value))), value);
-    }
-    b_.begin_if(exists);
-    ir::inline_code(b_, source_, [&](const Instruction& instruction) -> std::optional<Value> {
-      if (instruction.op == Op::kInput) {
-        return (instruction.slot == input_ ? later : earlier)[instruction.part];
-      }
-      if (instruction.op == Op::kOutput) {
-        b_.store(results[instruction.part], instruction.args[0]);
-        return ir::kNone;
-      }
-      return std::nullopt;
-    });
-    b_.end_if();
-    std::transform(results.begin(), results.end(), earlier.begin(),
-                   [&](std::int32_t result) { return b_.load(result); });
-    return earlier;
-  }
-
-  const ir::Kernel& source_;
-  Stage stage_;
-  std::int32_t input_;
-  std::int32_t accumulator_;
-  ir::Kernel kernel_;
-  ir::Builder b_;
-  Place start_{};
-  Value remaining_ = ir::kNone;
-};
+// For stages in work groups.
+constexpr std::int32_t kSmallestGroup = 32;
+constexpr std::int32_t kDefaultQuads = 4;  ///< For each element of a group.
+constexpr std::int32_t kMaxQuads = 8;
+/// A stage holds some 40 copies of the operator.
+constexpr std::int64_t kMaxCostInGroups = 32;
+/// Half of what every device with work groups has, which leaves room for the later levels.
+constexpr std::int64_t kMaxQuadBytes = 8192;
 
 /// Partial results keep the full precision that the operator computes in.
 ElementType partial_type(const ElementType& declared) {
@@ -202,6 +92,9 @@ class Reducer {
           std::mismatch(from.begin(), from.end() - 1, blocks.begin()).first - from.begin());
       const std::int32_t length = from[axis] / blocks[axis];
       Stage stage{.axis = axis, .fan_in = fan_in(length), .rank = used_rank(from)};
+      if (axis == 0) {
+        spread_over_group(stage, length);
+      }
       if (length % stage.fan_in != 0 || (volume(from) < kSmallInput && length > 1)) {
         stage.runs = blocks[axis] == 1 ? Runs::kOneTail : Runs::kPerBlock;
       }
@@ -241,7 +134,36 @@ class Reducer {
     if (volume(present_.box.extents) >= kSmallInput) {
       wanted = std::min<std::int64_t>(wanted, std::bit_ceil<std::uint32_t>(length));
     }
+    if (present_.box.origin[0] % Stage::kQuad != 0) {
+      wanted = std::min<std::int64_t>(wanted, kUnalignedFanIn);
+    }
     return fan_in_for(call_.kernel.code, wanted);
+  }
+
+  /// Gives each run to a work group, if the device gains from that. The checker follows only plain stages,
+  /// which give the same bits.
+  void spread_over_group(Stage& stage, std::int32_t length) const {
+    const ir::Kernel& code = call_.kernel.code;
+    if (length < Stage::kQuad * kSmallestGroup || schedule_.fan_in > 0 || call_.state().settings().check ||
+        code.contains(Op::kLoop) || !code.arrays.empty() || ir::cost(code) > kMaxCostInGroups) {
+      return;
+    }
+    std::int32_t group = call_.state().reduction_group(call_.options.backend, schedule_.backend);
+    if (schedule_.group_size >= kSmallestGroup) {
+      group = std::min(group, schedule_.group_size);
+    }
+    std::int64_t element_bytes = 0;
+    for (const Component& component : code.parameters()[accumulator_].type.components) {
+      element_bytes += component.scalar == Scalar::kDouble ? 8 : 4;
+    }
+    const std::int32_t each = schedule_.walk > 0 ? std::min(schedule_.walk, kMaxQuads) : kDefaultQuads;
+    const auto quads = static_cast<std::int32_t>(std::bit_floor<std::uint64_t>(
+        std::min<std::int64_t>({group * each, kMaxQuadBytes / element_bytes,
+                                std::bit_ceil<std::uint32_t>(ceil_div(length, Stage::kQuad))})));
+    if (quads >= kSmallestGroup) {
+      stage.fan_in = Stage::kQuad * quads;
+      stage.group = std::max<std::int32_t>(quads / std::bit_floor<std::uint32_t>(each), kSmallestGroup);
+    }
   }
 
   /// A finding is placed at the first element of the input that went into the later operand.
@@ -260,14 +182,19 @@ class Reducer {
       return at;
     };
     const auto derive = [=, this](const ir::Kernel& marked) {
-      return StageBuilder(marked, stage, input_, accumulator_).run();
+      return stage_kernel(marked, stage, input_, accumulator_);
     };
     return {key, derive, locate, used_rank(input)};
   }
 
   void run_stage(const Stage& stage, std::int32_t length, std::int32_t runs, AnyStream target) {
     const View result = Access::view(target);
-    Operands operands{call_.views, call_.constants, result.box.extents, {.extents = result.box.extents}};
+    Coordinates domain = result.box.extents;
+    if (stage.group > 0) {
+      domain = present_.box.extents;
+      domain[0] = blocks_[0] * runs * stage.group;
+    }
+    Operands operands{call_.views, call_.constants, domain, {.extents = domain}};
     operands.views[input_] = present_;
     operands.views[accumulator_] = result;
     operands.views.emplace_back();
@@ -277,15 +204,15 @@ class Reducer {
       operands.constants.push_back(word);
     }
     const Key key("reduction", call_.kernel.identity, stage.axis, stage.fan_in, stage.runs, stage.rank,
-                  stage.shift);
+                  stage.shift, stage.group);
     const std::shared_ptr<const ir::Kernel> source = call_.state().kernels().source(
-        key, [&] { return StageBuilder(call_.kernel.code, stage, input_, accumulator_).run(); });
+        key, [&] { return stage_kernel(call_.kernel.code, stage, input_, accumulator_); });
     if (call_.state().settings().check) {
       inspect(call_, operands, derivation(key, stage, runs));
     }
     spans_[stage.axis] *= stage.fan_in;
     Launch launch = adapt(call_.state().kernels(), key.digest(), *source, std::move(operands));
-    launch.reads_once = true;
+    launch.reads_once = launch.overwrites = true;
     submit(call_, std::move(launch), schedule_);
     present_ = result;
     held_ = std::move(target);
@@ -306,7 +233,7 @@ class Reducer {
 
 ir::Kernel typical_reduction_stage(const ir::Kernel& source) {
   const Stage stage{.fan_in = fan_in_for(source, kDefaultFanIn), .rank = 2};
-  return StageBuilder(source, stage, input_of(source), find_parameter(source, ParameterKind::kReduce)).run();
+  return stage_kernel(source, stage, input_of(source), find_parameter(source, ParameterKind::kReduce));
 }
 
 void record_reduction(Call& call) {

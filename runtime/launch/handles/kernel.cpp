@@ -53,7 +53,8 @@ Kernel Kernel::with(const LaunchOptions& options) const {
                      .brook_rules = options.brook_rules || options_.brook_rules,
                      .region = options.region ? options.region : options_.region,
                      .mask = options.mask ? options.mask : options_.mask,
-                     .written = options.written ? options.written : options_.written};
+                     .written = options.written ? options.written : options_.written,
+                     .overwrites = options.overwrites || options_.overwrites};
   return kernel;
 }
 

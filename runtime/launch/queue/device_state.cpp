@@ -22,8 +22,7 @@ constexpr std::int64_t kMaxAbandonedBytes = std::int64_t{16} << 20;
 std::shared_ptr<Failure> inherited_failure(const Launch& launch) {
   for (std::size_t slot = 0; slot < launch.views.size(); ++slot) {
     const View& view = launch.views[slot];
-    if (view.contents && view.contents->failure &&
-        (launch.kind(slot) != ParameterKind::kOutput || !view.is_whole())) {
+    if (view.contents && view.contents->failure && !launch.replaces(slot)) {
       return view.contents->failure;
     }
   }
@@ -150,6 +149,15 @@ Backend DeviceState::choose_backend(const PassKernel& kernel, Backend named, Bac
                                   info_.name, kernel.code.signature.name, reason));
   }
   return named;
+}
+
+std::int32_t DeviceState::reduction_group(Backend named, Backend suggested) const {
+  for (const Backend backend : {named, settings_.backend, suggested}) {
+    if (backend != Backend::kAuto) {
+      return driver_->reduction_group(backend);
+    }
+  }
+  return driver_->reduction_group(default_backend());
 }
 
 void DeviceState::record(Launch launch) {

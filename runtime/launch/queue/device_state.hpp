@@ -37,6 +37,9 @@ class DeviceState {
   /// Throws DeviceError if it cannot run it.
   [[nodiscard]] Backend choose_backend(const PassKernel& kernel, Backend named, Backend suggested);
 
+  /// Driver::reduction_group, for the backend that `choose_backend` would try first.
+  [[nodiscard]] std::int32_t reduction_group(Backend named, Backend suggested) const;
+
   /// Queues a launch, and flushes if the queue is then full.
   void record(Launch launch);
   void flush();

@@ -76,7 +76,8 @@ void splice_at(ir::Builder& builder, const ir::Kernel& source, const Place& plac
 }
 
 ir::Kernel fused_kernel(const ir::Kernel& producer, const ir::Kernel& consumer, const Wiring& wiring) {
-  ir::Kernel kernel{.signature = {.name = producer.signature.name + " + " + consumer.signature.name}};
+  ir::Kernel kernel{.signature = {.name = producer.signature.name + " + " + consumer.signature.name},
+                    .group_size = consumer.group_size};
   std::vector<Parameter>& parameters = kernel.signature.parameters;
   if (wiring.gathered) {
     declare_for_splicing(kernel, producer, wiring.rank);

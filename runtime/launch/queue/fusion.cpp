@@ -28,7 +28,7 @@ class Liveness {
     for (const bool overwrites : {true, false}) {
       for (std::size_t slot = 0; slot < launch.views.size(); ++slot) {
         const View& view = launch.views[slot];
-        if (view.contents && overwrites == (launch.kind(slot) == ParameterKind::kOutput && view.is_whole())) {
+        if (view.contents && overwrites == launch.replaces(slot)) {
           known_[view.contents.get()] = !overwrites;
         }
       }
@@ -83,7 +83,7 @@ class Pairing {
     if (producer_.backend != consumer_.backend) {
       return "the next kernel runs on another backend";
     }
-    if (producer_.kernel->has_side_effects || consumer_.kernel->has_side_effects) {
+    if (producer_.kernel->has_side_effects || (consumer_.kernel->has_side_effects && !consumer_.reads_once)) {
       return "scatter and work groups are not fused";
     }
     if (producer_.kernel->has_loops && consumer_.kernel->has_loops) {
@@ -116,6 +116,7 @@ class Pairing {
         .constants = producer_.constants,
         .reads_once =
             consumer_.reads_once && producer_.reads_once == producer_.kernel->code.contains(ir::Op::kGather),
+        .overwrites = consumer_.overwrites,
         .why_unfused = consumer_.why_unfused};
     fused.constants.insert(fused.constants.end(), consumer_.constants.begin(), consumer_.constants.end());
     std::vector<View> views = producer_.views;
@@ -138,7 +139,7 @@ class Pairing {
       }
       const std::int32_t rewriter = writer_of(consumer_, result);
       if (!result.is_whole() || writer_of(producer_, result) != static_cast<std::int32_t>(slot) ||
-          (rewriter != kUnwired && !consumer_.views[rewriter].is_whole())) {
+          (rewriter != kUnwired && !consumer_.replaces(rewriter))) {
         return "a view is written";
       }
       wiring_.stored[slot] = rewriter == kUnwired && after.is_live(*result.contents);

@@ -23,11 +23,18 @@ struct Launch {
   std::vector<std::uint64_t> constants{};
   /// Its gathers visit each element about once, so a producer fused into them does no extra work.
   bool reads_once = false;
+  bool overwrites = false;         ///< See LaunchOptions.
   std::string_view why_unfused{};  ///< With the next launch; set by the planner.
   std::shared_ptr<const ForeignWork> foreign{};
 
   [[nodiscard]] const std::string& name() const { return kernel->code.signature.name; }
   [[nodiscard]] ParameterKind kind(std::size_t slot) const { return kernel->code.parameters()[slot].kind; }
+  /// Whether it writes all of that stream, so that nothing of the old value remains.
+  [[nodiscard]] bool replaces(std::size_t slot) const {
+    const bool fills =
+        kind(slot) == ParameterKind::kOutput || (overwrites && kind(slot) == ParameterKind::kScatter);
+    return fills && views[slot].is_whole();
+  }
 
   /// Takes one view per parameter of the kernel's draft, and keeps those that it still has.
   void bind(const std::vector<View>& draft_views) {

@@ -51,7 +51,13 @@ bool is_only_read_in_step(const Launch& launch, std::size_t output) {
       return false;
     }
   }
-  return launch.views[output].is_whole();
+  return launch.kind(output) == ParameterKind::kOutput && launch.views[output].is_whole();
+}
+
+/// A scatter array that is wholly replaced gets its storage as an output does.
+bool scatters_in_place(const Launch& launch, std::size_t slot) {
+  return launch.kind(slot) == ParameterKind::kScatter &&
+         (!launch.replaces(slot) || launch.views[slot].contents->pinned);
 }
 
 /// The layout of a pinned output that the pass could write directly, with at most `lanes` lanes.
@@ -330,17 +336,24 @@ void Runner::run_pass(const Launch& launch, std::int32_t lanes) {
   }
   std::vector<Pool::Loan> loans(count);
   const Layout* lead = pinned_output(launch, lanes);
+  const auto written_layout = [&](std::size_t slot) {
+    const Contents& contents = *launch.views[slot].contents;
+    if (launch.kind(slot) == ParameterKind::kScatter) {
+      return layout_for(Storage::kBuffer, contents.extents, contents.type, default_layout(contents).lanes);
+    }
+    return lead != nullptr
+               ? layout_beside(*lead, contents.type)
+               : layout_for(output_storage(launch, placement), launch.domain, contents.type, lanes);
+  };
   for (std::size_t slot = 0; slot < count; ++slot) {
     const View& view = launch.views[slot];
-    if (launch.kind(slot) == ParameterKind::kScatter) {
+    if (scatters_in_place(launch, slot)) {
       loans[slot] = prepare_scatter(*view.contents, times_bound(launch, view) > 1);
       const bool on_copy = view.contents->pinned && loans[slot];
       bindings[slot] = {on_copy ? loans[slot].get() : view.contents->allocation.get(), view.box};
-    } else if (launch.kind(slot) == ParameterKind::kOutput) {
+    } else if (is_written(launch.kind(slot))) {
       Contents& contents = *view.contents;
-      const Layout layout = lead != nullptr ? layout_beside(*lead, contents.type)
-                                            : layout_for(output_storage(launch, placement), launch.domain,
-                                                         contents.type, lanes);
+      const Layout layout = written_layout(slot);
       const bool only_written = view.is_whole() && times_bound(launch, view) == 1;
       const bool in_place =
           (placement.in_place && is_only_read_in_step(launch, slot)) || (contents.pinned && only_written);
@@ -353,7 +366,7 @@ void Runner::run_pass(const Launch& launch, std::int32_t lanes) {
         contents.allocation.reset();
       }
       loans[slot] = replaced && contents.allocation ? std::move(contents.allocation) : pool_.take(layout);
-      bindings[slot] = {loans[slot].get(), {.extents = launch.domain}};
+      bindings[slot] = {loans[slot].get(), {.extents = layout.extents}};
     }
   }
 
@@ -370,7 +383,7 @@ void Runner::run_pass(const Launch& launch, std::int32_t lanes) {
     if (!loans[slot]) {
       continue;
     }
-    if (launch.kind(slot) == ParameterKind::kScatter) {
+    if (scatters_in_place(launch, slot)) {
       if (view.contents->pinned) {
         const Box texels = whole_texels(loans[slot]->layout, view.box);
         replace_outputs([&] {

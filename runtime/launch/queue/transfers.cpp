@@ -118,7 +118,7 @@ void Transfers::before_running(const Launch& launch) {
     const View& view = launch.views[slot];
     if (is_written(launch.kind(slot))) {
       before_writing(*view.contents,
-                     launch.kind(slot) == ParameterKind::kOutput && view.is_whole() && !launch.foreign &&
+                     launch.replaces(slot) && !launch.foreign &&
                          std::ranges::count(launch.views, view.contents, &View::contents) == 1);
     }
   }
