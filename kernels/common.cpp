@@ -165,9 +165,7 @@ bool can_scatter(const Device& device, const ElementType& type, std::int64_t ele
     return device.info().limit(name).value_or(std::numeric_limits<std::int32_t>::max());
   };
   // At worst each element has a texel of its own, and the texels do not fill their buffers.
-  const std::int64_t per_block =
-      std::min(std::min(limit("buffer bytes"), limit("storage block bytes")) / kTexelBytes,
-               limit("texture buffer texels"));
+  const std::int64_t per_block = std::min(limit("buffer bytes"), limit("storage block bytes")) / kTexelBytes;
   const std::int64_t blocks = elements <= per_block ? 1 : blocks_for(elements, per_block) + 1;
   return blocks * blocks_for(type.size, kTexelBytes) + kSpareStorageBlocks <= limit("compute storage blocks");
 }

@@ -8,6 +8,7 @@
 
 #include "backends/gl/functions.hpp"
 #include "backends/gl/quirks.hpp"
+#include "backends/gl/tuning.hpp"
 #include "runtime/ir/subgroups.hpp"
 
 namespace runnel::gl {
@@ -195,6 +196,11 @@ void apply_mimic(Limits& limits, const MimicLimits& mimic) {
   if (mimic.texture_side) {
     lower(limits.texture_side, *mimic.texture_side);
   }
+  if (mimic.texture_buffer_texels) {
+    lower(limits.texture_buffer_texels, *mimic.texture_buffer_texels);
+  }
+  lower(limits.group_invocations, mimic.group_invocations.value_or(limits.group_invocations));
+  lower(limits.shared_bytes, mimic.shared_bytes.value_or(limits.shared_bytes));
   if (mimic.buffer_bytes) {
     lower(limits.buffer_bytes, *mimic.buffer_bytes);
     lower(limits.storage_block_bytes, *mimic.buffer_bytes);
@@ -241,8 +247,9 @@ Capabilities read_capabilities(Api api, const ContextQueries& context, const Mim
   limits = read_limits(caps, context);
   apply_mimic(limits, mimic);
   if (caps.has(Storage::kBuffer)) {  // Otherwise no shader binds a buffer, and it only stages transfers.
-    lower(limits.buffer_bytes,
-          has.texture_buffers ? limits.texture_buffer_texels * kWidestTexel : limits.storage_block_bytes);
+    const bool reads_blocks = !has.texture_buffers || tuning_for(caps).reads_storage_blocks;
+    lower(limits.buffer_bytes, std::max(limits.texture_buffer_texels * kWidestTexel,
+                                        reads_blocks ? limits.storage_block_bytes : 0));
   }
   has.fragment_images = limits.fragment.images > 0;
   has.fragment_storage_blocks = limits.fragment.storage_blocks > 0;

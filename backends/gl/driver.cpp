@@ -95,6 +95,7 @@ void GlDriver::leave() noexcept {
 }
 
 void GlDriver::wait() {
+  order_passes();
   state_->gl().Finish();
   state_->check_queued_work();
 }
@@ -130,6 +131,7 @@ double GlDriver::seconds_between_marks() {
 std::optional<int> GlDriver::loop_cap() {
   if (!loop_cap_known_) {
     const Entered entered(*this);
+    order_passes();
     loop_cap_ = probe_loop_cap(*state_);
     loop_cap_known_ = true;
   }
@@ -157,22 +159,27 @@ std::unique_ptr<Slab> GlDriver::allocate(const SlabShape& shape) {
   return std::make_unique<GlSlab>(*state_, shape);
 }
 
-void GlDriver::clear(Slab& slab) { GlSlab::of(slab).clear(); }
+GlSlab& GlDriver::after_passes(Slab& slab) {
+  order_passes();
+  return GlSlab::of(slab);
+}
+
+void GlDriver::clear(Slab& slab) { after_passes(slab).clear(); }
 
 void GlDriver::upload(Slab& slab, const Rect& rect, const std::byte* data, std::size_t row_bytes) {
-  GlSlab::of(slab).upload(rect, data, row_bytes);
+  after_passes(slab).upload(rect, data, row_bytes);
 }
 
 void GlDriver::download(Slab& slab, const Rect& rect, std::byte* data, std::size_t row_bytes) {
-  GlSlab::of(slab).download(rect, data, row_bytes);
+  after_passes(slab).download(rect, data, row_bytes);
 }
 
-std::byte* GlDriver::map(Slab& slab) { return GlSlab::of(slab).begin_mapping(); }
+std::byte* GlDriver::map(Slab& slab) { return after_passes(slab).begin_mapping(); }
 
 void GlDriver::unmap(Slab& slab) { GlSlab::of(slab).end_mapping(); }
 
 void GlDriver::copy(Slab& from, const Rect& rect, Slab& to, std::int32_t x, std::int32_t y) {
-  GlSlab::of(from).copy_to(rect, GlSlab::of(to), x, y);
+  after_passes(from).copy_to(rect, GlSlab::of(to), x, y);
 }
 
 }  // namespace runnel::gl

@@ -38,6 +38,7 @@ class GlDriver final : public Driver {
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
   [[nodiscard]] Storage preferred_storage(Backend backend) const override;
   [[nodiscard]] std::string refusal(Backend backend, const ir::Kernel& kernel) const override;
+  [[nodiscard]] bool scatters_to_views(Backend backend) const override;
   [[nodiscard]] std::int32_t reduction_group(Backend backend) const override;
   [[nodiscard]] std::unique_ptr<Program> compile(Backend backend, const ir::Kernel& kernel) override;
 
@@ -46,6 +47,7 @@ class GlDriver final : public Driver {
   /// Pairs of these may nest.
   void enter() override;
   void leave() noexcept override;
+  void order_passes() override { state_->order_passes(); }
   void wait() override;
   [[nodiscard]] Fence fence() override { return fences_.insert(*state_); }
   [[nodiscard]] bool passed(Fence fence, bool wait) override { return fences_.passed(*state_, fence, wait); }
@@ -65,6 +67,8 @@ class GlDriver final : public Driver {
 
  private:
   void close() noexcept;
+  /// For a transfer, which must come after the passes so far.
+  [[nodiscard]] GlSlab& after_passes(Slab& slab);
 
   std::unique_ptr<Context> context_;
   Settings settings_;

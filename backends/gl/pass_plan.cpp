@@ -234,7 +234,14 @@ void PassPlan::cut_rounds() {
   }
 }
 
+bool PassPlan::has_stacks() const {
+  return std::ranges::any_of(needs_, [](const Need& need) { return need.stacked.has_value(); });
+}
+
 void PassPlan::fill_stacks(State& state) {
+  if (has_stacks()) {
+    state.order_passes();
+  }
   for (std::size_t slot = 0; slot < needs_.size(); ++slot) {
     if (Need& need = needs_[slot]; need.stacked) {
       need.stack.emplace(state, *pass_.pool, *pass_.bindings[slot].allocation, *need.stacked,

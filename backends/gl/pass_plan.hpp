@@ -47,6 +47,9 @@ class PassPlan {
   void write_stacks_back() const;
 
   [[nodiscard]] const std::vector<Part>& parts() const { return parts_; }
+  /// Whether every part binds the same slabs.
+  [[nodiscard]] bool binds_whole_streams() const { return needs_.empty(); }
+  [[nodiscard]] bool has_stacks() const;
   [[nodiscard]] std::vector<Window> windows(const Part& part, std::int32_t round) const;
 
   /// The most that any part binds: for each plane of an output, and for all scatter arrays.

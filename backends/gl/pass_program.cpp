@@ -6,11 +6,12 @@
 #include <runnel/error.hpp>
 
 #include "backends/gl/codegen/glsl_writer.hpp"
+#include "backends/gl/routes.hpp"
 #include "backends/gl/slab.hpp"
+#include "backends/gl/work_rate.hpp"
 #include "runtime/ir/structure.hpp"
 #include "runtime/ir/widen.hpp"
 #include "runtime/launch/pool.hpp"
-#include "runtime/launch/queue/pass_kernel.hpp"
 #include "runtime/stream/transfer.hpp"
 
 namespace runnel::gl {
@@ -29,44 +30,6 @@ constexpr std::int32_t kHopefulWalk = 16;
 
 bool scatters(const ir::Kernel& kernel) {
   return kernel.contains(ir::Op::kScatter) || kernel.contains(ir::Op::kScatterAtomic);
-}
-
-/// The slabs of the streams of one kind.
-std::int32_t count_slabs(const ir::Kernel& kernel, const Pass& pass, ParameterKind kind) {
-  std::size_t slabs = 0;
-  for (std::size_t slot = 0; slot < pass.bindings.size(); ++slot) {
-    slabs += kernel.parameters()[slot].kind == kind ? pass.bindings[slot].allocation->slabs.size() : 0;
-  }
-  return static_cast<std::int32_t>(slabs);
-}
-
-/// Only streams of one piece take part, so that the plan of the pass never runs short of blocks for them.
-void read_through_spare_blocks(const ir::Kernel& kernel, const Pass& pass, const Capabilities& caps,
-                               std::vector<Route>& routes) {
-  constexpr std::int64_t kForLoopGuard = 1;
-  std::int64_t spare =
-      std::min(caps.limits.compute.storage_blocks, caps.limits.combined_outputs) - kForLoopGuard;
-  for (const bool written : {true, false}) {
-    for (std::size_t slot = 0; slot < routes.size(); ++slot) {
-      const Allocation* allocation = pass.bindings[slot].allocation;
-      if (allocation == nullptr || is_written(kernel.parameters()[slot].kind) != written) {
-        continue;
-      }
-      const Layout& layout = allocation->layout;
-      const bool is_one_block = is_one_piece(layout, Route::kStorageBlock, caps.limits);
-      if (written) {
-        spare = is_one_block ? spare - std::ssize(layout.planes) : 0;
-      } else if (layout.storage == Storage::kBuffer && is_one_block && std::ssize(layout.planes) <= spare) {
-        routes[slot] = Route::kStorageBlock;
-        spare -= std::ssize(layout.planes);
-      }
-    }
-  }
-}
-
-WorkBound work_bound(const GlDriver& driver) {
-  const std::optional<std::int64_t> forced = driver.settings().limits.submission_work;
-  return forced ? WorkBound{.work = *forced} : tuning_for(driver.caps()).submission;
 }
 
 }  // namespace
@@ -91,34 +54,6 @@ Placement choose_placement(const ir::Kernel& kernel, const Tuning& tuning, Stora
   return placement;
 }
 
-std::vector<Route> choose_routes(const ir::Kernel& kernel, const Pass& pass, const StageRunner& stage,
-                                 const Capabilities& caps) {
-  std::vector<Route> routes(pass.bindings.size(), Route::kSampler);
-  const std::int64_t threshold = tuning_for(caps).image_read_elements;
-  const bool reads_images =
-      threshold != kNever && (volume(pass.domain) >= threshold || kernel.contains(ir::Op::kLoop));
-  // Only units that the outputs and scatter arrays certainly leave free go to reads.
-  std::int64_t spare_images = std::min(stage.limits(caps).images, caps.limits.combined_outputs - 1) -
-                              count_slabs(kernel, pass, kOutput) - count_slabs(kernel, pass, kScatter);
-  for (std::size_t slot = 0; slot < routes.size(); ++slot) {
-    const Allocation* allocation = pass.bindings[slot].allocation;
-    const ParameterKind kind = kernel.parameters()[slot].kind;
-    if (kind == kOutput) {
-      routes[slot] = stage.output_route(allocation->layout.storage);
-    } else if (kind == kScatter) {
-      routes[slot] = Route::kStorageBlock;
-    } else if (kind != kConstant && reads_images && allocation->layout.storage != Storage::kBuffer &&
-               std::ssize(allocation->slabs) <= spare_images) {
-      routes[slot] = Route::kImage;
-      spare_images -= std::ssize(allocation->slabs);
-    }
-  }
-  if (tuning_for(caps).reads_storage_blocks && stage.stage() == Stage::kCompute) {
-    read_through_spare_blocks(kernel, pass, caps, routes);
-  }
-  return routes;
-}
-
 PassProgram::PassProgram(GlDriver& driver, const StageRunner& stage, ir::Kernel kernel)
     : driver_(driver),
       stage_(stage),
@@ -127,8 +62,7 @@ PassProgram::PassProgram(GlDriver& driver, const StageRunner& stage, ir::Kernel 
           choose_placement(kernel_, tuning_for(driver.caps()),
                            driver.preferred_storage(stage.stage() == Stage::kFragment ? Backend::kFragment
                                                                                       : Backend::kCompute))),
-      scatters_(scatters(kernel_)),
-      bound_(work_bound(driver)) {
+      scatters_(scatters(kernel_)) {
   if (kernel_.group_size > 0 || !kernel_.arrays.empty()) {
     max_walk_ = 1;
   }
@@ -151,6 +85,7 @@ PassProgram::PassProgram(GlDriver& driver, const StageRunner& stage, ir::Kernel 
 
 void PassProgram::run(const Pass& pass) {
   // A buffer that the stage cannot read or write goes through a texture.
+  std::vector<Route> routes = choose_routes(kernel_, pass, stage_, driver_.caps());
   std::vector<Binding> bindings;
   std::vector<std::pair<std::size_t, Pool::Loan>> stand_ins;
   for (std::size_t slot = 0; slot < pass.bindings.size(); ++slot) {
@@ -161,7 +96,7 @@ void PassProgram::run(const Pass& pass) {
     const Allocation& real = *pass.bindings[slot].allocation;
     const Layout& layout = real.layout;
     if (kind == kOutput ? stage_.can_write(layout.storage)
-                        : layout.storage != Storage::kBuffer || driver_.caps().features.texture_buffers) {
+                        : routes[slot] != Route::kSampler || can_sample(layout, driver_.caps())) {
       continue;
     }
     Pool::Loan texture = pass.pool->take(make_layout(Storage::k2d, driver_.slab_limits(Storage::k2d),
@@ -177,7 +112,13 @@ void PassProgram::run(const Pass& pass) {
   }
   Pass direct = pass;
   direct.bindings = bindings.empty() ? pass.bindings : bindings;
-  run_direct(direct);
+  if (!stand_ins.empty()) {
+    routes = choose_routes(kernel_, direct, stage_, driver_.caps());
+  }
+  run_direct(direct, routes);
+  if (!pass.may_overlap) {
+    driver_.order_passes();
+  }
   for (const auto& [slot, texture] : stand_ins) {
     if (kernel_.parameters()[slot].kind == kOutput) {
       copy_texels(driver_, *texture, {.extents = pass.domain}, *pass.bindings[slot].allocation, {});
@@ -224,22 +165,40 @@ double PassProgram::element_work(const Pass& pass) {
   return work_;
 }
 
-void PassProgram::run_direct(const Pass& pass) {
+WorkBound PassProgram::bound_for(const Pass& pass) {
+  if (const std::optional<std::int64_t> forced = driver_.settings().limits.submission_work) {
+    return {.work = *forced};
+  }
+  const WorkBound& least = tuning_for(driver_.caps()).submission;
+  std::optional<double>& rate = driver_.submissions().rate_of(stage_.stage());
+  if (!rate && least.work != kNever &&
+      element_work(pass) * static_cast<double>(volume(pass.domain)) > static_cast<double>(least.work)) {
+    rate = 0;  // For the passes that measure it.
+    try {
+      rate = measure_work_rate(driver_, stage_, *pass.pool);
+    } catch (const OutOfMemoryError&) {
+      rate.reset();
+    }
+  }
+  return widened(least, rate.value_or(0));
+}
+
+void PassProgram::run_direct(const Pass& pass, std::span<const Route> routes) {
   const Capabilities& caps = driver_.caps();
   const Layout grid = grid_of(pass);
   const LoopGuard guard = loop_guard();
-  const std::vector<Route> routes = choose_routes(kernel_, pass, stage_, caps);
-  const double texel_work = bound_.work == kNever ? 0 : element_work(pass) * grid.lanes;
+  const WorkBound bound = bound_for(pass);
+  const double texel_work = bound.work == kNever ? 0 : element_work(pass) * grid.lanes;
   const std::int32_t flags = guard == LoopGuard::kFlag ? 1 : 0;
   PassPlan plan(kernel_, pass, grid, routes, caps.limits,
-                {.rows = std::min(stage_.max_rows(caps, grid), rows_within(bound_, grid, texel_work)),
+                {.rows = std::min(stage_.max_rows(caps, grid), rows_within(bound, grid, texel_work)),
                  .samplers = stage_.limits(caps).samplers,
                  .storage_blocks = stage_.limits(caps).storage_blocks - flags,
                  .combined_outputs = caps.limits.combined_outputs - flags,
                  .images = stage_.limits(caps).images > 0,
                  .image_atomics = !caps.gles() || caps.glsl_version >= 320});
   plan.fill_stacks(driver_.state());
-  const Job job{pass, grid, routes, plan, guard, texel_work};
+  const Job job{pass, grid, routes, plan, guard, bound, texel_work};
   if (run_chunks(job, 0)) {
     return plan.write_stacks_back();
   }
@@ -285,6 +244,7 @@ bool PassProgram::run_chunks(const Job& job, std::int32_t unroll) {
   schedule.walk = std::min(schedule.walk > 0 ? schedule.walk : tuning_for(caps).walk, max_walk_);
   const std::int32_t masked_unroll = pass.schedule.unroll > 0 ? std::min(pass.schedule.unroll, kRescueUnroll)
                                                               : tuning_for(caps).masked_unroll;
+  last_shader_ = nullptr;
   for (const PassPlan::Part& part : job.plan.parts()) {
     for (std::int32_t round = 0; round < part.rounds; ++round) {
       const std::vector<Window> windows = job.plan.windows(part, round);
@@ -325,20 +285,28 @@ ReadyShader& PassProgram::shader_for(const Pass& pass, const Variant& variant) {
 
 bool PassProgram::run_chunk(const Job& job, ChunkView& view, const Variant& variant) {
   ReadyShader& shader = shader_for(job.pass, variant);
-  driver_.submissions().admit(driver_.state(), bound_,
+  driver_.submissions().admit(driver_.state(), job.bound,
                               job.texel_work * static_cast<double>(view.end_texel() - view.first_texel()));
   if (variant.grid.guard == LoopGuard::kProbe) {
     view.chunk().probing = true;
     shader.bind(view, nullptr);
     view.chunk().probing = false;
+    driver_.order_passes();
     if (driver_.state().any_fragment_survives([&] { stage_.launch(driver_.state(), variant.grid, view); })) {
       return false;
     }
   }
   shader.bind(view, flag_ ? &GlSlab::of(*flag_) : nullptr);
-  stage_.launch(driver_.state(), variant.grid, view);
+  // The parts of a pass do not depend on each other.
+  if (std::exchange(last_shader_, &shader) != &shader || !job.plan.binds_whole_streams()) {
+    driver_.state().order_launch(shader.uses());
+  }
   if (scatters_ || variant.grid.guard == LoopGuard::kFlag || stage_.stage() == Stage::kCompute) {
-    driver_.state().publish_shader_writes();
+    driver_.state().note_storing_launch(shader.uses());
+  }
+  stage_.launch(driver_.state(), variant.grid, view);
+  if (job.plan.has_stacks()) {
+    driver_.order_passes();
   }
   if (variant.grid.guard != LoopGuard::kFlag) {
     return true;

@@ -22,7 +22,7 @@ class PassProgram final : public Program {
 
  private:
   /// Runs a pass whose streams the stage can all reach.
-  void run_direct(const Pass& pass);
+  void run_direct(const Pass& pass, std::span<const Route> routes);
   [[nodiscard]] Layout grid_of(const Pass& pass) const;
   [[nodiscard]] LoopGuard loop_guard();
   /// What run_direct settles about a pass.
@@ -32,10 +32,13 @@ class PassProgram final : public Program {
     std::span<const Route> routes;
     const PassPlan& plan;
     LoopGuard guard;
+    WorkBound bound;
     double texel_work;  ///< 0 if submissions have no bound.
   };
 
   [[nodiscard]] double element_work(const Pass& pass);
+  /// The first pass that the default bound would cut has the device's rate measured, which changes bindings.
+  [[nodiscard]] WorkBound bound_for(const Pass& pass);
   /// How many of the pass's `targets` one draw or dispatch can write.
   [[nodiscard]] std::int32_t targets_per_launch(const Job& job, std::int32_t targets) const;
   /// Returns false if the driver cut a loop short.
@@ -48,7 +51,6 @@ class PassProgram final : public Program {
   ir::Kernel kernel_;
   Placement placement_;
   bool scatters_;
-  WorkBound bound_;
   bool has_loops_ = kernel_.contains(ir::Op::kLoop);
   /// The last estimate of an element's work, and the constants and domain that it was for.
   double work_ = 0;
@@ -56,15 +58,12 @@ class PassProgram final : public Program {
   Coordinates work_domain_{};
   bool may_pass_loop_cap_ = false;
   std::int32_t max_walk_ = INT32_MAX;
-  std::unique_ptr<Slab> flag_;  ///< For LoopGuard::kFlag.
+  std::unique_ptr<Slab> flag_;                ///< For LoopGuard::kFlag.
+  const ReadyShader* last_shader_ = nullptr;  ///< Of the pass that is running.
   Memo<std::unique_ptr<ReadyShader>> shaders_{32};
 };
 
 /// How a kernel wants its outputs on a device that keeps them in `storage`.
 [[nodiscard]] Placement choose_placement(const ir::Kernel& kernel, const Tuning& tuning, Storage storage);
-
-/// One per parameter.
-[[nodiscard]] std::vector<Route> choose_routes(const ir::Kernel& kernel, const Pass& pass,
-                                               const StageRunner& stage, const Capabilities& caps);
 
 }  // namespace runnel::gl

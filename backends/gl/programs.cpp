@@ -82,6 +82,10 @@ std::string GlDriver::refusal(Backend backend, const ir::Kernel& kernel) const {
   return refusal_of(caps(), backend, kernel);
 }
 
+bool GlDriver::scatters_to_views(Backend backend) const {
+  return backend == Backend::kCompute && tuning_for(caps()).scatters_to_views;
+}
+
 std::int32_t GlDriver::reduction_group(Backend backend) const {
   return backend == Backend::kCompute
              ? std::min(tuning_for(caps()).reduction_group, caps().limits.group_invocations)

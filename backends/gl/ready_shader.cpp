@@ -79,6 +79,7 @@ void ReadyShader::bind(const ChunkView& view, const GlSlab* flag) {
   program_.use();
   set_words(view);
   targets_.clear();
+  uses_.clear();
   for (const Resource& resource : shader_.resources) {
     int binding = resource.binding;
     for (const Piece& piece : view.pieces(resource.slot)) {
@@ -87,6 +88,7 @@ void ReadyShader::bind(const ChunkView& view, const GlSlab* flag) {
         continue;
       }
       GlSlab& slab = GlSlab::of(view.allocation(resource.slot).slab(resource.plane, piece.slab));
+      uses_.push_back(slab.use(resource.written));
       switch (shader_.variant.streams[resource.slot].route) {
         case Route::kSampler:
           state_.bind_sampler(binding, slab);

@@ -16,6 +16,8 @@ class ReadyShader {
 
   /// Makes it current, with its words and all its streams. `flag` is for LoopGuard::kFlag.
   void bind(const ChunkView& view, const GlSlab* flag);
+  /// The slabs that `bind` last bound, apart from stacks and the flag.
+  [[nodiscard]] const std::vector<StorageUse>& uses() const { return uses_; }
 
  private:
   void set_words(const ChunkView& view);
@@ -26,6 +28,7 @@ class ReadyShader {
   GLint words_location_ = 0;
   std::vector<std::uint32_t> words_;  ///< As the program has them.
   std::vector<GlSlab*> targets_;
+  std::vector<StorageUse> uses_;
 };
 
 }  // namespace runnel::gl

@@ -3,6 +3,7 @@
 #include "backends/gl/codegen/glsl_writer.hpp"
 #include "backends/gl/pass_program.hpp"
 #include "backends/gl/programs.hpp"
+#include "backends/gl/routes.hpp"
 #include "runtime/launch/calls/typical_launch.hpp"
 
 namespace runnel::gl {
@@ -15,7 +16,8 @@ Capabilities typical_capabilities() {
   return {.version = 45,
           .glsl_version = 450,
           .glsl_header = "#version 450 core\n",
-          .limits = {.fragment = kStage,
+          .limits = {.combined_outputs = 32,
+                     .fragment = kStage,
                      .compute = kStage,
                      .storage_block_bytes = 1 << 27,
                      .storage_offset_alignment = 16,

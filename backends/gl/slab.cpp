@@ -2,7 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <cstring>
+#include <algorithm>
+#include <array>
 #include <runnel/error.hpp>
 #include <utility>
 
@@ -72,12 +73,11 @@ void GlSlab::release() noexcept {
 void GlSlab::allocate_buffer() {
   buffer_ = state_.new_buffer();
   gl_.BindBuffer(GL_COPY_WRITE_BUFFER, buffer_);
-  // A GPU may keep such a buffer in the host's memory, which would be a slow place for a stream.
-  persistent_ =
-      state_.caps().features.buffer_storage && (shape().staging || state_.caps().software_schedules);
+  persistent_ = state_.caps().features.buffer_storage && is_mappable();
   if (persistent_) {
-    gl_.BufferStorage(GL_COPY_WRITE_BUFFER, shape().bytes(), nullptr,
-                      kPersistentAccess | GL_DYNAMIC_STORAGE_BIT);
+    gl_.BufferStorage(
+        GL_COPY_WRITE_BUFFER, shape().bytes(), nullptr,
+        kPersistentAccess | GL_DYNAMIC_STORAGE_BIT | (shape().staging ? GL_CLIENT_STORAGE_BIT : 0));
   } else {
     gl_.BufferData(GL_COPY_WRITE_BUFFER, shape().bytes(), nullptr,
                    shape().staging ? GL_STREAM_READ : GL_DYNAMIC_COPY);
@@ -157,12 +157,26 @@ void GlSlab::clear() {
     // By words, whatever the texel: llvmpipe copies any wider value piece by piece.
     gl_.ClearBufferData(GL_COPY_WRITE_BUFFER, GL_R32UI, GL_RED_INTEGER, GL_UNSIGNED_INT, nullptr);
   } else {
-    const Rect whole{0, 0, shape().width, shape().height};
-    std::memset(map(whole, GL_MAP_WRITE_BIT | GL_MAP_INVALIDATE_BUFFER_BIT), 0, shape().bytes());
-    unmap();
+    clear_by_copies();
   }
   state_.note_queued_work();
   state_.check("clear a stream");
+}
+
+// OpenGL ES has no call that clears a buffer. Each copy doubles the zeros at its start.
+void GlSlab::clear_by_copies() {
+  static constexpr std::array<std::byte, 1 << 14> kZeros{};
+  std::int64_t cleared = std::min<std::int64_t>(bytes_, kZeros.size());
+  gl_.BindBuffer(GL_COPY_WRITE_BUFFER, buffer_);
+  gl_.BufferSubData(GL_COPY_WRITE_BUFFER, 0, cleared, kZeros.data());
+  for (; cleared < bytes_; cleared *= 2) {
+    gl_.CopyBufferSubData(GL_COPY_WRITE_BUFFER, GL_COPY_WRITE_BUFFER, 0, cleared,
+                          std::min(cleared, bytes_ - cleared));
+  }
+}
+
+bool GlSlab::is_mappable() const {
+  return !foreign_buffer_ && (shape().staging || state_.caps().software_schedules);
 }
 
 void GlSlab::write_pixels(const Rect& rect, const void* pixels, std::size_t row_bytes) {
@@ -232,12 +246,16 @@ void GlSlab::upload(const Rect& rect, const std::byte* data, std::size_t row_byt
     return own.copy_to({0, 0, rect.width, rect.height}, *this, rect.x, rect.y);
   }
   const auto host_pitch = static_cast<std::int64_t>(row_bytes);
+  const bool is_one_run = rect.height == 1 || (rect.width == shape().width && host_pitch == pitch());
   if (!is_buffer()) {
     write_pixels(rect, data, row_bytes);
-  } else if (rect.height == 1 || (rect.width == shape().width && host_pitch == pitch())) {
+  } else if (is_one_run || !is_mappable()) {
+    const std::int32_t rows = is_one_run ? rect.height : 1;
     gl_.BindBuffer(GL_COPY_WRITE_BUFFER, buffer_);
-    gl_.BufferSubData(GL_COPY_WRITE_BUFFER, offset(rect.x, rect.y), offset(rect.width, rect.height - 1),
-                      data);
+    for (std::int32_t row = 0; row < rect.height; row += rows) {
+      gl_.BufferSubData(GL_COPY_WRITE_BUFFER, offset(rect.x, rect.y + row), offset(rect.width, rows - 1),
+                        data + row * host_pitch);
+    }
   } else {
     copy_strided(map(rect, GL_MAP_WRITE_BIT), {format_.bytes, pitch()}, data, {format_.bytes, host_pitch},
                  format_.bytes, rect.width, rect.height);
@@ -247,11 +265,37 @@ void GlSlab::upload(const Rect& rect, const std::byte* data, std::size_t row_byt
   state_.check("upload a stream");
 }
 
+// The device fills one staging buffer while the host empties the other.
+void GlSlab::download_through_staging(const Rect& rect, std::byte* data, std::size_t row_bytes) {
+  constexpr std::int64_t kBatchBytes = 4 << 20;
+  const auto batch_rows = static_cast<std::int32_t>(std::max<std::int64_t>(kBatchBytes / pitch(), 1));
+  const auto rows_from = [&](std::int32_t row) { return std::min(batch_rows, rect.height - row); };
+  const auto span_from = [&](std::int32_t row) { return offset(rect.width, rows_from(row) - 1); };
+  const auto stage = [&](std::int32_t row) {
+    GlSlab& staging = state_.staging(row / batch_rows % 2, span_from(row));
+    gl_.BindBuffer(GL_COPY_READ_BUFFER, buffer_);
+    gl_.BindBuffer(GL_COPY_WRITE_BUFFER, staging.buffer_);
+    gl_.CopyBufferSubData(GL_COPY_READ_BUFFER, GL_COPY_WRITE_BUFFER, address(rect.x, rect.y + row), 0,
+                          span_from(row));
+    state_.check("read a stream back");
+    return &staging;
+  };
+  GlSlab* next = stage(0);
+  for (std::int32_t row = 0; row < rect.height; row += batch_rows) {
+    GlSlab& staging =
+        *std::exchange(next, row + batch_rows < rect.height ? stage(row + batch_rows) : nullptr);
+    const std::byte* bytes = staging.map({0, 0, staging.shape().width, 1}, GL_MAP_READ_BIT);
+    copy_strided(data + row * row_bytes, {format_.bytes, static_cast<std::int64_t>(row_bytes)}, bytes,
+                 {format_.bytes, pitch()}, format_.bytes, rect.width, rows_from(row));
+    staging.unmap();
+  }
+  state_.check("read a stream back");
+  state_.check_reset();
+}
+
 void GlSlab::download(const Rect& rect, std::byte* data, std::size_t row_bytes) {
-  if (foreign_buffer_) {
-    GlSlab own(state_, {Storage::kBuffer, format_.bytes, rect.width, rect.height});
-    copy_to(rect, own, 0, 0);
-    return own.download({0, 0, rect.width, rect.height}, data, row_bytes);
+  if (is_buffer() && !is_mappable()) {
+    return download_through_staging(rect, data, row_bytes);
   }
   if (is_buffer()) {
     copy_strided(data, {format_.bytes, static_cast<std::int64_t>(row_bytes)}, map(rect, GL_MAP_READ_BIT),
@@ -275,7 +319,18 @@ void GlSlab::copy_between_buffers(const Rect& rect, GlSlab& to, std::int32_t x, 
   }
 }
 
+// NVIDIA's driver counts a whole last row when it checks the size of a pixel buffer.
+bool GlSlab::lacks_whole_rows(const Rect& rect) const {
+  return is_buffer() && rect.height > 1 && offset(rect.x, rect.y + rect.height) > bytes_;
+}
+
 void GlSlab::copy_to(const Rect& rect, GlSlab& to, std::int32_t x, std::int32_t y) {
+  if (is_buffer() != to.is_buffer() &&
+      (lacks_whole_rows(rect) || to.lacks_whole_rows({x, y, rect.width, rect.height}))) {
+    const std::int32_t last = rect.height - 1;
+    copy_to({rect.x, rect.y, rect.width, last}, to, x, y);
+    return copy_to({rect.x, rect.y + last, rect.width, 1}, to, x, y + last);
+  }
   wait_for_draws();
   if (is_buffer() && to.is_buffer()) {
     copy_between_buffers(rect, to, x, y);

@@ -60,6 +60,8 @@ class GlSlab final : public Slab {
   /// Has the texture as its only target, and is made on first use. Not for a buffer.
   [[nodiscard]] GLuint framebuffer();
 
+  [[nodiscard]] StorageUse use(bool written) const { return {is_buffer(), name(), written, is_view_}; }
+
   /// For those who draw to it.
   void note_drawn() { drawn_before_ = state_.next_fence(); }
 
@@ -78,6 +80,11 @@ class GlSlab final : public Slab {
   void set_filters();
   void wait_for_draws();
   void release() noexcept;
+  void clear_by_copies();
+  /// A GPU may move a buffer that is mapped to the host's memory, which would be a slow place for a stream.
+  [[nodiscard]] bool is_mappable() const;
+  void download_through_staging(const Rect& rect, std::byte* data, std::size_t row_bytes);
+  [[nodiscard]] bool lacks_whole_rows(const Rect& rect) const;
 
   /// `pixels` is host memory, or an offset if a pixel buffer is bound.
   void write_pixels(const Rect& rect, const void* pixels, std::size_t row_bytes);

@@ -34,8 +34,4 @@ class StageRunner {
 /// Defined in backends/registry.cpp, so that this folder includes neither stage.
 [[nodiscard]] const StageRunner& runner_of(Backend backend);
 
-[[nodiscard]] inline const Tuning& tuning_for(const Capabilities& caps) {
-  return caps.software_schedules ? kSoftwareTuning : kHardwareTuning;
-}
-
 }  // namespace runnel::gl

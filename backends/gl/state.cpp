@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 #include <runnel/error.hpp>
 #include <utility>
@@ -116,6 +117,7 @@ void State::enable_first_attribute() {
 }
 
 State::~State() {
+  staging_ = {};
   delete_buffer(vertex_buffer_);
   delete_framebuffer(shared_framebuffer_);
   delete_framebuffer(empty_framebuffer_);
@@ -193,6 +195,16 @@ void State::require_alive() const {
   if (!loss_.empty()) {
     lose(loss_);
   }
+}
+
+GlSlab& State::staging(int which, std::int64_t bytes) {
+  std::unique_ptr<GlSlab>& buffer = staging_.at(which);
+  if (!buffer || buffer->shape().bytes() < bytes) {
+    const auto texels = static_cast<std::int32_t>(
+        std::bit_ceil<std::uint64_t>(ceil_div<std::int64_t>(bytes, kMaxTexelBytes)));
+    buffer = std::make_unique<GlSlab>(*this, SlabShape{Storage::kBuffer, kMaxTexelBytes, texels, 1, true});
+  }
+  return *buffer;
 }
 
 void State::use_program(GLuint program) {
@@ -375,7 +387,27 @@ void State::wait_for_draws(std::uint64_t before_fence) const {
 
 void State::publish_shader_writes() {
   gl_.MemoryBarrier(GL_ALL_BARRIER_BITS);
-  queued_work_ = false;
+  queued_work_ = has_unpublished_writes_ = false;
+  order_.clear();
+}
+
+void State::order_launch(const std::vector<StorageUse>& uses) {
+  if (order_.conflicts_with(uses)) {
+    gl_.MemoryBarrier(GL_SHADER_STORAGE_BARRIER_BIT | GL_SHADER_IMAGE_ACCESS_BARRIER_BIT |
+                      GL_TEXTURE_FETCH_BARRIER_BIT | GL_FRAMEBUFFER_BARRIER_BIT);
+    order_.clear();
+  }
+}
+
+void State::note_storing_launch(const std::vector<StorageUse>& uses) {
+  order_.add(uses);
+  has_unpublished_writes_ = true;
+}
+
+void State::order_passes() {
+  if (has_unpublished_writes_) {
+    publish_shader_writes();
+  }
 }
 
 // GL does not order a shader's stores after earlier reads of the same memory unless it is told to.

@@ -14,6 +14,7 @@
 #include "backends/gl/capabilities.hpp"
 #include "backends/gl/context.hpp"
 #include "backends/gl/functions.hpp"
+#include "backends/gl/pass_order.hpp"
 #include "runtime/stream/memory.hpp"
 
 namespace runnel::gl {
@@ -79,8 +80,16 @@ class State {
   void dispatch(std::uint32_t groups_x, std::uint32_t groups_y = 1, std::uint32_t groups_z = 1);
   /// Call it after a pass that wrote images or storage blocks. All later work then sees the writes.
   void publish_shader_writes();
+  /// In its place, these two go around a launch that may overlap others. Then `order_passes` must come before
+  /// any other kind of work.
+  void order_launch(const std::vector<StorageUse>& uses);
+  void note_storing_launch(const std::vector<StorageUse>& uses);
+  void order_passes();
 
   // What slabs and programs do.
+
+  /// One of two staging buffers, of at least this many bytes. It replaces a smaller one.
+  [[nodiscard]] GlSlab& staging(int which, std::int64_t bytes);
 
   /// A unit beyond those that passes use, so that making a view does not unbind a pass's sampler.
   [[nodiscard]] int edit_unit() const { return static_cast<int>(textures_.size()) - 1; }
@@ -151,6 +160,7 @@ class State {
   std::map<std::pair<GLenum, GLuint>, std::weak_ptr<void>> avoided_names_;
   mutable std::string_view loss_;  ///< Why the device is lost, once it is.
 
+  std::array<std::unique_ptr<GlSlab>, 2> staging_;
   GLuint vertex_array_ = 0;
   GLuint vertex_buffer_ = 0;       ///< Only in a compatibility profile.
   GLuint shared_framebuffer_ = 0;  ///< For several targets. One target uses its slab's own.
@@ -169,6 +179,8 @@ class State {
   std::vector<BlockBinding> blocks_;
   std::uint64_t next_fence_ = 1;
   std::uint64_t passed_fence_ = 0;
+  PassOrder order_;
+  bool has_unpublished_writes_ = false;
   bool queued_work_ = false;
   bool unreachable_ = false;
 };

@@ -4,6 +4,8 @@
 
 #include <cstdint>
 
+#include "backends/gl/capabilities.hpp"
+
 namespace runnel::gl {
 
 inline constexpr std::int64_t kNever = INT64_MAX;
@@ -33,6 +35,7 @@ struct Tuning {
   std::int64_t image_read_elements;
   /// Compute reads buffers as storage blocks while those last, and otherwise as texture buffers.
   bool reads_storage_blocks;
+  bool scatters_to_views;        ///< On compute; see Driver.
   std::int32_t reduction_group;  ///< See Driver::reduction_group.
   WorkBound submission;
 };
@@ -47,6 +50,7 @@ inline constexpr Tuning kSoftwareTuning{.group_size = 8,
                                         .max_widened_cost = 4096,
                                         .image_read_elements = 1 << 16,
                                         .reads_storage_blocks = false,
+                                        .scatters_to_views = false,
                                         .reduction_group = 0,
                                         .submission = {}};
 
@@ -60,7 +64,12 @@ inline constexpr Tuning kHardwareTuning{.group_size = 256,
                                         .max_widened_cost = 4096,
                                         .image_read_elements = kNever,
                                         .reads_storage_blocks = true,
+                                        .scatters_to_views = true,
                                         .reduction_group = 256,
                                         .submission = {.work = std::int64_t{1} << 32, .least_texels = 8192}};
+
+[[nodiscard]] inline const Tuning& tuning_for(const Capabilities& caps) {
+  return caps.software_schedules ? kSoftwareTuning : kHardwareTuning;
+}
 
 }  // namespace runnel::gl

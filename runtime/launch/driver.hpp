@@ -37,6 +37,9 @@ struct Pass {
   /// Who to tell about code that is compiled only now. May be null.
   const Observers* observers = nullptr;
   Pool* pool = nullptr;  ///< For temporaries.
+  /// Until Driver::order_passes, only passes and the members of Memory follow. It may overlap those that
+  /// do not depend on it.
+  bool may_overlap = false;
 };
 
 /// How a program wants the streams that it writes.
@@ -99,6 +102,8 @@ class Driver : public Memory {
   /// Why `backend` cannot run this kernel and what to do about it, or "" if it can.
   [[nodiscard]] virtual std::string refusal(Backend backend, const ir::Kernel& kernel) const = 0;
 
+  /// Whether `backend` writes a view of a buffer sooner by scatters than by a temporary and copies.
+  [[nodiscard]] virtual bool scatters_to_views(Backend /*backend*/) const { return false; }
   /// The largest work group with which `backend` should reduce long rows, or 0 if single elements do better.
   [[nodiscard]] virtual std::int32_t reduction_group(Backend /*backend*/) const { return 0; }
 
@@ -110,6 +115,8 @@ class Driver : public Memory {
   virtual void leave() noexcept {}
 
   [[nodiscard]] virtual std::unique_ptr<Program> compile(Backend backend, const ir::Kernel& kernel) = 0;
+  /// Makes all later work, of any kind, come after the passes so far. Does not wait.
+  virtual void order_passes() {}
   /// Returns when all passes have finished. Work that fails after its call has returned loses the device.
   virtual void wait() = 0;
 

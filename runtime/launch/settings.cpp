@@ -76,16 +76,23 @@ MimicLimits parse_limits(std::string_view text) {
       limits.texture_side = parse_limit<std::int32_t>(item, 1);
     } else if (name == "buffer") {
       limits.buffer_bytes = parse_limit<std::int64_t>(item, kOneTexel);
+    } else if (name == "texture-buffer") {
+      limits.texture_buffer_texels = parse_limit<std::int64_t>(item, 1);
     } else if (name == "work") {
       limits.submission_work = parse_limit<std::int64_t>(item, 1);
     } else if (normalize(item) == "es31-min") {
       limits.es31_minimum = true;
+    } else if (normalize(item) == "v3d" || normalize(item) == "panfrost") {
+      limits.texture_buffer_texels = 1 << 16;
+      limits.group_invocations = 256;
+      limits.shared_bytes = normalize(item) == "v3d" ? 16384 : 32768;
+      limits.no_subgroups = true;
     } else if (normalize(item) == "no-subgroups") {
       limits.no_subgroups = true;
     } else if (!normalize(item).empty() && normalize(item) != "none") {
       throw ArgumentError(
           fmt::format("unknown limit '{}'; the known values are none, texture=SIDE, buffer=BYTES, "
-                      "work=OPERATIONS, es31-min, no-subgroups",
+                      "texture-buffer=TEXELS, work=OPERATIONS, es31-min, v3d, panfrost, no-subgroups",
                       item));
     }
   }

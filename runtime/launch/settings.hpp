@@ -11,6 +11,9 @@ namespace runnel {
 struct MimicLimits {
   std::optional<std::int32_t> texture_side;
   std::optional<std::int64_t> buffer_bytes;
+  std::optional<std::int64_t> texture_buffer_texels;
+  std::optional<std::int32_t> group_invocations;
+  std::optional<std::int32_t> shared_bytes;
   std::optional<std::int64_t> submission_work;  ///< In place of the schedules' own bound.
   bool es31_minimum = false;                    ///< Every GLES 3.1 minimum, and no optional extension.
   bool no_subgroups = false;                    ///< Shared memory stands in for the driver's.

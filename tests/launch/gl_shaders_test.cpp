@@ -6,6 +6,7 @@
 #include "backends/fragment/fragment_runner.hpp"
 #include "backends/gl/codegen/glsl_writer.hpp"
 #include "backends/gl/pass_program.hpp"
+#include "backends/gl/routes.hpp"
 #include "runtime/launch/calls/typical_launch.hpp"
 #include "tests/gl/generous_context.hpp"
 #include "tests/launch/recorded.hpp"

@@ -24,7 +24,10 @@ void note_flush() {
   launches_since_flush = 0;
 }
 
-void note_array_texture() { ++counted.array_textures; }
+template <int GlCalls::*kCount>
+void note() {
+  ++(counted.*kCount);
+}
 
 template <void (*kNote)(), typename... Arguments>
 void watch(void (*&function)(Arguments...)) {
@@ -56,8 +59,16 @@ Device open_watched(const DeviceOptions& options, bool hardware_schedules) {
   watch<note_launch>(functions.DrawArrays);
   watch<note_launch>(functions.DispatchCompute);
   watch<note_flush>(functions.Flush);
-  watch<note_array_texture>(functions.TexStorage3D);
-  watch<note_array_texture>(functions.TexImage3D);
+  watch<note<&GlCalls::array_textures>>(functions.TexStorage3D);
+  watch<note<&GlCalls::array_textures>>(functions.TexImage3D);
+  watch<note<&GlCalls::copies>>(functions.CopyBufferSubData);
+  watch<note<&GlCalls::copies>>(functions.CopyImageSubData);
+  watch<note<&GlCalls::copies>>(functions.CopyTexSubImage2D);
+  watch<note<&GlCalls::copies>>(functions.TexSubImage2D);
+  watch<note<&GlCalls::copies>>(functions.ReadPixels);
+  watch<note<&GlCalls::clears>>(functions.ClearBufferData);
+  watch<note<&GlCalls::clears>>(functions.ClearBufferuiv);
+  watch<note<&GlCalls::barriers>>(functions.MemoryBarrier);
   Device device = make_device(std::move(driver), settings);
   watch_calls(device);
   return device;

@@ -40,7 +40,9 @@ struct Reach {
   std::vector<GlObject> sampled;
   std::vector<GlObject> images;
   std::vector<GlObject> stored_images;
-  std::vector<GlObject> blocks;  ///< GL does not say which are read-only, so all count as written.
+  std::vector<GlObject> blocks;
+  std::vector<GlObject> stored_blocks;  ///< GL does not say which are read-only, so only their names can.
+  GLuint program = 0;
   std::vector<GlObject> targets;
 };
 
@@ -52,6 +54,7 @@ struct ContextModel : StrictGl {
   std::map<GlObject, GLbitfield> missing_barriers;  ///< Since a shader stored to it.
   std::set<GlObject> being_read;                    ///< By shaders, since the last barrier.
   std::set<GLsync> unflushed;
+  Reach last_launch;
 
   [[nodiscard]] GLuint integer(GLenum name) const {
     GLint value = 0;
@@ -143,6 +146,7 @@ struct ContextModel : StrictGl {
   [[nodiscard]] Reach reach_of_program() const {
     Reach reach;
     const GLuint program = integer(GL_CURRENT_PROGRAM);
+    reach.program = program;
     GLint count = 0;
     real.GetProgramiv(program, GL_ACTIVE_UNIFORMS, &count);
     for (GLint index = 0; index < count; ++index) {
@@ -156,6 +160,12 @@ struct ContextModel : StrictGl {
         GLint binding = 0;
         real.GetProgramResourceiv(program, GL_SHADER_STORAGE_BLOCK, index, 1, &kAsked, 1, nullptr, &binding);
         reach.blocks.emplace_back(GL_BUFFER, integer(GL_SHADER_STORAGE_BUFFER_BINDING, binding));
+        std::array<char, 256> name{};
+        real.GetProgramResourceName(program, GL_SHADER_STORAGE_BLOCK, index, name.size(), nullptr,
+                                    name.data());
+        if (!std::string_view(name.data()).starts_with("source_stream")) {
+          reach.stored_blocks.push_back(reach.blocks.back());
+        }
       }
     }
     return reach;
@@ -174,6 +184,15 @@ struct ContextModel : StrictGl {
         use(object, barrier);
       }
     };
+    if (reach.program == last_launch.program && reach.blocks == last_launch.blocks &&
+        reach.images == last_launch.images && reach.sampled == last_launch.sampled && reach.targets.empty()) {
+      for (const std::vector<GlObject>* stored : {&reach.stored_images, &reach.stored_blocks}) {
+        for (const GlObject& object : *stored) {
+          forget(object);  // Another part of the same pass, which need not wait.
+        }
+      }
+    }
+    last_launch = reach;
     use_all(reach.sampled, GL_TEXTURE_FETCH_BARRIER_BIT);
     use_all(reach.images, GL_SHADER_IMAGE_ACCESS_BARRIER_BIT);
     use_all(reach.blocks, GL_SHADER_STORAGE_BARRIER_BIT);
@@ -182,7 +201,7 @@ struct ContextModel : StrictGl {
       require(std::ranges::count(reach.sampled, target) + std::ranges::count(reach.images, target) == 0,
               "a feedback loop: a draw reads its own target");
     }
-    for (const std::vector<GlObject>* stored : {&reach.stored_images, &reach.blocks}) {
+    for (const std::vector<GlObject>* stored : {&reach.stored_images, &reach.stored_blocks}) {
       for (const GlObject& object : *stored) {
         require(object.first == GL_BUFFER || std::ranges::count(reach.sampled, object) == 0,
                 "a feedback loop: a shader samples an image that it stores to");
@@ -193,6 +212,9 @@ struct ContextModel : StrictGl {
     }
     being_read.insert(reach.sampled.begin(), reach.sampled.end());
     being_read.insert(reach.images.begin(), reach.images.end());
+    std::ranges::copy_if(
+        reach.blocks, std::inserter(being_read, being_read.end()),
+        [&](const GlObject& block) { return std::ranges::count(reach.stored_blocks, block) == 0; });
   }
 
   void draw() {
@@ -225,6 +247,22 @@ struct ContextModel : StrictGl {
     }
   }
 
+  /// NVIDIA's check of a pixel buffer's size, for the formats of slabs.
+  void require_whole_rows(GLenum target, GLsizei rows, GLenum format, GLenum type, const void* offset) const {
+    const bool packs = target == GL_PIXEL_PACK_BUFFER;
+    if (type != GL_UNSIGNED_INT ||
+        integer(packs ? GL_PIXEL_PACK_BUFFER_BINDING : GL_PIXEL_UNPACK_BUFFER_BINDING) == 0) {
+      return;
+    }
+    const std::map<GLenum, std::int64_t> texel_bytes = {{GL_RG_INTEGER, 8}, {GL_RGBA_INTEGER, 16}};
+    const std::int64_t row_bytes = (texel_bytes.contains(format) ? texel_bytes.at(format) : 4) *
+                                   integer(packs ? GL_PACK_ROW_LENGTH : GL_UNPACK_ROW_LENGTH);
+    GLint64 size = 0;
+    real.GetBufferParameteri64v(target, GL_BUFFER_SIZE, &size);
+    require(reinterpret_cast<std::intptr_t>(offset) + rows * row_bytes <= size,
+            "a pixel buffer lacks a whole last row");
+  }
+
   void read_framebuffer(GLenum format, GLenum type) {
     use(attachment(GL_READ_FRAMEBUFFER, 0), GL_FRAMEBUFFER_BARRIER_BIT);
     use_pixel_buffer(GL_PIXEL_PACK_BUFFER_BINDING);
@@ -234,8 +272,7 @@ struct ContextModel : StrictGl {
   }
 
   /// After this the host may read a mapping, and the application may draw.
-  void submit() {
-    unflushed.clear();
+  void hand_over() const {
     for (const auto& [object, missing] : missing_barriers) {
       for (const GLbitfield bit : {GL_CLIENT_MAPPED_BUFFER_BARRIER_BIT, GL_VERTEX_ATTRIB_ARRAY_BARRIER_BIT,
                                    GL_ELEMENT_ARRAY_BARRIER_BIT}) {
@@ -274,16 +311,22 @@ void watch_transfers(Functions& table) {
     model.use_bound_texture(target);
     model.use_pixel_buffer(GL_PIXEL_UNPACK_BUFFER_BINDING);
   };
-  before_call<&Functions::TexSubImage2D>(table, write_texture);
+  before_call<&Functions::TexSubImage2D>(
+      table, [](ContextModel& model, GLenum target, GLint, GLint, GLint, GLsizei, GLsizei rows, GLenum format,
+                GLenum type, const void* offset) {
+        decltype(write_texture)()(model, target);
+        model.require_whole_rows(GL_PIXEL_UNPACK_BUFFER, rows, format, type, offset);
+      });
   before_call<&Functions::TexSubImage3D>(table, write_texture);
   before_call<&Functions::GetTexImage>(table, [](ContextModel& model, GLenum target, auto...) {
     model.use_bound_texture(target);
     model.use_pixel_buffer(GL_PIXEL_PACK_BUFFER_BINDING);
   });
-  before_call<&Functions::ReadPixels>(
-      table, [](ContextModel& model, GLint, GLint, GLsizei, GLsizei, GLenum format, GLenum type, void*) {
-        model.read_framebuffer(format, type);
-      });
+  before_call<&Functions::ReadPixels>(table, [](ContextModel& model, GLint, GLint, GLsizei, GLsizei rows,
+                                                GLenum format, GLenum type, void* offset) {
+    model.read_framebuffer(format, type);
+    model.require_whole_rows(GL_PIXEL_PACK_BUFFER, rows, format, type, offset);
+  });
   before_call<&Functions::CopyTexSubImage2D>(table, [](ContextModel& model, GLenum target, auto...) {
     model.use_bound_texture(target);
     model.use(model.attachment(GL_READ_FRAMEBUFFER, 0), GL_FRAMEBUFFER_BARRIER_BIT);
@@ -328,13 +371,15 @@ void watch_work(Functions& table) {
   });
   before_call<&Functions::MemoryBarrier>(table,
                                          [](ContextModel& model, GLbitfield bits) { model.barrier(bits); });
-  before_call<&Functions::Flush>(table, [](ContextModel& model) { model.submit(); });
+  before_call<&Functions::Flush>(table, [](ContextModel& model) { model.unflushed.clear(); });
   before_call<&Functions::Finish>(table, [](ContextModel& model) {
     ++model.finishes;
-    model.submit();
+    model.unflushed.clear();
+    model.hand_over();
   });
   table.FenceSync = [](GLenum condition, GLbitfield flags) {
     ContextModel& model = current_model();
+    model.hand_over();
     return *model.unflushed.insert(model.real.FenceSync(condition, flags)).first;
   };
   before_call<&Functions::ClientWaitSync>(

@@ -62,8 +62,8 @@ class ResourceWriter {
       case Route::kStorageBlock:
         if (!resource_.written) {
           return fmt::format(
-              "layout(binding = {0}, std430) restrict readonly buffer block_{2} {{ {1} {2}[]; }};\n", binding,
-              texel_type(read_item_bytes()), name);
+              "layout(binding = {0}, std430) restrict readonly buffer source_{2} {{ {1} {2}[]; }};\n",
+              binding, texel_type(read_item_bytes()), name);
         }
         return fmt::format("layout(binding = {0}, std430) restrict {1}buffer block_{3} {{ {2} {3}[]; }};\n",
                            binding, resource_.by_words ? "" : "writeonly ",

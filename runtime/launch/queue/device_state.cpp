@@ -168,6 +168,7 @@ void DeviceState::record(Launch launch) {
       view.contents->queued = true;
     }
   }
+  launch.is_queued = true;
   queue_.push_back(std::move(launch));
   if (queue_.size() < kMaxQueued) {
     return;
@@ -241,6 +242,7 @@ void DeviceState::run_queue() {
       }
     }
   }
+  driver_->order_passes();
   store_mirrors(*runner_, unreported_);
   driver_->require_alive();
 }

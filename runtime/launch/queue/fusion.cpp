@@ -117,6 +117,7 @@ class Pairing {
         .reads_once =
             consumer_.reads_once && producer_.reads_once == producer_.kernel->code.contains(ir::Op::kGather),
         .overwrites = consumer_.overwrites,
+        .is_queued = true,
         .why_unfused = consumer_.why_unfused};
     fused.constants.insert(fused.constants.end(), consumer_.constants.begin(), consumer_.constants.end());
     std::vector<View> views = producer_.views;

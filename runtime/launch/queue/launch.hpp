@@ -24,6 +24,7 @@ struct Launch {
   /// Its gathers visit each element about once, so a producer fused into them does no extra work.
   bool reads_once = false;
   bool overwrites = false;         ///< See LaunchOptions.
+  bool is_queued = false;          ///< It came through a device's queue, which orders the passes at its end.
   std::string_view why_unfused{};  ///< With the next launch; set by the planner.
   std::shared_ptr<const ForeignWork> foreign{};
 

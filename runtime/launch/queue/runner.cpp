@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "runtime/ir/repeatable.hpp"
-#include "runtime/launch/queue/merge_kernel.hpp"
 #include "runtime/launch/queue/spread.hpp"
+#include "runtime/launch/queue/view_kernels.hpp"
 #include "runtime/launch/queue/with_room.hpp"
 
 namespace runnel {
@@ -169,6 +169,9 @@ Storage Runner::output_storage(const Launch& launch, const Placement& placement)
 }
 
 const Allocation& Runner::materialize(Contents& contents) {
+  if (!contents.allocation && (contents.foreign || contents.mirror)) {
+    driver_.order_passes();
+  }
   if (!contents.allocation && contents.foreign && !contents.mirror) {
     with_room(pool_, [&] { contents.foreign->restore(*this, contents); });
   }
@@ -252,6 +255,7 @@ Pool::Loan Runner::prepare_scatter(Contents& contents, bool also_read) {
 
 void Runner::run(const Launch& launch) {
   if (launch.foreign) {
+    driver_.order_passes();
     return launch.foreign->run(*this, launch);
   }
   // Loading a mirror or a foreign form runs passes of its own, so it comes before this launch takes its
@@ -262,6 +266,9 @@ void Runner::run(const Launch& launch) {
         (launch.kind(slot) != ParameterKind::kOutput || !view.is_whole())) {
       materialize(*view.contents);
     }
+  }
+  if (driver_.scatters_to_views(launch.backend) && try_in_views(launch)) {
+    return;
   }
   const Placement placement = program_for(*launch.kernel, launch.backend).placement();
   const std::int32_t allowed =
@@ -286,6 +293,51 @@ void Runner::run(const Launch& launch) {
     }
     run_pass(launch, 1);
   }
+}
+
+bool Runner::try_in_views(const Launch& launch) {
+  if (find_parameter(launch.kernel->code, ParameterKind::kScatter) >= 0) {
+    return false;  // It could not run again the other way.
+  }
+  std::vector<bool> marked(launch.views.size());
+  Key key("in views", launch.kernel->fingerprint, std::hash<std::string>()(launch.name()));
+  for (std::size_t slot = 0; slot < marked.size(); ++slot) {
+    const View& view = launch.views[slot];
+    marked[slot] = launch.kind(slot) == ParameterKind::kOutput && !view.is_whole();
+    if (marked[slot] &&
+        (times_bound(launch, view) > 1 || materialize(*view.contents).layout.storage != Storage::kBuffer)) {
+      return false;
+    }
+    key.add(static_cast<bool>(marked[slot]));
+  }
+  if (std::ranges::count(marked, true) == 0) {
+    return false;
+  }
+  Launch scattering = launch;
+  scattering.kernel = kernels_.get(key, [&] { return with_scattered_outputs(launch.kernel->code, marked); });
+  scattering.overwrites = false;
+  try {
+    run_pass(scattering, 1);
+    return true;
+  } catch (const DeviceError&) {
+    return false;  // A scatter needs all its bindings at once. What it wrote is written again.
+  }
+}
+
+bool Runner::try_placing(const View& target, const Binding& fresh, Backend backend) {
+  const Allocation& whole = materialize(*target.contents);
+  if (!driver_.scatters_to_views(backend) || whole.layout.storage != Storage::kBuffer ||
+      whole.layout.slab_count() > 1 || whole.layout.planes.size() > 1) {
+    return false;
+  }
+  const ElementType& type = target.contents->type;
+  Program& program =
+      program_for(*kernels_.get(Key("place", type), [&] { return placing_kernel(type); }), backend);
+  const Binding bindings[] = {fresh, {&whole, target.box}};
+  overwrite(*target.contents, [&] {
+    with_room(pool_, [&] { program.run({target.box.extents, bindings, {}, {}, &observers_, &pool_}); });
+  });
+  return true;
 }
 
 void Runner::run_spread(const Launch& launch, std::int32_t ways, std::int32_t lanes) {
@@ -370,7 +422,8 @@ void Runner::run_pass(const Launch& launch, std::int32_t lanes) {
     }
   }
 
-  const Pass pass{launch.domain, bindings, launch.constants, launch.schedule, &observers_, &pool_};
+  const Pass pass{launch.domain, bindings, launch.constants, launch.schedule,
+                  &observers_,   &pool_,   launch.is_queued};
   with_room(
       pool_, [&] { program.run(pass); }, [&] { return can_start_over(launch.kernel->code); });
 
@@ -406,8 +459,13 @@ void Runner::write_view(const View& target, const Allocation& fresh, const Coord
   const std::int32_t begin = target.box.origin[0];
   const std::int32_t end = begin + target.box.extents[0];
   const Box texels = whole_texels(whole.layout, target.box);
-  if (texels == target.box && from[0] % lanes == 0 && fresh.layout.lanes == lanes &&
-      fresh.layout.planes == whole.layout.planes) {
+  const bool can_copy = texels == target.box && from[0] % lanes == 0 && fresh.layout.lanes == lanes &&
+                        fresh.layout.planes == whole.layout.planes;
+  const bool is_one_copy = can_copy && (target.is_whole() || used_rank(target.box.extents) == 1);
+  if (!is_one_copy && try_placing(target, {&fresh, {from, target.box.extents}}, backend)) {
+    return;
+  }
+  if (can_copy) {
     return overwrite(contents, [&] {
       copy_with_room(pool_, driver_, fresh, {from, texels.extents}, whole, texels.origin);
     });

@@ -56,6 +56,11 @@ class Runner {
 
  private:
   void run_pass(const Launch& launch, std::int32_t lanes);
+  /// Runs a launch whose outputs include views as one pass that scatters to them. False if it has none, or
+  /// cannot run so.
+  [[nodiscard]] bool try_in_views(const Launch& launch);
+  /// `write_view` as one pass. False if the device or the stream does not suit that.
+  [[nodiscard]] bool try_placing(const View& target, const Binding& fresh, Backend backend);
   /// See spread.hpp.
   void run_spread(const Launch& launch, std::int32_t ways, std::int32_t lanes);
 

@@ -1,5 +1,6 @@
-#include "runtime/launch/queue/merge_kernel.hpp"
+#include "runtime/launch/queue/view_kernels.hpp"
 
+#include "runtime/ir/inliner.hpp"
 #include "runtime/ir/number_formats.hpp"
 #include "runtime/launch/queue/pass_kernel.hpp"
 
@@ -18,6 +19,11 @@ ElementType without_doubles(const ElementType& type) {
     }
   }
   return result;
+}
+
+void scatter_to_own_place(ir::Builder& b, std::int32_t slot, std::int32_t part, ir::Value value) {
+  const Place own = own_place(b);
+  b.emit(ir::Op::kScatter, ir::Type::kVoid, slot, part, {value, own[0], own[1], own[2], own[3]});
 }
 
 }  // namespace
@@ -39,6 +45,37 @@ ir::Kernel merge_kernel(const ElementType& stream_type) {
     const ir::Value kept = read_input(b, old, part);
     write_output(b, merged, part, b.select(inside, read_at(b, fresh, part, place), kept));
   }
+  return kernel;
+}
+
+ir::Kernel placing_kernel(const ElementType& stream_type) {
+  const ElementType type = without_doubles(ir::raw_type(stream_type));
+  ir::Kernel kernel{.signature = {.name = "place in view"}};
+  const std::int32_t fresh = declare(kernel, "fresh", ParameterKind::kInput, type);
+  const std::int32_t view = declare(kernel, "view", ParameterKind::kScatter, type, kMaxRank);
+  ir::Builder b(kernel);
+  for (std::int32_t part = 0; part < std::ssize(type.components); ++part) {
+    scatter_to_own_place(b, view, part, read_input(b, fresh, part));
+  }
+  return kernel;
+}
+
+ir::Kernel with_scattered_outputs(const ir::Kernel& source, const std::vector<bool>& marked) {
+  ir::Kernel kernel{.signature = source.signature, .group_size = source.group_size};
+  for (std::size_t slot = 0; slot < marked.size(); ++slot) {
+    if (marked[slot]) {
+      kernel.signature.parameters[slot].kind = ParameterKind::kScatter;
+      kernel.signature.parameters[slot].rank = kMaxRank;
+    }
+  }
+  ir::Builder b(kernel);
+  ir::inline_code(b, source, [&](const ir::Instruction& instruction) -> std::optional<ir::Value> {
+    if (instruction.op != ir::Op::kOutput || !marked[instruction.slot]) {
+      return std::nullopt;
+    }
+    scatter_to_own_place(b, instruction.slot, instruction.part, instruction.args[0]);
+    return ir::kNone;
+  });
   return kernel;
 }
 
