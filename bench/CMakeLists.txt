@@ -81,7 +81,7 @@ else()
   message(STATUS "FFTW was not found, so runnel-bench-fft is not built")
 endif()
 
-runnel_add_benchmark(gpu EXCEPT gpu/peers/cublas.cpp gpu/peers/cufft.cpp LINK bench_support TBB::tbb ${CMAKE_DL_LIBS})
+runnel_add_benchmark(gpu EXCEPT gpu/peers/cublas.cpp gpu/peers/cufft.cpp LINK bench_support runnel_rows ${CMAKE_DL_LIBS})
 runnel_add_benchmark_test("the rows for a GPU give the right answers" LONG COMMAND bench_gpu --small --rounds=1)
 if(RUNNEL_BENCH_CUDA)
   add_subdirectory(gpu/peers)

@@ -1,4 +1,5 @@
 // Times Runnel on a GPU beside the vendor's libraries, and checks every result.
+// With --tune it searches for better schedules instead.
 
 #include <dlfcn.h>
 #include <fmt/core.h>
@@ -8,9 +9,11 @@
 #include <exception>
 #include <filesystem>
 #include <memory>
+#include <runnel/tune.hpp>
 
-#include "bench/gpu/rows.hpp"
+#include "bench/gpu/peer.hpp"
 #include "bench/support/table.hpp"
+#include "tools/rows/rows.hpp"
 
 namespace runnel::bench {
 namespace {
@@ -37,23 +40,43 @@ std::vector<Peer> load_peers(const Bench& bench) {
   return peers;
 }
 
-/// Holds each result in turn.
-std::span<std::uint32_t> result_buffer(std::size_t words) {
-  static std::vector<std::uint32_t> buffer;
-  buffer.resize(std::max(buffer.size(), words));
-  std::fill_n(buffer.begin(), words, UINT32_MAX);
-  return {buffer.data(), words};
-}
-
 Entry runnel_entry(const Work& work, const Device& device) {
   const Run run = work.prepare(device);
   const auto result = std::make_shared<AnyStream>();
-  const auto is_right = [&work, result] {
-    const std::span<std::uint32_t> words = result_buffer(result->size() * result->type().size / 4);
-    result->download_bytes(words.data());
-    return words.size() >= work.result_words && work.is_right(words.first(work.result_words));
+  return {column_of(device), [=] { *result = run.call(); },
+          [&work, result] { return is_right(work, *result); }, device, run.restore};
+}
+
+/// Prints the schedules that beat the defaults on compute. The device then keeps them.
+void tune_compute(const Bench& bench, const Row& row, const Work& work) {
+  constexpr double kSearchSeconds = 6;
+  const auto device = std::ranges::find(bench.devices, Backend::kCompute, &Device::backend);
+  if (device == bench.devices.end()) {
+    throw std::runtime_error("--tune needs the compute backend");
+  }
+  const Run run = work.prepare(*device);
+  AnyStream result;
+  const auto restored_call = [&] {
+    if (run.restore) {
+      run.restore();
+    }
+    result = run.call();
   };
-  return {column_of(device), [=] { *result = run.call(); }, is_right, device, run.restore};
+  const Tuning tuning =
+      tune(*device, restored_call, {.max_seconds = bench.small ? 0.1 : kSearchSeconds, .save = false});
+  restored_call();
+  if (!is_right(work, result)) {
+    throw std::runtime_error("the tuned result is wrong");
+  }
+  std::string choices;
+  for (const TunedKernel& kernel : tuning.kernels) {
+    if (!kernel.schedule.empty()) {
+      choices += fmt::format("{}`{}` {}", choices.empty() ? "" : "; ", kernel.name, kernel.schedule);
+    }
+  }
+  fmt::print("| {} | {} | {:.2f} | {} |\n", row.name, tuning.trials,
+             tuning.tuned_seconds / tuning.default_seconds, choices.empty() ? "The defaults" : choices);
+  std::fflush(stdout);
 }
 
 /// Empty if the peer lacks the operation, or cannot run on this machine.
@@ -62,14 +85,14 @@ std::optional<Entry> peer_entry(const Work& work, const Job& job, const Peer& pe
   if (!run) {
     return std::nullopt;
   }
-  const auto is_right = [&work, run] {
-    const std::span<std::uint32_t> words = result_buffer(work.result_words);
-    run->read(words.data(), words.size_bytes());
+  const auto agrees = [&work, run] {
+    std::vector<std::uint32_t> words(work.result_words);
+    run->read(words.data(), words.size() * sizeof words[0]);
     return work.is_right(words);
   };
   Entry entry{.column = peer.name,
               .call = [=] { run->call(); },
-              .is_right = is_right,
+              .is_right = agrees,
               .finish = [=] { run->finish(); }};
   if (job.operation == Operation::kSortKeys || job.operation == Operation::kSortPairs) {
     entry.restore = [=] { run->restore(); };
@@ -122,46 +145,65 @@ class Report {
   double bytes_per_millisecond_ = 0;
 };
 
-/// Returns whether every row ran and was right.
-bool run_all(Bench bench) {
-  std::erase_if(bench.devices, [](const Device& device) { return device.backend() == Backend::kCpu; });
-  if (bench.devices.empty()) {
-    throw std::runtime_error("no GL device opened; `runnel devices` says why");
-  }
-  const std::vector<Peer> peers = load_peers(bench);
-  const std::vector<Row> rows = gpu_rows(bench.small);
-  Report report;
+/// Goes on after a row that fails, and returns whether none did.
+bool for_each_row(const Bench& bench, const std::vector<Row>& rows,
+                  const std::function<void(const Row&, const Work&)>& visit) {
   bool all_right = true;
   for (const Row& row : rows) {
-    if (!bench.wants(row.name)) {
-      continue;
-    }
     try {
-      const Work work = row.make();
-      std::vector<Entry> entries;
-      for (const Device& device : bench.devices) {
-        entries.push_back(runnel_entry(work, device));
+      if (bench.wants(row.name)) {
+        visit(row, row.make());
       }
-      for (const Peer& peer : peers) {
-        if (std::optional<Entry> entry = work.job ? peer_entry(work, *work.job, peer) : std::nullopt) {
-          entries.push_back(std::move(*entry));
-        }
-      }
-      report.add(row, work, time_entries(bench, row.name, entries), &row == &rows.front());
     } catch (const std::exception& error) {
       fmt::print(stderr, "{} failed: {}\n", row.name, error.what());
       all_right = false;
     }
   }
+  return all_right;
+}
+
+bool time_rows(const Bench& bench) {
+  const std::vector<Peer> peers = load_peers(bench);
+  const std::vector<Row> rows = gpu_rows(bench.small);
+  Report report;
+  const bool all_right = for_each_row(bench, rows, [&](const Row& row, const Work& work) {
+    std::vector<Entry> entries;
+    entries.reserve(bench.devices.size() + 1);
+    for (const Device& device : bench.devices) {
+      entries.push_back(runnel_entry(work, device));
+    }
+    for (const Peer& peer : peers) {
+      if (std::optional<Entry> entry = work.job ? peer_entry(work, *work.job, peer) : std::nullopt) {
+        entries.push_back(std::move(*entry));
+      }
+    }
+    report.add(row, work, time_entries(bench, row.name, entries), &row == &rows.front());
+  });
   report.finish();
   return all_right;
+}
+
+bool tune_rows(const Bench& bench) {
+  fmt::print("| Work | Trials | Tuned over default | Schedules |\n| --- | --: | --: | --- |\n");
+  return for_each_row(bench, brief_rows(bench.small ? 12 : 26),
+                      [&](const Row& row, const Work& work) { tune_compute(bench, row, work); });
+}
+
+bool run_all(std::vector<char*> arguments) {
+  const bool tunes = std::erase_if(arguments, [](std::string_view word) { return word == "--tune"; }) > 0;
+  Bench bench = start("runnel-bench-gpu [--tune]", arguments);
+  std::erase_if(bench.devices, [](const Device& device) { return device.backend() == Backend::kCpu; });
+  if (bench.devices.empty()) {
+    throw std::runtime_error("no GL device opened; `runnel devices` says why");
+  }
+  return tunes ? tune_rows(bench) : time_rows(bench);
 }
 
 }  // namespace
 }  // namespace runnel::bench
 
 int main(int argc, char** argv) try {
-  return runnel::bench::run_all(runnel::bench::start("runnel-bench-gpu", {argv + 1, argv + argc})) ? 0 : 1;
+  return runnel::bench::run_all({argv + 1, argv + argc}) ? 0 : 1;
 } catch (const std::exception& error) {
   fmt::print(stderr, "{}\n", error.what());
   return 1;

@@ -182,8 +182,8 @@ class PassBuilder {
         std::max(step_.source.parts, 2) * static_cast<int>(size_of(step_.source.precision()));
     const bool is_whole_row = step_.along_x() && step_.radix == step_.length;
     const int wanted = std::max(step_.group_size / team.size, is_whole_row ? 1 : kSectorBytes / point_bytes);
-    const int together =
-        butterflies_that_fit(step_.radix, point_bytes, wanted, algorithms::group_limits(device_));
+    const algorithms::GroupLimits limits = algorithms::group_limits(device_);
+    const int together = butterflies_that_fit(step_.radix, point_bytes, wanted, limits);
     externs_.constant("kSecond", second)
         .constant("kThird", third)
         .constant("kFirstFactor", smaller_factor(first))
@@ -191,7 +191,7 @@ class PassBuilder {
         .constant("kThirdFactor", smaller_factor(third))
         .constant("kTeam", team.size)
         .constant("kButterflies", together)
-        .constant("kPitch", shared_pitch(step_.radix, together))
+        .constant("kPitch", shared_pitch(step_.radix, together, point_bytes, limits))
         .constant("kLoadsRuns", is_whole_row)
         .constant("kStoresRuns", step_.along_x() && step_.span == 1);
     const std::int64_t groups = (Format{grid_}.elements() + together - 1) / together;

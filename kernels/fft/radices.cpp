@@ -88,23 +88,21 @@ Team team_for(int radix) {
   return best;
 }
 
-int shared_pitch(int radix, int butterflies) {
+int shared_pitch(int radix, int butterflies, int point_bytes, const algorithms::GroupLimits& limits) {
   // Rows of an odd length, and butterflies that start in different banks, keep neighbours out of each other's
   // way.
   constexpr int kBankPoints = 16;
   const int first = team_for(radix).stages[0];
   const int points = radix / first * (first | 1);
-  return butterflies == 1 ? points
-                          : (points + kBankPoints - 1) / kBankPoints * kBankPoints +
-                                std::max(kBankPoints / butterflies, 1);
+  const int padded = butterflies == 1 ? points
+                                      : (points + kBankPoints - 1) / kBankPoints * kBankPoints +
+                                            std::max(kBankPoints / butterflies, 1);
+  return std::int64_t{padded} * butterflies * point_bytes <= limits.shared_bytes ? padded : radix;
 }
 
 int butterflies_that_fit(int radix, int point_bytes, int wanted, const algorithms::GroupLimits& limits) {
-  int count = std::min(wanted, limits.invocations / team_for(radix).size);
-  while (count > 0 && std::int64_t{count} * shared_pitch(radix, count) * point_bytes > limits.shared_bytes) {
-    count /= 2;
-  }
-  return count;
+  return static_cast<int>(std::min<std::int64_t>(
+      {wanted, limits.invocations / team_for(radix).size, limits.shared_bytes / (radix * point_bytes)}));
 }
 
 std::vector<int> split(int length, const AxisLines& lines, const Choices& choices) {

@@ -48,8 +48,9 @@ struct Team {
 /// A GPU reads and writes memory in runs of at least this many bytes.
 inline constexpr int kSectorBytes = 32;
 
-/// The points of shared memory that each of a group's butterflies takes.
-[[nodiscard]] int shared_pitch(int radix, int butterflies);
+/// The points of shared memory that each of a group's butterflies takes, with padding if there is room.
+[[nodiscard]] int shared_pitch(int radix, int butterflies, int point_bytes,
+                               const algorithms::GroupLimits& limits);
 /// The most butterflies, up to `wanted`, that one group can take. It may be 0.
 [[nodiscard]] int butterflies_that_fit(int radix, int point_bytes, int wanted,
                                        const algorithms::GroupLimits& limits);

@@ -61,7 +61,10 @@ std::string subject(const Kernel& kernel, const Instruction& instruction) {
 
 std::string dump(const Kernel& kernel) {
   std::string text = to_string(kernel.signature) + "\n";
-  if (kernel.group_size > 0) {
+  if (kernel.has_tiled_groups()) {
+    text += fmt::format("  group {} x {} x {}\n", kernel.group_extents()[0], kernel.group_height,
+                        kernel.group_depth);
+  } else if (kernel.group_size > 0) {
     text += fmt::format("  group {}\n", kernel.group_size);
   }
   for (std::size_t i = 0; i < kernel.arrays.size(); ++i) {

@@ -108,7 +108,7 @@ Kernel with_integer_indices(const Kernel& kernel) {
     return kernel;
   }
   const Wholeness whole(kernel);
-  Kernel result{.signature = kernel.signature, .group_size = kernel.group_size};
+  Kernel result = kernel.without_code();
   Builder b(result);
   inline_code(b, kernel, [&](Instruction gather) -> std::optional<Value> {
     if (gather.op != Op::kGather || result[gather.args[0]].op != Op::kIndex) {

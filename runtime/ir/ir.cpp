@@ -18,6 +18,17 @@ bool Kernel::uses(Type type) const {
   return std::any_of(code.begin(), code.end(), [&](const Instruction& i) { return i.type == type; });
 }
 
+std::array<std::int32_t, 4> Kernel::group_extents() const {
+  return {std::max(group_size, 1) / (group_height * group_depth), group_height, group_depth, 1};
+}
+
+Kernel Kernel::without_code() const {
+  return {.signature = signature,
+          .group_size = group_size,
+          .group_height = group_height,
+          .group_depth = group_depth};
+}
+
 Type value_type(Scalar scalar) {
   switch (scalar) {
     case Scalar::kDouble:

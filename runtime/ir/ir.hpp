@@ -88,7 +88,8 @@ enum class Op : std::uint8_t {
   kGather,    ///< One kInt operand per axis of the parameter's rank, each clamped to the view.
   kPosition,  ///< kInt: this element's place along axis `part` of kDomain or of a stream parameter.
   kExtent,    ///< kInt: the extent of axis `part` of kDomain or of a stream or array parameter.
-  kLocalId,   ///< kInt: this element's place in its work group.
+  kLocalId,   ///< kInt: this element's number in its work group; or, in a tiled one, its place along axis
+              ///< `part` - 1.
 
   // Writes of parameter `slot`, component `part`.
   kOutput,         ///< a is this element's new value. Outside all blocks, once for each component.
@@ -171,8 +172,16 @@ struct Kernel {
   std::vector<Type> variables{};
   std::vector<Array> arrays{};
   std::vector<Site> sites{};
-  /// Elements per work group, or 0 if it has none. A group is a run of consecutive elements along x.
+  /// Elements per work group, or 0 if it has none. A group is a box of the domain, numbered x first.
   std::int32_t group_size = 0;
+  std::int32_t group_height = 1;  ///< Both are 1 in all that a backend gets.
+  std::int32_t group_depth = 1;
+
+  [[nodiscard]] bool has_tiled_groups() const { return group_height > 1 || group_depth > 1; }
+  /// Along each axis, x first; all 1 without groups.
+  [[nodiscard]] std::array<std::int32_t, 4> group_extents() const;
+  /// A start for a rewrite: the signature and the groups.
+  [[nodiscard]] Kernel without_code() const;
 
   [[nodiscard]] const Instruction& operator[](Value value) const { return code[value]; }
   [[nodiscard]] const std::vector<Parameter>& parameters() const { return signature.parameters; }

@@ -47,7 +47,7 @@ Kernel with_proven_bounds(Kernel kernel) {
   for (Value at = 0; at < std::ssize(kernel.code); ++at) {
     apply_ranges(kernel, ranges, at, kernel.code[at]);
   }
-  Kernel result{.signature = kernel.signature, .group_size = kernel.group_size};
+  Kernel result = kernel.without_code();
   Builder b(result);
   inline_code(b, kernel, [&](const Instruction& instruction) -> std::optional<Value> {
     if (!is_arithmetic(instruction.op) || instruction.part != kNotNegative) {

@@ -14,7 +14,7 @@ constexpr int kMaxRounds = 4;
 constexpr std::size_t kLargeKernel = 20'000;
 
 Kernel rebuild(const Kernel& kernel) {
-  Kernel result{.signature = kernel.signature, .group_size = kernel.group_size};
+  Kernel result = kernel.without_code();
   Builder builder(result);
   inline_code(builder, kernel);
   remove_dead_code(result);

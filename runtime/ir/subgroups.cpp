@@ -11,8 +11,7 @@ namespace {
 
 class SubgroupEmulation {
  public:
-  explicit SubgroupEmulation(const Kernel& source)
-      : source_(source), result_{.signature = source.signature, .group_size = source.group_size} {}
+  explicit SubgroupEmulation(const Kernel& source) : source_(source), result_(source.without_code()) {}
 
   Kernel run() {
     inline_code(b_, source_, [this](const Instruction& instruction) { return rewrite(instruction); });

@@ -77,7 +77,8 @@ class GroupDependences {
     return value;
   }
 
-  /// Whether it is x over or masked to a multiple of the group size, or x less the place in the group.
+  /// Whether it is a position over or masked to a multiple of the group's extent, or less the place in the
+  /// group.
   [[nodiscard]] bool names_group(const Instruction& instruction) const {
     const Op op = instruction.op;
     if (op != Op::kDiv && op != Op::kShr && op != Op::kAnd && op != Op::kSub) {
@@ -85,15 +86,15 @@ class GroupDependences {
     }
     const Instruction& left = kernel_[without_casts(instruction.args[0])];
     const Instruction& right = kernel_[without_casts(instruction.args[1])];
-    if (left.op != Op::kPosition || left.slot != kDomain || left.part != 0) {
+    if (left.op != Op::kPosition || left.slot != kDomain) {
       return false;
     }
     if (op == Op::kSub) {
-      return right.op == Op::kLocalId;
+      return right.op == Op::kLocalId && right.part == left.part + (kernel_.has_tiled_groups() ? 1 : 0);
     }
     const std::uint64_t shift = op == Op::kAnd ? std::countr_zero(right.bits) : right.bits;
     const std::uint64_t divisor = op == Op::kDiv ? right.bits : std::uint64_t{1} << shift % 32;
-    return aligned_ && right.op == Op::kConstant && divisor % kernel_.group_size == 0;
+    return aligned_ && right.op == Op::kConstant && divisor % kernel_.group_extents()[left.part] == 0;
   }
 
   void add(Value at) {
@@ -109,7 +110,7 @@ class GroupDependences {
     }
     switch (instruction.op) {
       case Op::kPosition:
-        return instruction.part == 0 ? differs_.assume(at) : void();
+        return kernel_.group_extents()[instruction.part] > 1 ? differs_.assume(at) : void();
       case Op::kInput:
       case Op::kLocalId:
       case Op::kScatterAtomic:

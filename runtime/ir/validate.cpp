@@ -146,6 +146,8 @@ class Validator {
             "wrong kind of parameter");
         return expect(kInt, {});
       case Op::kLocalId:
+        require(instruction.part >= 0 && instruction.part <= (kernel_.has_tiled_groups() ? kMaxRank : 0),
+                "no such axis");
         return expect(kInt, {});
       case Op::kOutput:
         require(blocks_.empty(), "an output is written inside a block");

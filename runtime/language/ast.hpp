@@ -144,6 +144,14 @@ struct Statement {
   int depth = 1;
 };
 
+struct GroupExtents {
+  int width = 0;  ///< 0 for a kernel without work groups.
+  int height = 1;
+  int depth = 1;
+
+  [[nodiscard]] int size() const { return width * height * depth; }
+};
+
 /// A kernel of any kind.
 struct Function {
   std::string_view name;
@@ -152,7 +160,7 @@ struct Function {
   Signature signature{};
   std::vector<Variable*> parameters{};
   const Statement* body = nullptr;
-  int group_size = 0;
+  GroupExtents group{};
   bool is_extern = false;
   const Extern* awaits = nullptr;  ///< One that it needs and that has no value. It then has no code.
 

@@ -261,7 +261,7 @@ void Checker::check_reduction() {
   if (inputs.size() != 1 || accumulators.size() != 1) {
     fail(kernel_->location, "a reduction takes exactly one input stream and one 'reduce' parameter",
          std::string(kForm));
-  } else if (kernel_->result != void_type() || kernel_->group_size != 0) {
+  } else if (kernel_->result != void_type() || kernel_->group.size() != 0) {
     fail(kernel_->location, "a reduction has no result and no work group", std::string(kForm));
   } else if (inputs[0]->type != accumulators[0]->type && is_sound()) {
     diagnostics_
@@ -315,7 +315,7 @@ bool Checker::check_launchable(const Function& function) {
   if (function.result != void_type() || !has_output) {
     return false;
   }
-  if (function.uses_group.file == nullptr || function.group_size != 0) {
+  if (function.uses_group.file == nullptr || function.group.size() != 0) {
     return true;
   }
   if (!function.is_called) {

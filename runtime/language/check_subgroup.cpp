@@ -49,6 +49,8 @@ Expr* Checker::call_subgroup_function(const SubgroupFunction& function, Call& ca
         return number_type(Scalar::kBool);
       case SubgroupFunction::Gives::kUint:
         return number_type(Scalar::kUint32);
+      case SubgroupFunction::Gives::kUint3:
+        return number_type(Scalar::kUint32, 3);
       case SubgroupFunction::Gives::kBallot:
         return number_type(Scalar::kUint32, 4);
       case SubgroupFunction::Gives::kNothing:

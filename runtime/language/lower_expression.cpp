@@ -207,10 +207,10 @@ Values Lowering::call_builtin(const Expr& expr) {
 }
 
 Values Lowering::call_subgroup_function(const Expr& expr, const std::vector<Values>& operands) {
-  if (launched_.group_size % ir::kSubgroupSize != 0) {
+  if (expr.subgroup->needs_subgroups && kernel_.group_size % ir::kSubgroupSize != 0) {
     diagnostics_.fatal(expr.location,
                        fmt::format("'{}' needs whole subgroups, but the groups of '{}' have {} elements",
-                                   expr.subgroup->name, launched_.name, launched_.group_size),
+                                   expr.subgroup->name, launched_.name, kernel_.group_size),
                        fmt::format("make the group's size a multiple of {}", ir::kSubgroupSize));
   }
   group_calls_[static_cast<Value>(kernel_.code.size())] = &expr;
@@ -279,8 +279,9 @@ Values Lowering::compute(const Expr& expr, const std::vector<Values>& operands) 
     case Kind::kPosition:
       return along_axes(Op::kPosition, expr.variable);
     case Kind::kGroupPosition:
-      result.assign(kMaxRank, builder_.integer(0));
-      result[0] = builder_.emit(Op::kLocalId, ir::Type::kInt);
+      for (int axis = 0; axis < kMaxRank; ++axis) {
+        result.push_back(place_in_group(builder_, axis));
+      }
       return result;
     case Kind::kPush:
       push(*expr.variable);

@@ -25,7 +25,10 @@ constexpr std::size_t kNameBytesPerWork = 8;
 Lowering::Lowering(const Function& function, Diagnostics& diagnostics)
     : launched_(function),
       diagnostics_(diagnostics),
-      kernel_{.signature = function.signature, .group_size = function.group_size} {}
+      kernel_{.signature = function.signature,
+              .group_size = function.group.size(),
+              .group_height = function.group.height,
+              .group_depth = function.group.depth} {}
 
 Lowering::Result Lowering::lower(const Function& function, Diagnostics& diagnostics,
                                  std::vector<CheckPoint>* points) {

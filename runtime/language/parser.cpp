@@ -217,22 +217,27 @@ std::vector<TypeName> Parser::type_declaration() {
   }
 }
 
-int Parser::group_size() {
+GroupExtents Parser::group_extents() {
+  GroupExtents group;
   if (!accept("Attribute")) {
-    return 0;
+    return group;
   }
   expect("[");
+  const Location location = peek().location;
   expect("GroupSize");
   expect("(");
-  const int size = checker_.positive_constant(conditional(), "a group's size", kMaxGroupSize);
-  for (int axis = 1; axis < 3 && accept(","); ++axis) {
-    if (const Expr* extent = conditional(); extent->constant != 1) {
-      refuse(extent->location, "work groups are one-dimensional", "write GroupSize(n, 1, 1)");
+  for (int* extent : {&group.width, &group.height, &group.depth}) {
+    if (extent == &group.width || accept(",")) {
+      *extent = checker_.positive_constant(conditional(), "a group's size", kMaxGroupSize);
     }
+  }
+  if (group.size() > kMaxGroupSize) {
+    refuse(location,
+           fmt::format("a group has at most {} elements, and this one has {}", kMaxGroupSize, group.size()));
   }
   expect(")");
   expect("]");
-  return size;
+  return group;
 }
 
 void Parser::array_parameter(Variable& variable, Parameter& parameter) {
@@ -336,7 +341,7 @@ void Parser::parameter() {
 }
 
 Function& Parser::kernel_head() {
-  const int size = group_size();
+  const GroupExtents group = group_extents();
   bool says_reduce = false;
   bool says_extern = false;
   const auto take_qualifiers = [&] {
@@ -354,7 +359,7 @@ Function& Parser::kernel_head() {
   const Type* result = specifiers().type;
   take_qualifiers();
   Function& function = checker_.begin_kernel(expect_name(), result);
-  function.group_size = size;
+  function.group = group;
   extern_name_ = says_extern && !checker_.is_defined_plainly(function.name) ? &previous() : nullptr;
   expect("(");
   if (peek().is("void") && peek(1).is(")")) {

@@ -86,7 +86,7 @@ class Parser {
   const Type* signed_type();
   const Type* struct_type();
   const Type* array_suffixes(const Type* element);
-  int group_size();
+  GroupExtents group_extents();
   Function& kernel_head();
   void parameter();
   void array_parameter(Variable& variable, Parameter& parameter);

@@ -20,6 +20,26 @@ Value votes_for(Builder& b, Value condition) {
   return b.emit(Op::kBallot, ir::Type::kUint, 0, 0, {condition});
 }
 
+Value position(Builder& b, int axis) { return b.emit(Op::kPosition, ir::Type::kInt, ir::kDomain, axis); }
+Value group_extent(Builder& b, int axis) { return b.integer(b.kernel().group_extents()[axis]); }
+
+Value group_number(Builder& b, int axis) {
+  return b.op(Op::kDiv, b.sub(position(b, axis), place_in_group(b, axis)), group_extent(b, axis));
+}
+
+Value group_count(Builder& b, int axis) {
+  return b.op(Op::kDiv, b.emit(Op::kExtent, ir::Type::kInt, ir::kDomain, axis), group_extent(b, axis));
+}
+
+template <Value (*kAlong)(Builder&, int)>
+Values three_axes(Builder& b, const Values& /*value*/, Value /*lane*/) {
+  return {as_uint(b, kAlong(b, 0)), as_uint(b, kAlong(b, 1)), as_uint(b, kAlong(b, 2))};
+}
+
+Values number_in_group(Builder& b, const Values& /*value*/, Value /*lane*/) {
+  return {as_uint(b, b.emit(Op::kLocalId, ir::Type::kInt))};
+}
+
 Values invocation_id(Builder& b, const Values& /*value*/, Value /*lane*/) {
   return {as_uint(b, subgroup_lane(b))};
 }
@@ -144,6 +164,12 @@ using Takes = SubgroupFunction::Takes;
 using Gives = SubgroupFunction::Gives;
 
 constexpr SubgroupFunction kFunctions[] = {
+    {"gl_GlobalInvocationID", Takes::kVariable, Gives::kUint3, three_axes<position>, false},
+    {"gl_LocalInvocationID", Takes::kVariable, Gives::kUint3, three_axes<place_in_group>, false},
+    {"gl_LocalInvocationIndex", Takes::kVariable, Gives::kUint, number_in_group, false},
+    {"gl_WorkGroupID", Takes::kVariable, Gives::kUint3, three_axes<group_number>, false},
+    {"gl_WorkGroupSize", Takes::kVariable, Gives::kUint3, three_axes<group_extent>, false},
+    {"gl_NumWorkGroups", Takes::kVariable, Gives::kUint3, three_axes<group_count>, false},
     {"gl_SubgroupInvocationID", Takes::kVariable, Gives::kUint, invocation_id},
     {"gl_SubgroupID", Takes::kVariable, Gives::kUint, id},
     {"gl_NumSubgroups", Takes::kVariable, Gives::kUint, count},
@@ -193,6 +219,14 @@ std::size_t SubgroupFunction::argument_count() const {
     return 0;
   }
   return takes == Takes::kAnyValueAndLane ? 2 : 1;
+}
+
+ir::Value place_in_group(ir::Builder& builder, int axis) {
+  const ir::Kernel& kernel = builder.kernel();
+  if (kernel.has_tiled_groups() ? kernel.group_extents()[axis] == 1 : axis > 0) {
+    return builder.integer(0);
+  }
+  return builder.emit(ir::Op::kLocalId, ir::Type::kInt, 0, kernel.has_tiled_groups() ? 1 + axis : 0);
 }
 
 std::span<const SubgroupFunction> subgroup_functions() { return subgroup::kFunctions; }

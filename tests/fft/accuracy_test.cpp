@@ -10,6 +10,7 @@
 #include "tests/fft/reference.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/setups.hpp"
+#include "tests/support/skip.hpp"
 
 namespace runnel::test {
 namespace {
@@ -155,6 +156,32 @@ TEST_CASE("every setup transforms, hardware's passes in shared memory among them
       check_case(setup.device, {{19, 6}, {0}, 2, true});
     }
   }
+}
+
+TEST_CASE("butterflies of three stages in shared memory agree with FFTW") {
+  const auto setup = std::ranges::find(setups(), "compute, hardware schedules", &Setup::name);
+  if (setup == setups().end()) {
+    return skip("there is no compute backend");
+  }
+  if (is_too_slow(setup->device)) {
+    return;
+  }
+  check_case(setup->device, {{3, 4096}, {1}});
+  check_case(setup->device, {{1024, 5}, {0}, 2, true});
+  check_case(setup->device, {{2, 2 * 630}, {1}, 1});
+  check_case(setup->device, {{2, 251}, {1}});
+}
+
+TEST_CASE("in full: the forms for hardware, at many lengths" * doctest::skip()) {
+  const auto setup = std::ranges::find(setups(), "compute, hardware schedules", &Setup::name);
+  REQUIRE(setup != setups().end());
+  for (const int length : {18, 49, 100, 243, 343, 512, 1000, 2048, 2401, 3072, 4099, 8192, 1 << 17}) {
+    check_case(setup->device, {{3, length}, {1}});
+    check_case(setup->device, {{length, 3}, {0}, 2, true});
+  }
+  check_case(setup->device, {{2, 2048}, {1}, 4});
+  check_case(setup->device, {{2, 2048}, {1}, 2, false, Scalar::kDouble});
+  check_case(setup->device, {{512, 6}, {}, 1, false, Scalar::kHalf, FftNorm::kBackward, true});
 }
 
 TEST_CASE("in full: every length to 64" * doctest::skip()) {

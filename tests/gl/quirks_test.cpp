@@ -41,7 +41,7 @@ TEST_CASE("every quirk can be forced, and the manual lists it") {
 TEST_CASE("quirks lower limits, and change how a slice is read") {
   CHECK(example_gpu(0).limits.texture_bytes == std::int64_t{2} << 30);
   CHECK(example_gpu(bit_of(Quirk::kOneGibSlabs)).limits.texture_bytes == 1 << 30);
-  CHECK(example_gpu(bit_of(Quirk::kShortTextureBuffers)).limits.buffer_bytes == 16 << 15);
+  CHECK(example_gpu(bit_of(Quirk::kShortTextureBuffers)).limits.texture_buffer_texels == 1 << 15);
   const gl::Surface slice{.target = GL_TEXTURE_3D, .layer = 1};
   CHECK_FALSE(is_read_through_framebuffer(example_gpu(0), slice));
   CHECK(is_read_through_framebuffer(example_gpu(bit_of(Quirk::kOnlyFirstSlice)), slice));

@@ -116,9 +116,6 @@ TEST_CASE("counts: a histogram of floats reads them once") {
 
 TEST_CASE("counts: an FFT takes one dispatch for rows of 4096, and two for 1024 x 1024") {
   on_hardware([](const Device& device) {
-    if (device.info().limit("shared bytes") < 35'000) {
-      return skip_part("such radices need 35,000 bytes of shared memory");
-    }
     const auto rows = device.stream<std::complex<float>>({8, 4096});
     const auto image = device.stream<std::complex<float>>({1024, 1024});
     rows.fill(1);

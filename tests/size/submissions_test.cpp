@@ -6,6 +6,8 @@
 #include <functional>
 #include <numeric>
 
+#include "backends/gl/driver.hpp"
+#include "runtime/launch/queue/access.hpp"
 #include "tests/size/watched.hpp"
 #include "tests/support/random.hpp"
 #include "tests/support/skip.hpp"
@@ -67,6 +69,14 @@ void check_split(Backend backend, const Shape& shape,
   CHECK(split.flushes >= std::max(split.launches / whole.launches - 1, 2));
   CHECK((found == expected));
   CHECK(std::accumulate(found.begin(), found.end(), 0U, std::bit_or()) != 0);
+}
+
+std::optional<double> measured_rate(const Device& device) {
+  return detail::Access::state(device).with_driver([&](Driver& driver) {
+    const gl::Stage stage =
+        device.backend() == Backend::kCompute ? gl::Stage::kCompute : gl::Stage::kFragment;
+    return dynamic_cast<gl::GlDriver&>(driver).submissions().rate_of(stage);
+  });
 }
 
 template <typename... Constants>
@@ -154,9 +164,28 @@ TEST_CASE("by default a long pass is split on hardware, and not on a software dr
       const Stream<float> x = device.upload(std::vector<float>(kElements, 1));  // Each loop ends at once.
       mapped_by("settle", 1)(x);
       const int per_part = calls_during(device, [&] { mapped_by("settle", 1)(x); }).launches;
-      const GlCalls calls = calls_during(device, [&] { mapped_by("settle", 100'000'000)(x); });
-      // No part has fewer than 8192 texels.
-      CHECK(calls.launches == per_part * (hardware_schedules || !device.info().software ? 3 : 1));
+      const auto long_pass = [&] { mapped_by("settle", 100'000'000)(x); };
+      long_pass();  // It has the device's rate measured.
+      const GlCalls calls = calls_during(device, long_pass);
+      const std::optional<double> rate = measured_rate(device);
+      CHECK(rate.has_value() == (hardware_schedules || !device.info().software));
+      CHECK(rate.value_or(1e9) > 1e6);
+      const std::int64_t part =
+          rate ? gl::widened(gl::kHardwareTuning.submission, *rate).least_texels : kElements;
+      CHECK(calls.launches == per_part * ceil_div<std::int64_t>(kElements, part));
     }
   }
+}
+
+TEST_CASE("a faster device takes larger parts, and a slower one never smaller") {
+  constexpr gl::WorkBound kLeast = gl::kHardwareTuning.submission;
+  for (const double rate : {0.0, 1e9, 4e11}) {
+    CHECK(gl::widened(kLeast, rate).work == kLeast.work);
+    CHECK(gl::widened(kLeast, rate).least_texels == kLeast.least_texels);
+  }
+  const gl::WorkBound large = gl::widened(kLeast, 2e13);
+  CHECK(static_cast<double>(large.work) == doctest::Approx(0.01 * 2e13).epsilon(0.05));
+  CHECK(large.least_texels >= 270'000);
+  CHECK(gl::widened(kLeast, 1e300).work == 256 * kLeast.work);
+  CHECK(gl::widened({}, 2e13).work == gl::kNever);
 }

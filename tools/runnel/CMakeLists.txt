@@ -1,7 +1,7 @@
 # All but the command line, so that tests can link it.
 add_library(runnel_commands STATIC)
 runnel_add_sources(runnel_commands . EXCEPT main.cpp)
-target_link_libraries(runnel_commands PUBLIC runnel_tool_support runnel_io_internal runnel_workloads)
+target_link_libraries(runnel_commands PUBLIC runnel_tool_support runnel_io_internal runnel_workloads runnel_rows)
 
 add_executable(runnel_tool main.cpp)
 add_executable(Runnel::tool ALIAS runnel_tool)

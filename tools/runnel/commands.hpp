@@ -43,6 +43,14 @@ int compile(const CompileRequest& request);
 
 int devices(bool as_json);
 
+struct SelftestRequest {
+  DeviceOptions device;  ///< Without a backend, all those of the best device.
+  std::string only;      ///< Part of the names of the checks and timings to run.
+  std::string json;
+};
+
+int selftest(const SelftestRequest& request);
+
 struct CacheRequest {
   bool clear = false;
   bool tuning = false;  ///< Clear the tuning files too.

@@ -1,3 +1,5 @@
+#include "tools/runnel/devices.hpp"
+
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
@@ -52,7 +54,9 @@ void print_device(const DeviceInfo& info) {
   print_lines("quirks", info.quirks);
 }
 
-nlohmann::ordered_json describe(const DeviceInfo& info) {
+}  // namespace
+
+nlohmann::ordered_json device_json(const DeviceInfo& info) {
   auto features = nlohmann::ordered_json::object();
   for (const Feature& feature : info.features) {
     features[feature.name] = {{"available", feature.missing.empty()}, {"reason", feature.missing}};
@@ -76,15 +80,13 @@ nlohmann::ordered_json describe(const DeviceInfo& info) {
           {"quirks", info.quirks}};
 }
 
-}  // namespace
-
 int devices(bool as_json) {
   const std::vector<DeviceInfo> infos = Device::list();
   if (as_json) {
     nlohmann::ordered_json report = {
         {"format", "runnel-devices"}, {"version", 1}, {"devices", nlohmann::ordered_json::array()}};
     for (const DeviceInfo& info : infos) {
-      report["devices"].push_back(describe(info));
+      report["devices"].push_back(device_json(info));
     }
     fmt::print("{}\n", report.dump(2, ' ', false, nlohmann::ordered_json::error_handler_t::replace));
     return 0;

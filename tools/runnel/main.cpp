@@ -171,6 +171,16 @@ CLI::App* add_tune(CLI::App& app, TuneRequest& request) {
   return command;
 }
 
+CLI::App* add_selftest(CLI::App& app, SelftestRequest& request) {
+  CLI::App* command = app.add_subcommand("selftest", "Check that a device gives right answers, and time it");
+  add_backend_option(*command, request.device, "Only this backend (default: all those of the best device)");
+  command->add_option("--only", request.only, "Only the checks and timings whose names contain this")
+      ->type_name("TEXT");
+  command->add_option("--json", request.json, "Write a report to attach to a bug")->type_name("FILE");
+  command->footer("RUNNEL_DEVICE chooses another device, and the other RUNNEL_ variables hold too.");
+  return command;
+}
+
 CLI::App* add_cache(CLI::App& app, CacheRequest& request) {
   CLI::App* command = app.add_subcommand("cache", "Show or clear the cache of compiled programs");
   CLI::Option* clear = command->add_flag("--clear", request.clear, "Remove its entries");
@@ -189,6 +199,7 @@ int dispatch(std::vector<std::string> words) {
   ApplyRequest apply_request;
   BenchRequest bench_request;
   TuneRequest tune_request;
+  SelftestRequest selftest_request;
   CacheRequest cache_request;
   bool devices_as_json = false;
   const CLI::App* run_command = add_run(app, run_request);
@@ -197,6 +208,7 @@ int dispatch(std::vector<std::string> words) {
   const CLI::App* apply_command = add_apply(app, apply_request);
   const CLI::App* bench_command = add_bench(app, bench_request);
   const CLI::App* tune_command = add_tune(app, tune_request);
+  const CLI::App* selftest_command = add_selftest(app, selftest_request);
   const CLI::App* cache_command = add_cache(app, cache_request);
   CLI::App* devices_command = app.add_subcommand("devices", "List the devices and what each can do");
   devices_command->add_flag("--json", devices_as_json, "Print JSON");
@@ -234,6 +246,9 @@ int dispatch(std::vector<std::string> words) {
   }
   if (tune_command->parsed()) {
     return tune_kernels(tune_request);
+  }
+  if (selftest_command->parsed()) {
+    return selftest(selftest_request);
   }
   if (cache_command->parsed()) {
     return cache(cache_request);

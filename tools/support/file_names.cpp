@@ -1,6 +1,7 @@
 #include "tools/support/file_names.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <filesystem>
 #include <runnel/error.hpp>
@@ -26,6 +27,15 @@ void protect_source(const std::string& output) {
   std::error_code missing;
   if (has_brook_ending(std::filesystem::canonical(output, missing))) {
     throw ArgumentError(fmt::format("the output would replace the source '{}'; name another file", output));
+  }
+}
+
+void require_writable(const std::string& output) {
+  protect_source(output);
+  const std::filesystem::path folder = std::filesystem::absolute(output).parent_path();
+  const bool writable = std::filesystem::is_other(output) || access(folder.c_str(), W_OK) == 0;
+  if (std::filesystem::is_directory(output) || !writable) {
+    throw ArgumentError(fmt::format("cannot write '{}': it must be a file in a writable folder", output));
   }
 }
 

@@ -17,4 +17,8 @@ namespace runnel::tool {
 /// Throws ArgumentError if this output is a Brook source, as when an option's own file is left out.
 void protect_source(const std::string& output);
 
+/// As protect_source(), and throws too if the file cannot be written: a command that measures for minutes
+/// asks first.
+void require_writable(const std::string& output);
+
 }  // namespace runnel::tool

@@ -6,6 +6,7 @@
 #include "runtime/ir/inliner.hpp"
 #include "runtime/ir/number_formats.hpp"
 #include "runtime/ir/scaling.hpp"
+#include "runtime/launch/calls/tiled_groups.hpp"
 
 namespace runnel {
 namespace {
@@ -54,8 +55,10 @@ class Adapter {
       : source_(source),
         operands_(operands),
         count_(static_cast<std::int32_t>(source.parameters().size())),
-        draft_{.signature = {.name = source.signature.name}, .group_size = source.group_size},
-        b_(draft_) {}
+        draft_(source.without_code()),
+        b_(draft_) {
+    draft_.signature = {.name = source.signature.name};
+  }
 
   PassKernel run() {
     declare_parameters();
@@ -65,7 +68,8 @@ class Adapter {
     write_outputs();
     declare(draft_, "shape", kConstant,
             ElementType::vector(Scalar::kUint32, static_cast<int>(words_.size())));
-    PassKernel kernel(draft_);
+    PassKernel kernel(
+        draft_.has_tiled_groups() ? with_flat_groups(draft_, used_rank(operands_.region.extents)) : draft_);
     kernel.shape_words = std::move(words_);
     return kernel;
   }
@@ -240,6 +244,16 @@ const View& draft_view(const Operands& operands, std::size_t slot) {
   return slot == 2 * count ? operands.mask : operands.written;
 }
 
+/// Whether that parameter of the Adapter's draft has one element for each of the domain's.
+bool follows_domain(const ir::Kernel& source, const Operands& operands, std::size_t slot) {
+  const std::size_t count = operands.views.size();
+  if (slot >= 2 * count) {
+    return true;
+  }
+  const ParameterKind kind = source.parameters()[slot % count].kind;
+  return is_output(kind) || (is_input(kind) && operands.views[slot % count].box.extents == operands.domain);
+}
+
 }  // namespace
 
 Launch adapt(PassKernels& kernels, std::uint64_t identity, const ir::Kernel& source, Operands operands) {
@@ -255,20 +269,27 @@ Launch adapt(PassKernels& kernels, std::uint64_t identity, const ir::Kernel& sou
       key.add(resized, resized == Resizes{} ? 0 : used_rank(view.box.extents));
     }
   }
+  if (source.has_tiled_groups()) {
+    key.add(used_rank(operands.region.extents));
+  }
   Launch launch{.kernel = kernels.get(key, [&] { return Adapter(source, operands).run(); }),
-                .domain = operands.region.extents,
-                .constants = std::move(operands.constants)};
+                .domain = flat_group_domain(source, operands.region.extents),
+                .constants = std::move(operands.constants),
+                .overwrites = source.has_tiled_groups() && find_parameter(source, kScatter) < 0};
   for (const ShapeWord& word : launch.kernel->shape_words) {
     launch.constants.push_back(value_of(word, operands));
   }
   launch.views.resize(launch.kernel->draft_slots.size());
   for (std::size_t slot = 0; slot < launch.views.size(); ++slot) {
-    const ParameterKind kind = launch.kind(slot);
-    if (kind == kConstant) {
+    if (launch.kind(slot) == kConstant) {
       continue;
     }
-    View& view = launch.views[slot] = draft_view(operands, launch.kernel->draft_slots[slot]);
-    for (int axis = 0; (kind == kInput || kind == kOutput) && axis < kMaxRank; ++axis) {
+    const std::size_t draft_slot = launch.kernel->draft_slots[slot];
+    View& view = launch.views[slot] = draft_view(operands, draft_slot);
+    if (!follows_domain(source, operands, draft_slot)) {
+      continue;
+    }
+    for (int axis = 0; axis < kMaxRank; ++axis) {
       view.box.origin[axis] += operands.region.origin[axis];
       view.box.extents[axis] = operands.region.extents[axis];
     }

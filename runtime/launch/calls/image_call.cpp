@@ -53,9 +53,7 @@ bool stays_at_own_place(const ir::Kernel& kernel, std::int32_t slot) {
 class ImageBinder {
  public:
   ImageBinder(const ir::Kernel& source, const std::vector<BoundImage>& images)
-      : source_(source),
-        kernel_{.signature = source.signature, .group_size = source.group_size},
-        b_(kernel_) {
+      : source_(source), kernel_(source.without_code()), b_(kernel_) {
     for (const BoundImage& image : images) {
       formats_[image.slot] = image.format;
       Parameter& parameter = kernel_.signature.parameters[image.slot];

@@ -127,10 +127,12 @@ class Inspector {
     if (runs_whole()) {
       return operands_.region;
     }
-    const std::int32_t group = std::max(marked_.code.group_size, 1);
-    Box box{first, {1, 1, 1, 1}};
-    box.origin[0] -= (first[0] - operands_.region.origin[0]) % group;
-    box.extents[0] = ((last[0] - box.origin[0]) / group + 1) * group;
+    const Coordinates group = marked_.code.group_extents();
+    Box box{first, {}};
+    for (int axis = 0; axis < kMaxRank; ++axis) {
+      box.origin[axis] -= (first[axis] - operands_.region.origin[axis]) % group[axis];
+      box.extents[axis] = ((last[axis] - box.origin[axis]) / group[axis] + 1) * group[axis];
+    }
     return box;
   }
 

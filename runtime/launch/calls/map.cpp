@@ -86,20 +86,22 @@ View checked_flags(const Call& call, const AnyStream& flags, std::string_view ro
 }
 
 void check_groups(const Call& call, const Box& region) {
-  const std::int32_t group = call.kernel.code.group_size;
-  if (group == 0) {
-    return;
-  }
-  if (region.extents[0] % group != 0) {
-    fail(call, fmt::format("its groups have {} elements, which does not divide its rows of {}", group,
-                           region.extents[0]));
-  }
-  if (region.origin[0] % group != 0 &&
-      ir::first_divergent_barrier(call.kernel.code, /*aligned=*/false) != ir::kNone) {
-    fail(call,
-         fmt::format("its region starts at {}, which is no multiple of its group size {}, so only part of a "
-                     "group might reach a syncGroup()",
-                     region.origin[0], group));
+  const ir::Kernel& kernel = call.kernel.code;
+  const Coordinates group = kernel.group_extents();
+  for (int axis = 0; kernel.group_size > 0 && axis < kMaxRank; ++axis) {
+    const std::string along = kernel.has_tiled_groups() ? fmt::format(" along {}", "xyzw"[axis]) : "";
+    if (region.extents[axis] % group[axis] != 0) {
+      fail(call, fmt::format("its groups have {} elements{}, which does not divide its {} of {}", group[axis],
+                             along, axis == 0 ? "rows" : "extent", region.extents[axis]));
+    }
+    if (region.origin[axis] % group[axis] != 0 &&
+        ir::first_divergent_barrier(kernel, /*aligned=*/false) != ir::kNone) {
+      fail(call,
+           fmt::format(
+               "its region starts at {}{}, which is no multiple of its group size {}, so only part of a "
+               "group might reach a syncGroup()",
+               region.origin[axis], along, group[axis]));
+    }
   }
 }
 

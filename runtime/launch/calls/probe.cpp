@@ -36,9 +36,10 @@ class ProbeBuilder {
         points_(points),
         kind_(kind),
         scatters_(arrays_read_by_atomics(marked)),
-        probe_{.signature = {marked.signature.name + " (check)", marked.parameters()},
-               .group_size = marked.group_size},
-        b_(probe_) {}
+        probe_(marked.without_code()),
+        b_(probe_) {
+    probe_.signature = {marked.signature.name + " (check)", marked.parameters()};
+  }
 
   ir::Kernel run() {
     for (std::size_t slot = 0; slot < scatters_.size(); ++slot) {

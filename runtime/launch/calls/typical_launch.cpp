@@ -11,8 +11,8 @@ constexpr std::int32_t kSide = 1024;
 
 Launch typical_launch(const ir::Kernel& source) {
   const ir::Kernel kernel = source.signature.reduction ? typical_reduction_stage(source) : source;
-  const Coordinates domain{kernel.group_size > 0 ? kSide / kernel.group_size * kernel.group_size : kSide,
-                           kSide, 1, 1};
+  const Coordinates group = kernel.group_extents();
+  const Coordinates domain{kSide / group[0] * group[0], kSide / group[1] * group[1], group[2], 1};
   Operands operands{.domain = domain, .region = {.extents = domain}};
   for (const Parameter& parameter : kernel.parameters()) {
     const Coordinates extents = parameter.rank == 1 ? Coordinates{kSide * kSide, 1, 1, 1} : domain;

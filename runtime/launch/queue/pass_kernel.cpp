@@ -60,6 +60,9 @@ std::uint64_t fingerprint(const ir::Kernel& kernel) {
   for (const Parameter& parameter : kernel.parameters()) {
     key.add(parameter.kind, parameter.rank, parameter.type);
   }
+  if (kernel.has_tiled_groups()) {
+    key.add(kernel.group_height, kernel.group_depth);
+  }
   for (const ir::Array& array : kernel.arrays) {
     key.add(array.type, array.length, array.shared);
   }

@@ -61,7 +61,7 @@ ir::Kernel placing_kernel(const ElementType& stream_type) {
 }
 
 ir::Kernel with_scattered_outputs(const ir::Kernel& source, const std::vector<bool>& marked) {
-  ir::Kernel kernel{.signature = source.signature, .group_size = source.group_size};
+  ir::Kernel kernel = source.without_code();
   for (std::size_t slot = 0; slot < marked.size(); ++slot) {
     if (marked[slot]) {
       kernel.signature.parameters[slot].kind = ParameterKind::kScatter;

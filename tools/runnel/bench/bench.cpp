@@ -1,7 +1,4 @@
 #include <fmt/core.h>
-#include <unistd.h>
-
-#include <filesystem>
 
 #include "runtime/support/files.hpp"
 #include "tools/runnel/bench/backends.hpp"
@@ -9,19 +6,6 @@
 #include "tools/support/file_names.hpp"
 
 namespace runnel::tool {
-namespace {
-
-/// Found out now, and not after minutes of measuring.
-void require_writable(const std::string& path) {
-  protect_source(path);
-  const std::filesystem::path folder = std::filesystem::absolute(path).parent_path();
-  const bool writable = std::filesystem::is_other(path) || access(folder.c_str(), W_OK) == 0;
-  if (std::filesystem::is_directory(path) || !writable) {
-    throw ArgumentError(fmt::format("cannot write '{}': it must be a file in a writable folder", path));
-  }
-}
-
-}  // namespace
 
 int bench(const BenchRequest& request) {
   if (!request.compare.empty()) {

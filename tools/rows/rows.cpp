@@ -1,4 +1,4 @@
-#include "bench/gpu/rows.hpp"
+#include "tools/rows/rows.hpp"
 
 #include <fmt/core.h>
 
@@ -334,34 +334,56 @@ Work transpose_work(Size side) {
                    floats_near([=](Size i) { return a[i % side * side + i / side]; }, 0));
 }
 
+Work sum_work(Size count) { return sums_work(1, count); }
+Work key_sort_work(Size count) { return sort_work(count, false); }
+Work image_fft_work(Size side) { return fft_work(Operation::kFftImage, side, side); }
+
+/// `work` takes 2^power, as a count or as the side of a square.
+Row row_of(std::string_view name, int power, bool is_side, Work (*work)(Size)) {
+  const Size size = Size{1} << power;
+  return {is_side ? fmt::format("{0}, {1} x {1}", name, size) : fmt::format("{}, 2^{}", name, power),
+          [=] { return work(size); }};
+}
+
 }  // namespace
+
+bool is_right(const Work& work, const AnyStream& result) {
+  std::vector<std::uint32_t> words(result.size() * result.type().size / sizeof(std::uint32_t));
+  result.download_bytes(words.data());
+  return words.size() >= work.result_words && work.is_right({words.data(), work.result_words});
+}
+
+std::vector<Row> brief_rows(int power) {
+  return {row_of("copy", power, false, copy_work),
+          row_of("saxpy", power, false, saxpy_work),
+          row_of("sum", power, false, sum_work),
+          row_of("scan", power, false, scan_work),
+          row_of("sort keys", power - 2, false, key_sort_work),
+          row_of("FFT", power / 2 - 1, true, image_fft_work),
+          row_of("matmul", power / 2 - 2, true, matmul_work)};
+}
 
 std::vector<Row> gpu_rows(bool small) {
   std::vector<Row> rows;
-  // Each function takes a size, which is 2^power.
   const auto add = [&](std::string_view name, std::initializer_list<int> powers, bool is_side,
-                       const std::function<Work(Size)>& work) {
-    for (const int full_power : powers) {
-      const int power = small ? (full_power + 1) / 2 : full_power;
-      const Size size = Size{1} << power;
-      rows.push_back(
-          {is_side ? fmt::format("{0}, {1} x {1}", name, size) : fmt::format("{}, 2^{}", name, power),
-           [=] { return work(size); }});
+                       Work (*work)(Size)) {
+    for (const int power : powers) {
+      rows.push_back(row_of(name, small ? (power + 1) / 2 : power, is_side, work));
     }
   };
   add("copy", {28, 24}, false, copy_work);
   add("saxpy", {28, 24, 10}, false, saxpy_work);
   add("five-point stencil", {13}, true, stencil_work);
-  add("sum", {28, 24}, false, [](Size count) { return sums_work(1, count); });
+  add("sum", {28, 24}, false, sum_work);
   add("row sums", {13}, true, [](Size side) { return sums_work(side, side); });
   add("dot", {28}, false, dot_work);
   add("scan", {28, 24}, false, scan_work);
   add("histogram", {26}, false, histogram_work);
   add("compact", {26}, false, compact_work);
-  add("sort keys", {26, 24}, false, [](Size count) { return sort_work(count, false); });
+  add("sort keys", {26, 24}, false, key_sort_work);
   add("sort pairs", {24}, false, [](Size count) { return sort_work(count, true); });
   add("FFT of rows", {12}, true, [](Size side) { return fft_work(Operation::kFftRows, side, side); });
-  add("FFT", {12, 10}, true, [](Size side) { return fft_work(Operation::kFftImage, side, side); });
+  add("FFT", {12, 10}, true, image_fft_work);
   add("FFT", {24}, false, [](Size count) { return fft_work(Operation::kFftRows, 1, count); });
   add("matmul", {12, 10}, true, matmul_work);
   add("matvec", {13}, true, matvec_work);

@@ -1,6 +1,6 @@
 #pragma once
 
-// The work that the benchmark times, each with an answer computed on the host.
+// The work that runnel-bench-gpu and `runnel selftest` time, each with an answer computed on the host.
 
 #include <functional>
 #include <optional>
@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "bench/gpu/peer.hpp"
+#include "tools/rows/job.hpp"
 
 namespace runnel::bench {
 
@@ -36,5 +36,11 @@ struct Row {
 
 /// The first row is a copy of the largest size. `small` gives sizes that only show that everything works.
 [[nodiscard]] std::vector<Row> gpu_rows(bool small);
+
+/// The chief kinds of work, each on about 2^power elements. The power is even, and the first row is a copy.
+[[nodiscard]] std::vector<Row> brief_rows(int power);
+
+/// Waits for a call's result, and judges it.
+[[nodiscard]] bool is_right(const Work& work, const AnyStream& result);
 
 }  // namespace runnel::bench
