@@ -68,6 +68,7 @@ runnel_add_suite(shaders OpenGL::OpenGL OpenGL::EGL)
 # It calls GL as an application does, and so cannot share a file with the backend's loader.
 set_property(SOURCE shaders/borrowed_test.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 add_subdirectory(cache_user)
+add_subdirectory(shader_linker)
 add_dependencies(test_shaders cache_user cache_faults runnel_tool)
 runnel_add_profile(shaders 3.3 3.0 "--test-case=a fragment shader*,uniforms may*,a loop that*,shaders? kernels*")
 runnel_add_test("shaders: every format and setup" LONG COMMAND test_shaders --test-suite=long --no-skip)

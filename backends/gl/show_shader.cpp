@@ -29,7 +29,6 @@ Capabilities typical_capabilities() {
                        .texture_buffers = true,
                        .fragment_storage_blocks = true,
                        .no_attachments = true,
-                       .subgroups = true,
                        .fp64 = true,
                        .precise = true,
                        .explicit_layouts = true}};

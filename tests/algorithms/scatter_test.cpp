@@ -158,8 +158,29 @@ TEST_CASE("bincount agrees with a plain loop") {
   });
 }
 
+TEST_CASE("values beside the edges of random even bins fall on the right side") {
+  for_each_form([](const Device& device) {
+    Random random(21);
+    for (int round = 0; round < 12; ++round) {
+      const double width = std::exp2(random.between(-12.0, 20.0));
+      const double low = width * random.between(-1.0, 1.0) * std::exp2(random.between(0.0, 9.0));
+      const int bins = random.between(257, 512);
+      std::vector<float> values;
+      for (int edge = 1; edge < bins; ++edge) {
+        const auto at = static_cast<float>(low + width * edge / bins);
+        const float below = std::nextafter(std::nextafter(at, -kInfinity), -kInfinity);
+        const float above = std::nextafter(std::nextafter(at, kInfinity), kInfinity);
+        values.insert(values.end(), {below, above});
+      }
+      Words expected(bins, 2);
+      expected.front() = expected.back() = 1;
+      CHECK(holds(histogram(device.upload(values), bins, low, low + width), expected));
+    }
+  });
+}
+
 TEST_CASE("a histogram's edges alone decide its bins") {
-  for_each_backend([](const Device& device) {
+  for_each_form([](const Device& device) {
     // Tenths are no floats, so scaling alone would put some of these in the wrong bin.
     std::vector<float> values{kNan, kInfinity, -kInfinity};
     for (int edge = 0; edge <= 70; ++edge) {

@@ -159,3 +159,23 @@ TEST_CASE("generated shaders are valid in every version of GLSL") {
     CHECK_MESSAGE(shaders.size() >= 12, source.name());
   }
 }
+
+TEST_CASE("shaders with a driver's own subgroups are valid") {
+  const Module module = compile(R"(
+    Attribute[GroupSize(64, 1, 1)]
+    kernel void lanes(float x<>, int i<>, out float r<>) {
+      r = subgroupAdd(x) + subgroupShuffle(i, i) + subgroupBallotBitCount(subgroupBallot(x > 0));
+      subgroupBarrier();
+    })");
+  const Launch launch = typical_launch(detail::Access::state(module["lanes"]).code);
+  Random random(2);
+  for (const auto& [api, version] :
+       {std::pair(Api::kGl, 43), {Api::kGl, 45}, {Api::kGles, 31}, {Api::kGles, 32}}) {
+    Capabilities caps = read_capabilities(api, GenerousContext(version, "ExampleGPU"), {});
+    caps.features.subgroups = true;
+    const std::string shader = random_shader(launch.kernel->code, caps, compute_runner(), random);
+    CHECK(shader.find("subgroupShuffle(") != std::string::npos);
+    const std::string errors = glsl_errors(Stage::kCompute, shader);
+    CHECK_MESSAGE(errors.empty(), errors, shader);
+  }
+}

@@ -6,6 +6,7 @@
 #include <bit>
 #include <span>
 
+#include "runtime/support/cache.hpp"
 #include "tests/size/watched.hpp"
 #include "tests/support/random.hpp"
 #include "tests/support/skip.hpp"
@@ -77,4 +78,37 @@ TEST_CASE("a reduction in work groups keeps the order and the bits of the pairwi
   check_rows<uint2>(device, module["then"], random_map, [](uint2 g, uint2 f) {
     return uint2{g.x * f.x, g.y * f.x + f.y};
   });
+}
+
+TEST_CASE("a reduction over a view that starts inside a texel has a short shader") {
+  const Module module = compile(R"(
+    kernel void twice(int v<>, out int r<>) { r = 2 * v; }
+    reduce void add(int v<>, reduce int total<>) { total += v; }
+  )");
+  for (const Backend backend : gl_backends()) {
+    for (const bool hardware_schedules : {false, true}) {
+      const ScratchFolder no_programs;
+      const Device device =
+          open_watched({.backend = backend, .cache_dir = no_programs.path()}, hardware_schedules);
+      const Stream<int> ones = device.upload(std::vector<int>(100'000, 1));
+      int total = 0;
+      int doubled_total = 0;
+      const auto reduce = [&] {
+        const Stream<int> view = ones.view({3}, {99'990});
+        module["add"](view, total);
+        const Stream<int> result = device.stream<int>({1});
+        {
+          const Stream<int> doubled = device.stream<int>(view.shape());
+          module["twice"](view, doubled);
+          module["add"](doubled, result);
+        }
+        doubled_total = result.to_vector()[0];
+      };
+      const int lines = calls_during(device, reduce).most_shader_lines;
+      CHECK(total == 99'987);
+      CHECK(doubled_total == 2 * 99'987);
+      CHECK(lines > 0);
+      CHECK(lines < 1000);
+    }
+  }
 }

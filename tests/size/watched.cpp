@@ -24,6 +24,16 @@ void note_flush() {
   launches_since_flush = 0;
 }
 
+void watch_sources(PFNGLSHADERSOURCEPROC& function) {
+  static PFNGLSHADERSOURCEPROC real = nullptr;
+  real = std::exchange(
+      function, [](GLuint shader, GLsizei count, const GLchar* const* texts, const GLint* lengths) {
+        const auto lines = static_cast<int>(std::ranges::count(std::string_view(texts[0]), '\n'));
+        counted.most_shader_lines = std::max(counted.most_shader_lines, lines);
+        real(shader, count, texts, lengths);
+      });
+}
+
 template <int GlCalls::*kCount>
 void note() {
   ++(counted.*kCount);
@@ -69,6 +79,7 @@ Device open_watched(const DeviceOptions& options, bool hardware_schedules) {
   watch<note<&GlCalls::clears>>(functions.ClearBufferData);
   watch<note<&GlCalls::clears>>(functions.ClearBufferuiv);
   watch<note<&GlCalls::barriers>>(functions.MemoryBarrier);
+  watch_sources(functions.ShaderSource);
   Device device = make_device(std::move(driver), settings);
   watch_calls(device);
   return device;

@@ -17,6 +17,7 @@ struct GlCalls {
   int flushes = 0;
   int most_launches_per_flush = 0;
   int array_textures = 0;  ///< That were allocated.
+  int most_shader_lines = 0;
 };
 
 /// What the watched devices called while `work` ran, up to the end of `device`'s queue.

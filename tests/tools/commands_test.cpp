@@ -88,6 +88,11 @@ TEST_CASE("compile shows valid shaders and SPIR-V, with no device") {
       CHECK(workspace.run({"spirv-val", "k.spv"}).status == 0);
     }
   }
+  workspace.write(
+      "tiles.br",
+      "Attribute[GroupSize(8, 8)] kernel void k(float a<>, out float r<>) { r = subgroupAdd(a); }");
+  CHECK(workspace.runnel({"compile", "tiles.br", "--emit", "spirv", "-o", "tiles.spv"}).status == 0);
+  CHECK(workspace.run({"spirv-val", "tiles.spv"}).status == 0);
   CHECK(contains(workspace.runnel({"compile", "k.br", "--emit", "spirv"}).err, "choose with --kernel"));
   CHECK(contains(workspace.runnel({"compile", "k.br", "--emit", "compute", "--backend", "fragment"}).err,
                  "only with --emit spirv"));

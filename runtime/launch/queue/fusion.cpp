@@ -15,6 +15,10 @@ constexpr std::int64_t kMaxCost = 2048;
 constexpr std::size_t kMaxStreams = 16;
 /// A producer that is computed again for each gather must cost less than the fetch that it saves.
 constexpr std::int64_t kMaxRecomputedCost = 10;
+/// Each copy of a read from a view that starts inside a texel takes a fetch of its own and many selects.
+constexpr std::int64_t kMaxUnalignedCopies = 4;
+
+bool starts_inside_texel(const View& view) { return view.box.origin[0] % 4 != 0; }
 
 /// Which streams may still be read after a point in the queue, as that point moves backwards.
 class Liveness {
@@ -200,7 +204,11 @@ class Pairing {
     if (producer.has_loops || !producer.code.arrays.empty() || !(consumer_.reads_once || cheap)) {
       return "it costs too much to compute again for each gather";
     }
-    return size_obstacle(gather_places(consumer_, wiring_));
+    const std::int64_t copies = gather_places(consumer_, wiring_);
+    if (copies > kMaxUnalignedCopies && std::ranges::any_of(producer_.views, starts_inside_texel)) {
+      return "the fused kernel would be too large";
+    }
+    return size_obstacle(copies);
   }
 
   [[nodiscard]] std::string_view size_obstacle(std::int64_t copies) const {

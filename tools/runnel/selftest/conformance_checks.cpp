@@ -80,7 +80,7 @@ void check_narrow_numbers(const Device& device) {
 void check_loops(const Device& device) {
   const std::vector<int> a = sample_values<int>(kCheckedCount, 1, 5000);
   expect_map<int>(
-      device, "r = 0; for (int n = a; n != 1; r++) { if (r == 150) break; n = n % 2 ? 3 * n + 1 : n / 2; }",
+      device, "r = 0; for (int n = a; n != 1; r++) { if (r == 150) break; n = n & 1 ? 3 * n + 1 : n >> 1; }",
       a, a, [](int n, int /*unused*/) {
         int steps = 0;
         for (; n != 1 && steps < 150; ++steps) {
