@@ -34,6 +34,9 @@ kernel void mirror(int value<>, int bias<>, out int r<>) {
   }
 }
 
+Attribute[GroupSize(2, 2)]
+kernel void thirds(int a<>, out int p<>, out int q<>, out int r<>) { p = a; q += a; if (a == 3) discard; r = -a; }
+
 Attribute[GroupSize(8, 8)]
 kernel void quarter_sums(uchar value<>, out ushort r<>) { r = subgroupAdd(value); }
 )";
@@ -100,6 +103,16 @@ TEST_CASE("a tile shares memory, in place, in a region and with a replicated inp
     const Stream<int> grid = device.upload(values, {height, width});
     mirror.with({.region = {{{top, left}, {bottom, right}}}})(grid, device.upload(biases, {1, width}), grid);
     CHECK(grid.to_vector() == expected);
+  });
+}
+
+TEST_CASE("the outputs of tiles may be views of one stream") {
+  const Kernel thirds = compile(kTiledKernels)["thirds"];
+  for_each_setup_with_groups(1, [&](const Device& device, Random&) {
+    const Stream<int> grid = device.upload(std::vector<int>(12, 50), {2, 6});
+    thirds(device.upload(std::vector{1, 2, 3, 4}, {2, 2}), grid.view({0, 0}, {2, 2}),
+           grid.view({0, 2}, {2, 4}), grid.view({0, 4}, {2, 6}));
+    CHECK(grid.to_vector() == std::vector{1, 2, 51, 52, -1, -2, 50, 4, 50, 54, 50, -4});
   });
 }
 

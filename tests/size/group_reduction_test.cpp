@@ -55,7 +55,8 @@ void check_rows(const Device& device, const Kernel& reduction, Make make, Combin
       const T* first = &values[block / blocks * width + skipped + block % blocks * length];
       expected.push_back(pairwise_tree(std::span(first, length), combine));
     }
-    CHECK_MESSAGE((totals.to_vector() == expected), std::string(why));
+    const std::string description = why;
+    CHECK_MESSAGE((totals.to_vector() == expected), description);
   }
 }
 

@@ -1,3 +1,5 @@
+#include "runtime/launch/calls/copy.hpp"
+
 // Fills and copies. They move bits, so every NaN and every normalised value survives.
 
 #include <fmt/core.h>
@@ -90,6 +92,11 @@ void AnyStream::fill_bytes(const void* element) const {
       *this, Key("fill", type()), [&] { return fill_kernel(type()); }, std::move(launch));
 }
 
+void record_copy(const AnyStream& like, const View& from, const View& to) {
+  const auto make = [&] { return copy_kernel("copy", ir::raw_type(like.type())); };
+  record_own_kernel(like, Key("copy", like.type()), make, {.views = {from, to}});
+}
+
 void AnyStream::copy_from(const AnyStream& source) const {
   source.require_type(type());
   if (source.shape() != shape_) {
@@ -104,8 +111,7 @@ void AnyStream::copy_from(const AnyStream& source) const {
   if (source.device() != device()) {
     return copy_between_devices(source, *this);
   }
-  const auto make = [&] { return copy_kernel("copy", ir::raw_type(type())); };
-  record_own_kernel(*this, Key("copy", type()), make, {.views = {from, to}});
+  record_copy(*this, from, to);
 }
 
 ElementType bits_type(std::uint32_t bytes) {

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <runnel/overlap.hpp>
+#include <utility>
 
 #include "runtime/ir/uniformity.hpp"
+#include "runtime/launch/calls/copy.hpp"
 #include "runtime/launch/calls/inspect.hpp"
 
 namespace runnel {
@@ -105,6 +107,29 @@ void check_groups(const Call& call, const Box& region) {
   }
 }
 
+struct Diverted {
+  AnyStream temporary;
+  View target;
+};
+
+/// Tiled groups scatter their outputs, and a launch can scatter to a stream only once. So each further output
+/// in one stream is replaced by a copy, which must be copied back after the launch.
+std::vector<Diverted> divert_outputs_that_share(const Call& call, Operands& operands) {
+  std::vector<Diverted> diverted;
+  for (std::size_t slot = 0; call.kernel.code.has_tiled_groups() && slot < operands.views.size(); ++slot) {
+    View& view = operands.views[slot];
+    const auto kind_of = [&](std::size_t other) { return call.parameters()[other].kind; };
+    for (std::size_t other = 0; kind_of(slot) == kOutput && other < slot; ++other) {
+      if (kind_of(other) == kOutput && operands.views[other].contents == view.contents) {
+        const AnyStream temporary = call.device.stream(view.contents->type, call.shape(slot));
+        record_copy(temporary, view, Access::view(temporary));
+        diverted.push_back({temporary, std::exchange(view, Access::view(temporary))});
+      }
+    }
+  }
+  return diverted;
+}
+
 }  // namespace
 
 void replace_empty_arrays(Call& call) {
@@ -167,8 +192,12 @@ void record_map(Call& call) {
   if (std::optional<Operands> operands = map_operands(call, domain)) {
     inspect(call, *operands);
     const Schedule schedule = schedule_for(call, volume(operands->domain));
+    const std::vector<Diverted> diverted = divert_outputs_that_share(call, *operands);
     submit(call, adapt(call.state().kernels(), call.kernel.identity, call.kernel.code, std::move(*operands)),
            schedule);
+    for (const auto& [temporary, target] : diverted) {
+      record_copy(temporary, Access::view(temporary), target);
+    }
   }
 }
 
