@@ -87,13 +87,15 @@ MimicLimits parse_limits(std::string_view text) {
       limits.group_invocations = 256;
       limits.shared_bytes = normalize(item) == "v3d" ? 16384 : 32768;
       limits.no_subgroups = true;
+    } else if (normalize(item) == "hardware") {
+      limits.hardware_schedules = true;
     } else if (normalize(item) == "no-subgroups") {
       limits.no_subgroups = true;
     } else if (!normalize(item).empty() && normalize(item) != "none") {
-      throw ArgumentError(
-          fmt::format("unknown limit '{}'; the known values are none, texture=SIDE, buffer=BYTES, "
-                      "texture-buffer=TEXELS, work=OPERATIONS, es31-min, v3d, panfrost, no-subgroups",
-                      item));
+      throw ArgumentError(fmt::format(
+          "unknown limit '{}'; the known values are none, texture=SIDE, buffer=BYTES, "
+          "texture-buffer=TEXELS, work=OPERATIONS, es31-min, v3d, panfrost, no-subgroups, hardware",
+          item));
     }
   }
   return limits;

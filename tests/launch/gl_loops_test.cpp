@@ -78,7 +78,7 @@ TEST_CASE("neighbours share the gathers of a loop at any size") {
     check_pairs(device, 1, 601, 0);
     check_pairs(device, 131, 19, 1);
     CHECK((std::count(record->compiled.begin(), record->compiled.end(), "interleave") > 0) ==
-          device.info().software);
+          has_software_schedules(device));
   }
 }
 

@@ -31,7 +31,8 @@ Schedule schedule_on(const Device& device, const char* name, std::int64_t elemen
 }
 
 Device open_software_gl(const Workspace& workspace, Backend backend = Backend::kAuto) {
-  return Device::open({.backend = backend, .device = "pipe", .cache_dir = workspace.path("cache")});
+  return Device::open(
+      {.backend = backend, .device = "pipe", .limits = "none", .cache_dir = workspace.path("cache")});
 }
 
 std::string tuning_file_of(const Device& device) {

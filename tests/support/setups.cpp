@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "runtime/launch/driver.hpp"
+#include "runtime/launch/queue/access.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/skip.hpp"
 #include "tests/support/strict_gl.hpp"
@@ -90,6 +91,10 @@ void for_each_setup(int rounds, const std::function<void(const Device&, Random&)
 }
 
 bool is_gl(const Device& device) { return device.backend() != Backend::kCpu; }
+
+bool has_software_schedules(const Device& device) {
+  return device.info().software && !detail::Access::state(device).settings().limits.hardware_schedules;
+}
 
 bool is_too_slow(const Device& device) {
   const bool slow = device.name() == "softpipe";

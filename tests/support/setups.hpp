@@ -29,6 +29,8 @@ void for_each_setup(int rounds, const std::function<void(const Device&, Random&)
 [[nodiscard]] Device open_strict_gl(const Settings& settings);
 
 [[nodiscard]] bool is_gl(const Device& device);
+/// False on hardware, and under the limit `hardware`.
+[[nodiscard]] bool has_software_schedules(const Device& device);
 /// Whether it interprets its shaders, and would take minutes over a large case. That counts as a skipped
 /// part.
 [[nodiscard]] bool is_too_slow(const Device& device);

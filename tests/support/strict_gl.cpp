@@ -163,7 +163,11 @@ struct ContextModel : StrictGl {
         std::array<char, 256> name{};
         real.GetProgramResourceName(program, GL_SHADER_STORAGE_BLOCK, index, name.size(), nullptr,
                                     name.data());
-        if (!std::string_view(name.data()).starts_with("source_stream")) {
+        // Only hardware schedules read through blocks. A SPIR-V program has no names to tell which.
+        const bool may_only_read = name[0] == '\0'
+                                       ? !caps.software_schedules
+                                       : std::string_view(name.data()).starts_with("source_stream");
+        if (!may_only_read) {
           reach.stored_blocks.push_back(reach.blocks.back());
         }
       }

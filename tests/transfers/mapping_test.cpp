@@ -132,8 +132,8 @@ TEST_CASE("a mapping takes its turn among kernels, and one that reads lets them 
 TEST_CASE("a stream in host memory is mapped where it lies") {
   for (const Setup& setup : setups()) {
     const bool in_host_memory =
-        !is_gl(setup.device) ||
-        (setup.device.info().has("persistent") && setup.device.info().software && setup.name == "compute");
+        !is_gl(setup.device) || (setup.device.info().has("persistent") &&
+                                 has_software_schedules(setup.device) && setup.name == "compute");
     if (in_host_memory) {
       INFO(setup.name);
       const auto stream = setup.device.stream<float>({8, 16});
