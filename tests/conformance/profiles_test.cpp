@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "tests/support/command.hpp"
+#include "tests/support/skip.hpp"
 
 namespace runnel::test {
 namespace {
@@ -66,6 +67,9 @@ TEST_CASE("the profiles cover every possible pair of settings") {
 }
 
 TEST_CASE("each profile gives the API version and the backend that it names") {
+  if (lacks_compiler()) {
+    return;
+  }
   const Workspace workspace;
   workspace.write("probe.cpp", R"(
     #include <cstdio>

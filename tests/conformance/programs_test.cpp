@@ -7,6 +7,7 @@
 #include "runtime/support/files.hpp"
 #include "tests/conformance/profiles.hpp"
 #include "tests/support/command.hpp"
+#include "tests/support/skip.hpp"
 
 namespace runnel::test {
 namespace {
@@ -23,6 +24,9 @@ std::set<std::string> brook_files_in(const std::string& folder) {
 
 /// The first run builds the program, and the others find it in the workspace's cache.
 void check_program(const std::string& name) {
+  if (lacks_compiler()) {
+    return;
+  }
   const std::string prefix = source_path("tests/conformance/programs/" + name);
   const std::string expected = read_file(prefix + ".expected");
   const Workspace workspace;
@@ -57,6 +61,9 @@ TEST_CASE("every program has a case") {
 }
 
 TEST_CASE("each invalid program is refused at its marked line") {
+  if (lacks_compiler()) {
+    return;
+  }
   const std::set<std::string> paths = brook_files_in("invalid");
   CHECK(paths.size() == 8);
   const Workspace workspace;

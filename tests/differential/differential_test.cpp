@@ -8,6 +8,7 @@
 
 #include "tests/differential/replay.hpp"
 #include "tests/support/devices.hpp"
+#include "tests/support/skip.hpp"
 
 namespace runnel::test {
 namespace {
@@ -115,6 +116,9 @@ TEST_CASE("fusion changes no result in many more random modules") {
 
 TEST_CASE("every backend is among the devices that the tests run on" *
           doctest::skip(std::getenv("RUNNEL_TEST_BACKENDS") != nullptr)) {
+  if (lacks_compiler()) {
+    return;
+  }
   std::string labels;
   for (const Device& device : test_devices()) {
     labels += label(device) + ' ';

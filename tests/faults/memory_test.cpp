@@ -14,6 +14,7 @@
 #include "tests/faults/faulty_driver.hpp"
 #include "tests/faults/gl_hooks.hpp"
 #include "tests/support/devices.hpp"
+#include "tests/support/skip.hpp"
 
 // A sanitizer's allocator takes the place of the C library's. NOLINTNEXTLINE(bugprone-reserved-identifier)
 extern "C" [[gnu::weak]] std::size_t __sanitizer_get_current_allocated_bytes();
@@ -92,6 +93,9 @@ TEST_CASE("a full device drops the caches of libraries, unless they are in use")
 }
 
 TEST_CASE("a stream that the system has no room for is an error") {
+  if (lacks_compiler()) {
+    return;
+  }
   const Device device = Device::open({.backend = Backend::kCpu});
   const AnyStream vast = device.stream(ElementType{{{Scalar::kUint32, 0}}, 1U << 30}, {1 << 30});
   CHECK_THROWS_WITH_AS((void)map_write(vast), doctest::Contains("out of memory"), DeviceError);
@@ -184,6 +188,9 @@ bool soak_round(const Device& device, const Module& module, int round) {
 }
 
 TEST_CASE("soak: rounds of making, running and destroying streams keep memory and GL objects flat") {
+  if (lacks_compiler()) {
+    return;
+  }
   for (const Backend backend : {Backend::kFragment, Backend::kCompute, Backend::kCpu}) {
     INFO(std::string(to_string(backend)));
     Settings settings = resolve_settings({.backend = backend});
@@ -253,6 +260,9 @@ TEST_CASE("a GL device forgets old programs and raw shaders" * doctest::test_sui
 }
 
 TEST_CASE("soak: streams outlive their device's handle, and take the device with them") {
+  if (lacks_compiler()) {
+    return;
+  }
   const Kernel add = compile(kSoakSource)["add"];
   const auto round = [&](int i) {
     const Backend backends[] = {Backend::kFragment, Backend::kCompute, Backend::kCpu};

@@ -10,6 +10,7 @@
 #include "runtime/support/files.hpp"
 #include "tests/gl/drivers.hpp"
 #include "tests/stream/host_model.hpp"
+#include "tests/support/skip.hpp"
 
 using namespace runnel;
 using namespace runnel::gl;
@@ -52,6 +53,9 @@ TEST_CASE("the caller keeps its own context, its API and its objects") {
 }
 
 TEST_CASE("an EGL that finds only extensions, or that leaves out what its version implies, still works") {
+  if (lacks_compiler()) {
+    return;
+  }
   if (!can_test(Api::kGles)) {
     return;
   }

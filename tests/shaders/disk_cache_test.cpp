@@ -13,6 +13,7 @@
 #include "tests/gl/drivers.hpp"
 #include "tests/support/command.hpp"
 #include "tests/support/environment.hpp"
+#include "tests/support/skip.hpp"
 
 namespace runnel::test {
 namespace {
@@ -142,6 +143,9 @@ TEST_CASE("a driver with no binary format compiles each time, and shaderc once")
 }
 
 TEST_CASE("truncated and altered entries of each kind are made again") {
+  if (lacks_compiler()) {
+    return;
+  }
   for (const CacheUser& user : cache_users()) {
     INFO(user.name);
     const CacheScene scene(user);
@@ -163,6 +167,9 @@ TEST_CASE("truncated and altered entries of each kind are made again") {
 }
 
 TEST_CASE("a sound entry that the driver or the system no longer takes is made again") {
+  if (lacks_compiler()) {
+    return;
+  }
   for (const CacheUser& user : possible({library_user("compute", {".gl"}), library_user("cpu", {".cpu"})})) {
     INFO(user.name);
     const CacheScene scene(user);
@@ -188,6 +195,9 @@ TEST_CASE("a sound entry that the driver or the system no longer takes is made a
 }
 
 TEST_CASE("a kill during a write leaves no entry half written") {
+  if (lacks_compiler()) {
+    return;
+  }
   for (const CacheUser& user : cache_users()) {
     INFO(user.name);
     const CacheScene scene(user);
@@ -199,6 +209,9 @@ TEST_CASE("a kill during a write leaves no entry half written") {
 }
 
 TEST_CASE("a full or a read-only cache costs only time") {
+  if (lacks_compiler()) {
+    return;
+  }
   for (const CacheUser& user : cache_users()) {
     INFO(user.name);
     const CacheScene scene(user);
@@ -212,6 +225,9 @@ TEST_CASE("a full or a read-only cache costs only time") {
 }
 
 TEST_CASE("two processes share a cache, while a third keeps clearing it") {
+  if (lacks_compiler()) {
+    return;
+  }
   for (const CacheUser& user : cache_users()) {
     INFO(user.name);
     const CacheScene scene(user);

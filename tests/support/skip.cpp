@@ -9,6 +9,8 @@
 #include <runnel/error.hpp>
 #include <set>
 
+#include "tests/support/command.hpp"
+
 namespace runnel::test {
 namespace {
 
@@ -90,5 +92,13 @@ bool can_test(Api api) {
 }
 
 bool all_were_skipped() { return skips().all; }
+
+bool lacks_compiler() {
+  const bool lacks = !Workspace().run({"sh", "-c", "command -v c++"}).out.starts_with('/');
+  if (lacks) {
+    skip("there is no C++ compiler");
+  }
+  return lacks;
+}
 
 }  // namespace runnel::test

@@ -24,4 +24,7 @@ void skip_part(const std::string& reason);
 /// Whether the cases of this process have all run, and there were none or all were skipped.
 [[nodiscard]] bool all_were_skipped();
 
+/// Whether this machine has no C++ compiler for the CPU backend and `runnel run`. That skips the case.
+[[nodiscard]] bool lacks_compiler();
+
 }  // namespace runnel::test
