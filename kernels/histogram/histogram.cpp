@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <runnel/histogram.hpp>
@@ -104,6 +105,7 @@ void count_in_shared_memory(const Tally& tally, const AnyStream& row, const AnyS
                                             .constant("kIndices", !edges)
                                             .constant("kEven", line.has_value()));
   over(module["count_in_groups"], tally.invocations(row))(row, edges ? edges : row, line.value_or(BinLine{}),
+                                                          static_cast<int>(std::bit_width(counts.size())),
                                                           counts);
 }
 
