@@ -6,6 +6,7 @@
 #include <bit>
 #include <limits>
 #include <runnel/indexing.hpp>
+#include <runnel/library_support.hpp>
 #include <runnel/module.hpp>
 
 #include "kernels/library.hpp"
@@ -20,7 +21,7 @@ constexpr std::int64_t kSpareStorageBlocks = 2;
 
 Module wide_operators(const ElementType& type) {
   return library_module("wide_operators.br")
-      .specialise(Specialisation().constant("kSigned", type == element_type<std::int64_t>()));
+      .specialise(Specialisation().constant("kSigned", type.components.back().upper == UpperWord::kOfInt64));
 }
 
 }  // namespace
@@ -81,6 +82,20 @@ bool is_wide_integer(const ElementType& type) {
   return type == element_type<std::int64_t>() || type == element_type<std::uint64_t>();
 }
 
+ElementType wide_integers(int width, UpperWord kind) {
+  ElementType type = ElementType::vector(Scalar::kUint32, 2 * width);
+  for (std::size_t upper = 1; upper < type.components.size(); upper += 2) {
+    type.components[upper].upper = kind;
+  }
+  return type;
+}
+
+int wide_integers_in(const ElementType& type) {
+  const auto width = static_cast<int>(type.components.size() / 2);
+  const UpperWord kind = type.components.back().upper;
+  return kind != UpperWord::kNone && width <= 4 && type == wide_integers(width, kind) ? width : 0;
+}
+
 bool is_vector(const ElementType& type) {
   const auto width = static_cast<int>(type.components.size());
   return width <= 4 && type == ElementType::vector(type.components.at(0).scalar, width);
@@ -110,11 +125,23 @@ Kernel builtin_kernel(std::string_view name, std::string_view kernel, const Elem
 
 Kernel operator_kernel(std::string_view name, const Operator& op, const ElementType& type) {
   if (const std::optional<Kernel>& kernel = op.kernel()) {
+    require_associative(as_reduction(*kernel, type));
     return *kernel;
   }
   const std::string_view builtin =
       op.builtin() == Operator::kSum ? "sum" : (op.builtin() == Operator::kMin ? "minimum" : "maximum");
+  if (const int width = wide_integers_in(type); width > 1) {
+    return library_module("wide_vectors.br")
+        .specialise(Specialisation()
+                        .constant("kWidth", width)
+                        .kernel("each", wide_operators(type)[builtin]))["all_numbers"];
+  }
   return builtin_kernel(name, builtin, type);
+}
+
+Kernel as_reduction(const Kernel& combine, const ElementType& type) {
+  return library_module("reduce/reduce.br")
+      .specialise(Specialisation().type("T", computed_type(type)).kernel("combine", combine))["combine"];
 }
 
 AnyStream flat(const AnyStream& stream) {

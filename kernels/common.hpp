@@ -25,6 +25,10 @@ void require_numbers(std::string_view name, std::string_view role, const AnyStre
 [[nodiscard]] int checked_axis(std::string_view name, const Shape& shape, int axis);
 
 [[nodiscard]] bool is_wide_integer(const ElementType& type);
+/// A vector of 64-bit integers.
+[[nodiscard]] ElementType wide_integers(int width, UpperWord kind);
+/// The width of such a vector; 0 for any other type.
+[[nodiscard]] int wide_integers_in(const ElementType& type);
 /// A number of up to 32 bits or a double, or a vector of them.
 [[nodiscard]] bool is_vector(const ElementType& type);
 /// What a kernel computes such elements as: half and normalised numbers become float.
@@ -32,8 +36,9 @@ void require_numbers(std::string_view name, std::string_view role, const AnyStre
 
 /// A kernel of operators.br or wide_operators.br, for elements that are numbers or vectors.
 [[nodiscard]] Kernel builtin_kernel(std::string_view name, std::string_view kernel, const ElementType& type);
-/// What to bind to `extern kernel T combine(T a, T b)`.
+/// What to bind to `extern kernel T combine(T a, T b)`. Throws CompileError unless it is associative.
 [[nodiscard]] Kernel operator_kernel(std::string_view name, const Operator& op, const ElementType& type);
+[[nodiscard]] Kernel as_reduction(const Kernel& combine, const ElementType& type);
 
 /// The stream itself at rank 1, or else a copy of rank 1.
 [[nodiscard]] AnyStream flat(const AnyStream& stream);

@@ -90,7 +90,8 @@ void AccessWriter::access(Value value, std::string_view mask) {
     read_window(value, found->second);
   } else if (op >= Op::kArrayLoad && !kernel_.arrays[instruction.slot].shared) {
     access_private(value, mask);
-  } else if (op == Op::kGather || op == Op::kArrayLoad) {
+  } else if (op == Op::kGather || op == Op::kArrayLoad ||
+             (op == Op::kScatterAtomic && static_cast<ir::Atomic>(instruction.bits) == ir::Atomic::kLoad)) {
     read(value);
   } else {
     write(value, mask);
@@ -104,7 +105,9 @@ AccessWriter::Place AccessWriter::place_of(const ir::Instruction& instruction) c
   }
   const ElementType& type = kernel_.parameters()[instruction.slot].type;
   const Component& component = type.components[instruction.part];
-  return {fmt::format("s{}", instruction.slot), stored_type(component.scalar), type.size, component.offset};
+  const bool swaps_bits = component.scalar == Scalar::kFloat && instruction.type == ir::Type::kUint;
+  return {fmt::format("s{}", instruction.slot), stored_type(swaps_bits ? Scalar::kUint32 : component.scalar),
+          type.size, component.offset};
 }
 
 std::string AccessWriter::element(const Place& place, std::span<const Value> indices, bool scalar,
@@ -123,7 +126,8 @@ std::string AccessWriter::element(const Place& place, std::span<const Value> ind
 void AccessWriter::read(Value value) {
   const Place place = place_of(kernel_[value]);
   const bool uniform = writer_.divergence().is_uniform(value);
-  const std::string index = element(place, kernel_[value].operands(), uniform);
+  const std::string index = element(
+      place, kernel_[value].operands().subspan(kernel_[value].op == Op::kScatterAtomic ? 2 : 0), uniform);
   writer_.define(value, uniform ? fmt::format("load<{}>({}.data + ({}) * {}L + {})", place.stored, place.view,
                                               index, place.size, place.offset)
                                 : fmt::format("read_indexed<{}, {}, {}>({}.data, {})", place.stored,

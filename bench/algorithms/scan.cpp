@@ -120,9 +120,9 @@ TimesByRow time_others(const Bench& bench, Table& table, std::size_t count) {
       rows.emplace_back(name, time_problem(bench, table, name, a, b, problem));
     }
   };
-  row("Sum", values, {},
+  row("Sum in 32 bits", values, {},
       {1, [](auto& a, auto& /*b*/, auto& out) { out[0] = std::reduce(a.begin(), a.end()); },
-       [](auto& a, auto& /*b*/, auto& out) { out = sum(a, kAllAxes); }});
+       [](auto& a, auto& /*b*/, auto& out) { sum_into(a, out); }});
   row("Argmax", values, {},
       {1, [](auto& a, auto& /*b*/, auto& out) { out[0] = std::max_element(a.begin(), a.end()) - a.begin(); },
        [](auto& a, auto& /*b*/, auto& out) { out = argmax(a, kAllAxes); }});

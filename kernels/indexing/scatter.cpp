@@ -79,13 +79,14 @@ struct Scatter {
     if (wide == values.type()) {
       totals.copy_from(values);
     } else {
-      library_module("reduce/widen.br")
+      library_module("indexing/widen.br")
           .specialise(Specialisation().type("Narrow", wide).type("Wide", wide))["widen"](values, totals);
     }
     const SortedIndices sorted = sort_indices(indices, length_of(target), totals);
-    take_run(sorted.keys,
-             combine ? inclusive_scan(totals, {.op = *combine, .heads = run_heads(sorted.keys)}) : totals,
-             sorted.ends, target);
+    if (combine) {
+      inclusive_scan_into(totals, totals, {.op = *combine, .heads = run_heads(sorted.keys)});
+    }
+    take_run(sorted.keys, totals, sorted.ends, target);
   }
 
   /// One thread that adds in order is quicker than two that sort.

@@ -3,12 +3,13 @@
 #include <fmt/core.h>
 
 #include <runnel/indexing.hpp>
+#include <runnel/library_support.hpp>
 #include <runnel/module.hpp>
 #include <runnel/reduce.hpp>
 
 #include "kernels/common.hpp"
 #include "kernels/library.hpp"
-#include "runtime/stream/numbers.hpp"
+#include "kernels/totals.hpp"
 
 namespace runnel {
 namespace {
@@ -38,13 +39,17 @@ class Collapse {
     return device_.stream(type, kept);
   }
 
-  [[nodiscard]] AnyStream without_axis(const AnyStream& target) const {
+  [[nodiscard]] Shape result_shape() const {
     if (takes_all()) {
-      return target;
+      return {1};
     }
     std::vector<std::int64_t> extents(shape_.begin(), shape_.end());
     extents.erase(extents.begin() + axis_);
-    return reshape(target, Shape(extents));
+    return Shape(extents);
+  }
+
+  [[nodiscard]] AnyStream without_axis(const AnyStream& target) const {
+    return takes_all() ? target : reshape(target, result_shape());
   }
 
   void require_elements(const AnyStream& values) const {
@@ -65,10 +70,7 @@ class Collapse {
 AnyStream fold_into(std::string_view name, const ElementType& result, const AnyStream& values,
                     const Operator& op, int axis) {
   const Collapse collapse(name, values, axis);
-  const Kernel fold = library_module("reduce/reduce.br")
-                          .specialise(Specialisation()
-                                          .type("T", computed_type(values.type()))
-                                          .kernel("fold", operator_kernel(name, op, values.type())))["fold"];
+  const Kernel fold = as_reduction(operator_kernel(name, op, values.type()), values.type());
   if (op.builtin() != Operator::kSum) {
     collapse.require_elements(values);
   }
@@ -77,6 +79,10 @@ AnyStream fold_into(std::string_view name, const ElementType& result, const AnyS
     fold(values, target);
   }
   return collapse.without_axis(target);
+}
+
+AnyStream sum_as(const ElementType& type, const AnyStream& values, int axis) {
+  return fold_into("sum", type, computed_like("sum", values, type), Operator::kSum, axis);
 }
 
 Stream<std::uint32_t> find_extreme(std::string_view name, std::string_view wins, const AnyStream& values,
@@ -107,21 +113,29 @@ Stream<std::uint32_t> find_extreme(std::string_view name, std::string_view wins,
 AnyStream reduce(const AnyStream& values, const Operator& op, int axis) {
   const std::string_view name =
       op.builtin() == Operator::kMin ? "min" : (op.builtin() == Operator::kMax ? "max" : "reduce");
+  if (op.builtin() == Operator::kSum && has_narrow_integers(values.type())) {
+    throw ArgumentError(
+        fmt::format("reduce: a total of {} would soon wrap; use sum, which adds in 64 bits, or sum_into to "
+                    "choose the type",
+                    to_string(values.type())));
+  }
   return fold_into(name, values.type(), values, op, axis);
 }
 
 AnyStream sum(const AnyStream& values, int axis) {
-  const ElementType computed = computed_type(values.type());
-  const Scalar scalar = computed.components[0].scalar;
-  if (size_of(scalar) >= 4 || !is_vector(computed)) {
-    return fold_into("sum", computed, values, Operator::kSum, axis);
+  const ElementType& type = values.type();
+  return sum_as(integer_bytes(type) > 0 ? in_64_bits(type) : computed_type(type), values, axis);
+}
+
+void sum_into(const AnyStream& values, const AnyStream& out, int axis) {
+  require_same_device("sum", values, out);
+  require_access(out, AccessMode::kWrite);
+  const Shape shape = Collapse("sum", values, axis).result_shape();
+  if (out.shape() != shape) {
+    throw ShapeError(fmt::format("sum: the result has shape {}, but its target has {}", to_string(shape),
+                                 to_string(out.shape())));
   }
-  const ElementType wide = ElementType::vector(range_of(scalar).low < 0 ? Scalar::kInt32 : Scalar::kUint32,
-                                               static_cast<int>(computed.components.size()));
-  const AnyStream widened = values.device().stream(wide, values.shape());
-  library_module("reduce/widen.br")
-      .specialise(Specialisation().type("Narrow", computed).type("Wide", wide))["widen"](values, widened);
-  return fold_into("sum", wide, widened, Operator::kSum, axis);
+  out.copy_from(sum_as(out.type(), values, axis));
 }
 
 Stream<std::uint32_t> argmin(const AnyStream& values, int axis) {

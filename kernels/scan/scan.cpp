@@ -12,6 +12,7 @@
 #include "kernels/common.hpp"
 #include "kernels/library.hpp"
 #include "kernels/scan/native_sum.hpp"
+#include "kernels/totals.hpp"
 #include "runtime/stream/numbers.hpp"
 
 namespace runnel {
@@ -201,10 +202,12 @@ std::vector<std::byte> identity_of(Operator::Builtin builtin, const ElementType&
   return bytes;
 }
 
-void scan_streams(bool exclusive, const AnyStream& in, const AnyStream& out, const void* initial,
+std::string_view scan_name(bool exclusive) { return exclusive ? "exclusive_scan" : "inclusive_scan"; }
+
+void scan_streams(bool exclusive, const AnyStream& values, const AnyStream& out, const void* initial,
                   const ScanOptions& options) {
-  const std::string_view name = exclusive ? "exclusive_scan" : "inclusive_scan";
-  require_same_type(name, in, out);
+  const std::string_view name = scan_name(exclusive);
+  const AnyStream in = computed_like(name, values, out.type());
   require_same_shape(name, in, out);
   if (options.heads) {
     require_same_shape(name, in, options.heads);
@@ -213,7 +216,7 @@ void scan_streams(bool exclusive, const AnyStream& in, const AnyStream& out, con
   const int axis = checked_axis(name, in.shape(), options.axis);
   const Kernel combine = operator_kernel(name, options.op, in.type());
   const ElementType computed = computed_type(in.type());
-  Argument start = Argument::values(in.type(), initial);
+  Argument start = Argument::values(out.type(), initial);
   std::vector<std::byte> identity;
   if (exclusive && initial == nullptr) {
     const std::optional<Operator::Builtin>& builtin = options.op.builtin();
@@ -227,13 +230,53 @@ void scan_streams(bool exclusive, const AnyStream& in, const AnyStream& out, con
   if (in.size() == 0) {
     return;
   }
-  if (options.op.builtin() == Operator::kSum && !options.heads && has_native_running_sum(in, out, axis)) {
+  if (options.op.builtin() == Operator::kSum && !options.heads && in.type() == out.type() &&
+      has_native_running_sum(in, out, axis)) {
     return native_running_sum(in, out, axis, exclusive ? start.data : nullptr);
   }
   LevelScanner(combine, {in, options.heads, out, axis, exclusive ? &start : nullptr}).run();
 }
 
+/// 64-bit integers as the narrow ones of `type`. Throws ArgumentError if one does not fit.
+std::vector<std::byte> narrowed_initial(const void* initial, const ElementType& type) {
+  std::vector<std::byte> bytes(type.size);
+  const auto* wide = static_cast<const std::int64_t*>(initial);
+  for (const Component& component : type.components) {
+    const auto number = static_cast<double>(*wide++);
+    if (!range_of(component.scalar).holds(number)) {
+      throw ArgumentError(
+          fmt::format("exclusive_scan: the operator takes {}, which cannot hold the initial value {}",
+                      to_string(type), number));
+    }
+    store_number(component.scalar, number, &bytes[component.offset]);
+  }
+  return bytes;
+}
+
+AnyStream scan_to_new_stream(bool exclusive, const AnyStream& in, const void* initial,
+                             const ScanOptions& options) {
+  const ElementType type = has_narrow_integers(in.type()) ? in_64_bits(in.type()) : in.type();
+  if (type == in.type() || !options.op.kernel()) {
+    AnyStream out = in.device().stream(type, in.shape());
+    scan_streams(exclusive, in, out, initial, options);
+    return out;
+  }
+  // A kernel takes the elements' own type.
+  const AnyStream narrow = in.device().stream(in.type(), in.shape());
+  scan_streams(exclusive, in, narrow,
+               initial != nullptr ? narrowed_initial(initial, in.type()).data() : nullptr, options);
+  return computed_like(scan_name(exclusive), narrow, type);
+}
+
 }  // namespace
+
+AnyStream inclusive_scan(const AnyStream& in, const ScanOptions& options) {
+  return scan_to_new_stream(false, in, nullptr, options);
+}
+
+AnyStream detail::exclusive_scan_from(const AnyStream& in, const void* initial, const ScanOptions& options) {
+  return scan_to_new_stream(true, in, initial, options);
+}
 
 void inclusive_scan_into(const AnyStream& in, const AnyStream& out, const ScanOptions& options) {
   scan_streams(false, in, out, nullptr, options);

@@ -13,6 +13,7 @@
 
 #include "kernels/common.hpp"
 #include "kernels/library.hpp"
+#include "kernels/totals.hpp"
 
 namespace runnel {
 namespace {
@@ -117,7 +118,7 @@ Selection select_where(std::string_view name, const AnyStream& values, const Any
 }
 
 void require_room(std::string_view name, const AnyStream& in, const AnyStream& out) {
-  require_same_type(name, in, out);
+  require_same_device(name, in, out);
   if (out.access() != AccessMode::kReadWrite) {
     throw ArgumentError(fmt::format(
         "{}: the output is only partly written, so its handle must allow reading and writing", name));
@@ -143,17 +144,25 @@ struct KeyedRuns {
   Selection tails;
 };
 
+/// The totals have the type of `target`, or that of a scan if it is null.
 KeyedRuns find_keyed_runs(const AnyStream& keys, const AnyStream& values, const Operator& op,
-                          const std::optional<Kernel>& equal) {
+                          const std::optional<Kernel>& equal, const AnyStream& target = {}) {
   constexpr std::string_view kName = "reduce_by_key";
   require_same_shape(kName, keys, values);
   const Module module = run_kernels(kName, keys.type(), equal);
-  const Kernel combine = operator_kernel(kName, op, values.type());
+  const AnyStream terms = flat(target ? computed_like(kName, values, target.type()) : values);
+  static_cast<void>(operator_kernel(kName, op, terms.type()));  // So that an error names this algorithm.
   const AnyStream row = flat(keys);
   const Words heads = keys.device().stream<std::uint32_t>(row.shape());
   module["run_heads"](row, heads);
   const Selection firsts = Selection::of_flags(heads);
-  return {row, inclusive_scan(flat(values), {.op = combine, .heads = heads}), firsts, firsts.tails()};
+  const ScanOptions by_key{.op = op, .heads = heads};
+  if (!target) {
+    return {row, inclusive_scan(terms, by_key), firsts, firsts.tails()};
+  }
+  const AnyStream totals = keys.device().stream(target.type(), row.shape());
+  inclusive_scan_into(terms, totals, by_key);
+  return {row, totals, firsts, firsts.tails()};
 }
 
 }  // namespace
@@ -165,6 +174,7 @@ AnyStream compact(const AnyStream& values, const Condition& keep) {
 }
 
 Words compact_into(const AnyStream& values, const Condition& keep, const AnyStream& out) {
+  require_same_type("compact", values, out);
   require_room("compact", values, out);
   const AnyStream row = flat(values);
   const Selection selection = select_where("compact", values, row, keep);
@@ -209,13 +219,14 @@ Groups<AnyStream, AnyStream> reduce_by_key(const AnyStream& keys, const AnyStrea
 Words reduce_by_key_into(const AnyStream& keys, const AnyStream& values, const AnyStream& out_keys,
                          const AnyStream& out_values, const Operator& op,
                          const std::optional<Kernel>& equal) {
+  require_same_type("reduce_by_key", keys, out_keys);
   require_room("reduce_by_key", keys, out_keys);
   require_room("reduce_by_key", values, out_values);
   require_access(out_values, AccessMode::kWrite);
   if (overlap(out_keys, out_values)) {
     throw ArgumentError("reduce_by_key: the two outputs overlap");
   }
-  const KeyedRuns runs = find_keyed_runs(keys, values, op, equal);
+  const KeyedRuns runs = find_keyed_runs(keys, values, op, equal, out_values);
   runs.heads.take(runs.keys, out_keys);
   runs.tails.take(runs.totals, out_values);
   return runs.heads.count();

@@ -13,15 +13,10 @@ namespace {
 
 static_assert(static_cast<int>(Scalar::kBool) == kBool && static_cast<int>(Scalar::kUnorm8) == kUnorm8);
 
-struct CompiledModule {
-  runnel::Module module;
-  std::map<std::string, runnel::Kernel> kernels{};
-};
-
 /// Keyed by content, so that a plug-in that is loaded again finds its kernels.
 struct CompiledModules {
   std::mutex mutex;
-  std::map<std::tuple<std::string, Dialect, std::string>, CompiledModule> by_source;
+  std::map<std::tuple<std::string, Dialect, std::string>, runnel::Module> by_source;
 };
 
 const runnel::Kernel& compile_kernel(const Kernel& kernel) {
@@ -33,11 +28,12 @@ const runnel::Kernel& compile_kernel(const Kernel& kernel) {
   const std::lock_guard lock(modules.mutex);
   auto found = modules.by_source.find(key);
   if (found == modules.by_source.end()) {
-    CompiledModule fresh{compile(source.text, {.name = source.file, .dialect = dialect})};
-    found = modules.by_source.emplace(key, std::move(fresh)).first;
+    const auto shown_by_brcc = [](const std::string& /*warnings*/) {};
+    const CompileOptions options{
+        .name = source.file, .dialect = dialect, .warn = shown_by_brcc, .brook_rules = true};
+    found = modules.by_source.emplace(key, compile(source.text, options)).first;
   }
-  auto& [module, kernels] = found->second;
-  return kernels.try_emplace(kernel.name, module[kernel.name].with({.brook_rules = true})).first->second;
+  return found->second[kernel.name];
 }
 
 }  // namespace

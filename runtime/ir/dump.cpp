@@ -33,6 +33,7 @@ std::string subject(const Kernel& kernel, const Instruction& instruction) {
     case Op::kUniform:
     case Op::kInput:
     case Op::kGather:
+    case Op::kScatterRead:
     case Op::kPosition:
     case Op::kExtent:
     case Op::kOutput:

@@ -7,7 +7,7 @@
 
 namespace runnel::ir {
 
-void interpret(const Kernel& kernel, const HostAccess& access) {
+bool interpret(const Kernel& kernel, const HostAccess& access, std::int64_t most_steps) {
   const Structure structure(kernel);
   std::vector<std::uint64_t> values(kernel.code.size());
   std::vector<std::uint64_t> variables(kernel.variables.size());
@@ -17,6 +17,9 @@ void interpret(const Kernel& kernel, const HostAccess& access) {
     arrays.emplace_back(array.length);
   }
   for (Value at = 0; at < static_cast<Value>(kernel.code.size()); ++at) {
+    if (--most_steps < 0) {
+      return false;
+    }
     const Instruction& instruction = kernel[at];
     const std::int32_t slot = instruction.slot;
     std::array<std::uint64_t, kMaxOperands> in{};
@@ -62,6 +65,7 @@ void interpret(const Kernel& kernel, const HostAccess& access) {
                 : access(instruction, std::span(in.data(), operands.size()));
     }
   }
+  return true;
 }
 
 }  // namespace runnel::ir

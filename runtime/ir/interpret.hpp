@@ -12,6 +12,7 @@ namespace runnel::ir {
 using HostAccess = std::function<std::uint64_t(const Instruction&, std::span<const std::uint64_t> operands)>;
 
 /// Runs one element of a kernel that has no work group, on the calling thread.
-void interpret(const Kernel& kernel, const HostAccess& access);
+/// Returns false if it gave up after `most_steps` instructions.
+bool interpret(const Kernel& kernel, const HostAccess& access, std::int64_t most_steps = INT64_MAX);
 
 }  // namespace runnel::ir

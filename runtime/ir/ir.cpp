@@ -26,7 +26,8 @@ Kernel Kernel::without_code() const {
   return {.signature = signature,
           .group_size = group_size,
           .group_height = group_height,
-          .group_depth = group_depth};
+          .group_depth = group_depth,
+          .checks = checks};
 }
 
 Type value_type(Scalar scalar) {
@@ -50,25 +51,26 @@ Type value_type(Scalar scalar) {
 
 std::string_view name_of(Op op) {
   static constexpr std::string_view kNames[] = {
-      "constant",   "add",         "sub",          "mul",
-      "div",        "rem",         "mul_high",     "neg",
-      "abs",        "min",         "max",          "and",
-      "or",         "xor",         "not",          "shl",
-      "shr",        "eq",          "ne",           "lt",
-      "le",         "select",      "convert",      "bitcast",
-      "index",      "floor",       "ceil",         "trunc",
-      "sqrt",       "rsqrt",       "isnan",        "isinf",
-      "exp",        "exp2",        "log",          "log2",
-      "sin",        "cos",         "tan",          "asin",
-      "acos",       "atan",        "sinh",         "cosh",
-      "tanh",       "atan2",       "pow",          "uniform",
-      "input",      "gather",      "position",     "extent",
-      "local_id",   "output",      "scatter",      "scatter_atomic",
-      "push",       "discard",     "load",         "store",
-      "array_load", "array_store", "array_atomic", "barrier",
-      "if",         "else",        "end_if",       "loop",
-      "while",      "end_loop",    "popcount",     "subgroup_barrier",
-      "shuffle",    "ballot",      "target_value", "target_effect"};
+      "constant",     "add",         "sub",          "mul",
+      "div",          "rem",         "mul_high",     "neg",
+      "abs",          "min",         "max",          "and",
+      "or",           "xor",         "not",          "shl",
+      "shr",          "eq",          "ne",           "lt",
+      "le",           "select",      "convert",      "bitcast",
+      "index",        "floor",       "ceil",         "trunc",
+      "sqrt",         "rsqrt",       "isnan",        "isinf",
+      "exp",          "exp2",        "log",          "log2",
+      "sin",          "cos",         "tan",          "asin",
+      "acos",         "atan",        "sinh",         "cosh",
+      "tanh",         "atan2",       "pow",          "uniform",
+      "input",        "gather",      "position",     "extent",
+      "local_id",     "output",      "scatter",      "scatter_atomic",
+      "push",         "discard",     "load",         "store",
+      "array_load",   "array_store", "array_atomic", "barrier",
+      "if",           "else",        "end_if",       "loop",
+      "while",        "end_loop",    "popcount",     "subgroup_barrier",
+      "shuffle",      "ballot",      "scatter_read", "target_value",
+      "target_effect"};
   static_assert(std::size(kNames) == static_cast<std::size_t>(Op::kTargetEffect) + 1);
   return kNames[static_cast<int>(op)];
 }

@@ -120,6 +120,10 @@ enum class Op : std::uint8_t {
   kShuffle,          ///< The a, no kBool, of the subgroup's element at kInt b, which is in range.
   kBallot,           ///< kUint: bit i is the kBool a of the subgroup's element i.
                      ///< The whole group must get to each of these three.
+  /// As kGather, of a scatter array: the data from before the launch, under this element's own writes. A
+  /// store that is computed from it at the same place is one atomic step. No backend gets it; see
+  /// scatter_plan.hpp.
+  kScatterRead,
 
   // Only a backend's own lowering makes these; it also gives `slot` and `part` their meaning.
   kTargetValue,   ///< Has no effect, and depends on its operands alone.
@@ -128,7 +132,20 @@ enum class Op : std::uint8_t {
 
 /// What an atomic does with the old value. Only kCompareSwap, which stores a if the old value
 /// equals b, looks at b. The type is kInt or kUint.
-enum class Atomic : std::uint8_t { kAdd, kMin, kMax, kAnd, kOr, kXor, kExchange, kCompareSwap };
+///
+/// On a scatter array, kCompareSwap also takes the bits of a float and the narrow numbers. kLoad takes any
+/// number, ignores a and b, which are kUint, and clamps its position as kGather does.
+enum class Atomic : std::uint8_t { kAdd, kMin, kMax, kAnd, kOr, kXor, kExchange, kCompareSwap, kLoad };
+
+/// Set in the result of a kCompareSwap of a narrow number that stored nothing though the values were equal.
+inline constexpr std::uint32_t kSpuriousFailure = 1U << 31;
+
+/// What becomes of a kernel whose operator seems not to be associative, or whose scatters may race.
+enum class Checks : std::uint8_t {
+  kEnforced,
+  kWaived,    ///< By `[unchecked]`: its author knows better.
+  kAdvisory,  ///< It was saved in module format 1, and must go on working as it did.
+};
 
 inline constexpr int kMaxOperands = 6;
 
@@ -176,11 +193,12 @@ struct Kernel {
   std::int32_t group_size = 0;
   std::int32_t group_height = 1;  ///< Both are 1 in all that a backend gets.
   std::int32_t group_depth = 1;
+  Checks checks = Checks::kEnforced;
 
   [[nodiscard]] bool has_tiled_groups() const { return group_height > 1 || group_depth > 1; }
   /// Along each axis, x first; all 1 without groups.
   [[nodiscard]] std::array<std::int32_t, 4> group_extents() const;
-  /// A start for a rewrite: the signature and the groups.
+  /// A start for a rewrite: the signature, the groups and the checks.
   [[nodiscard]] Kernel without_code() const;
 
   [[nodiscard]] const Instruction& operator[](Value value) const { return code[value]; }

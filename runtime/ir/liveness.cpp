@@ -84,7 +84,8 @@ class NeedFinder {
 
   [[nodiscard]] bool has_effect(const Instruction& instruction) const {
     if (instruction.op != Op::kDiscard) {
-      return !is_pure(instruction.op) && instruction.op != Op::kShuffle && instruction.op != Op::kBallot;
+      return !is_pure(instruction.op) && instruction.op != Op::kShuffle && instruction.op != Op::kBallot &&
+             instruction.op != Op::kScatterRead;
     }
     const Instruction& condition = kernel_[instruction.args[0]];
     return condition.op != Op::kConstant || condition.bits != 0;

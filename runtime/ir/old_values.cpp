@@ -74,7 +74,7 @@ class OldValueTrail {
 
 bool uses_old_values(const Kernel& kernel, std::int32_t slot) {
   if (!kernel.contains(Op::kInput, slot)) {
-    return kernel.contains(Op::kGather, slot) || kernel.contains(Op::kScatterAtomic, slot);
+    return kernel.contains(Op::kScatterRead, slot) || kernel.contains(Op::kScatterAtomic, slot);
   }
   const Structure structure(kernel);
   for (const Instruction& read : kernel.code) {

@@ -198,7 +198,7 @@ std::int64_t cost(const Kernel& kernel, Value begin, Value end) {
   std::int64_t total = 0;
   for (Value at = begin; at < end; ++at) {
     const Op op = kernel[at].op;
-    if ((op >= Op::kExp && op <= Op::kPow) || op == Op::kRem || op == Op::kGather) {
+    if ((op >= Op::kExp && op <= Op::kPow) || op == Op::kRem || op == Op::kGather || op == Op::kScatterRead) {
       total += kFunctionCost;
     } else if (op != Op::kConstant && op != Op::kUniform && op != Op::kLoad && op != Op::kBitcast) {
       ++total;

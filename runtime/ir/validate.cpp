@@ -109,6 +109,17 @@ class Validator {
     return value_type(entry(parameter.type.components, kernel_[at_].part).scalar);
   }
 
+  void check_scatter_atomic(const Instruction& instruction, int rank) const {
+    const auto kind = static_cast<Atomic>(instruction.bits);
+    const Type stored = component({ParameterKind::kScatter});
+    if (kind == Atomic::kLoad) {
+      return expect(stored, {kUint, kUint}, rank);
+    }
+    const Type type = stored == kFloat && kind == Atomic::kCompareSwap ? kUint : stored;
+    require(is_integer(type), "atomics take integers");
+    expect(type, {type, type}, rank);
+  }
+
   void continue_block(std::initializer_list<Op> after) {
     require(!blocks_.empty() && std::find(after.begin(), after.end(), blocks_.back().op) != after.end(),
             "a block marker is out of place");
@@ -137,7 +148,9 @@ class Validator {
       case Op::kInput:
         return expect(component({kInput, kIterator, kOutput, kReduce}), {});
       case Op::kGather:
-        return expect(component({kGather, kScatter, kConstantArray}), {}, rank());
+        return expect(component({kGather, kConstantArray}), {}, rank());
+      case Op::kScatterRead:
+        return expect(component({kScatter}), {}, rank());
       case Op::kPosition:
       case Op::kExtent:
         require(instruction.part >= 0 && instruction.part < kMaxRank, "no such axis");
@@ -156,8 +169,7 @@ class Validator {
       case Op::kScatter:
         return expect(kVoid, {component({kScatter})}, rank());
       case Op::kScatterAtomic:
-        require(is_integer(type), "atomics take integers");
-        return expect(component({kScatter}), {type, type}, rank());
+        return check_scatter_atomic(instruction, rank());
       case Op::kPush:
         return expect(kVoid, {component({kVout})});
       case Op::kDiscard:

@@ -107,6 +107,12 @@ struct Expr {
   bool adaptable = false;  ///< Only literals with no suffix make it a float, so it can be a double.
   bool has_effects = false;
   bool has_calls = false;
+  /// It calls a kernel that loops or prints, so it must not run where C would skip it.
+  bool is_noticeable = false;
+  bool short_circuits = false;    ///< A `&&`, `||` or `?:` that needs a branch.
+  bool is_per_component = false;  ///< A `?:` of scalars that only its condition makes a vector.
+  bool is_long = false;           ///< C would compute it in 64 bits.
+  bool lacks_high_bits = false;   ///< It is long, and may not fit in 32.
   bool may_discard = false;
   int depth = 1;
 
@@ -162,12 +168,14 @@ struct Function {
   const Statement* body = nullptr;
   GroupExtents group{};
   bool is_extern = false;
+  bool unchecked = false;          ///< It, or the operator that it stands for, says `[unchecked]`.
   const Extern* awaits = nullptr;  ///< One that it needs and that has no value. It then has no code.
 
   // What it does, its sub-kernels included.
   Location uses_group{};  ///< Where it first does, if that has a file.
   bool uses_position = false;
-  bool has_effects = false;  ///< On more than its own locals and result.
+  bool has_effects = false;    ///< On more than its own locals and result.
+  bool is_noticeable = false;  ///< See Expr.
   bool is_called = false;
 };
 

@@ -180,6 +180,8 @@ Expr* Checker::call_kernel(Function& callee, Call& call) {
   Expr* result = make(Kind::kCall, call.location, callee.result, std::move(call.arguments));
   result->callee = &callee;
   result->has_calls = true;
+  result->is_noticeable = result->is_noticeable || callee.is_noticeable;
+  kernel_->is_noticeable = kernel_->is_noticeable || callee.is_noticeable;
   result->has_effects = result->has_effects || callee.has_effects;
   kernel_->has_effects = kernel_->has_effects || callee.uses_group.file != nullptr;
   if ((callee.body->exits & kDiscard) != 0) {

@@ -56,6 +56,7 @@ Expr* Checker::print(std::string_view format, const Location& format_location, s
     return fail(location, fmt::format("one format may print at most {} numbers", kMaxPrintedNumbers));
   }
   message.push_back(parts.back());
+  kernel_->is_noticeable = true;
   Expr* result = make(Expr::Kind::kPrint, location, void_type(), std::move(arguments));
   result->message = &message;
   return result;

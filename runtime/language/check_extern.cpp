@@ -314,6 +314,9 @@ const Statement* Checker::forward_to(const Function& given) {
                        : expression_statement(assign(nullptr, use(own.outputs[i]), value)));
   }
 
+  kernel_->unchecked = kernel_->unchecked || given.unchecked;
+  kernel_->is_noticeable = given.is_noticeable;
+  kernel_->has_effects = kernel_->has_effects || (given.has_effects && given.result != void_type());
   if (given.uses_group.file != nullptr) {
     note_group_use(location);
   }

@@ -86,6 +86,7 @@ Expr* Checker::make(Kind kind, const Location& location, const Type* type, std::
     node.type = operand->failed() ? error_type() : node.type;
     node.has_effects = node.has_effects || operand->has_effects;
     node.has_calls = node.has_calls || operand->has_calls;
+    node.is_noticeable = node.is_noticeable || operand->is_noticeable;
     node.may_discard = node.may_discard || operand->may_discard;
     node.depth = std::max(node.depth, operand->depth + 1);
   }
@@ -98,6 +99,13 @@ Expr* Checker::failure(const Location& location) { return make(Kind::kError, loc
 Expr* Checker::fail(const Location& location, std::string message, std::string help) {
   diagnostics_.error(location, std::move(message)).help(std::move(help));
   return failure(location);
+}
+
+void Checker::object(const Location& location, std::string message, std::string help, bool brook_allows) {
+  diagnostics_.add({.is_error = rules_ == Rules::kRunnel || (rules_ == Rules::kBrook && !brook_allows),
+                    .location = location,
+                    .message = std::move(message),
+                    .advice = std::move(help)});
 }
 
 bool Checker::is_value(const Expr* value) {
@@ -174,11 +182,30 @@ Expr* Checker::convert(Expr* value, const Type* type) {
     return value;
   }
   const bool numbers = from->is_number() && type->is_number();
-  if (!numbers || (from->components > 1 && from->components < type->components)) {
+  const bool widens = numbers && from->components > 1 && from->components < type->components;
+  const auto completion = [&] {
+    return fmt::format("supply the missing components with {}(...)", type->name);
+  };
+  if (!numbers || (widens && rules_ != Rules::kBrook)) {
     return fail(value->location, fmt::format("cannot convert '{}' to '{}'", from->name, type->name),
-                numbers ? fmt::format("supply the missing components with {}(...)", type->name) : "");
+                numbers ? completion() : "");
+  }
+  if (widens) {
+    diagnostics_
+        .warning(value->location,
+                 fmt::format("'{}' becomes '{}' by repeating its last component", from->name, type->name))
+        .help(completion());
+  }
+  if (type->is_scalar() && !from->is_scalar() && (from->scalar == Scalar::kBool || value->is_per_component)) {
+    object(value->location, "this tests each component of a vector, and only the result for x would be kept",
+           "join the results with all() or any()");
+  }
+  if (type->is_real()) {
+    require_all_bits(value);
   }
   Expr* result = make(Kind::kConvert, value->location, type, {value});
+  result->is_long = value->is_long && !type->is_real();
+  result->lacks_high_bits = value->lacks_high_bits && !type->is_real();
   if (value->constant && type->is_scalar() && !type->is_real()) {
     result->constant = wrap_constant(*value->constant, type->scalar);
   }
@@ -256,6 +283,7 @@ Expr* Checker::literal(const Token& token) {
     Expr* result = integer(static_cast<std::int64_t>(number->integer),
                            is_unsigned ? Scalar::kUint32 : Scalar::kInt32, token.location);
     result->literal = *number;
+    result->is_long = number->is_long;
     return result;
   }
   if (is_port() && number->real > 0 && number->real < 5e-7) {

@@ -12,11 +12,6 @@ using Kind = Expr::Kind;
 
 Scalar promoted(const Expr* value) { return common_scalar(value->type->scalar, Scalar::kInt32); }
 
-bool is_input(const Expr* value) {
-  const Variable* variable = root_of(value);
-  return variable != nullptr && variable->is(ParameterKind::kInput);
-}
-
 /// Whether it is a decimal literal that C would make a signed long, and so could negate.
 bool is_long_literal(const Expr* value) {
   return value->kind == Kind::kLiteral && value->literal.kind == Literal::Kind::kInteger &&
@@ -25,13 +20,54 @@ bool is_long_literal(const Expr* value) {
 
 }  // namespace
 
-void Checker::warn_if_always_run(const Expr* operand, std::string_view op) {
-  if (operand->has_effects) {
-    diagnostics_
-        .warning(operand->location,
-                 fmt::format("this always takes effect, because '{}' evaluates all its operands", op))
-        .help("use an 'if' statement");
+bool Checker::must_skip(const Expr* test, std::initializer_list<const Expr*> operands, std::string_view op) {
+  bool skips = false;
+  for (const Expr* operand : operands) {
+    if (operand->has_effects && !test->type->is_scalar()) {
+      object(operand->location,
+             fmt::format("this has an effect, but '{}' on a vector evaluates all its operands", op),
+             "make the condition a scalar with any() or all(), or move the effect to a statement of its own",
+             /*brook_allows=*/false);
+    }
+    skips = skips || operand->has_effects || operand->is_noticeable;
   }
+  return skips && test->type->is_scalar();
+}
+
+void Checker::require_all_bits(const Expr* value) {
+  if (value->lacks_high_bits) {
+    object(value->location, "C computes this in 64 bits, but kernels have only 32",
+           "use floating-point numbers or mulhi(); to keep the low 32 bits, drop the suffix 'L'");
+  }
+}
+
+void Checker::check_long(Expr* result, const Expr* left, const Expr* right) {
+  const BinaryOperator& op = *result->binary;
+  if (op.family == Family::kComparison || op.op == ir::Op::kShr || op.op == ir::Op::kDiv ||
+      op.op == ir::Op::kRem) {
+    require_all_bits(left);
+    require_all_bits(right);
+    return;
+  }
+  result->is_long = !result->type->is_real() && op.family != Family::kLogical &&
+                    (left->is_long || (right->is_long && op.family != Family::kShift));
+  if (!result->is_long || op.op == ir::Op::kAnd) {
+    return;
+  }
+  const bool grows = op.op == ir::Op::kMul || op.op == ir::Op::kShl;
+  const bool overflows = left->constant && right->constant
+                             ? op.fold(*left->constant, *right->constant) != result->constant
+                             : grows;
+  result->lacks_high_bits = overflows || left->lacks_high_bits || right->lacks_high_bits;
+}
+
+void Checker::warn_if_unused(const Expr* value, std::string help) {
+  if (value->has_effects || value->has_calls || value->type->components == 0) {
+    return;
+  }
+  const bool compares = value->kind == Kind::kBinary && value->binary->op == ir::Op::kEq;
+  diagnostics_.warning(value->location, compares ? "this comparison has no effect" : "this value is not used")
+      .help(compares ? "to assign, write '='" : std::move(help));
 }
 
 Expr* Checker::unary(const Token& op, Expr* operand) {
@@ -54,6 +90,8 @@ Expr* Checker::unary(const Token& op, Expr* operand) {
   Expr* result = make(op.is("+") ? Kind::kConvert : Kind::kUnary, location, type, {operand});
   result->unary = op.is("-") ? ir::Op::kNeg : ir::Op::kNot;
   result->adaptable = operand->adaptable;
+  result->is_long = operand->is_long && !op.is("!");
+  result->lacks_high_bits = operand->lacks_high_bits && !op.is("!");
   if (const std::optional<std::int64_t> value = operand->constant) {
     result->constant = wrap_constant(op.is("+")   ? *value
                                      : op.is("-") ? -*value
@@ -89,9 +127,7 @@ Expr* Checker::binary(const BinaryOperator& op, Expr* left, Expr* right) {
   if (type == nullptr) {
     return failure(location);
   }
-  if (op.family == Family::kLogical) {
-    warn_if_always_run(right, op.spelling);
-  }
+  const bool short_circuits = op.family == Family::kLogical && must_skip(left, {right}, op.spelling);
   if (is_port() && op.op == ir::Op::kDiv && left->kind == Kind::kLiteral && right->kind == Kind::kLiteral &&
       left->constant && right->constant.value_or(0) != 0 &&
       *left->constant % right->constant.value_or(1) != 0) {
@@ -105,11 +141,13 @@ Expr* Checker::binary(const BinaryOperator& op, Expr* left, Expr* right) {
   const Type* gives = op.family == Family::kComparison ? number_type(Scalar::kBool, type->components) : type;
   Expr* result = make(Kind::kBinary, location, gives, {left, right});
   result->binary = &op;
+  result->short_circuits = short_circuits;
   result->adaptable = adaptable;
   if (left->constant && right->constant) {
     const std::int64_t second = op.family == Family::kShift ? *right->constant & 31 : *right->constant;
     result->constant = wrap_constant(op.fold(*left->constant, second), gives->scalar);
   }
+  check_long(result, left, right);
   return result;
 }
 
@@ -118,8 +156,7 @@ Expr* Checker::select(Expr* test, Expr* yes, Expr* no) {
   if (!is_number(test, "a condition") || !is_value(yes) || !is_value(no)) {
     return failure(location);
   }
-  warn_if_always_run(yes, "?:");
-  warn_if_always_run(no, "?:");
+  const bool short_circuits = must_skip(test, {yes, no}, "?:");
   const bool per_component = dialect_ == Dialect::kBrook && !test->type->is_scalar();
   const Type* type = yes->type;
   if (type->is_number() && no->type->is_number()) {
@@ -135,10 +172,16 @@ Expr* Checker::select(Expr* test, Expr* yes, Expr* no) {
                 "use any() or all()");
   }
   const bool adaptable = type->is_scalar() && are_adaptable(std::array{yes, no});
+  const bool widens = yes->type->is_scalar() && no->type->is_scalar() && !type->is_scalar();
+  if (!per_component && !test->type->is_scalar()) {  // Brook+ goes by x.
+    test = make(Kind::kConvert, test->location, number_type(test->type->scalar), {test});
+  }
   test = convert(test, number_type(Scalar::kBool, per_component ? type->components : 1));
   yes = convert(yes, type);
   no = convert(no, type);
   Expr* result = make(Kind::kSelect, location, type, {test, yes, no});
+  result->short_circuits = short_circuits;
+  result->is_per_component = widens;
   result->adaptable = adaptable;
   if (test->constant && yes->constant && no->constant) {
     result->constant = *test->constant != 0 ? yes->constant : no->constant;
@@ -154,14 +197,6 @@ Expr* Checker::assign(const BinaryOperator* op, Expr* target, Expr* value) {
   const Type* type = op == nullptr ? target->type : operation_type(*op, target, value);
   if (type == nullptr) {
     return failure(location);
-  }
-  const bool sums = op != nullptr && op->op == ir::Op::kAdd && root_of(target)->is(ParameterKind::kReduce);
-  if (sums && value->kind == Kind::kBinary && value->binary->op == ir::Op::kMul &&
-      is_input(value->operands[0]) && is_input(value->operands[1])) {
-    diagnostics_
-        .warning(value->location,
-                 "a reduction's input may be a partial result, so this is not a sum of products")
-        .help("form the products with a map kernel, then reduce those");
   }
   if (op != nullptr) {
     type = number_type(type->scalar, target->type->components);
@@ -189,6 +224,9 @@ Expr* Checker::comma(Expr* first, Expr* second) {
       return failure(location);
     }
   }
+  warn_if_unused(
+      first,
+      "a comma gives only its last operand; write float2(a, b) for a vector, and g[y][x] for an element");
   return make(Kind::kComma, location, second->type, {first, second});
 }
 

@@ -5,6 +5,20 @@
 #include "runtime/language/checker.hpp"
 
 namespace runnel::language {
+namespace {
+
+/// Whether a vector condition has a part that GLSL would apply to the vectors as wholes.
+bool tests_equality(const Expr* test) {
+  if (test->type->is_scalar()) {
+    return false;
+  }
+  if (test->kind == Expr::Kind::kBinary && test->binary->family == BinaryOperator::Family::kComparison) {
+    return test->binary->op == ir::Op::kEq || test->binary->op == ir::Op::kNe;
+  }
+  return test->type->scalar == Scalar::kBool && std::ranges::any_of(test->operands, tests_equality);
+}
+
+}  // namespace
 
 Statement* Checker::finish(Statement statement) {
   for (const Expr* value : {statement.value, statement.step}) {
@@ -29,6 +43,7 @@ Statement* Checker::block(const Location& location, std::vector<Statement*> chil
 Statement* Checker::expression_statement(Expr* value) {
   if (value->type != void_type()) {
     is_value(value);
+    warn_if_unused(value, "assign it, or remove the statement");
   }
   return finish({.kind = Statement::Kind::kExpression, .location = value->location, .value = value});
 }
@@ -37,7 +52,11 @@ Expr* Checker::condition(Expr* value) {
   if (!is_number(value, "a condition")) {
     return failure(value->location);
   }
-  if (!value->type->is_scalar()) {
+  const bool tests_difference = value->kind == Expr::Kind::kBinary && value->binary->op == ir::Op::kNe;
+  if (tests_equality(value) && !tests_difference) {
+    object(value->location, "this condition is a vector, and would hold if any one component does",
+           "say which is meant with all() or any()");
+  } else if (!value->type->is_scalar()) {
     diagnostics_.warning(value->location, "this condition is a vector, and holds if any component does")
         .help("say which is meant with any() or all()");
   }
@@ -60,6 +79,7 @@ Statement* Checker::loop(Statement::Kind kind, const Location& location, Expr* t
   }
   Statement* result =
       finish({.kind = kind, .location = location, .value = test, .children = {body}, .step = step});
+  kernel_->is_noticeable = true;
   const bool endless = test == nullptr || test->constant.value_or(0) != 0;
   result->may_finish = !endless || (body->exits & kBreak) != 0;
   result->exits &= ~(kBreak | kContinue);

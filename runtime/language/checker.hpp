@@ -48,12 +48,13 @@ struct Initializer {
 class Checker {
  public:
   Checker(Tree& tree, Diagnostics& diagnostics, const HostNames& host, const ExternValues& values,
-          Dialect dialect, SourceKind kind)
+          Dialect dialect, SourceKind kind, Rules rules)
       : tree_(tree),
         diagnostics_(diagnostics),
         host_(host),
         values_(values),
         dialect_(dialect),
+        rules_(rules),
         is_program_(kind != SourceKind::kKernels) {}
 
   [[nodiscard]] Dialect dialect() const { return dialect_; }
@@ -164,6 +165,8 @@ class Checker {
 
   Expr* make(Expr::Kind kind, const Location& location, const Type* type, std::vector<Expr*> operands = {});
   Expr* fail(const Location& location, std::string message, std::string help = {});
+  /// For code that other languages read otherwise: an error, or a warning where older rules apply.
+  void object(const Location& location, std::string message, std::string help, bool brook_allows = true);
   Expr* integer(std::int64_t value, Scalar scalar, const Location& location);
   Statement* finish(Statement statement);
   void check_depth(int depth, const Location& location);
@@ -190,7 +193,12 @@ class Checker {
   Expr* swizzle(Expr* base, const Token& mask);
   /// The type in which `op` works on these, or null.
   const Type* operation_type(const BinaryOperator& op, const Expr* left, const Expr* right);
-  void warn_if_always_run(const Expr* operand, std::string_view op);
+  /// Whether `&&`, `||` or `?:` must branch around these operands.
+  bool must_skip(const Expr* test, std::initializer_list<const Expr*> operands, std::string_view op);
+  /// Follows the integers that C would compute in 64 bits.
+  void check_long(Expr* result, const Expr* left, const Expr* right);
+  void require_all_bits(const Expr* value);
+  void warn_if_unused(const Expr* value, std::string help);
 
   Expr* initial_value(const Type* type, const Initializer& initializer);
   Expr* take_members(const Type* type, std::span<const Initializer>& items, const Location& location);
@@ -237,6 +245,7 @@ class Checker {
   const HostNames& host_;
   const ExternValues& values_;
   Dialect dialect_;
+  Rules rules_;
   bool is_program_;
 
   std::unordered_map<std::string_view, NamedType> types_;

@@ -36,6 +36,7 @@ struct Compiled {
   Tree tree;
   std::string kernel_text;  ///< As Unit::kernel_text.
   Dialect dialect = Dialect::kBrook;
+  Rules rules = Rules::kRunnel;
   bool checked = true;  ///< See CompileOptions.
   ExternValues values;
 
@@ -48,7 +49,7 @@ struct Compiled {
 void refuse_if_generic(const Compiled& unit, std::string_view kernel);
 
 /// Compiles an earlier unit's kernel text, with values for its externs. Throws as Module::specialise.
-[[nodiscard]] Unit compile_with(std::string_view kernel_text, Dialect dialect, bool checked,
+[[nodiscard]] Unit compile_with(std::string_view kernel_text, Dialect dialect, Rules rules, bool checked,
                                 ExternValues values);
 
 }  // namespace runnel::language

@@ -7,7 +7,7 @@
 
 namespace runnel::language {
 
-/// Evaluates what follows `#if`, in signed 64-bit integers. Empty if it is malformed.
+/// Evaluates what follows `#if`, in 64-bit integers as C does. Empty if it is malformed.
 [[nodiscard]] std::optional<bool> evaluate_condition(std::span<const Token> tokens, Macros& macros,
                                                      Diagnostics& diagnostics);
 

@@ -41,6 +41,7 @@ std::optional<Literal> read_integer(std::string_view text, int base) {
     suffix.erase(mark, 1);
     literal.kind = Literal::Kind::kUnsigned;
   }
+  literal.is_long = !suffix.empty();
   const bool valid = error == std::errc() && (suffix.empty() || suffix == "l" || suffix == "ll");
   return valid ? std::optional(literal) : std::nullopt;
 }

@@ -22,6 +22,7 @@ struct Literal {
   Kind kind = Kind::kInteger;
   std::uint64_t integer = 0;  ///< A character is signed, so '\xff' is -1 in two's complement.
   bool decimal = true;
+  bool is_long = false;  ///< `1l` or `1ll`
   double real = 0;
   float single = 0;  ///< Rounded from the digits, not from `real`.
 };

@@ -5,6 +5,9 @@
 #include <limits>
 #include <numeric>
 
+#include "runtime/ir/fold.hpp"
+#include "runtime/ir/ownership.hpp"
+#include "runtime/ir/settle_scatters.hpp"
 #include "runtime/ir/subgroups.hpp"
 #include "runtime/language/checker.hpp"
 #include "runtime/language/images.hpp"
@@ -102,6 +105,10 @@ Place Lowering::place_of(const Expr& expr, bool to_write) {
       const Values values = indices(*index);
       position.insert(position.begin(), values.begin(), values.end());
     }
+    if (expr.kind == Kind::kGather) {
+      const Position line = expr.location.position();
+      accesses_.try_emplace({line.file, line.line}, expr.location);
+    }
     if (marks_) {
       marks_->access(expr, place, position, to_write);
     }
@@ -130,6 +137,47 @@ Values Lowering::apply(const Expr& expr, const Values& left, const Values& right
   return result;
 }
 
+std::optional<Value> Lowering::update_shared(const Expr& expr, const Place& target, Value value) {
+  const Value index = target.shared_index(builder_);
+  if (index == ir::kNone || kernel_.checks != ir::Checks::kEnforced) {
+    return std::nullopt;
+  }
+  const Value base = ir::split_offset(kernel_, index).base;
+  if (base != ir::kNone && kernel_[base].op == Op::kLocalId) {
+    return std::nullopt;
+  }
+  const Op op = expr.binary->op;
+  const std::optional<ir::Atomic> atomic = ir::atomic_for(op);
+  const ir::Type type = expr.type->value_type();
+  if (atomic && expr.type->is_scalar() && ir::is_integer(type) && expr.type->size == 4 &&
+      ir::is_integer(builder_.type_of(value))) {
+    value = builder_.convert(type, op == Op::kSub ? builder_.op(Op::kNeg, value) : value);
+    return target.update(builder_, *atomic, value, value);
+  }
+  const auto is_data = [&](Value part) { return kernel_[part].op == Op::kInput; };
+  if (ir::follows_from(kernel_, index, is_data) &&
+      !ir::follows_from(kernel_, index, [](Value) { return false; })) {
+    diagnostics_.fatal(expr.location,
+                       "elements with equal inputs would update one place at once, and this cannot be atomic",
+                       "add ints or uints, or add to a scatter array; if no two elements of a group ever "
+                       "touch the same place, put [unchecked] before the kernel");
+  }
+  return std::nullopt;
+}
+
+Values Lowering::short_circuit(const Expr& expr) {
+  const Values condition = evaluate(*expr.operands[0]);
+  const Place result = Place::in_variables(builder_, expr.type);
+  const bool selects = expr.kind == Kind::kSelect;
+  const bool skips_if_true = !selects && expr.binary->op == Op::kOr;
+  builder_.begin_if(skips_if_true ? builder_.op(Op::kNot, condition[0]) : condition[0]);
+  result.write(builder_, evaluate(*expr.operands[1]));
+  builder_.begin_else();
+  result.write(builder_, selects ? evaluate(*expr.operands[2]) : condition);
+  builder_.end_if();
+  return result.read(builder_);
+}
+
 Values Lowering::assign(const Expr& expr) {
   const Type* operation = expr.operands[1]->type;
   Values values = evaluate(*expr.operands[1]);
@@ -137,6 +185,11 @@ Values Lowering::assign(const Expr& expr) {
   visit(expr.location, 0);
   Values old;
   if (expr.binary != nullptr) {
+    if (const std::optional<Value> before = update_shared(expr, target, values[0])) {
+      old = {*before};
+      return expr.gives_old_value ? old
+                                  : apply(expr, old, {builder_.convert(expr.type->value_type(), values[0])});
+    }
     old = target.read(builder_);
     values = convert(apply(expr, convert(old, expr.type, operation), values), operation, expr.type);
   }
@@ -233,16 +286,9 @@ Values Lowering::along_axes(Op op, const Variable* stream) {
 void Lowering::push(const Variable& output) {
   const Binding& binding = bindings_.at(&output);
   const Values values = binding.place.read(builder_);
-  const bool may_be_infinite = ir::is_real(builder_.type_of(values[0]));
-  if (may_be_infinite) {
-    builder_.begin_if(builder_.op(Op::kNot, builder_.op(Op::kIsInf, values[0])));
-  }
   std::int32_t part = 0;
   for (const Value value : values) {
     builder_.emit(Op::kPush, ir::Type::kVoid, binding.stream, part++, {value});
-  }
-  if (may_be_infinite) {
-    builder_.end_if();
   }
 }
 
@@ -329,6 +375,9 @@ Values Lowering::evaluate_by_kind(const Expr& expr) {
   visit(expr.location, 1 + expr.type->components);
   if (expr.kind == Kind::kVariable && expr.constant && expr.type->is_scalar()) {
     return {literal(builder_, expr)};
+  }
+  if (expr.short_circuits) {
+    return short_circuit(expr);
   }
   switch (expr.kind) {
     case Kind::kVariable:

@@ -22,17 +22,23 @@ constexpr std::size_t kNameBytesPerWork = 8;
 
 }  // namespace
 
-Lowering::Lowering(const Function& function, Diagnostics& diagnostics)
+Lowering::Lowering(const Function& function, Rules rules, Diagnostics& diagnostics)
     : launched_(function),
       diagnostics_(diagnostics),
       kernel_{.signature = function.signature,
               .group_size = function.group.size(),
               .group_height = function.group.height,
-              .group_depth = function.group.depth} {}
+              .group_depth = function.group.depth} {
+  if (function.unchecked) {
+    kernel_.checks = ir::Checks::kWaived;
+  } else if (rules == Rules::kFormat1) {
+    kernel_.checks = ir::Checks::kAdvisory;
+  }
+}
 
-Lowering::Result Lowering::lower(const Function& function, Diagnostics& diagnostics,
+Lowering::Result Lowering::lower(const Function& function, Rules rules, Diagnostics& diagnostics,
                                  std::vector<CheckPoint>* points) {
-  Lowering lowering(function, diagnostics);
+  Lowering lowering(function, rules, diagnostics);
   if (points != nullptr) {
     lowering.marks_.emplace(lowering.builder_, *points);
   }
@@ -40,7 +46,7 @@ Lowering::Result Lowering::lower(const Function& function, Diagnostics& diagnost
   lowering.visit(function.location, 0);
   lowering.check_barriers();
   const std::size_t size = lowering.size();
-  return {std::move(lowering.kernel_), size};
+  return {std::move(lowering.kernel_), size, std::move(lowering.accesses_)};
 }
 
 std::size_t Lowering::size() const {

@@ -11,6 +11,7 @@
 #include "runtime/language/diagnostics.hpp"
 #include "runtime/language/mark_writer.hpp"
 #include "runtime/language/place.hpp"
+#include "runtime/language/unit.hpp"
 
 namespace runnel::language {
 
@@ -19,11 +20,13 @@ class Lowering {
   struct Result {
     ir::Kernel kernel;     ///< Not simplified.
     std::size_t size = 0;  ///< As the limits count it.
+    /// The first access to an array parameter on each line, by file and line.
+    std::map<std::pair<std::string_view, int>, Location> accesses{};
   };
 
   /// Throws CompileError if it would be too large, or if a barrier may diverge.
   /// With `points`, it has the checker's marks, which refer to those.
-  [[nodiscard]] static Result lower(const Function& function, Diagnostics& diagnostics,
+  [[nodiscard]] static Result lower(const Function& function, Rules rules, Diagnostics& diagnostics,
                                     std::vector<CheckPoint>* points = nullptr);
 
  private:
@@ -48,7 +51,7 @@ class Lowering {
     }
   };
 
-  Lowering(const Function& function, Diagnostics& diagnostics);
+  Lowering(const Function& function, Rules rules, Diagnostics& diagnostics);
 
   void launch();
   void check_barriers() const;
@@ -86,6 +89,9 @@ class Lowering {
   ir::Value convert(ir::Value value, Scalar from, Scalar to);
   Values apply(const Expr& expr, const Values& left, const Values& right);
   Values assign(const Expr& expr);
+  /// `target op= value` as an atomic, where the group may share the target. Empty if it needs none.
+  std::optional<ir::Value> update_shared(const Expr& expr, const Place& target, ir::Value value);
+  Values short_circuit(const Expr& expr);
   Values call(const Expr& expr);
   Values call_builtin(const Expr& expr);
   Values call_subgroup_function(const Expr& expr, const std::vector<Values>& operands);
@@ -101,6 +107,7 @@ class Lowering {
   std::map<std::pair<std::string_view, int>, std::int32_t> sites_;
   /// Of syncGroup and the subgroup functions, by where their code starts.
   std::map<ir::Value, const Expr*> group_calls_;
+  std::map<std::pair<std::string_view, int>, Location> accesses_;
   std::optional<MarkWriter> marks_;
   Flags flags_;
   const Place* result_ = nullptr;

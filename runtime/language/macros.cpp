@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "runtime/language/limits.hpp"
 #include "runtime/language/literal.hpp"
@@ -89,6 +90,32 @@ bool Macros::define(std::span<const Token> tokens) {
   macro.body.assign(tokens.begin() + static_cast<std::ptrdiff_t>(next), tokens.end());
   macros_[tokens[0].text] = std::move(macro);
   return true;
+}
+
+std::vector<std::string_view> Macros::names_in(std::span<const Token> tokens) {
+  std::vector<std::string_view> names;
+  std::unordered_set<std::string_view> seen;
+  const auto collect = [&](std::span<const Token> text, std::span<const std::string_view> parameters) {
+    for (const Token& token : text) {
+      spend(1, token.location);
+      if (token.is_word() && std::ranges::count(parameters, token.text) == 0 &&
+          seen.insert(token.text).second) {
+        names.push_back(token.text);
+      }
+    }
+  };
+  collect(tokens, {});
+  for (std::size_t next = 0; next < names.size(); ++next) {  // NOLINT(modernize-loop-convert): it grows.
+    if (const auto macro = macros_.find(names[next]); macro != macros_.end()) {
+      collect(macro->second.body, macro->second.parameters);
+    }
+  }
+  return names;
+}
+
+GuessNumber Macros::guess_for(std::string_view name) const {
+  const auto found = guesses_.find(name);
+  return found == guesses_.end() ? kNoGuess : found->second;
 }
 
 Macros::Macro* Macros::find(const Token& token) {
@@ -178,6 +205,7 @@ std::vector<Token> Macros::substitute(const Macro& macro, const Call& call) {
     } else {
       piece.push_back(body[i]);
       piece.back().location = call.location;
+      piece.back().guess = call.guess;
     }
     spend(weight_of(body[i]), call.location);
     for (const Token& token : piece) {
@@ -222,7 +250,8 @@ void Macros::expand(std::span<const Token> tokens, std::vector<Token>& output) {
       output.push_back(token);
       continue;
     }
-    Call call{token.location};
+    const GuessNumber guess = guess_for(token.text);
+    Call call{token.location, guess != kNoGuess ? guess : token.guess};
     spend(1, call.location);
     std::string problem = macro->takes_arguments ? take_arguments(input, token, *macro, call) : "";
     if (problem.empty()) {

@@ -20,6 +20,13 @@ class Macros {
   void undefine(std::string_view name) { macros_.erase(name); }
   [[nodiscard]] bool defined(std::string_view name) const { return macros_.contains(name); }
 
+  /// The names that `tokens` hold, or may expand to, and that are not macros' own parameters.
+  [[nodiscard]] std::vector<std::string_view> names_in(std::span<const Token> tokens);
+
+  /// Notes that whether and how a name is defined rests on a guess. Its expansions then carry that.
+  void set_guess(std::string_view name, GuessNumber guess) { guesses_[name] = guess; }
+  [[nodiscard]] GuessNumber guess_for(std::string_view name) const;
+
   /// Appends `tokens` to `output` with every macro replaced. A bad call leaves a problem token.
   void expand(std::span<const Token> tokens, std::vector<Token>& output);
 
@@ -34,6 +41,7 @@ class Macros {
 
   struct Call {
     Location location;
+    GuessNumber guess = kNoGuess;
     std::vector<std::vector<Token>> arguments{};
   };
 
@@ -49,6 +57,7 @@ class Macros {
   TextStore& store_;
   Diagnostics& diagnostics_;
   std::unordered_map<std::string_view, Macro> macros_;
+  std::unordered_map<std::string_view, GuessNumber> guesses_;
   std::size_t spent_ = 0;
   int depth_ = 0;
 };

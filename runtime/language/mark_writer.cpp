@@ -236,8 +236,10 @@ const MarkedKernel* marked_kernel(const Definition& definition) {
   if (!known) {
     auto marked = std::make_shared<MarkedKernel>();
     Diagnostics diagnostics;
-    marked->code = with_ample_stack(
-        [&] { return Lowering::lower(*definition.function, diagnostics, &marked->points).kernel; });
+    marked->code = with_ample_stack([&] {
+      return Lowering::lower(*definition.function, definition.unit->rules, diagnostics, &marked->points)
+          .kernel;
+    });
     static std::atomic<std::uint64_t> made = 0;
     marked->serial = ++made;
     known = std::move(marked);

@@ -17,9 +17,8 @@ class MarkWriter {
  public:
   MarkWriter(ir::Builder& builder, std::vector<CheckPoint>& points) : b_(builder), points_(points) {}
 
-  /// `&&`, `||` and `?:` evaluate all their operands, but one whose value goes unused has no faults
-  /// unless it has an effect.
-  /// Call these around each operand of an expression, with the values of the earlier ones.
+  /// `&&`, `||` and `?:` compute an operand with no effect even if its value goes unused. It then has no
+  /// faults. Call these around each operand of an expression, with the values of the earlier ones.
   void enter_operand(const Expr& expr, std::span<const Values> earlier);
   /// The same for a whole expression that may move values from one component to another.
   void enter_mixture();

@@ -62,7 +62,7 @@ Expr* Parser::unary() {
   const bool constructor_follows =
       peek(2).is("(") || (peek(1).is("unsigned") && peek(3).is("(") && peek(2).is_word());
   if (!first.is("(") || !starts_type(1) || constructor_follows) {
-    return postfix();
+    return postfix(primary());
   }
   const Level level(*this);
   take();
@@ -71,12 +71,28 @@ Expr* Parser::unary() {
     refuse_pointer();
   }
   expect(")");
+  if (type->is_number() && !type->is_scalar() && starts_list()) {  // OpenCL's (float4)(1, 2, 3, 4).
+    std::vector<Expr*> list = arguments();
+    return postfix(checker_.construct(type, std::move(list), since(first.location)));
+  }
   Expr* value = unary();
   return checker_.cast(type, value, since(first.location));
 }
 
-Expr* Parser::postfix() {
-  Expr* value = primary();
+bool Parser::starts_list() const {
+  int depth = 0;
+  for (std::size_t ahead = 0; peek().is("(") && next_ + ahead < tokens_.size(); ++ahead) {
+    const Token& token = peek(ahead);
+    depth +=
+        static_cast<int>(token.is("(") || token.is("[")) - static_cast<int>(token.is(")") || token.is("]"));
+    if (depth == 0 || (depth == 1 && token.is(","))) {
+      return depth == 1;
+    }
+  }
+  return false;
+}
+
+Expr* Parser::postfix(Expr* value) {
   for (;;) {
     if (accept(".")) {
       value = checker_.member(value, expect_name());

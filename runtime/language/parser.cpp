@@ -217,6 +217,18 @@ std::vector<TypeName> Parser::type_declaration() {
   }
 }
 
+bool Parser::unchecked_attribute() {
+  if (!accept("[")) {
+    return false;
+  }
+  if (!accept("unchecked")) {
+    refuse(peek().location, fmt::format("a kernel has no attribute '{}'", peek().text),
+           "the only one is [unchecked]");
+  }
+  expect("]");
+  return true;
+}
+
 GroupExtents Parser::group_extents() {
   GroupExtents group;
   if (!accept("Attribute")) {
@@ -341,7 +353,9 @@ void Parser::parameter() {
 }
 
 Function& Parser::kernel_head() {
+  bool unchecked = unchecked_attribute();
   const GroupExtents group = group_extents();
+  unchecked = unchecked_attribute() || unchecked;
   bool says_reduce = false;
   bool says_extern = false;
   const auto take_qualifiers = [&] {
@@ -360,6 +374,7 @@ Function& Parser::kernel_head() {
   take_qualifiers();
   Function& function = checker_.begin_kernel(expect_name(), result);
   function.group = group;
+  function.unchecked = unchecked;
   extern_name_ = says_extern && !checker_.is_defined_plainly(function.name) ? &previous() : nullptr;
   expect("(");
   if (peek().is("void") && peek(1).is(")")) {

@@ -86,6 +86,8 @@ class Parser {
   const Type* signed_type();
   const Type* struct_type();
   const Type* array_suffixes(const Type* element);
+  /// Returns whether there was one.
+  bool unchecked_attribute();
   GroupExtents group_extents();
   Function& kernel_head();
   void parameter();
@@ -116,7 +118,9 @@ class Parser {
   Expr* conditional();
   Expr* binary(int least_precedence);
   Expr* unary();
-  Expr* postfix();
+  /// Whether brackets with several values come next.
+  [[nodiscard]] bool starts_list() const;
+  Expr* postfix(Expr* value);
   Expr* subscripts(Expr* base);
   Expr* primary();
   std::vector<Expr*> arguments();

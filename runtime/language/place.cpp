@@ -133,8 +133,11 @@ Value Place::read_cell(Builder& builder, std::int32_t cell) const {
   if (home_ == Home::kValues || home_ == Home::kVariables) {
     return home_ == Home::kValues ? cell : builder.load(cell);
   }
-  return builder.emit(
-      access(builder, home_ == Home::kArrays ? Op::kArrayLoad : Op::kGather, cell, {}, kNone));
+  if (home_ == Home::kArrays) {
+    return builder.emit(access(builder, Op::kArrayLoad, cell, {}, kNone));
+  }
+  const bool is_written = builder.kernel().parameters()[slot_].kind == ParameterKind::kScatter;
+  return builder.emit(access(builder, is_written ? Op::kScatterRead : Op::kGather, cell, {}, kNone));
 }
 
 Values Place::read(Builder& builder) const {
@@ -214,6 +217,13 @@ Value Place::update(Builder& builder, ir::Atomic atomic, Value value, Value expe
     old = old == kNone ? result : builder.op(Op::kOr, old, result);
   }
   return old;
+}
+
+Value Place::shared_index(Builder& builder) const {
+  if (home_ != Home::kArrays || !builder.kernel().arrays[choices_[0].cells[0]].shared) {
+    return kNone;
+  }
+  return position_.empty() ? builder.integer(0) : position_[0];
 }
 
 Values Place::extents(Builder& builder) const {

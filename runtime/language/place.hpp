@@ -39,6 +39,8 @@ class Place {
   void write_zeros(ir::Builder& builder) const;
   /// Updates a scalar in shared or scatter memory, and returns its old value.
   ir::Value update(ir::Builder& builder, ir::Atomic atomic, ir::Value value, ir::Value expected) const;
+  /// Where it lies in a shared array, or kNone if it lies elsewhere.
+  [[nodiscard]] ir::Value shared_index(ir::Builder& builder) const;
   /// Of a grid or an array, x first; 1 along the axes that it lacks.
   [[nodiscard]] Values extents(ir::Builder& builder) const;
 

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "runtime/language/condition.hpp"
+#include "runtime/language/host_macros.hpp"
 #include "runtime/language/limits.hpp"
 #include "runtime/language/literal.hpp"
 #include "runtime/language/macros.hpp"
@@ -22,6 +23,14 @@ namespace fs = std::filesystem;
 
 // A program's conditionals should choose here as they do in the host's compiler.
 constexpr std::string_view kHostMacros[] = {"__linux__", "__unix__"};
+
+constexpr std::string_view kHasInclude = "__has_include";
+
+/// Whether a file starts with `#ifndef X` and a bare `#define X`, which no other header has a say in.
+bool starts_with_guard(std::span<const RawToken> raw) {
+  return raw.size() > 6 && raw[1].text == "ifndef" && raw[4].text == "define" && raw[5].text == raw[2].text &&
+         raw[6].starts_line;
+}
 
 std::string identity_of(const std::string& path) {
   std::error_code error;
@@ -51,9 +60,11 @@ class Preprocessor {
         store_(store),
         diagnostics_(diagnostics),
         macros_(store, diagnostics),
-        budget_(diagnostics) {}
+        budget_(diagnostics),
+        host_(options) {}
 
   Preprocessed run(std::span<const Source> sources) {
+    predefine(std::string(kHasInclude));
     if (is_program_) {
       for (const std::string_view name : kHostMacros) {
         predefine(std::string(name));
@@ -82,6 +93,12 @@ class Preprocessor {
     bool active = false;
     bool settled = false;  ///< No later arm can be the active one.
     bool has_else = false;
+    GuessNumber guess = kNoGuess;  ///< For its arms so far, and the conditionals around it.
+  };
+
+  struct HeaderName {
+    std::string name;
+    bool quoted = false;
   };
 
   struct Header {
@@ -95,6 +112,9 @@ class Preprocessor {
     std::vector<Conditional> conditionals{};
     bool once = false;
 
+    [[nodiscard]] GuessNumber guess() const {
+      return conditionals.empty() ? kNoGuess : conditionals.back().guess;
+    }
     [[nodiscard]] bool active() const { return conditionals.empty() || conditionals.back().active; }
   };
 
@@ -121,7 +141,12 @@ class Preprocessor {
     } else {
       definition += " 1";
     }
-    const SourceFile& file = store_.files.emplace_back("<command line>", std::move(definition));
+    define_from("<command line>", std::move(definition));
+  }
+
+  /// Takes what would follow `#define`, and returns its tokens.
+  std::vector<Token> define_from(std::string origin, std::string definition) {
+    const SourceFile& file = store_.files.emplace_back(std::move(origin), std::move(definition));
     std::vector<Token> tokens;
     for (const RawToken& raw : lex(file.text())) {
       tokens.push_back(cook(raw, file));
@@ -129,12 +154,16 @@ class Preprocessor {
     if (!macros_.define(tokens)) {
       diagnostics_.error({&file}, "malformed macro definition").help("write NAME or NAME=VALUE");
     }
+    return tokens;
   }
 
   void read(SourceFile& file) {
     Reading reading{file};
     const std::vector<RawToken> raw = lex(file.text());
     budget_.split(raw, file);
+    if (starts_with_guard(raw)) {
+      settled_.insert(raw[2].text);
+    }
     std::vector<Token> run;  // One directive, or all the text between two.
     for (std::size_t i = 0; i < raw.size();) {
       const bool is_directive = raw[i].in_directive;
@@ -153,7 +182,7 @@ class Preprocessor {
       if (is_directive) {
         directive(run, reading);
       } else if (was_active) {
-        macros_.expand(run, result_.tokens);
+        expand(run, reading.guess());
       } else if (&file == result_.main) {
         result_.inactive.back().insert(result_.inactive.back().end(), run.begin(), run.end());
       }
@@ -164,6 +193,28 @@ class Preprocessor {
     }
     for (const Conditional& open : reading.conditionals) {
       diagnostics_.error(open.location, "this conditional has no '#endif'");
+    }
+  }
+
+  GuessNumber add_guess(Guess guess) {
+    std::erase(guess.basis, kNoGuess);
+    guess.basis.erase(std::unique(guess.basis.begin(), guess.basis.end()), guess.basis.end());
+    if (guess.undefined.empty() && guess.doubt.empty() && guess.basis.size() < 2) {
+      return guess.basis.empty() ? kNoGuess : guess.basis[0];
+    }
+    result_.guesses.push_back(std::move(guess));
+    return static_cast<GuessNumber>(result_.guesses.size() - 1);
+  }
+
+  GuessNumber joined(GuessNumber a, GuessNumber b) {
+    return a == kNoGuess || b == kNoGuess ? std::max(a, b) : add_guess({.basis = {a, b}});
+  }
+
+  void expand(std::span<const Token> text, GuessNumber guess) {
+    const std::size_t first = result_.tokens.size();
+    macros_.expand(text, result_.tokens);
+    for (Token& token : std::span(result_.tokens).subspan(first)) {
+      token.guess = joined(token.guess, joined(guess, std::exchange(ended_guess_, kNoGuess)));
     }
   }
 
@@ -192,6 +243,10 @@ class Preprocessor {
     const Token& name = line[1];
     const std::span<const Token> rest = line.subspan(2);
     const Location whole = line[0].location.through(line.back().location);
+    if ((name.is("define") || name.is("undef")) && !rest.empty() &&
+        (reading.active() || reading.guess() != kNoGuess)) {
+      macros_.set_guess(rest[0].text, reading.guess());
+    }
     if (conditional(name, rest, whole, reading) || !reading.active()) {
       return;
     }
@@ -201,6 +256,7 @@ class Preprocessor {
       }
     } else if (name.is("undef") && !rest.empty()) {
       macros_.undefine(rest[0].text);
+      settled_.insert(rest[0].text);
     } else if (name.is("include") || name.is("import")) {
       include(rest, whole, name.is("import"));
     } else if (name.is("line") || name.kind == TokenKind::kNumber) {
@@ -220,16 +276,75 @@ class Preprocessor {
     }
   }
 
-  bool holds(const Token& name, std::span<const Token> rest, const Location& whole) {
+  /// Defines a macro as the host does, with those that it needs. Returns false if the host has none.
+  bool adopt(std::string_view name) {
+    const std::optional<std::string> definition = host_.definition_of(name);
+    if (!definition) {
+      return false;
+    }
+    for (const Token& token : define_from("<host's macro>", *definition)) {
+      if (token.is_word() && !macros_.defined(token.text) && !settled_.contains(token.text)) {
+        adopt(token.text);
+      }
+    }
+    return true;
+  }
+
+  /// Gives the macros of a condition the host's values, and notes what is left to guess.
+  void consult_host(std::span<const Token> condition, Guess& guess) {
+    for (const std::string_view name : macros_.names_in(condition)) {
+      guess.basis.push_back(macros_.guess_for(name));
+      const bool is_known = macros_.defined(name) || settled_.contains(name) || name == "defined";
+      if (!is_known && host_.may_define(name) && !adopt(name)) {
+        guess.undefined.emplace_back(name);
+        guess.doubt = host_.doubt_about(name);
+      }
+    }
+  }
+
+  /// The condition with a number in place of each `__has_include(...)`.
+  std::vector<Token> with_headers_sought(std::span<const Token> condition) {
+    std::vector<Token> result;
+    for (auto token = condition.begin(); token != condition.end(); ++token) {
+      result.push_back(*token);
+      if (!token->is(kHasInclude) || token + 1 == condition.end() || !token[1].is("(")) {
+        continue;
+      }
+      const auto close = std::ranges::find(token, condition.end(), ")", &Token::text);
+      const std::optional<HeaderName> header =
+          close != condition.end() ? header_name({token + 2, close}) : std::nullopt;
+      if (header) {
+        const bool found = find_header(header->name, header->quoted, *token->location.file) ||
+                           (is_program_ && host_.finds(header->name));
+        result.back() = {.kind = TokenKind::kNumber, .text = found ? "1" : "0", .location = token->location};
+        token = close;
+      }
+    }
+    return result;
+  }
+
+  /// Decides the next arm of a conditional.
+  bool holds(const Token& name, std::span<const Token> rest, const Location& whole,
+             Conditional& conditional) {
+    const std::vector<Token> condition = with_headers_sought(rest);
+    Guess guess{.directive = whole,
+                .outermost = chain_.empty() ? conditional.location : chain_.front(),
+                .basis = {conditional.guess}};
+    if (is_program_) {
+      consult_host(condition, guess);
+    }
     std::optional<bool> value;
     if (!name.text.ends_with("def")) {
-      value = evaluate_condition(rest, macros_, diagnostics_);
+      value = evaluate_condition(condition, macros_, diagnostics_);
     } else if (!rest.empty() && rest[0].is_word()) {
       value = macros_.defined(rest[0].text) != name.is("ifndef");
     }
     if (!value && !report_lookalike(rest)) {
       complain(whole, fmt::format("cannot evaluate the condition of this '#{}'", name.text));
+      guess.undefined.clear();
+      guess.doubt = is_program_ ? "only the host's compiler can evaluate it" : "";
     }
+    conditional.guess = add_guess(std::move(guess));
     return value.value_or(false);
   }
 
@@ -240,20 +355,23 @@ class Preprocessor {
       if (std::ssize(open) == kMaxNesting) {
         diagnostics_.fatal(whole, fmt::format("conditionals are nested more than {} deep", kMaxNesting));
       }
-      const bool active = reading.active() && holds(name, rest, whole);
-      open.push_back({whole, active, active || !reading.active()});
+      Conditional opened{.location = whole, .guess = reading.guess()};
+      opened.active = reading.active() && holds(name, rest, whole, opened);
+      opened.settled = opened.active || !reading.active();
+      open.push_back(opened);
     } else if (!name.is("elif") && !name.is("else") && !name.is("endif")) {
       return false;
     } else if (open.empty()) {
       diagnostics_.error(whole, fmt::format("'#{}' without '#if'", name.text));
     } else if (name.is("endif")) {
+      ended_guess_ = joined(ended_guess_, open.back().guess);
       open.pop_back();
     } else if (open.back().has_else) {
       diagnostics_.error(whole, fmt::format("'#{}' after '#else'", name.text));
     } else {
       Conditional& last = open.back();
       last.has_else = name.is("else");
-      last.active = !last.settled && (last.has_else || holds(name, rest, whole));
+      last.active = !last.settled && (last.has_else || holds(name, rest, whole, last));
       last.settled = last.settled || last.active;
     }
     return true;
@@ -335,7 +453,7 @@ class Preprocessor {
     stop(chained(chain_, fmt::format("includes are nested more than {} deep", kMaxIncludeDepth), ""));
   }
 
-  void include(std::span<const Token> operands, const Location& whole, bool once) {
+  std::optional<HeaderName> header_name(std::span<const Token> operands) {
     std::vector<Token> expanded;
     if (!operands.empty() && operands[0].is_word()) {
       macros_.expand(operands, expanded);
@@ -345,22 +463,36 @@ class Preprocessor {
     const bool quoted = spelling.starts_with('"');
     const std::size_t end = spelling.find(quoted ? '"' : '>', 1);
     if (end == std::string::npos || (!quoted && !spelling.starts_with('<'))) {
+      return std::nullopt;
+    }
+    return HeaderName{spelling.substr(1, end - 1), quoted};
+  }
+
+  void include(std::span<const Token> operands, const Location& whole, bool once) {
+    const std::optional<HeaderName> named = header_name(operands);
+    if (!named) {
       if (!report_lookalike(operands)) {
         complain(whole, "expected a file name in quotes");
       }
       return;
     }
-    const std::string name = spelling.substr(1, end - 1);
+    const std::string& name = named->name;
     const bool holds_kernels = !is_program_ || (kind_ == SourceKind::kFile &&
                                                 (once || name.ends_with(".br") || name.ends_with(".brh")));
-    if (!quoted && !holds_kernels) {
+    const bool is_runnels =
+        name.starts_with("brook/") || (name.starts_with("runnel/") && name.ends_with(".hpp"));
+    if (is_runnels && !holds_kernels && !named->quoted) {
       return;
     }
     budget_.include(whole);
     chain_.push_back(whole);
-    if (std::optional<Header> header = find_header(name, quoted, *whole.file)) {
+    std::optional<Header> header = find_header(name, named->quoted, *whole.file);
+    if (!header && !is_runnels) {
+      host_.note_skipped(name);
+    }
+    if (header) {
       enter(std::move(*header), whole, once);
-    } else if (holds_kernels || !result_.skipped_header) {
+    } else if (holds_kernels || (named->quoted && !result_.skipped_header)) {
       Diagnostic missing =
           chained(chain_, fmt::format("cannot find '{}'", name),
                   "headers are sought beside the including file, then in the include folders");
@@ -386,14 +518,19 @@ class Preprocessor {
     if (std::ssize(chain_) > kMaxIncludeDepth) {
       refuse_depth();
     }
-    if (!seen && !header.text) {
-      result_.included_files.push_back(path);
-    }
     std::string bytes;
     try {
       bytes = header.text ? std::move(*header.text) : read_source(path);
     } catch (const Error& failure) {
       diagnostics_.fatal(whole, failure.what());
+    }
+    // A program may include the header that is made from it, which holds nothing that it lacks.
+    if (bytes.starts_with(kTranslationMark) && result_.main != nullptr &&
+        fs::path(path).stem() == fs::path(result_.main->path()).stem()) {
+      return;
+    }
+    if (!seen && !header.text) {
+      result_.included_files.push_back(path);
     }
     budget_.read(bytes.size(), whole);
     read(store_.files.emplace_back(path, normalize_source(bytes)));
@@ -406,7 +543,10 @@ class Preprocessor {
   Diagnostics& diagnostics_;
   Macros macros_;
   SourceBudget budget_;
+  HostMacros host_;
   Preprocessed result_;
+  std::unordered_set<std::string_view> settled_;  ///< Names whose absence the source itself has seen to.
+  GuessNumber ended_guess_ = kNoGuess;            ///< Of the conditionals since the last token.
   std::unordered_set<std::string> seen_;
   std::unordered_set<std::string> read_once_;
   std::vector<Location> chain_;  ///< The directives being followed, outermost first.

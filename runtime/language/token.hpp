@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <deque>
 #include <span>
 #include <string>
@@ -11,6 +12,10 @@
 
 namespace runnel::language {
 
+/// An index into Preprocessed::guesses.
+using GuessNumber = std::int32_t;
+inline constexpr GuessNumber kNoGuess = -1;
+
 /// A token during and after preprocessing.
 struct Token {
   TokenKind kind = TokenKind::kOther;
@@ -19,6 +24,8 @@ struct Token {
   bool is_problem = false;
   bool unexpandable = false;  ///< It names a macro, but came out of that macro.
   bool omitted = false;       ///< The parser dropped it from its kernel.
+  GuessNumber guess =
+      kNoGuess;  ///< Had that been otherwise, so might this token or what comes just before it.
   std::string_view text;
   Location location;  ///< For a token from a macro's body, that of the macro's call.
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <utility>
 
 namespace runnel::language {
 namespace {
@@ -38,15 +39,22 @@ std::uint32_t round_up(std::uint32_t size, std::uint32_t alignment) {
   return (size + alignment - 1) / alignment * alignment;
 }
 
-void append_components(const Type& type, std::uint32_t offset, std::vector<Component>& components) {
+void append_components(const Type& type, std::uint32_t offset, std::vector<Component>& components,
+                       bool is_member = false) {
+  const std::size_t first = components.size();
   for (int i = 0; type.is_number() && i < type.components; ++i) {
     components.push_back({type.scalar, offset + i * size_of(type.scalar)});
   }
   for (const Field& field : type.fields) {
-    append_components(*field.type, offset + field.offset, components);
+    append_components(*field.type, offset + field.offset, components, true);
   }
   for (int i = 0; i < type.length; ++i) {
-    append_components(*type.element, offset + i * type.element->size, components);
+    append_components(*type.element, offset + i * type.element->size, components, true);
+  }
+  const bool holds_only_scalars = std::cmp_equal(type.components, type.fields.size() + type.length);
+  for (std::size_t i = first + 1;
+       is_member && (type.is_number() || holds_only_scalars) && i < components.size(); ++i) {
+    components[i].continues_member = true;
   }
 }
 

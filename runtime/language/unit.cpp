@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <runnel/error.hpp>
 
+#include "runtime/ir/associativity.hpp"
+#include "runtime/ir/scatter_plan.hpp"
 #include "runtime/ir/simplify.hpp"
 #include "runtime/language/compiled.hpp"
 #include "runtime/language/limits.hpp"
@@ -39,13 +41,15 @@ const Token* declared_name(std::span<const Token> tokens) {
 
 class Compilation {
  public:
-  Compilation(std::span<const Source> sources, SourceKind kind, const CompileOptions& options,
+  Compilation(std::span<const Source> sources, SourceKind kind, const CompileOptions& options, Rules rules,
               ExternValues values)
       : kind_(kind),
         is_program_(kind != SourceKind::kKernels),
         source_(preprocess(sources, kind, options, compiled_->store, diagnostics_)),
         outline_(outline(source_.tokens)),
-        checker_(compiled_->tree, diagnostics_, outline_.host, compiled_->values, options.dialect, kind) {
+        checker_(compiled_->tree, diagnostics_, outline_.host, compiled_->values, options.dialect, kind,
+                 rules) {
+    compiled_->rules = rules;
     compiled_->dialect = options.dialect;
     compiled_->checked = options.checked;
     compiled_->values = std::move(values);
@@ -68,6 +72,7 @@ class Compilation {
     unit_.kernel_text = compiled_->kernel_text = kernel_text();
     lower(launchable);
     unit_.text = source_.main->text();
+    unit_.has_host_code = has_host_code();
     unit_.compiled = compiled_;
     unit_.included_files = std::move(source_.included_files);
     unit_.warnings = diagnostics_.render();
@@ -115,7 +120,7 @@ class Compilation {
   void lower(const std::vector<const Function*>& functions) {
     std::size_t total = 0;
     for (const Function* function : functions) {
-      Lowering::Result lowered = Lowering::lower(*function, diagnostics_);
+      Lowering::Result lowered = Lowering::lower(*function, compiled_->rules, diagnostics_);
       total += lowered.size;
       if (total > kMaxModuleSize) {
         diagnostics_.fatal(
@@ -124,11 +129,64 @@ class Compilation {
                         kMaxModuleSize),
             "split it into several modules");
       }
+      accesses_.merge(lowered.accesses);
       unit_.kernels.push_back(std::move(lowered.kernel));
     }
-    for (ir::Kernel& kernel : unit_.kernels) {
+    for (std::size_t i = 0; i < functions.size(); ++i) {
+      ir::Kernel& kernel = unit_.kernels[i];
       kernel = ir::simplify(kernel);
       ir::validate(kernel);
+      check_meaning(*functions[i], kernel);
+      diagnostics_.throw_if_full();
+    }
+    diagnostics_.throw_if_failed();
+  }
+
+  /// What only a kernel's simplified code shows.
+  void check_meaning(const Function& function, const ir::Kernel& kernel) {
+    if (auto objection = ir::plan_scatters(kernel, ir::evident_axes(kernel)).objection) {
+      const ir::Site& site = kernel.sites[kernel[objection->at].site];
+      const auto access = accesses_.find({site.file, site.line});
+      diagnostics_.add({.is_error = kernel.checks == ir::Checks::kEnforced,
+                        .location = access != accesses_.end() ? access->second : function.location,
+                        .message = std::move(objection->message),
+                        .advice = std::move(objection->help)});
+    }
+    // Only a launch refuses it, since gather_op and scatter_op take any operator.
+    if (kernel.signature.reduction && !function.unchecked && !function.is_extern) {
+      if (const std::optional<std::string> objection = ir::associativity_objection(kernel, {})) {
+        diagnostics_.warning(function.location, fmt::format("'{}' {}", function.name, *objection))
+            .help(std::string(ir::kAssociativityHelp));
+      }
+    }
+  }
+
+  /// Has the guesses that these tokens rest on confirmed by the host's compiler, or reports them.
+  void check_guesses(std::span<const Token> tokens) {
+    std::vector<GuessNumber> open;
+    // The first may merely follow a conditional.
+    std::ranges::transform(tokens.subspan(1), std::back_inserter(open), &Token::guess);
+    while (!open.empty()) {
+      const GuessNumber number = open.back();
+      open.pop_back();
+      if (number == kNoGuess || !checked_guesses_.insert(number).second) {
+        continue;
+      }
+      const Guess& guess = source_.guesses[number];
+      open.insert(open.end(), guess.basis.begin(), guess.basis.end());
+      if (guess.undefined.empty() && guess.doubt.empty()) {
+        continue;
+      }
+      const bool host_can_confirm = compiled_->rules == Rules::kBrook && !guess.undefined.empty() &&
+                                    guess.outermost.file == source_.main;
+      if (host_can_confirm) {
+        unit_.undefined_macros.push_back({guess.outermost.begin, guess.undefined});
+      } else if (!guess.doubt.empty()) {
+        diagnostics_.error(guess.directive, "kernels depend on this condition, but " + guess.doubt)
+            .help(
+                "give the header's folder as an include folder, or #define or #undef the macro before this "
+                "line");
+      }
     }
   }
 
@@ -284,6 +342,7 @@ class Compilation {
     for (std::size_t item = 0; item < needed.size(); ++item) {
       if (needed[item]) {
         std::ranges::copy(tokens_of(item), std::back_inserter(tokens));
+        check_guesses(tokens_of(item));
       }
     }
     std::string text = spell_with_lines(tokens);
@@ -305,6 +364,8 @@ class Compilation {
   std::vector<std::pair<const Function*, std::size_t>> functions_;  ///< With their items.
   std::vector<std::vector<std::size_t>> uses_;  ///< For each item, the types that it names.
   std::vector<std::size_t> extern_items_;
+  std::map<std::pair<std::string_view, int>, Location> accesses_;  ///< As in Lowering::Result.
+  std::unordered_set<GuessNumber> checked_guesses_;
   Unit unit_;
 };
 
@@ -319,7 +380,8 @@ Unit compile_unit(std::span<const Source> sources, SourceKind kind, const Compil
   if (sources.empty()) {
     throw ArgumentError("a module needs at least one source text or file");
   }
-  return with_ample_stack([&] { return Compilation(sources, kind, options, {}).run(); });
+  const Rules rules = options.brook_rules ? Rules::kBrook : Rules::kRunnel;
+  return with_ample_stack([&] { return Compilation(sources, kind, options, rules, {}).run(); });
 }
 
 void refuse_if_generic(const Compiled& unit, std::string_view kernel) {
@@ -334,11 +396,12 @@ void refuse_if_generic(const Compiled& unit, std::string_view kernel) {
   }
 }
 
-Unit compile_with(std::string_view kernel_text, Dialect dialect, bool checked, ExternValues values) {
+Unit compile_with(std::string_view kernel_text, Dialect dialect, Rules rules, bool checked,
+                  ExternValues values) {
   const CompileOptions options{.dialect = dialect, .checked = checked};
   const Source sources[] = {{options.name, kernel_text}};
   return with_ample_stack(
-      [&] { return Compilation(sources, SourceKind::kKernels, options, std::move(values)).run(); });
+      [&] { return Compilation(sources, SourceKind::kKernels, options, rules, std::move(values)).run(); });
 }
 
 }  // namespace runnel::language

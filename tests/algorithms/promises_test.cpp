@@ -33,9 +33,7 @@ TEST_CASE("an output loses its failure to a whole result, and not to a refused c
   for_each_form([](const Device& device) {
     const Stream<Word> in = device.upload(Words{1, 0, 3, 4}, {2, 2});
     const Stream<Word> out = device.stream<Word>({2, 2});
-    const auto spoil = [&] {
-      detail::Access::view(out).contents->failure = std::make_shared<Failure>(Failure{"failed"});
-    };
+    const auto spoil = [&] { detail::Access::view(out).lose("failed"); };
     spoil();
     CHECK_THROWS_AS(inclusive_scan_into(in, out, {.op = compose_kernel(), .axis = 1}), CompileError);
     CHECK_THROWS_AS(inclusive_scan_into(in.write_only(), out, {.axis = 1}), ArgumentError);

@@ -61,7 +61,7 @@ TEST_CASE("reductions treat NaN as NumPy does") {
 
 TEST_CASE("sums widen narrow numbers, and carry between the words of wide ones") {
   on_one_backend([](const Device& device) {
-    CHECK(sum(device.upload(std::vector<uchar2>(3, {255, 1}))) == uint2{765, 3});
+    CHECK(sum(device.upload(std::vector<uchar2>(3, {255, 1}))) == Vector<std::uint64_t, 2>{765, 3});
     CHECK(sum(device.upload(std::vector<std::int8_t>(3, -128))) == -384);
     CHECK(sum(device.upload(std::vector(3, Half::from_float(1001)))) == 3003);
     const Stream<std::int64_t> wide =

@@ -105,7 +105,7 @@ TEST_CASE("an algorithm clears a failure only from a stream that it replaces who
     INFO(label(device));
     const auto failed = [&] {
       Stream<int> stream = device.upload(std::vector{1, 2, 3, 4});
-      detail::Access::view(stream).contents->failure = std::make_shared<Failure>(Failure{"failed"});
+      detail::Access::view(stream).lose("failed");
       return stream;
     };
     const Stream<int> good = device.upload(std::vector{1, 1, 1, 1});

@@ -152,8 +152,7 @@ TEST_CASE("a failed input spoils one result, and not the plan") {
   const AnyStream bad = complex_noise(device, {4, 16});
   const AnyStream output = complex_noise(device, {4, 16});
   const FftPlan plan(good, output, kForward);
-  detail::Access::view(bad).contents->failure =
-      std::make_shared<Failure>(Failure{"an earlier kernel failed"});
+  detail::Access::view(bad).lose("an earlier kernel failed");
   plan(bad, output);
   CHECK_THROWS_WITH_AS((void)numbers_of(output), Contains("an earlier kernel"), LaunchError);
   plan(bad, output);

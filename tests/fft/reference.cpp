@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 #include <fftw3.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -141,7 +141,8 @@ Unit specialised(const Unit& generic, std::string_view input) {
       values.by_name[name] = language::ConstantValue{picks(input, 3) ? 0.0 : picks(input, 4) ? 4.0 : 1.0};
     }
   }
-  return language::compile_with(generic.kernel_text, generic.compiled->dialect, true, std::move(values));
+  return language::compile_with(generic.kernel_text, generic.compiled->dialect, language::Rules::kRunnel,
+                                true, std::move(values));
 }
 
 void generate(const ir::Kernel& kernel, Backend backend) {
@@ -183,9 +184,10 @@ bool run_kernels(std::string_view input) {
   const ir::Kernel& last = unit.kernels.back();
   switch (input.size() % 5) {
     case 0:
-      expect(listing(language::compile_with(unit.kernel_text, unit.compiled->dialect, true,
-                                            unit.compiled->values)) == listing(unit),
-             "the preprocessed text compiles to the same kernels");
+      expect(
+          listing(language::compile_with(unit.kernel_text, unit.compiled->dialect, language::Rules::kRunnel,
+                                         true, unit.compiled->values)) == listing(unit),
+          "the preprocessed text compiles to the same kernels");
       break;
     case 1:
       for (const language::Function& function : unit.compiled->tree.functions) {

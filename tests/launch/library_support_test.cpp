@@ -43,7 +43,7 @@ TEST_CASE("reset_if_failed gives zeros for a failure, and never the old elements
     reset_if_failed(stream);
     CHECK(stream.to_vector() == std::vector{1, 2, 3});
 
-    detail::Access::view(stream).contents->failure = std::make_shared<Failure>(Failure{"failed"});
+    detail::Access::view(stream).lose("failed");
     reset_if_failed(stream.view({0}, {2}));
     CHECK_THROWS_AS((void)stream.to_vector(), LaunchError);
     CHECK_THROWS_AS(reset_if_failed(stream.read_only()), ArgumentError);

@@ -301,9 +301,7 @@ TEST_CASE("a product clears its output's failure, and takes on its operands'") {
     CAPTURE(label(device));
     const Stream<float> a = device.upload(std::vector<float>{1, 2, 3, 4}, {2, 2});
     const Stream<float> c = device.stream<float>({2, 2});
-    const auto spoil = [&] {
-      detail::Access::view(c).contents->failure = std::make_shared<Failure>(Failure{"failed"});
-    };
+    const auto spoil = [&] { detail::Access::view(c).lose("failed"); };
     spoil();
     matmul_into(a, a, c);
     CHECK(c.to_vector() == std::vector<float>{7, 10, 15, 22});

@@ -144,6 +144,7 @@ Bits apply_atomic(ir::Atomic atomic, Type type, Bits old, Bits a, Bits b) {
     case ir::Atomic::kXor: return old ^ a;
     case ir::Atomic::kExchange: return a;
     case ir::Atomic::kCompareSwap: return old == b ? a : old;
+    case ir::Atomic::kLoad: return old;
       // clang-format on
   }
   throw std::logic_error("not an atomic operation");

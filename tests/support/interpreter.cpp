@@ -247,6 +247,9 @@ class InterpretedProgram final : public Program {
   Bits scatter(const ir::Instruction& instruction, const Thread& thread, Bits a, Bits b) const {
     const bool atomic = instruction.op == Op::kScatterAtomic;
     const Coordinates at = position(instruction, atomic ? 2 : 1, thread);
+    if (atomic && static_cast<ir::Atomic>(instruction.bits) == ir::Atomic::kLoad) {
+      return read(instruction, clamped(instruction.slot, at));
+    }
     if (at != clamped(instruction.slot, at)) {
       return 0;
     }

@@ -121,7 +121,7 @@ TEST_CASE_FIXTURE(Rules, "a mapped stream refuses what would race with the host"
 }
 
 TEST_CASE_FIXTURE(Rules, "a failure reaches mappings and other devices, and a whole write clears it") {
-  detail::Access::view(a).contents->failure = std::make_shared<Failure>(Failure{"it broke"});
+  detail::Access::view(a).lose("it broke");
   const Stream<float> elsewhere = test::interpreter_device().upload(values);
   CHECK_THROWS_AS((void)map_read(a), LaunchError);
   CHECK_THROWS_AS((void)map_write(a.view({0}, {2})), LaunchError);

@@ -15,10 +15,10 @@ int check(const CheckRequest& request) {
   for (const std::string& file : request.files) {
     try {
       if (gl::stage_of_file(file)) {
-        print_diagnostics(compile_shader_file(file, request.source).warnings());
+        static_cast<void>(compile_shader_file(file, request.source));
         continue;
       }
-      const language::Unit unit = load_unit(file, request.source);
+      const language::Unit unit = load_program_or_kernels(file, request.source);
       if (unit.declarations.empty() && !has_brook_ending(file)) {
         print_diagnostics(
             fmt::format("{}: warning: no kernels found; C++ and its strings are not checked", file));

@@ -170,7 +170,7 @@ inline const runnel::Module& runnel_module() {{
   // Never freed, so static destructors may call kernels.
   static const auto* const kernels = new runnel::Module(runnel::compile(
 {1},
-      {{.dialect = runnel::Dialect::{2}}}));
+      {{.dialect = runnel::Dialect::{2}, .warn = [](const std::string&) {{}}}}));  // The build showed them.
   return *kernels;
 }}
 {3}

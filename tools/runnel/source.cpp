@@ -88,7 +88,9 @@ std::vector<std::string> preprocessor_flags(const CompileOptions& options) {
   return flags;
 }
 
-language::Unit load_unit(const std::string& path, CompileOptions options) {
+namespace {
+
+language::Unit load_quietly(const std::string& path, CompileOptions options) {
   options.name = path;
   std::string text = language::read_source(path);
   std::vector<std::string> headers;
@@ -97,6 +99,24 @@ language::Unit load_unit(const std::string& path, CompileOptions options) {
   }
   language::Unit unit = language::compile_program(text, options);
   append(unit.included_files, headers);
+  return unit;
+}
+
+}  // namespace
+
+language::Unit load_unit(const std::string& path, const CompileOptions& options) {
+  language::Unit unit = load_quietly(path, options);
+  print_diagnostics(unit.warnings);
+  return unit;
+}
+
+language::Unit load_program_or_kernels(const std::string& path, CompileOptions options) {
+  options.brook_rules = true;
+  language::Unit unit = load_quietly(path, options);
+  if (!unit.has_host_code && options.dialect == Dialect::kBrook) {
+    options.brook_rules = false;
+    unit = load_quietly(path, options);
+  }
   print_diagnostics(unit.warnings);
   return unit;
 }

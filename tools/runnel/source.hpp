@@ -28,7 +28,10 @@ enum class FileKind : std::uint8_t { kBrook, kCpp, kC, kObject };
 
 /// Compiles the kernels of a Brook file and prints its warnings. A `.bri` or `.brhi` file goes
 /// through the host's preprocessor first, as it does in BrookGPU's makefiles.
-[[nodiscard]] language::Unit load_unit(const std::string& path, CompileOptions options);
+[[nodiscard]] language::Unit load_unit(const std::string& path, const CompileOptions& options);
+
+/// The same, under Brook's rules if the file has host code or is Brook+.
+[[nodiscard]] language::Unit load_program_or_kernels(const std::string& path, CompileOptions options);
 
 /// The kernel of this name, or the only one if `name` is empty. Throws ArgumentError, listing them.
 [[nodiscard]] const ir::Kernel& find_kernel(const language::Unit& unit, const std::string& path,

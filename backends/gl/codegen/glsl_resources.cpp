@@ -1,6 +1,7 @@
 #include "backends/gl/codegen/glsl_resources.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <functional>
 #include <set>
@@ -209,6 +210,26 @@ class ResourceWriter {
                          : fmt::format("{} = {}({});", place, item_type(), values);
   }
 
+  [[nodiscard]] std::string atomic_statement(ir::Atomic operation, const std::string& piece) const {
+    if (operation == ir::Atomic::kLoad) {
+      return form_.stacked ? fmt::format("return uint(imageLoad({}).x);", item_in(piece))
+                           : fmt::format("return uint({});", item_in(piece));
+    }
+    const std::string_view on_block = atomic_function(operation);
+    const std::string name =
+        form_.stacked ? fmt::format("imageA{}", on_block.substr(1)) : std::string(on_block);
+    if (operation != ir::Atomic::kCompareSwap) {
+      return fmt::format("return uint({}({}, {}(a)));", name, item_in(piece), word_type());
+    }
+    // A helper fragment's atomics give undefined values, so a loop that waits for a swap might never end.
+    std::string guard;
+    if (shader_.variant.grid.stage == Stage::kFragment) {
+      guard = fmt::format("if ({}) return b; ",
+                          caps_.since(45, 31) ? "gl_HelperInvocation" : "gl_SampleMaskIn[0] == 0");
+    }
+    return fmt::format("{0}return uint({1}({2}, {3}(b), {3}(a)));", guard, name, item_in(piece), word_type());
+  }
+
   [[nodiscard]] std::string word_functions() const {
     const std::int32_t item = item_words();
     std::string text;
@@ -229,17 +250,9 @@ class ResourceWriter {
       });
     }
     for (const std::int32_t code : parts_of(ShaderOp::kAtomicWord)) {
-      const auto operation = static_cast<ir::Atomic>(code);
-      const std::string compared =
-          operation == ir::Atomic::kCompareSwap ? fmt::format("{}(b), ", word_type()) : "";
-      const std::string_view on_block = atomic_function(operation);
-      const std::string name =
-          form_.stacked ? fmt::format("imageA{}", on_block.substr(1)) : std::string(on_block);
-      text += function(fmt::format("uint atomic{}_{}(int texel, int word, uint a, uint b)", number_, code),
-                       "texel", [&](const std::string& piece) {
-                         return fmt::format("return uint({}({}, {}{}(a)));", name, item_in(piece), compared,
-                                            word_type());
-                       });
+      text += function(
+          fmt::format("uint atomic{}_{}(int texel, int word, uint a, uint b)", number_, code), "texel",
+          [&](const std::string& piece) { return atomic_statement(static_cast<ir::Atomic>(code), piece); });
     }
     return text;
   }

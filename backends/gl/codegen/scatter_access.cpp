@@ -71,15 +71,44 @@ Value StreamAccess::scatter_atomic(const ir::Instruction& instruction) {
   const std::int32_t target =
       scatter_resource(where.plane, instruction.type == Type::kInt &&
                                         (operation == ir::Atomic::kMin || operation == ir::Atomic::kMax));
-  const Spot spot = spot_of(instruction.args[2], instruction.operands().subspan(2), 1);
-  const Value word =
-      b_.with(Op::kShr, b_.with(Op::kAdd, b_.with(Op::kMul, spot.lane, where.slot_bytes), where.offset), 2);
-  const Value operand = b_.bitcast(Type::kUint, instruction.args[0]);
+  const std::span<const Value> given = instruction.operands().subspan(2);
+  std::vector<Value> index(given.begin(), given.end());
+  for (int axis = 0; operation == ir::Atomic::kLoad && axis < std::ssize(index); ++axis) {
+    index[axis] = b_.clamp(index[axis], b_.integer(0), last(axis));
+  }
+  const Spot spot = spot_of(index[0], index, 1);
+  const Value byte = b_.with(Op::kAdd, b_.with(Op::kMul, spot.lane, where.slot_bytes), where.offset);
+  const auto on_word = [&](ir::Atomic kind, int later, Value a, Value b) {
+    return b_.target(ShaderOp::kAtomicWord, Type::kUint, target, static_cast<std::int32_t>(kind),
+                     {spot.texel, b_.with(Op::kAdd, b_.with(Op::kShr, byte, 2), later), a, b});
+  };
+  const auto load = [&](int later) { return on_word(ir::Atomic::kLoad, later, b_.word(0), b_.word(0)); };
+  const Value mask = b_.word(mask_of(where.scalar));
+  const bool is_narrow = size_of(where.scalar) < 4;
+  const Value shift =
+      is_narrow ? b_.bitcast(Type::kUint, b_.with(Op::kMul, b_.with(Op::kAnd, byte, 3), 8)) : b_.word(0);
+  const auto own_bits = [&](Value word) { return b_.both(b_.op(Op::kShr, word, shift), mask); };
+  if (operation == ir::Atomic::kLoad) {
+    return where.scalar == Scalar::kDouble
+               ? b_.target(ShaderOp::kMakeDouble, Type::kDouble, 0, 0, {load(0), load(1)})
+               : b_.bitcast(instruction.type, own_bits(load(0)));
+  }
+
+  const Value a = b_.bitcast(Type::kUint, instruction.args[0]);
+  const Value b = b_.bitcast(Type::kUint, instruction.args[1]);
   const std::int32_t old = b_.variable(Type::kUint);
   b_.store(old, b_.word(0));
   b_.begin_if(spot.inside);
-  b_.store(old, b_.target(ShaderOp::kAtomicWord, Type::kUint, target, static_cast<std::int32_t>(operation),
-                          {spot.texel, word, operand, b_.bitcast(Type::kUint, instruction.args[1])}));
+  if (is_narrow) {
+    // The swap fails too if another number in the word changes meanwhile.
+    const Value others = b_.both(load(0), b_.op(Op::kNot, b_.op(Op::kShl, mask, shift)));
+    const Value expected = b_.either(others, b_.op(Op::kShl, b, shift));
+    const Value seen = on_word(operation, 0, b_.either(others, b_.op(Op::kShl, a, shift)), expected);
+    const Value spurious = b_.both(b_.op(Op::kNe, seen, expected), b_.equal(own_bits(seen), b));
+    b_.store(old, b_.select(spurious, b_.either(b, b_.word(ir::kSpuriousFailure)), own_bits(seen)));
+  } else {
+    b_.store(old, on_word(operation, 0, a, b));
+  }
   b_.end_if();
   return b_.bitcast(instruction.type, b_.load(old));
 }

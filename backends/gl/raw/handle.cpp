@@ -4,6 +4,7 @@
 #include <runnel/shader.hpp>
 
 #include "backends/gl/raw/program.hpp"
+#include "runtime/launch/handles/module_state.hpp"
 #include "runtime/support/files.hpp"
 #include "runtime/support/text.hpp"
 
@@ -31,7 +32,7 @@ Shader Shader::over(const Shape& invocations) const {
   return shader;
 }
 
-const std::string& Shader::name() const { return state_->source.name; }
+const std::string& Shader::name() const& { return state_->source.name; }
 
 ShaderStage Shader::stage() const {
   return state_->source.stage == gl::Stage::kFragment ? ShaderStage::kFragment : ShaderStage::kCompute;
@@ -39,11 +40,13 @@ ShaderStage Shader::stage() const {
 
 const std::vector<ShaderParameter>& Shader::parameters() const& { return state_->parameters; }
 
-const std::string& Shader::warnings() const { return state_->source.warnings; }
+const std::string& Shader::warnings() const& { return state_->source.warnings; }
 
 Shader compile_shader(ShaderStage stage, std::string_view source, const CompileOptions& options) {
-  return gl::RawShader::handle(gl::read_raw_source(
+  Shader shader = gl::RawShader::handle(gl::read_raw_source(
       stage == ShaderStage::kFragment ? gl::Stage::kFragment : gl::Stage::kCompute, source, options));
+  detail::deliver_warnings(shader.warnings(), options);
+  return shader;
 }
 
 Shader compile_shader_file(const std::string& path, const CompileOptions& options) {

@@ -44,7 +44,7 @@ auto export_stream(const AnyStream& stream, std::string_view function, Work work
     const bool is_drawn_released = contents.released && !SharedObjects::of(contents).find_wrapped;
     const View view = is_drawn_released ? Access::view(stream) : Access::view(stream, AccessMode::kRead);
     require_unmapped(stream);
-    detail::throw_if_failed(contents.failure);
+    detail::throw_if_failed(view.failure());
     // A download that is under way must not borrow storage that is about to be pinned.
     Access::state(stream).device->transfers().before_writing(contents, false);
     const auto result = with_room(runner.pool(), [&] { return work(driver, runner, view); });

@@ -58,7 +58,7 @@ void release(const AnyStream& stream) {
     }
     require_unmapped(stream);
     contents->released = true;
-    detail::throw_if_failed(contents->failure);
+    detail::throw_if_failed(contents->damage.in(contents->all()));
     for (Export& exported : SharedObjects::of(*contents).exports) {
       refresh(runner, contents, exported);
     }
@@ -76,7 +76,7 @@ void acquire(const AnyStream& stream) {
       std::optional<Allocation> storage = shared.find_wrapped();
       // Whatever the object holds now is the stream's value.
       ++contents.version;
-      contents.failure = nullptr;
+      contents.damage = {};
       contents.foreign = nullptr;
       contents.allocation = storage ? runner.pool().adopt(std::move(*storage)) : nullptr;
     }

@@ -24,7 +24,8 @@ class Operator {
   Operator(Builtin builtin) : builtin_(builtin) {}
 
   /// A kernel that returns an element from two, has it as an `out` parameter, or is a reduction.
-  /// It must be associative, and need not commute.
+  /// It need not commute. It must be associative: if samples show otherwise, an algorithm throws
+  /// CompileError.
   Operator(Kernel kernel) : kernel_(std::move(kernel)) {}
 
   [[nodiscard]] const std::optional<Builtin>& builtin() const { return builtin_; }

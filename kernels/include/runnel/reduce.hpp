@@ -8,16 +8,18 @@
 #include <cstdint>
 #include <runnel/operator.hpp>
 #include <runnel/stream.hpp>
-#include <type_traits>
+#include <runnel/totals.hpp>
 
 namespace runnel {
 
 /// Combines elements in their own type. Where there are none, kSum gives 0, and any other operator
-/// throws ShapeError.
+/// throws ShapeError. kSum of 8- or 16-bit integers throws ArgumentError: use `sum`.
 [[nodiscard]] RUNNEL_EXPORT AnyStream reduce(const AnyStream& values, const Operator& op, int axis);
 
-/// Adds in 32 bits or more: see SumOf.
+/// See SumOf for its type.
 [[nodiscard]] RUNNEL_EXPORT AnyStream sum(const AnyStream& values, int axis);
+/// Adds in the type of `out`, which has the shape of the result.
+RUNNEL_EXPORT void sum_into(const AnyStream& values, const AnyStream& out, int axis = kAllAxes);
 
 /// The position of the first least or greatest number, or of the first NaN if there is one.
 /// Throws ShapeError where there are no elements.
@@ -27,24 +29,6 @@ namespace runnel {
 namespace detail {
 
 template <typename T>
-struct Summed {
-  using Type = T;
-};
-template <std::integral T>
-requires(sizeof(T) < 4) struct Summed<T> {
-  using Type =
-      std::conditional_t<std::is_signed_v<T> || std::is_same_v<T, char>, std::int32_t, std::uint32_t>;
-};
-template <>
-struct Summed<Half> : Summed<float> {};
-template <typename Bits>
-struct Summed<Normalised<Bits>> : Summed<float> {};
-template <typename T, int N>
-struct Summed<Vector<T, N>> {
-  using Type = Vector<typename Summed<T>::Type, N>;
-};
-
-template <typename T>
 T only_element(const Stream<T>& stream) {
   T value{};
   stream.download({&value, 1});
@@ -52,10 +36,6 @@ T only_element(const Stream<T>& stream) {
 }
 
 }  // namespace detail
-
-/// Narrow integers are summed as `int32_t` or `uint32_t`, and half and normalised numbers as `float`.
-template <typename T>
-using SumOf = typename detail::Summed<T>::Type;
 
 template <Element T>
 [[nodiscard]] Stream<T> reduce(const Stream<T>& values, const Operator& op, int axis) {

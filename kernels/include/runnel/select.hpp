@@ -10,6 +10,7 @@
 #include <optional>
 #include <runnel/device.hpp>
 #include <runnel/operator.hpp>
+#include <runnel/totals.hpp>
 #include <utility>
 
 namespace runnel {
@@ -55,7 +56,8 @@ RUNNEL_EXPORT Stream<std::uint32_t> partition_into(const AnyStream& values, cons
 [[nodiscard]] RUNNEL_EXPORT Stream<std::uint32_t> run_heads(const AnyStream& keys,
                                                             const std::optional<Kernel>& equal = {});
 
-/// Combines the values of each run of equal keys. The two streams have one shape.
+/// Combines the values of each run of equal keys. The two streams have one shape. See ScanOf for
+/// the type of the totals; the `_into` form combines in that of `out_values`.
 [[nodiscard]] RUNNEL_EXPORT Groups<AnyStream, AnyStream> reduce_by_key(
     const AnyStream& keys, const AnyStream& values, const Operator& op = Operator::kSum,
     const std::optional<Kernel>& equal = {});
@@ -88,11 +90,12 @@ inline Stream<std::uint32_t> unique_into(const AnyStream& keys, const AnyStream&
 }
 
 template <Element K, Element V>
-[[nodiscard]] Groups<Stream<K>, Stream<V>> reduce_by_key(const Stream<K>& keys, const Stream<V>& values,
-                                                         const Operator& op = Operator::kSum,
-                                                         const std::optional<Kernel>& equal = {}) {
+[[nodiscard]] Groups<Stream<K>, Stream<ScanOf<V>>> reduce_by_key(const Stream<K>& keys,
+                                                                 const Stream<V>& values,
+                                                                 const Operator& op = Operator::kSum,
+                                                                 const std::optional<Kernel>& equal = {}) {
   const Groups<AnyStream, AnyStream> groups = reduce_by_key(AnyStream(keys), AnyStream(values), op, equal);
-  return {Stream<K>(groups.keys), Stream<V>(groups.values)};
+  return {Stream<K>(groups.keys), Stream<ScanOf<V>>(groups.values)};
 }
 
 }  // namespace runnel

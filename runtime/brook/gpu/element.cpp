@@ -108,8 +108,9 @@ const GpuElement& gpu_element(const StreamType* fields) {
 
 const GpuElement& gpu_element(const ElementType& type) {
   std::vector<Field> fields;
-  for (const auto& [scalar, offset, upper] : type.components) {
-    const auto number = static_cast<Number>(scalar);
+  for (const Component& component : type.components) {
+    const auto number = static_cast<Number>(component.scalar);
+    const std::size_t offset = component.offset;
     Field* last = fields.empty() ? nullptr : &fields.back();
     if (last != nullptr && last->number == number && last->width < 4 &&
         last->offset + last->width * number_size(*last) == offset) {

@@ -18,8 +18,9 @@ struct ImageFormat;
 /// One argument of a kernel call: a stream, or host values.
 struct Argument {
   const AnyStream* stream = nullptr;
-  AnyStream* rebindable = nullptr;      ///< The same handle, if a `vout` may rebind it.
-  std::int64_t* pushed = nullptr;       ///< If set, gets the number of values in a `vout`, without padding.
+  AnyStream* rebindable = nullptr;  ///< The same handle, if a `vout` may rebind it.
+  std::int64_t* pushed =
+      nullptr;  ///< If set, gets the number of values in a `vout`, without Brook's padding.
   const ImageFormat* format = nullptr;  ///< If the stream holds the pixels of an image.
 
   const ElementType* type = nullptr;  ///< Of the host values or of a typed handle. Null for a 64-bit integer.

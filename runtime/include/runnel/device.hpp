@@ -30,6 +30,7 @@ class RUNNEL_EXPORT Device {
   /// Every device, best first, those that cannot be opened included.
   [[nodiscard]] static std::vector<DeviceInfo> list(const DeviceOptions& options = {});
 
+  /// These two stay valid after the device has closed.
   [[nodiscard]] const DeviceInfo& info() const;
   [[nodiscard]] const std::string& name() const { return info().name; }
   /// The backend that runs kernels unless `Kernel::on` names another.
@@ -68,8 +69,8 @@ class RUNNEL_EXPORT Device {
   /// Hands the recorded work to the driver without waiting for it.
   void flush() const;
 
-  /// Returns when every live stream holds its value, and so does any host memory under a stream.
-  /// Throws LaunchError for the first launch that failed and has not been reported yet.
+  /// Returns when every live stream holds its value, and so do host memory under a stream and the targets of
+  /// downloads. Throws LaunchError for the first launch that failed and has not been reported yet.
   void finish() const;
 
   /// Flushes, and marks the end of the work so far. The event fails as `finish()` would have here.

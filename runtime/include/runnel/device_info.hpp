@@ -14,6 +14,8 @@ namespace runnel {
 struct Feature {
   std::string name;
   std::string missing;  ///< Why it is unavailable; empty if it works.
+
+  friend bool operator==(const Feature&, const Feature&) = default;
 };
 
 struct RUNNEL_EXPORT DeviceInfo {
@@ -34,6 +36,8 @@ struct RUNNEL_EXPORT DeviceInfo {
   [[nodiscard]] bool has(std::string_view feature) const;
   /// The limit of this name, if this kind of device has one.
   [[nodiscard]] std::optional<std::int64_t> limit(std::string_view limit_name) const;
+
+  friend bool operator==(const DeviceInfo&, const DeviceInfo&) = default;
 };
 
 }  // namespace runnel

@@ -85,12 +85,24 @@ void visit_members(const T& value, Visit visit) {
   // clang-format on
 }
 
+template <typename T>
+inline constexpr bool kIsNumber = std::is_arithmetic_v<T> || std::is_same_v<T, Half>;
+template <typename Bits>
+inline constexpr bool kIsNumber<Normalised<Bits>> = true;
+
 /// Appends the components of `part`, which lies inside the element that starts at `base`.
 template <typename T>
-void append_components(const T& part, const void* base, ElementType& type) {
+void append_components(const T& part, const void* base, ElementType& type, bool is_member = false) {
+  const std::size_t first = type.components.size();
+  bool holds_only_numbers = true;
+  [[maybe_unused]] const auto append_inner = [&]<typename Inner>(const Inner& inner) {
+    holds_only_numbers = holds_only_numbers && kIsNumber<Inner>;
+    append_components(inner, base, type, true);
+  };
   const auto offset = static_cast<std::uint32_t>(reinterpret_cast<const std::byte*>(&part) -
                                                  static_cast<const std::byte*>(base));
   if constexpr (requires { ElementTraits<T>::type(); }) {
+    holds_only_numbers = false;
     for (const Component& component : ElementTraits<T>::type().components) {
       type.components.push_back({component.scalar, offset + component.offset, component.upper});
     }
@@ -102,16 +114,16 @@ void append_components(const T& part, const void* base, ElementType& type) {
     type.components.push_back({scalar_of<T>(), offset});
   } else if constexpr (ComplexNumber<T>) {
     append_components(*reinterpret_cast<const typename T::value_type(*)[2]>(&part), base, type);
-  } else if constexpr (std::is_array_v<T>) {
+  } else if constexpr (std::is_array_v<T> || requires { std::tuple_size<T>::value, part.begin(); }) {
     for (const auto& item : part) {
-      append_components(item, base, type);
+      append_inner(item);
     }
-  } else if constexpr (requires { std::tuple_size<T>::value, part.begin(); }) {
-    append_components(*reinterpret_cast<const typename T::value_type(*)[std::tuple_size_v<T>]>(&part), base,
-                      type);
   } else {
     static_assert(std::is_aggregate_v<T>, "specialise runnel::ElementTraits for this class");
-    visit_members(part, [&](const auto&... members) { (append_components(members, base, type), ...); });
+    visit_members(part, [&](const auto&... members) { (append_inner(members), ...); });
+  }
+  for (std::size_t i = first + 1; is_member && holds_only_numbers && i < type.components.size(); ++i) {
+    type.components[i].continues_member = true;
   }
 }
 

@@ -36,8 +36,13 @@ struct Component {
   Scalar scalar = Scalar::kFloat;
   std::uint32_t offset = 0;  ///< In bytes; a multiple of the scalar's size.
   UpperWord upper = UpperWord::kNone;
+  /// In a struct, it is in the same vector, array of numbers or struct of numbers as the one before it.
+  /// Only a call looks at this, to refuse a struct that groups its numbers otherwise than the kernel's.
+  bool continues_member = false;
 
-  friend bool operator==(const Component&, const Component&) = default;
+  friend bool operator==(const Component& a, const Component& b) {
+    return a.scalar == b.scalar && a.offset == b.offset && a.upper == b.upper;
+  }
 };
 
 /// The host layout of an element, with vectors and structs flattened in declaration order.

@@ -70,9 +70,12 @@ class RUNNEL_EXPORT Image {
 
   [[nodiscard]] explicit operator bool() const { return static_cast<bool>(stream_); }
   /// The pixels as they are stored.
-  [[nodiscard]] const AnyStream& stream() const { return stream_; }
-  [[nodiscard]] const ImageFormat& format() const { return format_; }
-  [[nodiscard]] const Shape& shape() const { return stream_.shape(); }
+  [[nodiscard]] const AnyStream& stream() const& { return stream_; }
+  [[nodiscard]] AnyStream stream() const&& { return stream_; }
+  [[nodiscard]] const ImageFormat& format() const& { return format_; }
+  [[nodiscard]] ImageFormat format() const&& { return format_; }
+  [[nodiscard]] const Shape& shape() const& { return stream_.shape(); }
+  [[nodiscard]] Shape shape() const&& { return stream_.shape(); }
 
   /// As for a stream. Sampling sees only the view, and wraps at its edges.
   [[nodiscard]] Image view(const Index& begin, const Index& end) const {

@@ -20,12 +20,12 @@ struct KernelState;
 struct LaunchOptions {
   Backend backend = Backend::kAuto;
 
-  /// Take Brook's rules: shapes in any ratio, any rank for a gather, and float streams of another
-  /// width than their parameter, of which the leading components are used.
+  /// Take Brook's rules: shapes in any ratio, any rank for a gather, float streams of another width than
+  /// their parameter, and Brook's launch domains, reductions and `vout`.
   bool brook_rules = false;
 
   /// Run only the half-open box between these corners; other elements keep their values. A kernel
-  /// whose outputs are all scatter arrays runs over exactly this box, whatever their shape.
+  /// whose outputs are all scatter arrays runs over this box of its inputs, whatever the arrays' shape.
   std::optional<std::pair<Index, Index>> region{};
 
   /// A `uint` stream of the outputs' shape. Where it is not zero, the outputs keep their values.
@@ -37,6 +37,10 @@ struct LaunchOptions {
   /// Promises that the launch stores to every element of its scatter outputs, which then need not be cleared
   /// or copied first, and lose any failure. An element that it misses has an unspecified value.
   bool overwrites = false;
+
+  /// An input's extent may be any multiple or divisor of the launch's, and its elements are then skipped or
+  /// repeated. Without this, inputs broadcast as in NumPy.
+  bool resize = false;
 };
 
 /// A compiled kernel. It runs on the device that holds its streams.
@@ -45,7 +49,8 @@ class RUNNEL_EXPORT Kernel {
   /// Checks the arguments, records the launch and returns. All reads see the data from before the
   /// call, also where an output is an input too. A reduction into a variable and a kernel with a
   /// `vout` wait for their result.
-  /// Throws ArgumentError, or DeviceError if the backend cannot run it; no stream has then changed.
+  /// Throws ArgumentError, CompileError for a reduction that is not associative, or DeviceError if the
+  /// backend cannot run it; no stream has then changed.
   template <typename... Arguments>
   void operator()(Arguments&&... arguments) const {
     call(std::array<Argument, sizeof...(Arguments)>{
@@ -65,8 +70,10 @@ class RUNNEL_EXPORT Kernel {
   /// This kernel, with those options that are set here in place of its own.
   [[nodiscard]] Kernel with(const LaunchOptions& options) const;
 
-  [[nodiscard]] const Signature& signature() const;
-  [[nodiscard]] const std::string& name() const { return signature().name; }
+  [[nodiscard]] const Signature& signature() const&;
+  [[nodiscard]] Signature signature() const&& { return signature(); }
+  [[nodiscard]] const std::string& name() const& { return signature().name; }
+  [[nodiscard]] std::string name() const&& { return name(); }
 
  private:
   friend struct detail::Access;

@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 #include <runnel/device.hpp>
+#include <runnel/kernel.hpp>
 #include <typeinfo>
 
 namespace runnel {
@@ -13,10 +14,13 @@ namespace runnel {
 /// or it is mapped or released. Work of several calls asks first, so that a refusal changes nothing.
 RUNNEL_EXPORT void require_access(const AnyStream& stream, AccessMode use);
 
-/// Sets a stream to zeros if it holds a failure, and otherwise leaves it as it is. A scatter counts as
-/// writing only part of a stream, so call this just before kernels that scatter to every element.
-/// Runs the recorded work that uses the stream. A view of part of a stream keeps its failure.
+/// Sets a stream to zeros if any of it holds a failure, and otherwise leaves it as it is. A scatter keeps the
+/// failures of its array, so call this just before kernels that scatter to every element.
+/// Runs the recorded work that uses the stream.
 RUNNEL_EXPORT void reset_if_failed(const AnyStream& stream);
+
+/// Throws the CompileError that launching this reduction would, if it seems not to be associative.
+RUNNEL_EXPORT void require_associative(const Kernel& reduction);
 
 /// While it lives, other threads' calls on the device wait. Hold one around work of several calls that must
 /// look like one, or around a mapping that would make their calls throw. Locks may nest, and end on the

@@ -26,11 +26,13 @@ class RUNNEL_EXPORT UntypedMapping {
   /// Hands what was written to the device, and leaves this empty. Throws DeviceError.
   void unmap();
 
-  [[nodiscard]] const Shape& shape() const { return shape_; }
+  [[nodiscard]] const Shape& shape() const& { return shape_; }
+  [[nodiscard]] Shape shape() const&& { return shape_; }
   /// The number of elements.
   [[nodiscard]] std::size_t size() const { return size_; }
   /// In bytes, and never negative. The elements of a row are always neighbours.
-  [[nodiscard]] const Strides& strides() const { return strides_; }
+  [[nodiscard]] const Strides& strides() const& { return strides_; }
+  [[nodiscard]] Strides strides() const&& { return strides_; }
   /// Whether the elements follow each other with no gap, as those of a whole stream always do.
   [[nodiscard]] bool is_dense() const;
 

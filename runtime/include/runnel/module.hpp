@@ -31,6 +31,13 @@ struct CompileOptions {
 
   /// False exempts the module's kernels from DeviceOptions::check: for code that clamps on purpose.
   bool checked = true;
+
+  /// Takes the compiler's warnings, rendered, if it has any. Without this they go to standard error.
+  std::function<void(const std::string& warnings)> warn{};
+
+  /// The source is a Brook program's: what only Brook allows gets a warning in place of an error, and the
+  /// kernels launch with LaunchOptions::brook_rules.
+  bool brook_rules = false;
 };
 
 /// Values for the `extern` types, constants and kernels of a module. The last value for a name wins.
@@ -89,7 +96,8 @@ class RUNNEL_EXPORT Module {
   [[nodiscard]] std::vector<Kernel> kernels() const&& { return kernels(); }
 
   /// The compiler's warnings, rendered; empty if it had none.
-  [[nodiscard]] const std::string& warnings() const;
+  [[nodiscard]] const std::string& warnings() const&;
+  [[nodiscard]] std::string warnings() const&& { return warnings(); }
 
   /// This module with values for some of its externs. Results are remembered, so a repeat is cheap.
   /// Throws ArgumentError for a name that is no extern, and CompileError for a value that does not fit.

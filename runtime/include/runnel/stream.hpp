@@ -33,8 +33,10 @@ class RUNNEL_EXPORT AnyStream {
 
   [[nodiscard]] explicit operator bool() const { return state_ != nullptr; }
   [[nodiscard]] Device device() const;
-  [[nodiscard]] const ElementType& type() const;
-  [[nodiscard]] const Shape& shape() const { return shape_; }
+  [[nodiscard]] const ElementType& type() const&;
+  [[nodiscard]] ElementType type() const&& { return type(); }
+  [[nodiscard]] const Shape& shape() const& { return shape_; }
+  [[nodiscard]] Shape shape() const&& { return shape_; }
   /// The number of elements.
   [[nodiscard]] std::size_t size() const;
 
@@ -43,7 +45,8 @@ class RUNNEL_EXPORT AnyStream {
   /// The stream that this is a view of, or itself.
   [[nodiscard]] AnyStream whole() const;
   /// Where this view starts in `whole()`.
-  [[nodiscard]] const Index& origin() const { return origin_; }
+  [[nodiscard]] const Index& origin() const& { return origin_; }
+  [[nodiscard]] Index origin() const&& { return origin_; }
 
   /// What this handle allows; its copies and views inherit that. A call that needs more throws
   /// ArgumentError. Other handles to the elements are not affected.
@@ -64,8 +67,9 @@ class RUNNEL_EXPORT AnyStream {
   /// earlier work on the stream. Later calls see them without waiting for the event.
   Event upload_bytes_async(const void* data, const Strides& strides = {}) const;
 
-  /// Flushes, and starts to read the elements as they are at this call. `data` is written once, inside
-  /// the event's `wait()` or the `ready()` that first says yes, and never if the elements hold a failure.
+  /// Flushes, and starts to read the elements as they are at this call. `data` is written once, by
+  /// the first `wait()`, `ready()` or `Device::finish()` that sees the work done. It is never written if the
+  /// elements hold a failure, or after the event has been dropped.
   [[nodiscard]] Event download_bytes_async(void* data, const Strides& strides = {}) const;
 
   /// A bare number reads as a count, so it is not taken for a stride. Write `{stride}`.
@@ -80,6 +84,10 @@ class RUNNEL_EXPORT AnyStream {
   /// Records a copy from a stream of the same shape and type. The two may overlap.
   /// From another device, it waits for the source and throws LaunchError if that holds a failure.
   void copy_from(const AnyStream& source) const;
+
+  /// Gives the elements that hold a failure the values that they had before it, where the device still has
+  /// those. Returns whether none is left failed. Runs the recorded work that uses the stream.
+  [[nodiscard]] bool recover() const;
 
  protected:
   void require_size(std::size_t host_elements) const;

@@ -1,11 +1,16 @@
 #include "runtime/launch/calls/adapt.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
+#include <runnel/error.hpp>
 
 #include "runtime/ir/inliner.hpp"
 #include "runtime/ir/number_formats.hpp"
 #include "runtime/ir/scaling.hpp"
+#include "runtime/ir/settle_scatters.hpp"
+#include "runtime/ir/simplify.hpp"
 #include "runtime/launch/calls/tiled_groups.hpp"
 
 namespace runnel {
@@ -32,6 +37,14 @@ Resizes resizes(const Coordinates& input, const Coordinates& domain) {
     }
   }
   return result;
+}
+
+ir::AxisSet busy_axes(const Box& region) {
+  ir::AxisSet axes;
+  for (int axis = 0; axis < kMaxRank; ++axis) {
+    axes[axis] = region.extents[axis] > 1;
+  }
+  return axes;
 }
 
 Scalar constant_scalar(Scalar declared) {
@@ -66,6 +79,9 @@ class Adapter {
         operands_.mask.contents ? b_.convert(Type::kBool, read_input(b_, mask_slot(), 0)) : b_.boolean(false);
     ir::inline_code(b_, source_, [this](const Instruction& instruction) { return rewrite(instruction); });
     write_outputs();
+    if (source_.contains(Op::kScatterRead)) {
+      settle_scatter_reads();
+    }
     declare(draft_, "shape", kConstant,
             ElementType::vector(Scalar::kUint32, static_cast<int>(words_.size())));
     PassKernel kernel(
@@ -120,13 +136,33 @@ class Adapter {
     declare(draft_, "written", kOutput, ElementType::vector(Scalar::kUint32));
   }
 
-  Value shape_word(const ShapeWord& word) {
+  Value shape_word(const ShapeWord& word) { return shape_word(b_, word); }
+
+  Value shape_word(ir::Builder& builder, const ShapeWord& word) {
     const auto part =
         static_cast<std::int32_t>(std::find(words_.begin(), words_.end(), word) - words_.begin());
     if (part == static_cast<std::int32_t>(words_.size())) {
       words_.push_back(word);
     }
-    return b_.emit(Op::kUniform, Type::kUint, shape_slot(), part);
+    return builder.emit(Op::kUniform, Type::kUint, shape_slot(), part);
+  }
+
+  /// The compiler has seen to this for the launches that the kernel seems to be meant for.
+  void settle_scatter_reads() {
+    const ir::Kernel simple = ir::simplify(draft_);
+    const ir::ScatterPlan plan = ir::plan_scatters(simple, busy_axes(operands_.region));
+    if (plan.objection && simple.checks == ir::Checks::kEnforced) {
+      const ir::Site& site = simple.sites[simple[plan.objection->at].site];
+      throw CompileError(fmt::format(
+          "{}:{}: error: with this call's shapes, several elements of '{}' may touch one place, and "
+          "{}\nhelp: {}\n",
+          site.file, site.line, simple.signature.name, plan.objection->message, plan.objection->help));
+    }
+    const auto extent = [this](ir::Builder& builder, std::int32_t slot, std::int32_t axis) {
+      return builder.bitcast(Type::kInt, shape_word(builder, {ShapeWord::Kind::kExtent, slot, axis}));
+    };
+    draft_ =
+        ir::settle_scatters(simple, plan, {[this](std::int32_t slot) { return old_slot(slot); }, extent});
   }
 
   Value position(std::int32_t slot, std::int32_t axis) {
@@ -149,8 +185,11 @@ class Adapter {
   }
 
   Value read_raw(const Instruction& read) {
-    const std::int32_t slot =
-        is_output(kind(read.slot)) || kind(read.slot) == kScatter ? old_slot(read.slot) : read.slot;
+    if (read.op == Op::kScatterRead) {
+      const Scalar raw = ir::raw_scalar(scalar_of(read));
+      return b_.emit(read.op, ir::value_type(raw), read.slot, read.part, read.operands());
+    }
+    const std::int32_t slot = is_output(kind(read.slot)) ? old_slot(read.slot) : read.slot;
     if (draft_.parameters()[slot].kind == kInput) {
       return read_input(b_, slot, read.part);
     }
@@ -178,6 +217,7 @@ class Adapter {
                           shape_word({ShapeWord::Kind::kExtent, instruction.slot, instruction.part}));
       case Op::kInput:
       case Op::kGather:
+      case Op::kScatterRead:
         return is_missing(instruction) ? b_.real(0)
                                        : ir::decode(b_, scalar_of(instruction), read_raw(instruction));
       case Op::kDiscard:
@@ -271,6 +311,9 @@ Launch adapt(PassKernels& kernels, std::uint64_t identity, const ir::Kernel& sou
   }
   if (source.has_tiled_groups()) {
     key.add(used_rank(operands.region.extents));
+  }
+  if (find_parameter(source, kScatter) >= 0 && source.contains(Op::kScatterRead)) {
+    key.add(source.checks, busy_axes(operands.region).to_ulong());
   }
   Launch launch{.kernel = kernels.get(key, [&] { return Adapter(source, operands).run(); }),
                 .domain = flat_group_domain(source, operands.region.extents),

@@ -21,8 +21,8 @@ struct Operands {
 };
 
 /// A launch, still without a backend, that settles in the IR all that backends know nothing of:
-/// narrow numbers, replication and stride, old values, `discard`, masks and regions.
-/// An accumulator becomes an output, and a vout keeps its kPush.
+/// narrow numbers, replication and stride, old values, updates of scatter arrays, `discard`, masks and
+/// regions. An accumulator becomes an output, and a vout keeps its kPush.
 [[nodiscard]] Launch adapt(PassKernels& kernels, std::uint64_t identity, const ir::Kernel& source,
                            Operands operands);
 

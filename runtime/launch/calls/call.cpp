@@ -1,6 +1,7 @@
 #include "runtime/launch/calls/call.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -37,6 +38,24 @@ bool fits(double number, Scalar scalar) {
   return number >= least && number < least + count;
 }
 
+/// Whether the members of one type only split those of the other. Both have the same numbers.
+bool group_alike(const ElementType& a, const ElementType& b) {
+  const auto splits = [](const ElementType& finer, const ElementType& coarser) {
+    return std::ranges::equal(finer.components, coarser.components, std::less_equal(),
+                              &Component::continues_member, &Component::continues_member);
+  };
+  return a.components.size() != b.components.size() || splits(a, b) || splits(b, a);
+}
+
+/// As "{3, 1}".
+std::string member_widths(const ElementType& type) {
+  std::vector<int> widths;
+  for (const Component& component : type.components) {
+    component.continues_member && !widths.empty() ? ++widths.back() : widths.emplace_back(1);
+  }
+  return fmt::format("{{{}}}", fmt::join(widths, ", "));
+}
+
 class Checker {
  public:
   explicit Checker(Call& call) : call_(call) {}
@@ -52,7 +71,8 @@ class Checker {
       case kVout:
         require(given.rebindable != nullptr, "a vout takes a stream variable, which the call rebinds");
         if (*given.stream) {
-          return check_stream();
+          check_stream();
+          return check_rebindable();
         }
         return given.type != nullptr ? check_type(*given.type, "the handle is for") : void();
       case kReduce:
@@ -89,6 +109,16 @@ class Checker {
     if (!can_bind(given, parameter().type, call_.options.brook_rules)) {
       fail_type(what, given);
     }
+    check_grouping(given);
+  }
+
+  void check_grouping(const ElementType& given) const {
+    if (!group_alike(given, parameter().type)) {
+      fail(fmt::format(
+          "the members of its struct hold {} numbers, but those of the host's hold {}; declare the "
+          "same members in the same order",
+          member_widths(parameter().type), member_widths(given)));
+    }
   }
 
   void check_stream() const {
@@ -110,6 +140,15 @@ class Checker {
           call_.about(slot_, fmt::format("it is indexed along {} {}, but the stream has shape {}", rank,
                                          rank == 1 ? "axis" : "axes", to_string(stream.shape()))));
     }
+  }
+
+  /// The call would leave these elements as they are, which cannot be what is meant.
+  void check_rebindable() const {
+    const View view = Access::view(*argument().stream);
+    require(
+        call_.options.brook_rules || (view.is_whole() && !Access::state(*argument().stream).over_host_memory),
+        "a vout gets a new stream as long as what was pushed, so it cannot fill a view or host memory; pass "
+        "a null stream variable, and copy from that");
   }
 
   void check_access() const {
@@ -145,6 +184,7 @@ class Checker {
     if (width * given.count != wanted.size()) {
       fail_type(given.count == 1 ? "was given" : fmt::format("was given {} of", given.count), *given.type);
     }
+    check_grouping(*given.type);
     for (std::size_t i = 0; i < wanted.size(); ++i) {
       const Component& component = given.type->components[i % width];
       const std::uint64_t bits =
@@ -175,6 +215,7 @@ class Checker {
       fail(fmt::format("it takes {} of {}, but was given {} of {}", elements, to_string(declared.type),
                        given.count, to_string(*given.type)));
     }
+    check_grouping(*given.type);
     const AnyStream& table =
         call_.temporaries.emplace_back(call_.device.stream(declared.type, declared.extents));
     table.upload_bytes(given.data);

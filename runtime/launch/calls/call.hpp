@@ -35,6 +35,9 @@ struct Call {
 /// Whether a stream's elements may be bound to a parameter of type `declared`.
 [[nodiscard]] bool can_bind(const ElementType& stream, const ElementType& declared, bool brook_rules);
 
+/// Throws CompileError if samples show that a reduction is not associative with these constants.
+void check_associative(const detail::KernelState& reduction, std::span<const std::uint64_t> constants);
+
 // Each of these compares the shapes, throws ShapeError if they do not fit, and records the call.
 // The device must be locked.
 void record_map(Call& call);

@@ -65,7 +65,7 @@ void copy_between_devices(const AnyStream& source, const AnyStream& target) {
     // A failure must show before the target gives up its value.
     detail::DeviceState& owner = *Access::state(source).device;
     const auto lock = owner.lock();
-    owner.with_driver([&](Driver&) { detail::throw_if_failed(Access::view(source).contents->failure); });
+    owner.with_driver([&](Driver&) { detail::throw_if_failed(Access::view(source).failure()); });
   }
   Mapping<std::byte> elements = map_write(target);
   source.download_bytes(elements.data(), elements.strides());

@@ -6,6 +6,7 @@
 
 #include "runtime/ir/inliner.hpp"
 #include "runtime/ir/srgb.hpp"
+#include "runtime/launch/calls/domain.hpp"
 
 namespace runnel {
 namespace {
@@ -37,14 +38,11 @@ std::shared_ptr<const KernelState> derived_kernel(const Key& key, Make make,
 /// Whether each element reads and writes the array only at its own position.
 bool stays_at_own_place(const ir::Kernel& kernel, std::int32_t slot) {
   return std::ranges::all_of(kernel.code, [&](const ir::Instruction& access) {
-    if (access.slot != slot || (access.op != ir::Op::kGather && access.op != ir::Op::kScatter)) {
+    const bool is_plain = access.op == ir::Op::kScatterRead || access.op == ir::Op::kScatter;
+    if (access.slot != slot || !is_plain) {
       return access.slot != slot || access.op != ir::Op::kScatterAtomic;
     }
-    std::int32_t axis = 0;
-    return std::ranges::all_of(access.operands().last(kernel.parameters()[slot].rank), [&](ir::Value index) {
-      const ir::Instruction& place = kernel[index];
-      return place.op == ir::Op::kPosition && place.slot == ir::kDomain && place.part == axis++;
-    });
+    return ir::is_at_own_position(kernel, access);
   });
 }
 
@@ -81,7 +79,7 @@ class ImageBinder {
  private:
   std::optional<ir::Value> rewrite(ir::Instruction access) {
     using enum ir::Op;
-    const bool reads = access.op == kInput || access.op == kGather;
+    const bool reads = access.op == kInput || access.op == kGather || access.op == kScatterRead;
     const bool writes = access.op == kOutput || access.op == kScatter;
     if (!(reads || writes || access.op == kScatterAtomic) || !formats_.contains(access.slot)) {
       return std::nullopt;
@@ -95,8 +93,7 @@ class ImageBinder {
     const bool curved = format.srgb && !is_alpha;
     const auto result = results_.find({access.slot, access.part});
     if (!writes) {
-      const ir::Value stored =
-          result != results_.end() ? read_input(b_, access.slot, access.part) : b_.emit(access);
+      const ir::Value stored = result != results_.end() ? b_.load(result->second) : b_.emit(access);
       return curved ? ir::srgb_to_linear(b_, stored) : stored;
     }
     access.args[0] = curved ? ir::linear_to_srgb(b_, access.args[0]) : access.args[0];
@@ -122,16 +119,14 @@ bool may_be_output(const Call& call, std::size_t slot) {
       used_rank(call.views[slot].box.extents) > call.parameters()[slot].rank) {
     return false;
   }
-  const std::int32_t output = call.find(ParameterKind::kOutput);
   const Shape& shape = call.shape(slot);
-  if (output >= 0 || !call.options.region) {
-    return shape == call.shape(output >= 0 ? output : call.find(ParameterKind::kScatter));
-  }
-  // The launch's extents are the region's far corner, and only inputs can tell.
-  const Index& end = call.options.region->second;
-  const bool has_inputs = call.find(ParameterKind::kInput) >= 0 || call.find(ParameterKind::kIterator) >= 0;
-  return shape == call.shape(call.find(ParameterKind::kScatter)) &&
-         (end == shape || (!has_inputs && std::ranges::equal(end, shape, std::less_equal())));
+  const Shape domain = map_domain(call);
+  // Without inputs or outputs, nothing can tell the array's extents from the far corner of a region in it.
+  const bool is_in_region = call.options.region && call.find(ParameterKind::kOutput) < 0 &&
+                            !broadcast_shape(call) &&
+                            shape == call.shape(call.find(ParameterKind::kScatter)) &&
+                            std::ranges::equal(domain, shape, std::less_equal());
+  return domain == shape || is_in_region;
 }
 
 /// The images that the kernel's own code converts. `parameters` are those that it was written with.

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <set>
 
+#include "runtime/launch/calls/collisions.hpp"
 #include "runtime/launch/calls/image_call.hpp"
 #include "runtime/launch/calls/map.hpp"
 #include "runtime/launch/calls/probe.hpp"
@@ -117,9 +118,9 @@ class Inspector {
     });
   }
 
-  /// Whether elements see each other's work through atomics, so that none can run alone.
+  /// Whether elements see each other's work through a scatter array, so that none can run alone.
   [[nodiscard]] bool runs_whole() const {
-    return source(ProbeKind::kSummary)->contains(ir::Op::kScatterAtomic);
+    return find_parameter(*source(ProbeKind::kSummary), ParameterKind::kScatter) >= 0;
   }
 
   /// The least that can run and holds the part of a row from `first` to `last`.
@@ -256,17 +257,27 @@ class Inspector {
   const language::MarkedKernel& marked_;
 };
 
+void report_collisions(const Call& call, const Launch& launch) {
+  for (const Collision& collision : find_collisions(call, launch)) {
+    const std::string subject = fmt::format("{}:{}: colliding stores in kernel '{}'", collision.site.file,
+                                            collision.site.line, call.kernel.code.signature.name);
+    if (is_news(call, subject)) {
+      write_out(stderr, fmt::format("{}: {}\n", subject, collision.description));
+    }
+  }
+}
+
 /// Such a launch will not run, and a probe of it would use up the failure's one report.
 bool reads_failure(const Operands& operands, const ir::Kernel& kernel) {
   for (std::size_t slot = 0; slot < kernel.parameters().size(); ++slot) {
     const View& view = operands.views[slot];
     const bool overwritten = kernel.parameters()[slot].kind == ParameterKind::kOutput &&
                              !kernel.contains(ir::Op::kInput, static_cast<std::int32_t>(slot));
-    if (view.contents && view.contents->failure && !overwritten) {
+    if (view.contents && view.failure() && !overwritten) {
       return true;
     }
   }
-  return operands.mask.contents && operands.mask.contents->failure;
+  return operands.mask.contents && operands.mask.failure();
 }
 
 }  // namespace
@@ -277,18 +288,23 @@ void inspect(const Call& call, const Operands& operands, const Derivation& deriv
     return;
   }
   const ir::Kernel& kernel = call.kernel.code;
+  std::optional<Launch> launch;
   if (!derivation.derive && call.find(ParameterKind::kVout) < 0) {
-    const Launch launch = adapt(state.kernels(), call.kernel.identity, kernel, operands);
-    static_cast<void>(state.choose_backend(*launch.kernel, call.options.backend, Backend::kAuto));
+    launch = adapt(state.kernels(), call.kernel.identity, kernel, operands);
+    static_cast<void>(state.choose_backend(*launch->kernel, call.options.backend, Backend::kAuto));
   }
   try {
     const language::MarkedKernel* marked = language::marked_kernel(call.kernel.definition);
-    if (marked == nullptr || marked->points.empty()) {
+    if (marked == nullptr || (marked->points.empty() && !kernel.contains(ir::Op::kScatter))) {
       return;
     }
     state.flush();
-    if (!reads_failure(operands, kernel)) {
-      Inspector(call, operands, derivation, *marked).run();
+    if (reads_failure(operands, kernel)) {
+      return;
+    }
+    Inspector(call, operands, derivation, *marked).run();
+    if (launch) {
+      report_collisions(call, *launch);
     }
   } catch (const Error& error) {
     const std::string subject =

@@ -7,6 +7,7 @@
 
 #include "runtime/ir/uniformity.hpp"
 #include "runtime/launch/calls/copy.hpp"
+#include "runtime/launch/calls/domain.hpp"
 #include "runtime/launch/calls/inspect.hpp"
 
 namespace runnel {
@@ -17,18 +18,6 @@ using enum ParameterKind;
 
 [[noreturn]] void fail(const Call& call, std::string_view problem) {
   throw ShapeError(fmt::format("kernel '{}': {}", call.kernel.code.signature.name, problem));
-}
-
-void check_input(const Call& call, std::size_t slot, const Shape& shape) {
-  const Coordinates domain = x_first(shape, 1);
-  for (int axis = 0; axis < kMaxRank; ++axis) {
-    const std::int32_t extent = call.views[slot].box.extents[axis];
-    if (extent == 0 ||
-        (!call.options.brook_rules && extent % domain[axis] != 0 && domain[axis] % extent != 0)) {
-      throw ShapeError(call.about(slot, fmt::format("its shape {} is not in a whole ratio to the output's {}",
-                                                    to_string(call.shape(slot)), to_string(shape))));
-    }
-  }
 }
 
 void check_written(const Call& call, std::size_t slot, const Shape& domain) {
@@ -149,7 +138,7 @@ std::optional<Operands> map_operands(Call& call, const Shape& domain) {
     if (is_written(kind)) {
       check_written(call, slot, domain);
     } else if (runs && (kind == kInput || kind == kIterator)) {
-      check_input(call, slot, domain);
+      check_input_shape(call, slot, domain);
     }
   }
   check_groups(call, region);
@@ -183,13 +172,7 @@ void submit(const Call& call, Launch launch, const Schedule& schedule) {
 }
 
 void record_map(Call& call) {
-  const std::int32_t output = call.find(kOutput);
-  Shape domain = call.shape(output >= 0 ? output : call.find(kScatter));
-  if (output < 0 && call.options.region) {
-    domain = call.options.region->second;
-    check_shape(domain);
-  }
-  if (std::optional<Operands> operands = map_operands(call, domain)) {
+  if (std::optional<Operands> operands = map_operands(call, map_domain(call))) {
     inspect(call, *operands);
     const Schedule schedule = schedule_for(call, volume(operands->domain));
     const std::vector<Diverted> diverted = divert_outputs_that_share(call, *operands);

@@ -15,11 +15,14 @@ using ir::Type;
 using ir::Value;
 using language::Finding;
 
-/// For each parameter, whether the kernel uses the result of an atomic on it.
-std::vector<bool> arrays_read_by_atomics(ir::Kernel kernel) {
+/// For each parameter, whether the kernel reads it as a scatter array, or uses the result of an atomic on it.
+std::vector<bool> arrays_read_back(ir::Kernel kernel) {
   ir::remove_dead_code(kernel);
   std::vector<bool> read(kernel.parameters().size());
   for (const Instruction& user : kernel.code) {
+    if (user.op == Op::kScatterRead) {
+      read[user.slot] = true;
+    }
     for (const Value operand : user.operands()) {
       if (kernel[operand].op == Op::kScatterAtomic) {
         read[kernel[operand].slot] = true;
@@ -35,10 +38,12 @@ class ProbeBuilder {
       : marked_(marked),
         points_(points),
         kind_(kind),
-        scatters_(arrays_read_by_atomics(marked)),
+        scatters_(arrays_read_back(marked)),
         probe_(marked.without_code()),
         b_(probe_) {
     probe_.signature = {marked.signature.name + " (check)", marked.parameters()};
+    // The marks use values in ways that the kernel itself does not.
+    probe_.checks = marked.checks == ir::Checks::kEnforced ? ir::Checks::kWaived : marked.checks;
   }
 
   ir::Kernel run() {
@@ -104,6 +109,7 @@ class ProbeBuilder {
         return ir::kNone;
       case Op::kScatter:
         return scatters_[instruction.slot] ? std::nullopt : std::optional(ir::kNone);
+      case Op::kScatterRead:
       case Op::kScatterAtomic:
         return scatters_[instruction.slot] ? std::nullopt : std::optional(b_.constant(instruction.type, 0));
       default:

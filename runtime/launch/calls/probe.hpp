@@ -25,7 +25,7 @@ enum class ProbeKind : std::uint8_t {
   kRecord,   ///< Takes a Finding and a number n, and writes the record of each element's nth such finding.
 };
 
-/// A scatter array stays one only if the kernel uses the result of an atomic on it; it must then be a copy.
+/// A scatter array stays one only if the kernel reads it back; it must then be a copy.
 [[nodiscard]] ir::Kernel make_probe(const ir::Kernel& marked, const std::vector<language::CheckPoint>& points,
                                     ProbeKind kind);
 

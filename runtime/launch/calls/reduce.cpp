@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "runtime/ir/associativity.hpp"
 #include "runtime/ir/scaling.hpp"
 #include "runtime/ir/structure.hpp"
 #include "runtime/launch/calls/inspect.hpp"
@@ -111,7 +112,7 @@ class Reducer {
 
  private:
   /// The target's extents on the input's axes, and by how many axes they were moved. A target of
-  /// lower rank stands for the slowest axes if it can, so that <H, W> to <H> reduces rows.
+  /// lower rank stands for the slowest axes, so that <H, W> to <H> reduces rows.
   [[nodiscard]] std::pair<Coordinates, std::int32_t> fit_target(const Shape& shape) const {
     const Coordinates target = x_first(shape, 1);
     for (const std::int32_t shift : {std::max(0, call_.shape(input_).rank() - shape.rank()), 0}) {
@@ -229,7 +230,35 @@ class Reducer {
                                             1};  ///< How much of the input an element of `present_` covers.
 };
 
+/// Brook would guess the axes of a target of lower rank from whichever its extents happen to divide.
+void check_target_shape(const Call& call, const Shape& input, const AnyStream& target) {
+  const Shape& shape = target.shape();
+  const bool is_clear = shape.rank() < input.rank()
+                            ? target.size() == 1 || std::equal(shape.begin(), shape.end(), input.begin())
+                            : target.size() > 0 || volume(x_first(input, 1)) == 0;
+  if (!is_clear) {
+    throw ShapeError(call.about(
+        call.find(ParameterKind::kReduce),
+        fmt::format("its shape {} does not say which axes of {} to reduce; give it the input's leading "
+                    "extents, or the input's rank with 1 on each axis that is reduced",
+                    to_string(shape), to_string(input))));
+  }
+}
+
 }  // namespace
+
+void check_associative(const detail::KernelState& reduction, std::span<const std::uint64_t> constants) {
+  // A trial takes far longer than a launch, so a loop that varies the constants pays only for its first few.
+  const int trials = constants.empty() ? 1 : 4;
+  if (reduction.code.checks != ir::Checks::kEnforced || reduction.associativity_trials >= trials) {
+    return;
+  }
+  if (const std::optional<std::string> objection = ir::associativity_objection(reduction.code, constants)) {
+    throw CompileError(fmt::format("the operator of '{}' {}\nhelp: {}\n", reduction.code.signature.name,
+                                   *objection, ir::kAssociativityHelp));
+  }
+  ++reduction.associativity_trials;
+}
 
 ir::Kernel typical_reduction_stage(const ir::Kernel& source) {
   const Stage stage{.fan_in = fan_in_for(source, kDefaultFanIn), .rank = 2};
@@ -244,6 +273,12 @@ void record_reduction(Call& call) {
   }
   if (call.options.mask || call.options.written) {
     throw ArgumentError(call.about(input, "a reduction takes no mask and sets no written flags"));
+  }
+  if (!call.options.brook_rules) {
+    check_associative(call.kernel, call.constants);
+    if (target.stream != nullptr) {
+      check_target_shape(call, call.shape(input), *target.stream);
+    }
   }
   if (target.stream != nullptr && target.stream->size() == 0) {
     return;

@@ -5,11 +5,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 #include <limits>
 #include <tuple>
 
 #include "runtime/ir/number_formats.hpp"
 #include "runtime/ir/scaling.hpp"
+#include "runtime/launch/calls/domain.hpp"
 #include "runtime/launch/calls/inspect.hpp"
 #include "runtime/launch/calls/map.hpp"
 #include "runtime/launch/calls/typical_launch.hpp"
@@ -61,21 +63,23 @@ const Module& pyramid_kernels() {
 // The components of the constant that the derived kernels add.
 constexpr int kResultWidth = 0;
 constexpr int kResultCount = 1;
-constexpr int kDomainWidth = 2;
-constexpr int kWidthReciprocal = 3;  ///< Of kDomainWidth, as ir::ratio_words.
+/// For each axis of the domain but the last, its extent and then its reciprocal, as ir::ratio_words.
+constexpr int kFirstExtent = 2;
+constexpr int kWordsPerAxis = 1 + ir::kRatioWords;
 
 /// Derives kernels that have the source's parameters, then the constant, then `places` and a result.
 class Deriver {
  public:
-  Deriver(const ir::Kernel& source, std::int32_t vout, int rank)
+  Deriver(const ir::Kernel& source, std::int32_t vout, int rank, bool drops_infinity)
       : source_(source),
         vout_(vout),
         rank_(rank),
+        drops_infinity_(drops_infinity),
         kernel_{.signature = {.name = source.signature.name}},
         b_(kernel_) {
     declare_for_splicing(kernel_, source, rank);
     sizes_ = declare(kernel_, "sizes", kConstant,
-                     ElementType::vector(Scalar::kUint32, kWidthReciprocal + ir::kRatioWords));
+                     ElementType::vector(Scalar::kUint32, kFirstExtent + (rank - 1) * kWordsPerAxis));
     places_ = declare(kernel_, "places", kGather, ElementType::vector(Scalar::kUint32, 2), 1);
     pushes_ = b_.variable(Type::kUint);
     b_.store(pushes_, b_.word(0));
@@ -119,13 +123,14 @@ class Deriver {
 
   void run_element(Value index, const std::function<void(const Instruction&)>& on_push) {
     Place place{index, b_.integer(0), b_.integer(0), b_.integer(0)};
-    if (rank_ > 1) {
+    for (int axis = 0; axis + 1 < rank_; ++axis) {
+      const int extent = kFirstExtent + axis * kWordsPerAxis;
       std::array<Value, ir::kRatioWords> reciprocal{};
       for (int word = 0; word < ir::kRatioWords; ++word) {
-        reciprocal[word] = read_constant(b_, sizes_, kWidthReciprocal + word);
+        reciprocal[word] = read_constant(b_, sizes_, extent + 1 + word);
       }
-      place[1] = ir::scale(b_, index, reciprocal);
-      place[0] = b_.sub(index, b_.mul(place[1], size(kDomainWidth)));
+      place[axis + 1] = ir::scale(b_, place[axis], reciprocal);
+      place[axis] = b_.sub(place[axis], b_.mul(place[axis + 1], size(extent)));
     }
     std::int32_t last_part = 0;
     for (const Instruction& instruction : source_.code) {
@@ -133,10 +138,18 @@ class Deriver {
         last_part = std::max(last_part, instruction.part);
       }
     }
+    Value counts = ir::kNone;
     splice_at(b_, source_, place, place, [&](const Instruction& write) {
-      if (write.op == Op::kPush && write.slot == vout_) {
-        on_push(write);
-        b_.store(pushes_, b_.add(b_.load(pushes_), b_.word(write.part == last_part ? 1 : 0)));
+      if (write.op != Op::kPush || write.slot != vout_) {
+        return;
+      }
+      if (write.part == 0) {
+        const bool may_drop = drops_infinity_ && ir::is_real(b_.type_of(write.args[0]));
+        counts = may_drop ? b_.op(Op::kNot, b_.op(Op::kIsInf, write.args[0])) : b_.boolean(true);
+      }
+      on_push(write);
+      if (write.part == last_part) {
+        b_.store(pushes_, b_.add(b_.load(pushes_), b_.convert(Type::kUint, counts)));
       }
     });
   }
@@ -144,6 +157,7 @@ class Deriver {
   const ir::Kernel& source_;
   std::int32_t vout_;
   int rank_;
+  bool drops_infinity_;  ///< As Brook does, where it marks the lack of a value.
   ir::Kernel kernel_;
   ir::Builder b_;
   std::int32_t sizes_ = 0;
@@ -160,30 +174,22 @@ ir::Kernel without_pushes(const ir::Kernel& source) {
   return kernel;
 }
 
-/// The outputs' shape, or else the largest input extents.
-Shape domain_of(const Call& call) {
-  if (const std::int32_t output = call.find(kOutput); output >= 0) {
-    return call.shape(output);
+/// Brook keeps the results of a grid in rows as wide as that.
+Shape results_shape(const Call& call, const Shape& domain, std::int64_t count) {
+  if (!call.options.brook_rules || domain.rank() == 1) {
+    return {count};
   }
-  Coordinates largest{0, 0, 0, 0};
-  int rank = 0;
-  for (std::size_t slot = 0; slot < call.views.size(); ++slot) {
-    if (call.parameters()[slot].kind == kInput || call.parameters()[slot].kind == kIterator) {
-      rank = std::max(rank, call.shape(slot).rank());
-      for (int axis = 0; axis < kMaxRank; ++axis) {
-        largest[axis] = std::max(largest[axis], call.views[slot].box.extents[axis]);
-      }
-    }
-  }
-  std::array<std::int64_t, kMaxRank> extents{};
-  std::reverse_copy(largest.begin(), largest.begin() + rank, extents.begin());
-  return Shape(std::span(extents).first(rank));
+  return {count == 0 ? 0 : ceil_div(count, domain[1]), domain[1]};
 }
 
 class Compactor {
  public:
   Compactor(const Call& call, const Launch& base, const Shape& domain)
-      : call_(call), base_(base), rank_(domain.rank()), schedule_(schedule_for(call, volume(base.domain))) {}
+      : call_(call),
+        base_(base),
+        domain_(domain),
+        rank_(domain.rank()),
+        schedule_(schedule_for(call, volume(base.domain))) {}
 
   /// The results, and how many of them were pushed. `vout` is a slot of the adapted kernel.
   std::pair<AnyStream, std::int64_t> collect(std::int32_t vout) const {
@@ -197,9 +203,7 @@ class Compactor {
     }
     const std::int64_t count = pyramid.back().to_vector()[0];
     const ElementType& type = base_.views[vout].contents->type;
-    const std::int64_t width = base_.domain[0];
-    AnyStream results =
-        call_.device.stream(type, rank_ == 1 ? Shape(count) : Shape(ceil_div(count, width), width));
+    AnyStream results = call_.device.stream(type, results_shape(call_, domain_, count));
     if (count > 0) {
       const Stream<uint2> places = call_.device.stream<uint2>({count});
       helper("vout_start")(places);
@@ -225,7 +229,7 @@ class Compactor {
   }
 
   [[nodiscard]] Key key(Key role, std::int32_t vout) const {
-    return role.add(base_.kernel->fingerprint, call_.kernel.identity, vout, rank_);
+    return role.add(base_.kernel->fingerprint, call_.kernel.identity, vout, rank_, call_.options.brook_rules);
   }
 
   template <typename Derive>
@@ -233,17 +237,17 @@ class Compactor {
            Derive derive) const {
     const View target = Access::view(output);
     const auto make = [&] {
-      Deriver deriver(base_.kernel->code, vout, rank_);
+      Deriver deriver(base_.kernel->code, vout, rank_, call_.options.brook_rules);
       return derive(deriver);
     };
     Launch launch{.kernel = call_.state().kernels().get(key(role, vout), make),
                   .domain = target.box.extents,
                   .constants = base_.constants};
-    const auto width = static_cast<std::uint32_t>(base_.domain[0]);
     launch.constants.insert(launch.constants.end(),
-                            {static_cast<std::uint64_t>(target.box.extents[0]), places.size(), width});
-    for (const std::uint32_t word : ir::ratio_words(1, width)) {
-      launch.constants.push_back(word);
+                            {static_cast<std::uint64_t>(target.box.extents[0]), places.size()});
+    for (int axis = 0; axis + 1 < rank_; ++axis) {
+      launch.constants.push_back(base_.domain[axis]);
+      std::ranges::copy(ir::ratio_words(1, base_.domain[axis]), std::back_inserter(launch.constants));
     }
     std::vector<View> views = base_.views;
     views.insert(views.end(), {View{}, places ? Access::view(places) : View{}, target});
@@ -253,6 +257,7 @@ class Compactor {
 
   const Call& call_;
   const Launch& base_;
+  Shape domain_;
   int rank_;
   Schedule schedule_;
 };
@@ -260,16 +265,19 @@ class Compactor {
 }  // namespace
 
 ir::Kernel typical_push_counter(const ir::Kernel& adapted) {
-  return Deriver(adapted, find_parameter(adapted, kVout), 2).counter();
+  return Deriver(adapted, find_parameter(adapted, kVout), 2, false).counter();
 }
 
 void record_vout(Call& call) {
-  const Shape domain = domain_of(call);
   const std::int32_t first = call.find(kVout);
-  if (domain.rank() < 1 || domain.rank() > 2) {
-    throw ShapeError(call.about(
-        first,
-        fmt::format("a vout needs inputs of rank 1 or 2, but the kernel runs over {}", to_string(domain))));
+  const Shape domain = call.find(kOutput) >= 0 ? map_domain(call) : broadcast_shape(call).value_or(Shape());
+  if (domain.rank() < 1) {
+    throw ShapeError(call.about(first, "a vout needs an input stream or an output to run over"));
+  }
+  if (call.options.brook_rules && domain.rank() > 2) {
+    throw ShapeError(
+        call.about(first, fmt::format("Brook's vout needs inputs of rank 1 or 2, but the kernel runs over {}",
+                                      to_string(domain))));
   }
   if (call.options.region || call.options.mask || call.find(kScatter) >= 0 ||
       call.kernel.code.group_size > 0) {
@@ -283,8 +291,8 @@ void record_vout(Call& call) {
     if (call.parameters()[slot].kind == kVout) {
       const Argument& given = call.arguments[slot];
       const ElementType& if_null = given.type != nullptr ? *given.type : call.parameters()[slot].type;
-      results[slot] = call.device.stream(*given.stream ? given.stream->type() : if_null,
-                                         domain.rank() == 1 ? Shape(0) : Shape(0, domain[1]));
+      results[slot] =
+          call.device.stream(*given.stream ? given.stream->type() : if_null, results_shape(call, domain, 0));
       call.views[slot] = Access::view(results[slot]);
     }
   }

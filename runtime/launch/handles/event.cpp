@@ -7,7 +7,7 @@ namespace runnel {
 
 Event detail::Access::event(std::shared_ptr<DeviceState> device, Marker&& marker) {
   Event event;
-  event.state_ = std::make_shared<EventState>(EventState{std::move(device), std::move(marker)});
+  event.state_ = std::make_shared<EventState>(std::move(device), std::move(marker));
   return event;
 }
 

@@ -54,10 +54,11 @@ Kernel Kernel::with(const LaunchOptions& options) const {
                      .region = options.region ? options.region : options_.region,
                      .mask = options.mask ? options.mask : options_.mask,
                      .written = options.written ? options.written : options_.written,
-                     .overwrites = options.overwrites || options_.overwrites};
+                     .overwrites = options.overwrites || options_.overwrites,
+                     .resize = options.resize || options_.resize};
   return kernel;
 }
 
-const Signature& Kernel::signature() const { return state_->code.signature; }
+const Signature& Kernel::signature() const& { return state_->code.signature; }
 
 }  // namespace runnel

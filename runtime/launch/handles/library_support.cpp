@@ -4,6 +4,7 @@
 #include <typeindex>
 #include <vector>
 
+#include "runtime/launch/calls/call.hpp"
 #include "runtime/launch/queue/access.hpp"
 #include "runtime/launch/queue/device_locals.hpp"
 
@@ -26,13 +27,10 @@ bool holds_failure_after_flush(const AnyStream& stream) {
   detail::DeviceState& device = *detail::Access::state(stream).device;
   const auto lock = device.lock();
   const View view = detail::Access::view(stream, AccessMode::kWrite);
-  if (!view.is_whole()) {
-    return false;
-  }
   if (view.contents->queued) {
     device.flush();
   }
-  return view.contents->failure != nullptr;
+  return view.failure() != nullptr;
 }
 
 }  // namespace
@@ -47,6 +45,8 @@ void reset_if_failed(const AnyStream& stream) {
     stream.fill_bytes(std::vector<std::byte>(stream.type().size).data());
   }
 }
+
+void require_associative(const Kernel& reduction) { check_associative(detail::Access::state(reduction), {}); }
 
 DeviceLock::DeviceLock(Device device)
     : device_(std::move(device)), lock_(detail::Access::state(device_).lock()) {}

@@ -56,8 +56,8 @@ struct MappingState {
 
   void open(Driver& driver) {
     Contents& contents = *view.contents;
-    if (!replaces()) {
-      throw_if_failed(contents.failure);
+    if (reads()) {
+      throw_if_failed(view.failure());
     }
     const bool takes_blank_storage = replaces() && !contents.allocation;
     const auto work = [&] { find_memory(driver); };
@@ -166,9 +166,7 @@ struct MappingState {
     if (!heap && !over_array) {
       runner.note_written(view);
     }
-    if (view.is_whole()) {
-      view.contents->failure = nullptr;
-    }
+    view.contents->damage.clear(view.box);
   }
 
   /// Whatever happens, the stream is no longer mapped. If this throws, it holds the failure of a write.
@@ -180,9 +178,8 @@ struct MappingState {
     } catch (const std::exception& error) {
       staging.get_deleter().reusable = false;  // It may still be mapped.
       if (writes()) {
-        view.contents->failure = std::make_shared<Failure>(
-            Failure{fmt::format("a mapping could not be written back: {}", error.what())});
-        device().note_failure(view.contents->failure);
+        device().note_failure(
+            view.lose(fmt::format("a mapping could not be written back: {}", error.what())));
       }
       throw;
     }
@@ -197,12 +194,11 @@ struct MappingState {
     try {
       end();
       if (!reads() && std::uncaught_exceptions() > exceptions_at_start) {
-        view.contents->failure = std::make_shared<Failure>(
-            Failure{"an exception ended a mapping of the stream, perhaps before all of it was written"});
+        view.lose("an exception ended a mapping of the stream, perhaps before all of it was written");
       }
     } catch (const std::exception&) {
       if (writes()) {
-        report_loss(*view.contents->failure);
+        report_loss(*view.failure());
       }
     }
   }

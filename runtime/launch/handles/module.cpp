@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstdio>
 #include <runnel/error.hpp>
 #include <runnel/module.hpp>
 
@@ -13,6 +14,17 @@
 namespace runnel {
 
 using detail::Access;
+
+namespace {
+
+Module compile_module(std::span<const language::Source> sources, language::SourceKind kind,
+                      const CompileOptions& options) {
+  Module module = detail::module_of(language::compile_unit(sources, kind, options));
+  detail::deliver_warnings(module.warnings(), options);
+  return module;
+}
+
+}  // namespace
 
 Module detail::module_of(language::Unit unit) {
   auto state = std::make_shared<ModuleState>();
@@ -26,11 +38,29 @@ Module detail::module_of(language::Unit unit) {
         std::make_shared<KernelState>(launchable ? std::move(*code++) : ir::Kernel{function.signature});
     kernel->definition = {unit.compiled, &function};
     kernel->launchable = launchable;
-    (launchable ? state->kernels : state->operators).push_back(Access::kernel(std::move(kernel)));
+    (launchable ? state->kernels : state->operators)
+        .push_back(Access::kernel(std::move(kernel))
+                       .with({.brook_rules = unit.compiled->rules == language::Rules::kBrook}));
+  }
+  for (const std::vector<Kernel>* list : {&state->kernels, &state->operators}) {
+    for (const Kernel& kernel : *list) {
+      state->by_name.emplace(kernel.name(), &kernel);
+    }
   }
   state->compiled = std::move(unit.compiled);
   state->warnings = std::move(unit.warnings);
   return Access::module(std::move(state));
+}
+
+void detail::deliver_warnings(const std::string& warnings, const CompileOptions& options) {
+  if (warnings.empty()) {
+    return;
+  }
+  if (options.warn) {
+    options.warn(warnings);
+  } else {
+    std::fputs(warnings.c_str(), stderr);
+  }
 }
 
 const detail::ModuleState& Access::state(const Module& module) {
@@ -66,14 +96,12 @@ Specialisation& Specialisation::kernel(std::string_view name, const Kernel& kern
 
 const std::vector<Kernel>& Module::kernels() const& { return Access::state(*this).kernels; }
 
-const std::string& Module::warnings() const { return Access::state(*this).warnings; }
+const std::string& Module::warnings() const& { return Access::state(*this).warnings; }
 
 const Kernel& Module::operator[](std::string_view name) const& {
   const detail::ModuleState& state = Access::state(*this);
-  for (const std::vector<Kernel>* list : {&state.kernels, &state.operators}) {
-    if (const auto found = std::ranges::find(*list, name, &Kernel::name); found != list->end()) {
-      return *found;
-    }
+  if (const auto found = state.by_name.find(name); found != state.by_name.end()) {
+    return *found->second;
   }
   language::refuse_if_generic(*state.compiled, name);
   std::string known;
@@ -115,13 +143,14 @@ Module Module::specialise(const Specialisation& values) const {
         value = language::ConstantValue{entry.number, entry.kind == Kind::kReal};
       }
     }
-    return detail::module_of(
-        language::compile_with(generic.kernel_text, generic.dialect, generic.checked, std::move(all)));
+    return detail::module_of(language::compile_with(generic.kernel_text, generic.dialect, generic.rules,
+                                                    generic.checked, std::move(all)));
   });
 }
 
 Module compile(std::string_view source, const CompileOptions& options) {
-  return detail::module_of(language::compile_unit(source, language::SourceKind::kKernels, options));
+  return compile_module(std::array{language::Source{options.name, source}}, language::SourceKind::kKernels,
+                        options);
 }
 
 Module compile_sources(const std::vector<SourceText>& sources, const CompileOptions& options) {
@@ -130,7 +159,7 @@ Module compile_sources(const std::vector<SourceText>& sources, const CompileOpti
   for (const SourceText& source : sources) {
     views.push_back({source.name, source.text});
   }
-  return detail::module_of(language::compile_unit(views, language::SourceKind::kKernels, options));
+  return compile_module(views, language::SourceKind::kKernels, options);
 }
 
 Module compile_file(const std::string& path, const CompileOptions& options) {
@@ -145,7 +174,7 @@ Module compile_files(const std::vector<std::string>& paths, const CompileOptions
     std::optional<std::string> text = options.resolver ? options.resolver(path) : std::nullopt;
     views.push_back({path, texts.emplace_back(text ? std::move(*text) : language::read_source(path))});
   }
-  return detail::module_of(language::compile_unit(views, language::SourceKind::kFile, options));
+  return compile_module(views, language::SourceKind::kFile, options);
 }
 
 std::string_view version() { return RUNNEL_VERSION; }

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <runnel/module.hpp>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "runtime/language/unit.hpp"
@@ -17,6 +18,7 @@ struct ModuleState {
   std::shared_ptr<const language::Compiled> compiled;
   std::vector<Kernel> kernels;
   std::vector<Kernel> operators;  ///< Those that cannot be launched.
+  std::unordered_map<std::string_view, const Kernel*> by_name;
   std::string warnings;
 
   mutable std::mutex mutex;
@@ -24,5 +26,8 @@ struct ModuleState {
 };
 
 [[nodiscard]] Module module_of(language::Unit unit);
+
+/// To CompileOptions::warn, or else to standard error.
+void deliver_warnings(const std::string& warnings, const CompileOptions& options);
 
 }  // namespace runnel::detail

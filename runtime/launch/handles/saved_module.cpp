@@ -1,7 +1,7 @@
 // A saved module holds preprocessed kernel text, which loading compiles, so the IR is free to change.
 //
 //   runnel-module VERSION CHECKSUM      the checksum is of all that follows this line
-//   unit DIALECT CHECKED LENGTH TEXT    a module; its operators' modules come before it
+//   unit DIALECT RULES CHECKED LENGTH TEXT   a module, after those of its operators; format 1 has no RULES
 //   type NAME SIZE COUNT (SCALAR OFFSET)...
 //   constant NAME IS_REAL BITS          the bits of a double
 //   kernel NAME UNIT KERNEL             units count from 0
@@ -31,7 +31,9 @@ namespace {
 using language::Compiled;
 
 constexpr std::string_view kModuleMagic = "runnel-module ";
-constexpr std::uint32_t kModuleFormat = 1;
+constexpr std::uint32_t kModuleFormat = 2;
+/// In the order of language::Rules.
+constexpr std::string_view kRulesNames[] = {"runnel", "brook", "format-1"};
 
 class ModuleWriter {
  public:
@@ -48,8 +50,9 @@ class ModuleWriter {
     for (const auto& [name, value] : unit.values.by_name) {
       values += std::visit([&, &name = name](const auto& given) { return spell(name, given); }, value);
     }
-    text_ += fmt::format("unit {} {:d} {}\n{}\n{}end\n", to_string(unit.dialect), unit.checked,
-                         unit.kernel_text.size(), unit.kernel_text, values);
+    text_ += fmt::format("unit {} {} {:d} {}\n{}\n{}end\n", to_string(unit.dialect),
+                         kRulesNames[static_cast<int>(unit.rules)], unit.checked, unit.kernel_text.size(),
+                         unit.kernel_text, values);
     units_.push_back(&unit);
     return units_.size() - 1;
   }
@@ -102,7 +105,7 @@ class ModuleReader {
     const auto checksum = number<std::uint64_t>();
     require(format > 0 && checksum == digest_of(rest_));
     do {
-      read_unit();
+      read_unit(format);
     } while (!rest_.empty());
     return units_.back();
   }
@@ -154,9 +157,16 @@ class ModuleReader {
     return type;
   }
 
-  void read_unit() {
+  language::Rules rules() {
+    const auto* const found = std::ranges::find(kRulesNames, word());
+    require(found != std::end(kRulesNames));
+    return static_cast<language::Rules>(found - std::begin(kRulesNames));
+  }
+
+  void read_unit(std::uint32_t format) {
     require(word() == "unit" && units_.size() < language::kMaxSavedUnits);
     const auto dialect = parse_option<Dialect>(word());
+    const language::Rules unit_rules = format == 1 ? language::Rules::kFormat1 : rules();
     const bool checked = number<int>() != 0;
     const std::string_view text = take(number<std::size_t>());
     language::ExternValues values;
@@ -164,7 +174,11 @@ class ModuleReader {
       const std::string name(word());
       values.by_name[name] = value(kind);
     }
-    units_.push_back(detail::module_of(language::compile_with(text, dialect, checked, std::move(values))));
+    units_.push_back(
+        detail::module_of(language::compile_with(text, dialect, unit_rules, checked, std::move(values))));
+    if (format == 1) {  // Its author has not seen those that would now be errors.
+      detail::deliver_warnings(units_.back().warnings(), {});
+    }
   }
 
   std::string text_;  ///< As it was saved, whatever an editor or Git has done to its encoding and line ends.

@@ -6,6 +6,7 @@
 
 #include "runtime/launch/queue/access.hpp"
 #include "runtime/launch/queue/transfers.hpp"
+#include "runtime/stream/overlapping_strides.hpp"
 
 namespace runnel {
 namespace {
@@ -28,7 +29,9 @@ void check_type(const ElementType& type) {
   }
 }
 
-HostStrides host_strides(const View& view, const Shape& shape, const Strides& strides, const void* data) {
+/// `use` is that of the stream.
+HostStrides host_strides(const View& view, const Shape& shape, const Strides& strides, const void* data,
+                         AccessMode use) {
   if (strides.rank() != 0 && strides.rank() != shape.rank()) {
     throw ShapeError(fmt::format("the strides {} do not fit a stream of shape {}: it takes one per axis",
                                  to_string(strides), to_string(shape)));
@@ -38,6 +41,14 @@ HostStrides host_strides(const View& view, const Shape& shape, const Strides& st
   }
   HostStrides result = dense_strides(view.box.extents, view.contents->type.size);
   std::reverse_copy(strides.begin(), strides.end(), result.begin());
+  const std::uint32_t size = view.contents->type.size;
+  if (strides.rank() != 0 && volume(view.box.extents) > 0 &&
+      elements_overlap(view.box.extents, result, size, /*may_coincide=*/use == AccessMode::kWrite)) {
+    throw ArgumentError(fmt::format(
+        "at the strides {}, host elements of {} bytes overlap; strides count bytes, so multiply a number of "
+        "elements by sizeof",
+        to_string(strides), size));
+  }
   return result;
 }
 
@@ -102,7 +113,7 @@ AnyStream Access::stream(const Device& device, const ElementType& type, const Sh
 
 Device AnyStream::device() const { return Access::device(Access::state(*this).device); }
 
-const ElementType& AnyStream::type() const { return Access::state(*this).contents->type; }
+const ElementType& AnyStream::type() const& { return Access::state(*this).contents->type; }
 
 std::size_t AnyStream::size() const { return state_ ? volume(x_first(shape_, 1)) : 0; }
 
@@ -153,7 +164,7 @@ AnyStream AnyStream::write_only() const {
 
 void AnyStream::upload_bytes(const void* data, const Strides& strides) const {
   const View target = Access::view(*this, AccessMode::kWrite);
-  const HostStrides steps = host_strides(target, shape_, strides, data);
+  const HostStrides steps = host_strides(target, shape_, strides, data, AccessMode::kWrite);
   if (size() > 0) {
     const auto lock = state_->device->lock();
     state_->device->upload(target, static_cast<const std::byte*>(data), steps);
@@ -162,7 +173,7 @@ void AnyStream::upload_bytes(const void* data, const Strides& strides) const {
 
 void AnyStream::download_bytes(void* data, const Strides& strides) const {
   const View source = Access::view(*this, AccessMode::kRead);
-  const HostStrides steps = host_strides(source, shape_, strides, data);
+  const HostStrides steps = host_strides(source, shape_, strides, data, AccessMode::kRead);
   if (size() > 0) {
     const auto lock = state_->device->lock();
     state_->device->download(source, static_cast<std::byte*>(data), steps);
@@ -171,7 +182,7 @@ void AnyStream::download_bytes(void* data, const Strides& strides) const {
 
 Event AnyStream::upload_bytes_async(const void* data, const Strides& strides) const {
   const View target = Access::view(*this, AccessMode::kWrite);
-  const HostStrides steps = host_strides(target, shape_, strides, data);
+  const HostStrides steps = host_strides(target, shape_, strides, data, AccessMode::kWrite);
   const auto lock = state_->device->lock();
   return Access::event(state_->device, state_->device->transfers().start_upload(
                                            target, static_cast<const std::byte*>(data), steps));
@@ -179,10 +190,20 @@ Event AnyStream::upload_bytes_async(const void* data, const Strides& strides) co
 
 Event AnyStream::download_bytes_async(void* data, const Strides& strides) const {
   const View source = Access::view(*this, AccessMode::kRead);
-  const HostStrides steps = host_strides(source, shape_, strides, data);
+  const HostStrides steps = host_strides(source, shape_, strides, data, AccessMode::kRead);
   const auto lock = state_->device->lock();
   return Access::event(state_->device, state_->device->transfers().start_download(
                                            source, static_cast<std::byte*>(data), steps));
+}
+
+bool AnyStream::recover() const {
+  const View view = Access::view(*this, AccessMode::kWrite);
+  const auto lock = state_->device->lock();
+  if (view.contents->queued) {
+    state_->device->flush();
+  }
+  view.contents->damage.recover(view.box);
+  return view.failure() == nullptr;
 }
 
 void AnyStream::require_size(std::size_t host_elements) const {

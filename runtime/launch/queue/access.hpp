@@ -7,6 +7,7 @@
 #include <runnel/device.hpp>
 #include <runnel/module.hpp>
 
+#include "runtime/ir/ownership.hpp"
 #include "runtime/language/definition.hpp"
 #include "runtime/launch/queue/device_state.hpp"
 
@@ -41,13 +42,16 @@ struct KernelState {
   explicit KernelState(ir::Kernel source)
       : code(std::move(source)),
         fingerprint(runnel::fingerprint(code)),
-        identity(fingerprint ^ std::hash<std::string>()(code.signature.name)) {}
+        identity(fingerprint ^ std::hash<std::string>()(code.signature.name)),
+        writes_own_position(ir::writes_only_own_position(code)) {}
 
   ir::Kernel code;
   std::uint64_t fingerprint;
-  std::uint64_t identity;           ///< Differs for the same code under another name.
-  language::Definition definition;  ///< Null unless it is written in the kernel language.
-  bool launchable = true;           ///< If not, `code` has only a signature.
+  std::uint64_t identity;                             ///< Differs for the same code under another name.
+  bool writes_own_position;                           ///< In its scatter arrays.
+  mutable std::atomic<int> associativity_trials = 0;  ///< That it has passed.
+  language::Definition definition;                    ///< Null unless it is written in the kernel language.
+  bool launchable = true;                             ///< If not, `code` has only a signature.
 };
 
 struct Access {

@@ -5,17 +5,13 @@
 #include <memory>
 #include <runnel/element_type.hpp>
 #include <string>
+#include <vector>
 
 #include "runtime/launch/pool.hpp"
+#include "runtime/launch/queue/damage.hpp"
 #include "runtime/launch/queue/foreign.hpp"
 
 namespace runnel {
-
-/// A launch that failed. Everything that depends on it shares it.
-struct Failure {
-  std::string message;
-  bool reported = false;
-};
 
 class Runner;
 struct View;
@@ -31,14 +27,18 @@ class Mirror {
   virtual void store(Runner& runner, const View& stream) = 0;
 };
 
-/// A stream's elements, as of the launches that have run: a value or an error.
+/// A stream's elements, as of the launches that have run: for each, a value or an error.
 struct Contents {
   ElementType type;
   Shape shape;
   Coordinates extents{};
   Pool::Loan allocation{};  ///< Null while all elements are zero, or are only in `mirror` or `foreign`.
   std::unique_ptr<ForeignForm> foreign{};
-  std::shared_ptr<Failure> failure{};
+  Damage damage{};
+  /// The launch that writes it next has been given its storage, or makes its last value needless.
+  bool is_surrendered = false;
+  /// Downloads that will read the allocation, unless it is about to be written.
+  std::vector<std::weak_ptr<View>> borrowers{};
   bool queued = false;  ///< A recorded launch refers to it.
   /// Its last handle is gone, so only recorded launches can still read it.
   std::atomic<bool> abandoned = false;
@@ -52,6 +52,7 @@ struct Contents {
   std::uint64_t version = 0;               ///< Grows with each write.
   std::atomic<bool> released = false;      ///< The application has it, so no call may use it.
 
+  [[nodiscard]] Box all() const { return {.extents = extents}; }
   /// Whether its elements can be seen without a handle.
   [[nodiscard]] bool is_shared() const { return pinned || mirror; }
 };
@@ -61,6 +62,14 @@ struct View {
   Box box;
 
   [[nodiscard]] bool is_whole() const { return box.extents == contents->extents; }
+  /// That of any of its elements, or null.
+  [[nodiscard]] std::shared_ptr<Failure> failure() const { return contents->damage.in(box); }
+  /// For a write that broke off. Returns the new failure.
+  std::shared_ptr<Failure> lose(std::string reason) const {  // NOLINT(modernize-use-nodiscard)
+    auto failure = std::make_shared<Failure>(Failure{std::move(reason)});
+    contents->damage.add(box, failure, EarlierValue::kLost);
+    return failure;
+  }
   friend bool operator==(const View&, const View&) = default;
 };
 

@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <list>
 #include <utility>
 
 #include "runtime/launch/queue/device_locals.hpp"
+#include "runtime/launch/queue/footprint.hpp"
 #include "runtime/launch/queue/plan_dump.hpp"
 #include "runtime/launch/queue/transfers.hpp"
 
@@ -20,21 +22,68 @@ constexpr std::int64_t kMaxAbandonedBytes = std::int64_t{16} << 20;
 
 /// The first failure among the elements that a launch reads or keeps.
 std::shared_ptr<Failure> inherited_failure(const Launch& launch) {
+  if (std::ranges::all_of(launch.views,
+                          [](const View& view) { return !view.contents || view.contents->damage.empty(); })) {
+    return nullptr;
+  }
+  const std::vector<Box> touched = footprints(launch);
   for (std::size_t slot = 0; slot < launch.views.size(); ++slot) {
     const View& view = launch.views[slot];
-    if (view.contents && view.contents->failure && !launch.replaces(slot)) {
-      return view.contents->failure;
+    if (view.contents && !launch.fills(slot)) {
+      if (std::shared_ptr<Failure> failure = view.contents->damage.in(touched[slot])) {
+        return failure;
+      }
     }
   }
   return nullptr;
 }
 
-void set_failure(const Launch& launch, const std::shared_ptr<Failure>& failure) {
+/// Leaves a failure in all that the launch was to write.
+void set_failure(const Launch& launch, const std::shared_ptr<Failure>& failure, EarlierValue earlier) {
+  const std::vector<Box> touched = footprints(launch);
   for (std::size_t slot = 0; slot < launch.views.size(); ++slot) {
     if (is_written(launch.kind(slot))) {
-      launch.views[slot].contents->failure = failure;
+      Contents& contents = *launch.views[slot].contents;
+      contents.damage.add(touched[slot], failure,
+                          std::exchange(contents.is_surrendered, false) ? EarlierValue::kLost : earlier);
     }
   }
+}
+
+void note_success(const Launch& launch) {
+  for (std::size_t slot = 0; slot < launch.views.size(); ++slot) {
+    const View& view = launch.views[slot];
+    if (is_written(launch.kind(slot))) {
+      view.contents->is_surrendered = false;
+    }
+    if (launch.fills(slot) && !view.contents->damage.empty()) {
+      view.contents->damage.clear(view.box);
+    }
+  }
+}
+
+/// Marks the results of a launch that the pass which it was fused into never stored.
+void note_unstored(const Launch& launch, const Launch& fused) {
+  for (std::size_t slot = 0; slot < launch.views.size(); ++slot) {
+    const View& result = launch.views[slot];
+    bool is_stored = !is_written(launch.kind(slot));
+    for (std::size_t other = 0; !is_stored && other < fused.views.size(); ++other) {
+      is_stored = is_written(fused.kind(other)) && fused.views[other].contents == result.contents;
+    }
+    if (!is_stored) {
+      result.contents->is_surrendered = true;
+    }
+  }
+}
+
+/// A copy that lasts as long as the process, so that a reference to it may outlive the device.
+const DeviceInfo& lasting(DeviceInfo info, int index) {
+  static auto* const mutex = new std::mutex;
+  static auto* const known = new std::list<DeviceInfo>;
+  info.index = index;
+  const std::lock_guard lock(*mutex);
+  const auto found = std::ranges::find(*known, info);
+  return found != known->end() ? *found : known->emplace_back(std::move(info));
 }
 
 std::int64_t bytes_of(const Launch& launch) {
@@ -82,8 +131,7 @@ DeviceState::Entered::~Entered() {
 }
 
 DeviceState::DeviceState(std::unique_ptr<Driver> driver, Settings settings, int index)
-    : driver_(std::move(driver)), settings_(std::move(settings)), info_(driver_->info()) {
-  info_.index = index;
+    : driver_(std::move(driver)), settings_(std::move(settings)), info_(lasting(driver_->info(), index)) {
   runner_.emplace(*driver_, settings_, default_backend(), kernels_, observers_);
   transfers_ = std::make_unique<Transfers>(*this);
   runner_->pool().on_shortage([this] {
@@ -207,16 +255,13 @@ void DeviceState::upload(const View& view, const std::byte* first, const HostStr
   if (view.contents->queued || abandoned_bytes(queue_) > kMaxAbandonedBytes) {
     run_queue();
   }
-  if (!view.is_whole()) {
-    throw_if_failed(view.contents->failure);
-  }
   transfers_->write(view.contents, view.is_whole(), [&] { runner_->upload(view, first, strides); });
-  view.contents->failure = nullptr;
+  view.contents->damage.clear(view.box);
 }
 
 void DeviceState::download(const View& view, std::byte* first, const HostStrides& strides) {
   with_driver([&](Driver&) {
-    throw_if_failed(view.contents->failure);
+    throw_if_failed(view.failure());
     runner_->download(view, first, strides);
   });
 }
@@ -233,6 +278,9 @@ void DeviceState::run_queue() {
   }
   for (Step& step : plan) {
     const bool done = step.fused && try_fused(*step.fused);
+    for (std::size_t i = step.begin; done && i < step.end; ++i) {
+      note_unstored(launches[i], *step.fused);
+    }
     // Dropping a launch hands the storage of its temporaries to the next.
     step.fused.reset();
     for (std::size_t i = step.begin; i < step.end; ++i) {
@@ -264,7 +312,7 @@ bool DeviceState::try_fused(const Launch& launch) {
 
 void DeviceState::run_alone(const Launch& launch) {
   if (const std::shared_ptr<Failure> inherited = inherited_failure(launch)) {
-    return set_failure(launch, inherited);
+    return set_failure(launch, inherited, EarlierValue::kKept);
   }
   try {
     execute(launch);
@@ -276,7 +324,8 @@ void DeviceState::run_alone(const Launch& launch) {
 void DeviceState::fail(const Launch& launch, const std::exception& error) {
   const auto failure = std::make_shared<Failure>(Failure{fmt::format(
       "kernel '{}' failed on the {} backend: {}", launch.name(), to_string(launch.backend), error.what())});
-  set_failure(launch, failure);
+  const bool has_written = launch.foreign || dynamic_cast<const PartlyWrittenError*>(&error) != nullptr;
+  set_failure(launch, failure, has_written ? EarlierValue::kLost : EarlierValue::kKept);
   note_failure(failure);
 }
 
@@ -307,7 +356,7 @@ void DeviceState::execute(const Launch& launch) {
       }
     });
   }
-  set_failure(launch, nullptr);
+  note_success(launch);
 }
 
 }  // namespace runnel::detail

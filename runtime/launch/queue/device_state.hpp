@@ -46,8 +46,8 @@ class DeviceState {
   /// Throws LaunchError for the first failure that has not been reported.
   void finish();
 
-  /// These two throw LaunchError if they need elements that hold a failure.
   void upload(const View& view, const std::byte* first, const HostStrides& strides);
+  /// Throws LaunchError if an element holds a failure.
   void download(const View& view, std::byte* first, const HostStrides& strides);
 
   /// Events, asynchronous transfers, mappings and streams over host memory.
@@ -97,7 +97,7 @@ class DeviceState {
   std::recursive_mutex mutex_;
   std::unique_ptr<Driver> driver_;
   Settings settings_;
-  DeviceInfo info_;
+  const DeviceInfo& info_;
   PassKernels kernels_;
   Observers observers_;
   ScheduleChooser schedule_chooser_;

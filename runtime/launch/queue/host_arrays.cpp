@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <runnel/mapping.hpp>
 
 #include "runtime/launch/queue/access.hpp"
@@ -13,7 +14,9 @@ namespace {
 
 constexpr std::string_view kNotWrittenBack = "a stream could not be written back to its host memory";
 
-std::uintptr_t array_bytes(const Contents& contents) { return volume(contents.extents) * contents.type.size; }
+std::uintptr_t address_of(const detail::HostArray& array) {
+  return reinterpret_cast<std::uintptr_t>(array.data);
+}
 
 AnyStream stream_over_array(const Device& device, const ElementType& type, const Shape& shape,
                             const void* data, bool writable) {
@@ -65,26 +68,48 @@ void HostArray::load(Runner& runner, const View& stream) {
   if (data == nullptr) {
     throw DeviceError("the host memory of a stream went away before the device could read it");
   }
+  in_use_.insert(this);
   runner.upload(stream, data, dense_strides(stream.box.extents, stream.contents->type.size));
 }
 
+void HostArray::store(Runner& /*runner*/, const View& /*stream*/) {
+  if (data != nullptr) {
+    in_use_.insert(this);
+  }
+}
+
 HostArray* HostArrays::find(const std::shared_ptr<Contents>& contents) const {
-  const auto found = std::ranges::find_if(
-      arrays_, [&](const std::shared_ptr<HostArray>& array) { return array->contents.lock() == contents; });
-  return found == arrays_.end() ? nullptr : found->get();
+  const auto found = arrays_.find(contents.get());
+  return found == arrays_.end() ? nullptr : found->second.get();
+}
+
+std::set<std::pair<std::uintptr_t, HostArray*>>& HostArrays::peers_of(const HostArray& array) {
+  return by_address_[{array.writable, static_cast<int>(std::bit_width(array.size))}];
+}
+
+bool HostArrays::conflicts_with_any(const HostArray& array) const {
+  const std::uintptr_t begin = address_of(array);
+  for (const auto& [kind, peers] : by_address_) {
+    if (!array.writable && !kind.first) {
+      continue;
+    }
+    const std::uintptr_t earliest = begin - std::min(begin, std::uintptr_t{1} << kind.second);
+    for (auto peer = peers.lower_bound({earliest, nullptr});
+         peer != peers.end() && peer->first < begin + array.size; ++peer) {
+      if (begin < peer->first + peer->second->size) {
+        return true;
+      }
+    }
+  }
+  return false;
 }
 
 void HostArrays::add(const std::shared_ptr<Contents>& contents, std::byte* data, bool writable) {
-  const auto begin = reinterpret_cast<std::uintptr_t>(data);
-  for (const std::shared_ptr<HostArray>& other : arrays_) {
-    const auto other_begin = reinterpret_cast<std::uintptr_t>(other->data);
-    if ((writable || other->writable) && begin < other_begin + array_bytes(*other->contents.lock()) &&
-        other_begin < begin + array_bytes(*contents)) {
-      throw ArgumentError(
-          "another stream lies over some of this host memory; make one stream, and take views of it");
-    }
+  auto array = std::make_shared<HostArray>(in_use_, contents, data, writable);
+  if (conflicts_with_any(*array)) {
+    throw ArgumentError(
+        "another stream lies over some of this host memory; make one stream, and take views of it");
   }
-  auto array = std::make_shared<HostArray>(contents, data, writable);
   device_.with_driver_only([&](Driver& driver) {
     Runner& runner = device_.runner();
     Allocation own{.layout = runner.default_layout(*contents)};
@@ -98,7 +123,8 @@ void HostArrays::add(const std::shared_ptr<Contents>& contents, std::byte* data,
       contents->mirror = array;
     }
   });
-  arrays_.push_back(std::move(array));
+  peers_of(*array).emplace(address_of(*array), array.get());
+  arrays_[contents.get()] = std::move(array);
 }
 
 void HostArrays::remove(const std::shared_ptr<Contents>& contents) noexcept {
@@ -107,8 +133,9 @@ void HostArrays::remove(const std::shared_ptr<Contents>& contents) noexcept {
     if (contents->queued || contents->version != array->version) {
       device_.with_driver([&](Driver&) { hand_back(contents, false); });
     }
-    if (contents->failure && !contents->failure->reported) {
-      report_loss({fmt::format("{}: {}", kNotWrittenBack, contents->failure->message)});
+    if (const std::shared_ptr<Failure> failure = contents->damage.in(contents->all());
+        failure && !failure->reported) {
+      report_loss({fmt::format("{}: {}", kNotWrittenBack, failure->message)});
     }
   } catch (const std::exception& error) {
     const auto failure =
@@ -118,8 +145,10 @@ void HostArrays::remove(const std::shared_ptr<Contents>& contents) noexcept {
       report_loss(*failure);
     }
   }
+  peers_of(*array).erase({address_of(*array), array});
+  in_use_.erase(array);
   array->data = nullptr;
-  std::erase_if(arrays_, [&](const std::shared_ptr<HostArray>& other) { return other.get() == array; });
+  arrays_.erase(contents.get());
 }
 
 std::byte* HostArrays::hand_back(const std::shared_ptr<Contents>& contents, bool may_change) {
@@ -127,7 +156,8 @@ std::byte* HostArrays::hand_back(const std::shared_ptr<Contents>& contents, bool
   if (array == nullptr) {
     return nullptr;
   }
-  if (!contents->pinned && contents->version != array->version && !contents->failure) {
+  if (!contents->pinned && contents->version != array->version &&
+      !contents->damage.has_lost_all(contents->all())) {
     device_.runner().download({contents, {.extents = contents->extents}}, array->data,
                               dense_strides(contents->extents, contents->type.size));
   }
@@ -136,13 +166,16 @@ std::byte* HostArrays::hand_back(const std::shared_ptr<Contents>& contents, bool
     contents->foreign.reset();
     ++contents->version;
   }
+  if (may_change) {
+    in_use_.erase(array);
+  }
   array->version = contents->version;
   return array->data;
 }
 
 void HostArrays::hand_back_all() {
-  for (const std::shared_ptr<HostArray>& array : arrays_) {
-    hand_back(array->contents.lock(), true);
+  while (!in_use_.empty()) {
+    hand_back((*in_use_.begin())->contents.lock(), true);
   }
 }
 

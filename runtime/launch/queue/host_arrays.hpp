@@ -1,7 +1,9 @@
 #pragma once
 
+#include <map>
 #include <memory>
-#include <vector>
+#include <set>
+#include <unordered_map>
 
 #include "runtime/launch/queue/device_state.hpp"
 
@@ -11,16 +13,25 @@ namespace runnel::detail {
 /// the stream has no allocation, and writes back only when the caller asks for the memory.
 class HostArray final : public Mirror {
  public:
-  HostArray(const std::shared_ptr<Contents>& stream, std::byte* first, bool may_write)
-      : contents(stream), data(first), writable(may_write) {}
+  HostArray(std::set<HostArray*>& in_use, const std::shared_ptr<Contents>& stream, std::byte* first,
+            bool may_write)
+      : contents(stream),
+        data(first),
+        size(volume(stream->extents) * stream->type.size),
+        writable(may_write),
+        in_use_(in_use) {}
 
   void load(Runner& runner, const View& stream) override;
-  void store(Runner& /*runner*/, const View& /*stream*/) override {}
+  void store(Runner& runner, const View& stream) override;
 
   std::weak_ptr<Contents> contents;
-  std::byte* data;  ///< Null once the stream's last handle has gone.
+  std::byte* data;   ///< Null once the stream's last handle has gone.
+  std::size_t size;  ///< In bytes.
   bool writable;
   std::uint64_t version = 0;  ///< Of the contents, when the memory last matched them.
+
+ private:
+  std::set<HostArray*>& in_use_;
 };
 
 /// A device's streams over host memory. Hold the device's lock.
@@ -44,8 +55,15 @@ class HostArrays {
  private:
   [[nodiscard]] HostArray* find(const std::shared_ptr<Contents>& contents) const;
 
+  [[nodiscard]] bool conflicts_with_any(const HostArray& array) const;
+  [[nodiscard]] std::set<std::pair<std::uintptr_t, HostArray*>>& peers_of(const HostArray& array);
+
   DeviceState& device_;
-  std::vector<std::shared_ptr<HostArray>> arrays_;
+  std::unordered_map<const Contents*, std::shared_ptr<HostArray>> arrays_;
+  /// By whether they are writable and by the bits in their size, which bounds how far back one that overlaps
+  /// an address can start.
+  std::map<std::pair<bool, int>, std::set<std::pair<std::uintptr_t, HostArray*>>> by_address_;
+  std::set<HostArray*> in_use_;  ///< Those of which the device has a copy of its own.
 };
 
 }  // namespace runnel::detail

@@ -30,12 +30,12 @@ struct Launch {
 
   [[nodiscard]] const std::string& name() const { return kernel->code.signature.name; }
   [[nodiscard]] ParameterKind kind(std::size_t slot) const { return kernel->code.parameters()[slot].kind; }
-  /// Whether it writes all of that stream, so that nothing of the old value remains.
-  [[nodiscard]] bool replaces(std::size_t slot) const {
-    const bool fills =
-        kind(slot) == ParameterKind::kOutput || (overwrites && kind(slot) == ParameterKind::kScatter);
-    return fills && views[slot].is_whole();
+  /// Whether it writes every element of that view.
+  [[nodiscard]] bool fills(std::size_t slot) const {
+    return kind(slot) == ParameterKind::kOutput || (overwrites && kind(slot) == ParameterKind::kScatter);
   }
+  /// Whether it writes all of that stream, so that nothing of the old value remains.
+  [[nodiscard]] bool replaces(std::size_t slot) const { return fills(slot) && views[slot].is_whole(); }
 
   /// Takes one view per parameter of the kernel's draft, and keeps those that it still has.
   void bind(const std::vector<View>& draft_views) {

@@ -10,6 +10,8 @@ namespace runnel {
 struct Marker {
   Fence fence = 0;
   bool passed = false;
+  std::uint64_t number = 0;          ///< Counts the device's markers.
+  bool completes_downloads = false;  ///< Those before it.
   std::shared_ptr<Failure> failure{};
   std::shared_ptr<const std::int64_t> nanoseconds{};  ///< If it is timed; valid once passed.
 

@@ -112,8 +112,8 @@ void write_output(ir::Builder& builder, std::int32_t slot, std::int32_t part, ir
 
 bool names_parameter(const ir::Instruction& instruction) {
   const ir::Op op = instruction.op;
-  return op >= ir::Op::kUniform && op <= ir::Op::kPush && op != ir::Op::kLocalId &&
-         instruction.slot != ir::kDomain;
+  return ((op >= ir::Op::kUniform && op <= ir::Op::kPush) || op == ir::Op::kScatterRead) &&
+         op != ir::Op::kLocalId && instruction.slot != ir::kDomain;
 }
 
 }  // namespace runnel

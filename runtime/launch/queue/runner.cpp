@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "runtime/ir/repeatable.hpp"
+#include "runtime/launch/queue/footprint.hpp"
 #include "runtime/launch/queue/spread.hpp"
 #include "runtime/launch/queue/view_kernels.hpp"
 #include "runtime/launch/queue/with_room.hpp"
@@ -100,14 +101,13 @@ void replace_outputs(Work work) {
   }
 }
 
-/// Runs `work`, which changes a stream where it lies. If that fails, no read may see what is left.
+/// Runs `work`, which changes a view where it lies. If that fails, no read may see what is left.
 template <typename Work>
-void overwrite(Contents& contents, Work work) {
+void overwrite(const View& view, Work work) {
   try {
     work();
   } catch (const std::exception& error) {
-    contents.failure = std::make_shared<Failure>(
-        Failure{std::string("a write to the stream failed part of the way: ") + error.what()});
+    view.lose(std::string("a write to the stream failed part of the way: ") + error.what());
     throw;
   }
 }
@@ -228,12 +228,12 @@ std::vector<std::shared_ptr<Failure>> Runner::store_mirrors() noexcept {
   std::vector<std::shared_ptr<Failure>> failures;
   for (const std::shared_ptr<Contents>& contents : std::exchange(stale_mirrors_, {})) {
     try {
-      if (!contents->failure) {
-        with_room(pool_, [&] { contents->mirror->store(*this, {contents, {.extents = contents->extents}}); });
+      if (!contents->damage.has_lost_all(contents->all())) {
+        with_room(pool_, [&] { contents->mirror->store(*this, {contents, contents->all()}); });
       }
     } catch (const std::exception& error) {
-      contents->failure = failures.emplace_back(std::make_shared<Failure>(
-          Failure{std::string("a stream could not be copied to the object that it wraps: ") + error.what()}));
+      failures.push_back(View{contents, contents->all()}.lose(
+          std::string("a stream could not be copied to the object that it wraps: ") + error.what()));
     }
   }
   return failures;
@@ -249,6 +249,36 @@ Pool::Loan Runner::prepare_scatter(Contents& contents, bool also_read) {
   copy_with_room(pool_, driver_, present, {.extents = contents.extents}, *copy, {});
   if (!contents.pinned) {
     contents.allocation.swap(copy);
+  }
+  return copy;
+}
+
+Pool::Loan Runner::copy_what_is_read(const Launch& launch, Contents& contents, std::span<Binding> bindings) {
+  constexpr std::int64_t kLeastSaving = 4;
+  const Allocation& present = materialize(contents);
+  const std::int64_t most = volume(contents.extents) / kLeastSaving;
+  if (present.layout.storage != Storage::kBuffer || volume(launch.domain) > most) {
+    return {};
+  }
+  const std::vector<Box> touched = footprints(launch);
+  std::vector<std::size_t> readers;
+  std::int64_t read = 0;
+  for (std::size_t slot = 0; slot < touched.size(); ++slot) {
+    if (launch.views[slot].contents.get() == &contents && !is_written(launch.kind(slot))) {
+      readers.push_back(slot);
+      read += volume(touched[slot].extents);
+    }
+  }
+  if (read > most) {
+    return {};
+  }
+  Pool::Loan copy = pool_.take(present.layout);
+  for (const std::size_t slot : readers) {
+    if (volume(touched[slot].extents) > 0) {
+      const Box texels = whole_texels(present.layout, touched[slot]);
+      copy_with_room(pool_, driver_, present, texels, *copy, texels.origin);
+    }
+    bindings[slot].allocation = copy.get();
   }
   return copy;
 }
@@ -334,7 +364,7 @@ bool Runner::try_placing(const View& target, const Binding& fresh, Backend backe
   Program& program =
       program_for(*kernels_.get(Key("place", type), [&] { return placing_kernel(type); }), backend);
   const Binding bindings[] = {fresh, {&whole, target.box}};
-  overwrite(*target.contents, [&] {
+  overwrite(target, [&] {
     with_room(pool_, [&] { program.run({target.box.extents, bindings, {}, {}, &observers_, &pool_}); });
   });
   return true;
@@ -387,6 +417,7 @@ void Runner::run_pass(const Launch& launch, std::int32_t lanes) {
     }
   }
   std::vector<Pool::Loan> loans(count);
+  std::vector<Pool::Loan> excerpts;
   const Layout* lead = pinned_output(launch, lanes);
   const auto written_layout = [&](std::size_t slot) {
     const Contents& contents = *launch.views[slot].contents;
@@ -400,7 +431,12 @@ void Runner::run_pass(const Launch& launch, std::int32_t lanes) {
   for (std::size_t slot = 0; slot < count; ++slot) {
     const View& view = launch.views[slot];
     if (scatters_in_place(launch, slot)) {
-      loans[slot] = prepare_scatter(*view.contents, times_bound(launch, view) > 1);
+      bool also_read = times_bound(launch, view) > 1;
+      if (also_read) {
+        also_read = !excerpts.emplace_back(copy_what_is_read(launch, *view.contents, bindings));
+      }
+      loans[slot] = prepare_scatter(*view.contents, also_read);
+      view.contents->is_surrendered = true;
       const bool on_copy = view.contents->pinned && loans[slot];
       bindings[slot] = {on_copy ? loans[slot].get() : view.contents->allocation.get(), view.box};
     } else if (is_written(launch.kind(slot))) {
@@ -411,9 +447,11 @@ void Runner::run_pass(const Launch& launch, std::int32_t lanes) {
           (placement.in_place && is_only_read_in_step(launch, slot)) || (contents.pinned && only_written);
       if (in_place && contents.allocation && contents.allocation->layout == layout) {
         bindings[slot] = {contents.allocation.get(), view.box};
+        contents.is_surrendered = contents.is_surrendered || !placement.in_place;
         continue;
       }
       const bool replaced = only_written && !contents.pinned;
+      contents.is_surrendered = contents.is_surrendered || (replaced && contents.allocation);
       if (replaced && contents.allocation && contents.allocation->layout != layout) {
         contents.allocation.reset();
       }
@@ -466,7 +504,7 @@ void Runner::write_view(const View& target, const Allocation& fresh, const Coord
     return;
   }
   if (can_copy) {
-    return overwrite(contents, [&] {
+    return overwrite(target, [&] {
       copy_with_room(pool_, driver_, fresh, {from, texels.extents}, whole, texels.origin);
     });
   }
@@ -480,7 +518,7 @@ void Runner::write_view(const View& target, const Allocation& fresh, const Coord
     rest[axis] += part.box.extents[axis];
     part.box.origin[axis] += part.box.extents[axis];
     part.box.extents[axis] = target.box.extents[axis] - part.box.extents[axis];
-    return overwrite(contents, [&] { write_view(part, fresh, rest, backend); });
+    return overwrite(target, [&] { write_view(part, fresh, rest, backend); });
   }
 
   const PassKernelRef merge =
@@ -495,7 +533,7 @@ void Runner::write_view(const View& target, const Allocation& fresh, const Coord
                                 static_cast<std::uint64_t>(end - begin)};
   Program& program = program_for(*merge, backend);
   with_room(pool_, [&] { program.run({texels.extents, bindings, span, {}, &observers_, &pool_}); });
-  overwrite(contents, [&] {
+  overwrite(target, [&] {
     copy_with_room(pool_, driver_, *merged, {.extents = texels.extents}, whole, texels.origin);
   });
 }
@@ -513,8 +551,7 @@ void Runner::upload(const View& view, const std::byte* first, const HostStrides&
       }
     }
     const Allocation& own = materialize(contents);
-    overwrite(contents,
-              [&] { with_room(pool_, [&] { upload_box(driver_, own, view.box, first, strides); }); });
+    overwrite(view, [&] { with_room(pool_, [&] { upload_box(driver_, own, view.box, first, strides); }); });
   });
   note_written(view);
 }
@@ -539,7 +576,6 @@ Pool::Loan Runner::upload_staged(const View& view, const std::byte* first, const
       contents.allocation = copy_of_buffer();
       return;
     }
-    const std::shared_ptr<Failure> earlier = contents.failure;
     try {
       // Not every device's merge pass can read a buffer.
       const bool from_buffer =
@@ -547,8 +583,7 @@ Pool::Loan Runner::upload_staged(const View& view, const std::byte* first, const
       write_view(view, from_buffer ? *buffer : *copy_of_buffer(), {}, reader_);
     } catch (const OutOfMemoryError&) {
       // Some of the view may be written by now. A plain upload waits, but needs no temporary.
-      overwrite(contents, [&] { upload_box(driver_, *contents.allocation, view.box, first, strides); });
-      contents.failure = earlier;
+      overwrite(view, [&] { upload_box(driver_, *contents.allocation, view.box, first, strides); });
     }
   });
   note_written(view);

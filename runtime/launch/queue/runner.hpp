@@ -73,6 +73,10 @@ class Runner {
   /// Gives a scatter array a buffer that only this parameter sees. Returns what it had before or, if the
   /// stream is pinned, that buffer. Null if it needs none.
   [[nodiscard]] Pool::Loan prepare_scatter(Contents& contents, bool also_read);
+  /// If a launch reads only a small part of a stream that it scatters to, binds its reads to storage that
+  /// holds just that part, and returns that storage.
+  [[nodiscard]] Pool::Loan copy_what_is_read(const Launch& launch, Contents& contents,
+                                             std::span<Binding> bindings);
   /// Moves the elements that a pass wrote to a temporary into the view that they are meant for.
   /// They start at `from` in the temporary.
   void write_view(const View& target, const Allocation& fresh, const Coordinates& from, Backend backend);

@@ -17,9 +17,43 @@ void report_loss(const Failure& failure) noexcept {
   std::fprintf(stderr, "runnel: %s\n", failure.message.c_str());
 }
 
+EventState::EventState(std::shared_ptr<DeviceState> owner, Marker point)
+    : device(std::move(owner)), marker(std::move(point)) {
+  if (marker.snapshot) {
+    device->transfers().watch(marker);
+  }
+}
+
+EventState::~EventState() {
+  if (marker.first != nullptr) {
+    device->transfers().cancel(marker);
+  }
+}
+
+void Transfers::watch(Marker& download) {
+  const std::lock_guard lock(downloads_mutex_);
+  downloads_[download.number] = &download;
+}
+
+void Transfers::cancel(const Marker& download) {
+  const std::lock_guard lock(downloads_mutex_);
+  downloads_.erase(download.number);
+}
+
+void Transfers::deliver_downloads(std::uint64_t before) {
+  const std::lock_guard lock(downloads_mutex_);
+  while (!downloads_.empty() && downloads_.begin()->first < before) {
+    settle(*downloads_.begin()->second, true);
+    downloads_.erase(downloads_.begin());
+  }
+}
+
 Marker Transfers::mark(bool timed) {
   return device_.with_driver([&](Driver& driver) {
-    Marker marker{.failure = device_.first_unreported(), .nanoseconds = timed ? driver.timestamp() : nullptr};
+    Marker marker{.number = ++markers_,
+                  .completes_downloads = true,
+                  .failure = device_.first_unreported(),
+                  .nanoseconds = timed ? driver.timestamp() : nullptr};
     if (timed && !marker.nanoseconds) {
       driver.wait();
       const std::chrono::nanoseconds now = std::chrono::steady_clock::now().time_since_epoch();
@@ -35,9 +69,6 @@ Marker Transfers::start_upload(const View& view, const std::byte* first, const H
     if (volume(view.box.extents) == 0) {
       return Marker{.fence = driver.fence()};
     }
-    if (!view.is_whole()) {
-      throw_if_failed(view.contents->failure);
-    }
     retire(driver, kMaxHeld - 1);
     const bool unstaged = driver.copies_on_host() && view.is_whole() && !view.contents->pinned &&
                           !driver.slab_limits(Storage::kBuffer).host_layout;
@@ -46,7 +77,7 @@ Marker Transfers::start_upload(const View& view, const std::byte* first, const H
       busy = unstaged ? upload_to_fresh(view, first, strides)
                       : device_.runner().upload_staged(view, first, strides);
     });
-    view.contents->failure = nullptr;
+    view.contents->damage.clear(view.box);
     return Marker{.fence = hold(driver, std::move(busy))};
   });
 }
@@ -64,15 +95,19 @@ Pool::Loan Transfers::upload_to_fresh(const View& view, const std::byte* first, 
 
 Marker Transfers::start_download(const View& view, std::byte* first, const HostStrides& strides) {
   return device_.with_driver([&](Driver& driver) {
-    Marker marker{.first = first, .strides = strides};
+    Marker marker{.number = ++markers_, .first = first, .strides = strides};
     const bool empty = volume(view.box.extents) == 0;
-    if (!empty && view.contents->failure) {
-      marker.failure = view.contents->failure;
+    if (!empty && view.failure()) {
+      marker.failure = view.failure();
     } else if (!empty && driver.copies_on_host() && !view.contents->is_shared()) {
       device_.runner().materialize(*view.contents);
       marker.snapshot = std::make_shared<View>(view);
-      std::erase_if(borrowers_, [](const std::weak_ptr<View>& borrower) { return borrower.expired(); });
-      borrowers_.push_back(marker.snapshot);
+      std::vector<std::weak_ptr<View>>& borrowers = view.contents->borrowers;
+      if (borrowers.size() == borrowers.capacity()) {
+        std::erase_if(borrowers, [](const std::weak_ptr<View>& borrower) { return borrower.expired(); });
+        borrowers.reserve(2 * borrowers.size());
+      }
+      borrowers.push_back(marker.snapshot);
     } else if (!empty) {
       marker.snapshot = std::make_shared<View>(device_.runner().snapshot(view));
     }
@@ -83,7 +118,7 @@ Marker Transfers::start_download(const View& view, std::byte* first, const HostS
 
 std::shared_ptr<Contents> Transfers::before_writing(Contents& contents, bool replaced) {
   std::shared_ptr<Contents> heir;
-  for (const std::weak_ptr<View>& borrower : borrowers_) {
+  for (const std::weak_ptr<View>& borrower : contents.borrowers) {
     const std::shared_ptr<View> snapshot = borrower.lock();
     if (!snapshot || snapshot->contents.get() != &contents) {
       continue;
@@ -97,6 +132,10 @@ std::shared_ptr<Contents> Transfers::before_writing(Contents& contents, bool rep
     }
     *snapshot = heir ? View{heir, snapshot->box} : device_.runner().snapshot(*snapshot);
   }
+  if (heir) {
+    heir->borrowers.swap(contents.borrowers);
+  }
+  contents.borrowers.clear();
   return heir;
 }
 
@@ -106,7 +145,8 @@ void Transfers::take_back(const std::shared_ptr<Contents>& contents,
     return;
   }
   contents->allocation = std::move(heir->allocation);
-  for (const std::weak_ptr<View>& borrower : borrowers_) {
+  contents->borrowers.swap(heir->borrowers);
+  for (const std::weak_ptr<View>& borrower : contents->borrowers) {
     if (const std::shared_ptr<View> snapshot = borrower.lock(); snapshot && snapshot->contents == heir) {
       snapshot->contents = contents;
     }
@@ -114,12 +154,15 @@ void Transfers::take_back(const std::shared_ptr<Contents>& contents,
 }
 
 void Transfers::before_running(const Launch& launch) {
-  for (std::size_t slot = 0; !borrowers_.empty() && slot < launch.views.size(); ++slot) {
+  for (std::size_t slot = 0; slot < launch.views.size(); ++slot) {
     const View& view = launch.views[slot];
-    if (is_written(launch.kind(slot))) {
-      before_writing(*view.contents,
-                     launch.replaces(slot) && !launch.foreign &&
-                         std::ranges::count(launch.views, view.contents, &View::contents) == 1);
+    if (!is_written(launch.kind(slot)) || view.contents->borrowers.empty()) {
+      continue;
+    }
+    const bool replaced = launch.replaces(slot) && !launch.foreign &&
+                          std::ranges::count(launch.views, view.contents, &View::contents) == 1;
+    if (before_writing(*view.contents, replaced)) {
+      view.contents->is_surrendered = true;
     }
   }
 }
@@ -132,6 +175,9 @@ bool Transfers::settle(Marker& marker, bool wait) {
     if (marker.snapshot) {
       device_.runner().download(*marker.snapshot, marker.first, marker.strides);
       marker.snapshot.reset();
+    }
+    if (marker.completes_downloads) {
+      deliver_downloads(marker.number);
     }
     marker.passed = true;
     retire(driver, kMaxHeld);
@@ -154,6 +200,7 @@ void Transfers::retire(Driver& driver, std::size_t most) {
 
 void Transfers::finish() {
   release_held();
+  deliver_downloads(markers_ + 1);
   host_arrays_.hand_back_all();
 }
 

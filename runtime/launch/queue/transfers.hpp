@@ -1,6 +1,8 @@
 #pragma once
 
 #include <deque>
+#include <map>
+#include <mutex>
 #include <runnel/event.hpp>
 #include <vector>
 
@@ -11,6 +13,12 @@
 namespace runnel::detail {
 
 struct EventState {
+  /// Needs the device's lock.
+  EventState(std::shared_ptr<DeviceState> owner, Marker point);
+  EventState(const EventState&) = delete;
+  EventState& operator=(const EventState&) = delete;
+  ~EventState();
+
   std::shared_ptr<DeviceState> device;  ///< Declared first, since it must outlive the marker.
   Marker marker;
 };
@@ -34,6 +42,10 @@ class Transfers {
   [[nodiscard]] Marker start_download(const View& view, std::byte* first, const HostStrides& strides);
   /// Whether the marker has been passed, and if so delivers its download. Leaves the queue alone.
   bool settle(Marker& marker, bool wait);
+
+  /// Lets `finish` and later marks deliver a download, until it is cancelled. Cancelling needs no lock.
+  void watch(Marker& download);
+  void cancel(const Marker& download);
 
   [[nodiscard]] HostArrays& host_arrays() { return host_arrays_; }
   [[nodiscard]] std::vector<const MappingState*>& mappings() { return mappings_; }
@@ -69,7 +81,9 @@ class Transfers {
     Pool::Loan storage;
   };
 
-  void take_back(const std::shared_ptr<Contents>& contents, const std::shared_ptr<Contents>& heir) noexcept;
+  void deliver_downloads(std::uint64_t before);
+  static void take_back(const std::shared_ptr<Contents>& contents,
+                        const std::shared_ptr<Contents>& heir) noexcept;
   /// Returns the storage that the stream had.
   [[nodiscard]] Pool::Loan upload_to_fresh(const View& view, const std::byte* first,
                                            const HostStrides& strides);
@@ -78,7 +92,9 @@ class Transfers {
 
   DeviceState& device_;
   std::deque<Held> held_;
-  std::vector<std::weak_ptr<View>> borrowers_;
+  std::uint64_t markers_ = 0;
+  std::mutex downloads_mutex_;  ///< Held while one is delivered, so that none is after it was cancelled.
+  std::map<std::uint64_t, Marker*> downloads_;
   std::vector<const MappingState*> mappings_;
   HostArrays host_arrays_;
 };

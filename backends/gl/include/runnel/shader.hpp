@@ -87,12 +87,14 @@ class RUNNEL_EXPORT Shader {
   /// Without this, the shape is that of the largest stream that it writes.
   [[nodiscard]] Shader over(const Shape& invocations) const;
 
-  [[nodiscard]] const std::string& name() const;
+  [[nodiscard]] const std::string& name() const&;
+  [[nodiscard]] std::string name() const&& { return name(); }
   [[nodiscard]] ShaderStage stage() const;
   [[nodiscard]] const std::vector<ShaderParameter>& parameters() const&;
   [[nodiscard]] std::vector<ShaderParameter> parameters() const&& { return parameters(); }
   /// The compiler's warnings; empty if it had none.
-  [[nodiscard]] const std::string& warnings() const;
+  [[nodiscard]] const std::string& warnings() const&;
+  [[nodiscard]] std::string warnings() const&& { return warnings(); }
 
  private:
   friend struct gl::RawShader;
