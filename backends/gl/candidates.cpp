@@ -64,6 +64,7 @@ class EglCandidate final : public Candidate {
       throw DeviceError(fmt::format("{} was asked for", api_name(settings.api)));
     }
     const ExitHold hold;
+    claim_driver();
     auto driver = std::make_unique<GlDriver>(create_private_context(egl_, open_display(), api_), settings);
     // Otherwise `auto` would rank a software driver as hardware, ahead of the CPU backend.
     if (driver->info().software && !adapter_.software && adapter_.device != EGL_NO_DEVICE_EXT) {

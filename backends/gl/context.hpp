@@ -10,7 +10,7 @@ using Orphan = std::function<void()>;
 
 /// Whether the driver's exit handlers are about to run, after which calling it may crash. A stream in a
 /// global variable is destroyed that late. Handlers run last first, so the first call must come after
-/// the driver has made a context.
+/// the driver has made a context. Also true in a forked child, which must leave the driver alone too.
 [[nodiscard]] bool driver_is_shutting_down();
 
 /// A GL context, wherever it comes from.

@@ -156,6 +156,9 @@ class PrivateContext final : public Context {
     hold_.reset();
   }
 
+  void require_thread() const override { refuse_forked_child(); }
+  void require_current() const override { refuse_forked_child(); }
+
   void pass_on(bool wanted) noexcept override { is_passed_on_ = wanted; }
 
  private:

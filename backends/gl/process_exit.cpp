@@ -1,8 +1,12 @@
 // A process exits in two stages. From the start, only the exiting thread may call the driver, because the
 // driver's static objects begin to die. From the driver's own exit handlers on, no thread may.
+//
+// Nor may a forked child of a process that has started the driver: it has the driver's locks and queues,
+// but none of its threads.
 
 #include "backends/gl/process_exit.hpp"
 
+#include <pthread.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -22,10 +26,13 @@ constexpr std::chrono::seconds kLongestExitWait{10};
 std::atomic<int> exit_holds = 0;
 std::atomic<bool> closed_to_others = false;
 std::atomic<bool> closed_to_all = false;
+std::atomic<bool> driver_is_inherited = false;
 thread_local int own_exit_holds = 0;
 thread_local bool is_exiting_thread = false;
 
-bool is_too_late() { return closed_to_all || (closed_to_others && !is_exiting_thread); }
+bool is_too_late() {
+  return driver_is_inherited || closed_to_all || (closed_to_others && !is_exiting_thread);
+}
 
 void close_to_other_threads() {
   is_exiting_thread = true;
@@ -62,7 +69,24 @@ bool driver_is_shutting_down() {
   return is_too_late();
 }
 
+void claim_driver() {
+  refuse_forked_child();
+  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] {
+    driver_is_inherited = true;
+    exit_holds = own_exit_holds;  // The other threads are gone, and `exit` must not wait for them.
+  });
+}
+
+void refuse_forked_child() {
+  if (driver_is_inherited) {
+    throw DeviceError(
+        "this process was forked after its parent used OpenGL, and a GL driver does not work across fork(); "
+        "fork before the first GL device is opened, call exec in the child, or use the cpu backend");
+  }
+}
+
 ExitHold::ExitHold() {
+  refuse_forked_child();
   if (!is_too_late()) {
     ++exit_holds;
     if (!is_too_late()) {

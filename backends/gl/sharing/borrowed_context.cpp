@@ -13,6 +13,7 @@
 
 #include "backends/gl/driver.hpp"
 #include "backends/gl/egl.hpp"
+#include "backends/gl/process_exit.hpp"
 
 namespace runnel::gl {
 namespace {
@@ -118,6 +119,7 @@ class BorrowedContext final : public Context {
   [[nodiscard]] bool is_borrowed() const override { return true; }
 
   void require_thread() const override {
+    refuse_forked_child();
     if (std::this_thread::get_id() != thread_) {
       throw DeviceError("a device on a borrowed GL context works only on the thread that borrowed it");
     }
@@ -216,6 +218,7 @@ Device borrow_context(const FunctionLoader& loader, const DeviceOptions& options
         "a borrowed GL context has no cpu backend; ask for fragment, compute or auto, in the options or in "
         "RUNNEL_BACKEND");
   }
+  claim_driver();
   auto context = std::make_unique<BorrowedContext>(loader);
   if (options.api.value_or(Api::kAuto) != Api::kAuto && options.api != context->api()) {
     throw DeviceError(fmt::format("the options ask for {}, but the current context is {}",
