@@ -2,7 +2,8 @@
 add_library(runnel_io_objects OBJECT)
 runnel_add_sources(runnel_io_objects .)
 target_include_directories(runnel_io_objects PUBLIC ${PROJECT_SOURCE_DIR} ${RUNNEL_PUBLIC_INCLUDE_DIRS})
-target_link_libraries(runnel_io_objects PUBLIC fmt::fmt JPEG::JPEG PNG::PNG)
+target_include_directories(runnel_io_objects SYSTEM PRIVATE ${RUNNEL_EXIF_INCLUDE_DIR} ${RUNNEL_ZIP_INCLUDE_DIR})
+target_link_libraries(runnel_io_objects PUBLIC fmt::fmt JPEG::JPEG PNG::PNG ${RUNNEL_EXIF} ${RUNNEL_ZIP})
 
 # For the tools and tests that link runnel_internal.
 add_library(runnel_io_internal STATIC $<TARGET_OBJECTS:runnel_io_objects>)

@@ -1,10 +1,12 @@
 // From a file's items to a stream's elements.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
+#include <cstring>
 #include <set>
 
+#include "runtime/io/field_names.hpp"
 #include "runtime/io/stored.hpp"
 #include "runtime/stream/numbers.hpp"
 
@@ -63,6 +65,44 @@ ElementType natural_type(const Stored& stored) {
   return type;
 }
 
+/// A single integer takes a palette's index, and all else its colour.
+bool takes_indices(const std::optional<ElementType>& type) {
+  return type && fields_of(*type).size() == 1 && holds_integers(type->components[0].scalar) &&
+         type->components[0].scalar != Scalar::kBool;
+}
+
+Stored palette_colours(const Stored& indices, const LoadOptions& options) {
+  const std::size_t channels = indices.palette.size() / 256;
+  Stored picture = empty_picture(indices.extents[0], indices.extents[1], static_cast<int>(channels),
+                                 Scalar::kUnorm8, options);
+  picture.bytes.resize(indices.bytes.size() * channels);
+  for (std::size_t i = 0; i < indices.bytes.size(); ++i) {
+    std::memcpy(&picture.bytes[i * channels],
+                &indices.palette[std::to_integer<std::size_t>(indices.bytes[i]) * channels], channels);
+  }
+  return picture;
+}
+
+/// `test` gets each pixel's bytes, and the size of a channel.
+template <typename Test>
+bool all_pixels(const Stored& picture, Test test) {
+  const std::size_t size = picture.fields[0].size();
+  for (std::size_t at = 0; at < picture.bytes.size(); at += picture.item_size) {
+    if (!test(std::span(&picture.bytes[at], picture.item_size), size)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool is_grey(std::span<const std::byte> pixel, std::size_t size) {
+  return std::ranges::equal(pixel.first(2 * size), pixel.subspan(size, 2 * size));
+}
+
+bool is_opaque(std::span<const std::byte> pixel, std::size_t size) {
+  return std::ranges::all_of(pixel.last(size), [](std::byte part) { return part == std::byte{UINT8_MAX}; });
+}
+
 /// Gives the picture's channel, or kOpaque, for each field.
 std::vector<int> match_channels(const Stored& picture, const ElementType& type) {
   const int channels = static_cast<int>(picture.fields.size());
@@ -72,13 +112,14 @@ std::vector<int> match_channels(const Stored& picture, const ElementType& type) 
   if (width > 4) {
     throw FileError(fmt::format("a pixel has at most 4 channels, too few for {}", to_string(type)));
   }
-  if ((colour && width < 3) || (alpha && width % 2 != 0)) {
+  if ((colour && width < 3 && !all_pixels(picture, is_grey)) ||
+      (alpha && width % 2 != 0 && !all_pixels(picture, is_opaque))) {
     throw FileError(fmt::format("its pixels are {}, and {} would drop channels; use {}",
                                 kChannelNames[channels - 1], to_string(type),
                                 to_string(ElementType::vector(type.components[0].scalar, channels))));
   }
   std::vector<int> sources(width);
-  for (int i = 0; colour && i < 3; ++i) {
+  for (int i = 0; colour && width >= 3 && i < 3; ++i) {
     sources[i] = i;
   }
   if (width % 2 == 0) {
@@ -118,6 +159,19 @@ void match_fields(Stored& array, const ElementType& type) {
   }
   array.item_size *= items;
   array.extents.pop_back();
+}
+
+/// Gives the array's field for each of the type's. match_fields() has made them equally many.
+std::vector<int> match_order(const Stored& array, std::vector<std::string> wanted) {
+  const std::size_t count = array.fields.size();
+  if (!wanted.empty() && wanted.size() != count) {
+    throw FileError(fmt::format("there are {} names, and an element needs one for each of its {} numbers",
+                                wanted.size(), count));
+  }
+  std::vector<std::string> stored = array.names;
+  stored.resize(count);
+  wanted.resize(count);
+  return match_names(stored, wanted);
 }
 
 Shape stream_shape(const Extents& extents) {
@@ -248,6 +302,9 @@ class Converter {
 }  // namespace
 
 Array convert(Stored stored, const LoadOptions& options) {
+  if (!stored.palette.empty() && !takes_indices(options.type)) {
+    stored = palette_colours(stored, options);
+  }
   Array array{.type = options.type ? *options.type : natural_type(stored), .complex = stored.complex};
   const std::vector<Field> fields = fields_of(array.type);
   std::vector<int> sources;
@@ -255,13 +312,16 @@ Array convert(Stored stored, const LoadOptions& options) {
     sources = match_channels(stored, array.type);
   } else {
     match_fields(stored, array.type);
-    while (sources.size() < fields.size()) {
-      sources.push_back(static_cast<int>(sources.size()));
+    sources = match_order(stored, options.names);
+  }
+  if (stored.names.size() == sources.size()) {
+    for (const int source : sources) {
+      array.names.push_back(stored.names[source]);
     }
   }
   array.shape = stream_shape(stored.extents);
 
-  if (stored.item_size == array.type.size && stored.fields == fields) {
+  if (stored.item_size == array.type.size && stored.fields == fields && std::ranges::is_sorted(sources)) {
     array.bytes = std::move(stored.bytes);
     return array;
   }

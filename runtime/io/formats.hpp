@@ -14,8 +14,14 @@ namespace runnel::io {
 
 inline constexpr std::string_view kNpyMagic = "\x93NUMPY";
 
+/// Deflate makes no more than this many bytes from one.
+inline constexpr double kBestCompression = 1032;
+
 /// `file` has been read as far as the end of kNpyMagic.
-[[nodiscard]] Stored read_npy(InputFile& file, const LoadOptions& options);
+[[nodiscard]] Stored read_npy(Input& file, const LoadOptions& options);
+/// `start` is what has been read of `file`. An empty `name` stands for the archive's only array.
+[[nodiscard]] Stored read_npz(InputFile& file, Bytes start, const std::string& name,
+                              const LoadOptions& options);
 [[nodiscard]] Stored decode_png(std::span<const std::byte> file, const LoadOptions& options);
 [[nodiscard]] Stored decode_jpeg(std::span<const std::byte> file, const LoadOptions& options);
 

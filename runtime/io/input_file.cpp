@@ -14,26 +14,31 @@ InputFile::InputFile(const std::string& path) : file_(std::fopen(path.c_str(), "
     throw FileError(std::generic_category().message(errno));
   }
   if (S_ISREG(status.st_mode)) {
-    left_ = status.st_size;
+    set_size(status.st_size);
   }
 }
 
-void InputFile::append_to(Bytes& bytes, std::uint64_t count) {
+std::size_t InputFile::read_some(std::span<std::byte> to) {
+  const std::size_t got = std::fread(to.data(), 1, to.size(), file_.get());
+  if (std::ferror(file_.get()) != 0) {
+    throw FileError(std::generic_category().message(errno));
+  }
+  return got;
+}
+
+void Input::append_to(Bytes& bytes, std::uint64_t count) {
   constexpr std::uint64_t kChunk = 1 << 20;
   if (left_) {
     count = std::min(count, *left_);
     *left_ -= count;
     bytes.reserve(bytes.size() + count);
   }
-  while (count > 0 && std::feof(file_.get()) == 0) {
+  while (count > 0) {
     const std::size_t start = bytes.size();
     bytes.resize(start + std::min(count, kChunk));
-    const std::size_t got = std::fread(&bytes[start], 1, bytes.size() - start, file_.get());
-    if (std::ferror(file_.get()) != 0) {
-      throw FileError(std::generic_category().message(errno));
-    }
+    const std::size_t got = read_some(std::span(bytes).subspan(start));
     bytes.resize(start + got);
-    count -= got;
+    count = got == 0 ? 0 : count - got;
   }
 }
 

@@ -1,9 +1,10 @@
 // The public functions, and the choice of a format.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>
+#include <filesystem>
 #include <runnel/io.hpp>
 
 #include "runtime/io/formats.hpp"
@@ -31,25 +32,44 @@ NoteHandler naming(const std::string& path, NoteHandler handler) {
   if (start.empty()) {
     throw FileError("it is empty");
   }
-  if (kNpyMagic.starts_with(start) || "\x89PNG"sv.starts_with(start) || start == "\xff") {
+  if (kNpyMagic.starts_with(start) || "\x89PNG"sv.starts_with(start) || "PK\3\4"sv.starts_with(start) ||
+      start == "\xff") {
     throw FileError("it is truncated: the file ends inside its signature");
-  }
-  if (start.starts_with("PK\3\4")) {
-    throw FileError("it is a zip archive, such as .npz; unzip it, or write one array with numpy.save");
   }
   for (const auto& [magic, name] : kOthers) {
     if (start.starts_with(magic)) {
-      throw FileError(fmt::format("it is {}, not a .npy, PNG or JPEG file", name));
+      throw FileError(fmt::format("it is {}, not a .npy, .npz, PNG or JPEG file", name));
     }
   }
-  throw FileError("it is not a .npy, PNG or JPEG file");
+  throw FileError("it is not a .npy, .npz, PNG or JPEG file");
+}
+
+/// Splits "file.npz:name", unless a file has all of that name.
+std::pair<std::string, std::string> file_and_array(const std::string& path) {
+  std::error_code unknown;
+  if (!std::filesystem::exists(path, unknown)) {
+    for (std::size_t colon = path.find(':'); colon != std::string::npos; colon = path.find(':', colon + 1)) {
+      const std::filesystem::file_status status = std::filesystem::status(path.substr(0, colon), unknown);
+      if (exists(status) && !is_directory(status)) {
+        return {path.substr(0, colon), path.substr(colon + 1)};
+      }
+    }
+  }
+  return {path, ""};
 }
 
 Stored read_stored(const std::string& path, const LoadOptions& options) {
-  InputFile file(path);
+  const auto [file_name, array_name] = file_and_array(path);
+  InputFile file(file_name);
   Bytes bytes;
   file.append_to(bytes, kNpyMagic.size());
   const std::string start(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  if (start.starts_with("PK\3\4") || start.starts_with("PK\5\6")) {
+    return read_npz(file, std::move(bytes), array_name, options);
+  }
+  if (file_name != path) {
+    throw FileError(fmt::format("'{}' is not a .npz archive; leave out ':{}'", file_name, array_name));
+  }
   if (start == kNpyMagic) {
     return read_npy(file, options);
   }

@@ -1,12 +1,13 @@
 // JPEG, through libjpeg-turbo.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <csetjmp>
 #include <cstdio>
 
 #include "runtime/io/formats.hpp"
+#include "runtime/io/orientation.hpp"
 
 // In this order, and after <cstdio>.
 // clang-format off
@@ -97,56 +98,14 @@ class JpegSession {
   bool skipped_bytes_ = false;
 };
 
-/// The orientation tag, from 1 to 8, in the first directory of a TIFF structure; else 1, which is upright.
-int tiff_orientation(std::string_view tiff) {
-  constexpr std::uint32_t kOrientationTag = 0x112;
-  constexpr std::uint32_t kLongType = 4;
-  constexpr std::size_t kEntryBytes = 12;
-  const bool little_endian = tiff.starts_with("II");
-  const auto number = [&](std::size_t at, std::size_t size) {
-    std::uint32_t value = 0;
-    for (std::size_t i = 0; i < size && at + size <= tiff.size(); ++i) {
-      value = value << 8 | static_cast<std::uint8_t>(tiff[at + (little_endian ? size - 1 - i : i)]);
-    }
-    return value;
-  };
-  const std::size_t directory = number(4, 4);
-  for (std::size_t i = 0; i < number(directory, 2); ++i) {
-    const std::size_t at = directory + 2 + i * kEntryBytes;
-    if (number(at, 2) == kOrientationTag) {
-      const std::uint32_t value = number(at + 8, number(at + 2, 2) == kLongType ? 4 : 2);
-      return value >= 1 && value <= 8 ? static_cast<int>(value) : 1;
-    }
-  }
-  return 1;
-}
-
 int orientation_of(const jpeg_decompress_struct& state) {
-  constexpr std::string_view kExif("Exif\0\0", 6);
   for (const jpeg_marker_struct* marker = state.marker_list; marker != nullptr; marker = marker->next) {
     const std::string_view data(reinterpret_cast<const char*>(marker->data), marker->data_length);
-    if (data.starts_with(kExif)) {
-      return tiff_orientation(data.substr(kExif.size()));
+    if (data.starts_with(kExifMagic)) {
+      return exif_orientation(data);
     }
   }
   return 1;
-}
-
-void turn_upright(Stored& picture, int orientation) {
-  if (orientation == 1) {
-    return;
-  }
-  const std::int64_t rows = picture.extents[0];
-  const std::int64_t columns = picture.extents[1];
-  const bool from_last_column = orientation == 2 || orientation == 3 || orientation >= 7;
-  const bool from_last_row = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
-  Extents steps = {from_last_row ? -columns : columns, from_last_column ? -1 : 1};
-  if (orientation >= 5) {
-    std::swap(steps[0], steps[1]);
-    std::swap(picture.extents[0], picture.extents[1]);
-  }
-  rearrange(picture, (from_last_row ? (rows - 1) * columns : 0) + (from_last_column ? columns - 1 : 0),
-            steps);
 }
 
 /// Adobe's files store the light that an ink lets through, and others the ink.

@@ -1,10 +1,11 @@
 // NumPy's `.npy` format: a magic string, a version, a Python dictionary and the array's bytes.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>
 
+#include "runtime/io/field_names.hpp"
 #include "runtime/io/formats.hpp"
 #include "runtime/io/python_literal.hpp"
 #include "runtime/stream/numbers.hpp"
@@ -15,6 +16,7 @@ namespace {
 constexpr std::uint32_t kMaxHeaderBytes = 1 << 20;
 constexpr std::size_t kMaxAxes = 64;
 constexpr std::size_t kMaxFields = 4096;
+constexpr std::size_t kMaxNameBytes = 4096;
 constexpr double kMaxItemBytes = 1 << 19;
 constexpr char kHostOrder = std::endian::native == std::endian::little ? '<' : '>';
 constexpr char kOtherOrder = kHostOrder == '<' ? '>' : '<';
@@ -76,10 +78,20 @@ Extents extents_in(const Literal& shape) {
   return extents;
 }
 
+/// "[1][2]", for the item with this number in an array of this shape.
+std::string subscripts_text(std::int64_t item, const Extents& shape) {
+  std::string text;
+  for (std::size_t axis = shape.size(); axis-- > 0; item /= shape[axis]) {
+    text.insert(0, fmt::format("[{}]", item % shape[axis]));
+  }
+  return text;
+}
+
 /// The numbers of one item, as a header's 'descr' lists them.
 struct ItemLayout {
   std::vector<Field> fields;
-  std::vector<bool> swapped;  ///< For each field.
+  std::vector<bool> swapped;       ///< For each field.
+  std::vector<std::string> paths;  ///< For each field, what follows the name of the item, such as ".x".
   std::uint32_t size = 0;
   bool complex = false;
 
@@ -107,6 +119,7 @@ struct ItemLayout {
     for (int part = 0; part < (complex ? 2 : 1); ++part) {
       fields.push_back({known->scalar, size, known->wide});
       swapped.push_back(other_order);
+      paths.push_back(complex ? fmt::format("[{}]", part) : "");
       size += fields.back().size();
     }
   }
@@ -123,11 +136,19 @@ struct ItemLayout {
       return;
     }
     const ItemLayout inner(parts[1]);
-    const double count = parts.size() == 3 ? product(extents_in(parts[2])) : 1;
+    const Extents shape = parts.size() == 3 ? extents_in(parts[2]) : Extents();
+    const double count = product(shape);
+    const std::string name = path_step(parts[0].items.empty() ? parts[0].text : parts[0].items.back().text);
     require_room(count * static_cast<double>(inner.fields.size()), count * inner.size);
     for (int i = 0; inner.size > 0 && i < count; ++i) {
       for (const Field& field : inner.fields) {
         fields.push_back({field.scalar, size + field.offset, field.wide});
+      }
+      for (const std::string& rest : inner.paths) {
+        paths.push_back(fmt::format(".{}{}{}", name, subscripts_text(i, shape), rest));
+        if (paths.back().size() > kMaxNameBytes) {
+          throw FileError(fmt::format("a field's name is over the limit of {} bytes", kMaxNameBytes));
+        }
       }
       swapped.insert(swapped.end(), inner.swapped.begin(), inner.swapped.end());
       size += inner.size;
@@ -143,7 +164,18 @@ struct ItemLayout {
   }
 };
 
-Literal read_header(InputFile& file) {
+std::string latin1_to_utf8(std::string_view text) {
+  std::string result;
+  for (const unsigned char c : text) {
+    if (c >= 0x80) {
+      result += static_cast<char>(0xc0 | c >> 6);
+    }
+    result += static_cast<char>(c >= 0x80 ? c & 0xbf : c);
+  }
+  return result;
+}
+
+Literal read_header(Input& file) {
   const auto next = [&file](std::size_t count) {
     Bytes bytes;
     file.append_to(bytes, count);
@@ -167,7 +199,7 @@ Literal read_header(InputFile& file) {
     throw FileError(fmt::format("its header claims to be {} bytes long, more than the limit of {}", length,
                                 kMaxHeaderBytes));
   }
-  return parse_literal(next(length));
+  return parse_literal(version[0] == 3 ? next(length) : latin1_to_utf8(next(length)));
 }
 
 const Literal& entry(const Literal& header, std::string_view key) {
@@ -179,7 +211,7 @@ const Literal& entry(const Literal& header, std::string_view key) {
   malformed(fmt::format("it has no '{}'", key));
 }
 
-void read_items(InputFile& file, Stored& array, const LoadOptions& options) {
+void read_items(Input& file, Stored& array, const LoadOptions& options) {
   const double size = product(array.extents, array.item_size);
   const auto require_bytes = [&](std::uint64_t found) {
     if (static_cast<double>(found) < size) {
@@ -226,12 +258,30 @@ std::string quoted_code(const Field& field, bool complex = false) {
   return fmt::format("'{}{}'", size_of(scalar) == 1 ? '|' : kHostOrder, known->code);
 }
 
+/// Without names, the fields are numbered as NumPy would.
+std::string fields_descr(const std::vector<Field>& fields, std::vector<std::string> names) {
+  if (!names.empty() && names.size() != fields.size()) {
+    throw FileError(fmt::format("there are {} names, and an element needs one for each of its {} numbers",
+                                names.size(), fields.size()));
+  }
+  std::vector<std::string> codes;
+  for (const Field& field : fields) {
+    if (names.size() == codes.size()) {
+      names.push_back(fmt::format("f{}", names.size()));
+    }
+    codes.push_back(quoted_code(field));
+  }
+  return record_descr(names, codes);
+}
+
 std::string npy_header(const std::string& descr, const Extents& extents) {
   constexpr std::size_t kAlignment = 64;
   std::string text =
       fmt::format("{{'descr': {}, 'fortran_order': False, 'shape': {}, }}", descr, tuple_text(extents));
-  const bool short_form = text.size() + kAlignment <= UINT16_MAX;
-  std::string start = std::string(kNpyMagic) + (short_form ? '\1' : '\2') + '\0';
+  const bool ascii = std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; });
+  const bool short_form = ascii && text.size() + kAlignment <= UINT16_MAX;
+  const char long_version = ascii ? '\2' : '\3';
+  std::string start = std::string(kNpyMagic) + (short_form ? '\1' : long_version) + '\0';
   const std::size_t length_bytes = short_form ? 2 : 4;
   text.append(kAlignment - 1 - (start.size() + length_bytes + text.size()) % kAlignment, ' ').push_back('\n');
   for (std::size_t i = 0; i < length_bytes; ++i) {
@@ -242,7 +292,7 @@ std::string npy_header(const std::string& descr, const Extents& extents) {
 
 }  // namespace
 
-Stored read_npy(InputFile& file, const LoadOptions& options) {
+Stored read_npy(Input& file, const LoadOptions& options) {
   const Literal header = read_header(file);
   const ItemLayout item(entry(header, "descr"));
   if (item.fields.empty()) {
@@ -254,6 +304,11 @@ Stored read_npy(InputFile& file, const LoadOptions& options) {
   }
   Stored array{item.fields, item.size, extents_in(entry(header, "shape"))};
   array.complex = item.complex;
+  for (const std::string& path : item.paths) {
+    if (path.starts_with('.')) {
+      array.names.push_back(path.substr(1));
+    }
+  }
   read_items(file, array, options);
   normalise_numbers(array, item.swapped);
   if (fortran_order.number != 0 && !array.bytes.empty()) {
@@ -275,21 +330,18 @@ std::string encode_npy(const Elements& elements, const SaveOptions& options) {
   const auto count = static_cast<std::size_t>(product(extents));
 
   std::string descr;
-  if (options.complex) {
+  if (options.complex && options.names.empty()) {
     if (!one_kind || fields.size() != 2 || (first != Scalar::kFloat && first != Scalar::kDouble)) {
       throw FileError(fmt::format("complex numbers are float2 or double2, not {}", to_string(elements.type)));
     }
     descr = quoted_code(fields[0], true);
-  } else if (one_kind) {
+  } else if (one_kind && options.names.empty()) {
     descr = quoted_code(fields[0]);
     if (fields.size() > 1) {
       extents.push_back(std::ssize(fields));
     }
   } else {
-    for (std::size_t i = 0; i < fields.size(); ++i) {
-      descr += fmt::format("{}('f{}', {})", i == 0 ? "[" : ", ", i, quoted_code(fields[i]));
-    }
-    descr += ']';
+    descr = fields_descr(fields, options.names);
   }
 
   std::string file = npy_header(descr, extents);

@@ -1,6 +1,6 @@
 // PNG, through libpng.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <png.h>
 
 #include <array>
@@ -10,13 +10,11 @@
 #include <new>
 
 #include "runtime/io/formats.hpp"
+#include "runtime/io/orientation.hpp"
 #include "runtime/stream/numbers.hpp"
 
 namespace runnel::io {
 namespace {
-
-/// Deflate makes no more than this many bytes from one.
-constexpr double kBestCompression = 1032;
 
 /// libpng's state for one file.
 class PngSession {
@@ -50,6 +48,10 @@ class PngSession {
     calls(png_, info_);
   }
 
+  /// For calls that cannot fail.
+  [[nodiscard]] png_structp png() const { return png_; }
+  [[nodiscard]] png_infop info() const { return info_; }
+
   [[nodiscard]] bool skipped_chunk() const { return skipped_chunk_; }
 
   static constexpr const char* kTruncated = "it is truncated: the file ends before the PNG does";
@@ -61,9 +63,9 @@ class PngSession {
     png_longjmp(png, 1);
   }
 
-  /// libpng drops a damaged optional chunk with a warning. Only this one would change the pixels.
+  /// libpng drops a damaged optional chunk with a warning. Only these two would change the pixels.
   static void on_warning(png_structp png, const char* message) {
-    if (std::string_view(message) == "tRNS: CRC error") {
+    if (std::string_view(message) == "tRNS: CRC error" || std::string_view(message) == "eXIf: CRC error") {
       on_error(png, message);
     }
     if (std::string_view(message).ends_with("CRC error")) {
@@ -111,6 +113,34 @@ void use_host_order(png_structp png) {
   if (std::endian::native == std::endian::little) {
     png_set_swap(png);
   }
+}
+
+/// All 256 entries. As in libpng, those that the file leaves out are opaque black.
+Bytes palette_of(png_structp png, png_infop info, int channels) {
+  png_colorp colours = nullptr;
+  png_bytep alphas = nullptr;
+  int colour_count = 0;
+  int alpha_count = 0;
+  png_get_PLTE(png, info, &colours, &colour_count);
+  png_get_tRNS(png, info, &alphas, &alpha_count, nullptr);
+  Bytes palette;
+  for (int i = 0; i < PNG_MAX_PALETTE_LENGTH; ++i) {
+    const png_color colour = i < colour_count ? colours[i] : png_color{};
+    palette.insert(palette.end(), {std::byte{colour.red}, std::byte{colour.green}, std::byte{colour.blue}});
+    if (channels == 4) {
+      palette.push_back(i < alpha_count ? std::byte{alphas[i]} : std::byte{UINT8_MAX});
+    }
+  }
+  return palette;
+}
+
+/// eXIf is the only chunk that is kept unparsed.
+int png_orientation(png_structp png, png_infop info) {
+  png_unknown_chunkp chunks = nullptr;
+  if (png_get_unknown_chunks(png, info, &chunks) == 0) {
+    return 1;
+  }
+  return exif_orientation({reinterpret_cast<const char*>(chunks[0].data), chunks[0].size});
 }
 
 int bits_for(const ElementType& type, const SaveOptions& options) {
@@ -212,15 +242,18 @@ Stored decode_png(std::span<const std::byte> file, const LoadOptions& options) {
   std::int64_t columns = 0;
   int stored_bits = 0;
   int channels = 0;
+  bool indexed = false;
   Scalar scalar = Scalar::kUnorm8;
   session.run([&](png_structp png, png_infop info) {
     png_set_read_fn(png, &rest, read_png_bytes);
     png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);  // All that hold no pixels.
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_ALWAYS, reinterpret_cast<png_const_bytep>("eXIf"), 1);
     png_read_info(png, info);
     rows = png_get_image_height(png, info);
     columns = png_get_image_width(png, info);
     stored_bits = png_get_bit_depth(png, info) * png_get_channels(png, info);
     const int form = png_get_color_type(png, info);
+    indexed = form == PNG_COLOR_TYPE_PALETTE;
     const bool alpha = (form & PNG_COLOR_MASK_ALPHA) != 0 || png_get_valid(png, info, PNG_INFO_tRNS) != 0;
     channels = ((form & PNG_COLOR_MASK_COLOR) != 0 ? 3 : 1) + (alpha ? 1 : 0);
     scalar = png_get_bit_depth(png, info) == 16 ? Scalar::kUnorm16 : Scalar::kUnorm8;
@@ -232,10 +265,13 @@ Stored decode_png(std::span<const std::byte> file, const LoadOptions& options) {
         fmt::format("it is truncated: its header claims {} rows of {} pixels, more than {} bytes can hold",
                     rows, columns, file.size()));
   }
+  if (indexed) {
+    picture = empty_picture(rows, columns, 1, Scalar::kUint8, options);
+  }
   const std::size_t row_bytes = columns * picture.item_size;
   picture.bytes.reserve(rows * row_bytes);
   session.run([&](png_structp png, png_infop info) {
-    png_set_expand(png);
+    (indexed ? png_set_packing : png_set_expand)(png);
     use_host_order(png);
     const int passes = png_set_interlace_handling(png);
     png_read_update_info(png, info);
@@ -249,8 +285,12 @@ Stored decode_png(std::span<const std::byte> file, const LoadOptions& options) {
         png_read_row(png, reinterpret_cast<png_bytep>(&picture.bytes[row * row_bytes]), nullptr);
       }
     }
-    png_read_end(png, nullptr);
+    png_read_end(png, info);
   });
+  if (indexed) {
+    picture.palette = palette_of(session.png(), session.info(), channels);
+  }
+  turn_upright(picture, png_orientation(session.png(), session.info()));
   if (session.skipped_chunk()) {
     options.note("a damaged chunk inside it is skipped");
   }

@@ -1,6 +1,6 @@
 #include "runtime/io/stored.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>

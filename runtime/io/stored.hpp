@@ -28,6 +28,8 @@ struct Stored {
   Bytes bytes{};
   bool picture = false;  ///< The fields are grey, grey and alpha, RGB or RGBA.
   bool complex = false;
+  std::vector<std::string> names{};  ///< Of records: one for each field, as field_names.hpp spells them.
+  Bytes palette{};  ///< 256 pixels of 8-bit RGB or RGBA. If there is one, the items index it.
 };
 
 /// Host elements that are to be saved.

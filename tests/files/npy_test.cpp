@@ -169,7 +169,6 @@ np.save('inner', np.zeros(2, [('a', 'f4'), ('b', 'O')]))
 np.save('text', ['a'])
 np.save('dates', np.zeros(1, 'M8[s]'))
 np.save('extended', np.zeros(1, np.longdouble))
-np.savez('several', a=[1])
 np.save('good', np.arange(6.0).reshape(2, 3))
 )");
   const std::pair<std::string, std::string> cases[] = {{"object.npy", "object array"},
@@ -177,7 +176,7 @@ np.save('good', np.arange(6.0).reshape(2, 3))
                                                        {"text.npy", "strings"},
                                                        {"dates.npy", "dates"},
                                                        {"extended.npy", "extended precision"},
-                                                       {"several.npz", "such as .npz"},
+
                                                        {"absent.npy", "No such file"},
                                                        {"", "Is a directory"}};
   for (const auto& [name, message] : cases) {
@@ -221,7 +220,7 @@ TEST_CASE("a header is read as Python would read it, and a wrong one is refused"
       {std::string("\x93NUMPY\4\0", 8), "version 4.0"},
       {std::string("\x93NUMPY\2\0\xff\xff\xff\xff", 12), "4294967295 bytes long, more than the limit"},
       {"GIF89a", "a GIF picture"},
-      {"1,2,3\n", "not a .npy, PNG or JPEG file"}};
+      {"1,2,3\n", "not a .npy, .npz, PNG or JPEG file"}};
   for (const auto& [file, message] : cases) {
     workspace.write("a.png", file);
     check_contains(load_error(path), message);
@@ -238,6 +237,131 @@ TEST_CASE("an array may come through a pipe, whose length is not known") {
   }
   const std::jthread writer([&] { std::ofstream(path) << npy_of("'|u1'", "(4000000000,)", "ab"); });
   check_contains(load_error(path), "4000000000 bytes, but 2 follow");
+}
+
+TEST_CASE("records bind by name where the names match, and otherwise by order") {
+  const Workspace workspace;
+  run_numpy(workspace, R"py(
+def save(name, fields):
+    dtype = np.dtype([(f, 'f4') if isinstance(f, str) else f for f in fields])
+    np.save(name, np.arange(dtype.itemsize // 4, dtype='f4').view(dtype))
+for letters in 'zyx', 'BGR', 'abc', 'yxm', 'xym':
+    save(letters, letters)
+save('nested', ['mass', (('title', 'p'), [('y', 'f4'), ('x', 'f4')])])
+save('subarray', ['mass', ('p', 'f4', (2,))])
+save('renamed', ['weight', ('p', [('u', 'f4'), ('v', 'f4')])])
+)py");
+  const std::vector<std::string> vector = {"[0]", "[1]", "[2]"};
+  const struct {
+    const char* file;
+    std::vector<std::string> names;
+    std::vector<float> expected;  ///< Empty for an error.
+  } cases[] = {{"zyx", vector, {2, 1, 0}},
+               {"zyx", {"x", "z", "y"}, {2, 0, 1}},
+               {"zyx", {}, {0, 1, 2}},
+               {"BGR", vector, {2, 1, 0}},
+               {"abc", vector, {0, 1, 2}},
+               {"xym", vector, {0, 1, 2}},
+               {"yxm", vector, {}},
+               {"nested", {"p.x", "p.y", "mass"}, {2, 1, 0}},
+               {"nested", {"p[0]", "p[1]", "mass"}, {2, 1, 0}},
+               {"subarray", {"p.y", "p.x", "mass"}, {2, 1, 0}},
+               {"subarray", {"p[0]", "p[1]", "m"}, {}},
+               {"renamed", {"p[0]", "p[1]", "mass"}, {}}};
+  for (const auto& each : cases) {
+    CAPTURE(each.file);
+    const std::string path = workspace.path(each.file + std::string(".npy"));
+    const io::LoadOptions options{.type = element_type<float3>(), .names = each.names};
+    if (each.expected.empty()) {
+      check_contains(load_error(path, options), "only in part, and not in order");
+    } else {
+      CHECK(values_of<float>(io::read(path, options)) == each.expected);
+    }
+  }
+  CHECK(io::load<float3>(interpreter_device(), workspace.path("zyx.npy")).to_vector() ==
+        std::vector<float3>{{2, 1, 0}});
+  check_contains(load_error(workspace.path("zyx.npy"), {.names = {"x"}}), "one for each of its 3 numbers");
+}
+
+TEST_CASE("the names of records survive loading and saving") {
+  const Workspace workspace;
+  run_numpy(workspace, R"py(
+inner = [('u', 'i2'), ('v', 'f4', (2,))]
+for name, fields in dict(
+        plain=[('y', 'f4'), ('x', 'f4')], deep=[('m', 'f8', (2, 3)), ('p', inner, (2,)), ('one', 'u1', (1,))],
+        odd=[("it's", 'i8'), ('a.b[0]', 'f4'), ('\\"', 'f4'), ('\u00e9', 'f4')], greek=[('\u03ba', 'f4')]).items():
+    np.save(name, np.ones(3, fields))
+)py");
+  for (const std::string name : {"plain", "deep", "odd", "greek"}) {
+    const io::Array array = io::read(workspace.path(name + ".npy"));
+    io::save_bytes(workspace.path(name + "2.npy"), array.bytes.data(), array.type, array.shape,
+                   {.names = array.names});
+  }
+  run_numpy(workspace, R"py(
+for name in 'plain', 'deep', 'odd', 'greek':
+    old, new = np.load(name + '.npy'), np.load(name + '2.npy')
+    assert old.dtype == new.dtype and old.tobytes() == new.tobytes(), (old.dtype, new.dtype)
+)py");
+  for (const std::vector<std::string>& names : std::vector<std::vector<std::string>>{
+           {"a"}, {"a", "a"}, {"a", ""}, {"a[1]", "a[0]"}, {"a[0]", "a[2]"}, {"a[", "b"}, {"a", "a.x"}}) {
+    check_contains(file_error([&] {
+                     io::save(workspace.path("bad.npy"), std::vector<float2>(1), {1}, {.names = names});
+                   }),
+                   "names");
+  }
+}
+
+TEST_CASE("a .npz gives its only array, or the one that is named") {
+  const Workspace workspace;
+  run_numpy(workspace, R"py(
+np.savez('one', np.int32([1, 2, 3]))
+np.savez_compressed('a:b', ramp=np.arange(10**6, dtype='i4'), **{'c:d': np.int32([7])})
+np.savez('none')
+np.savez('pickled', np.array([{}]))
+np.save('plain', [1])
+)py");
+  const auto load = [&](const std::string& name) { return values_of<int>(io::read(workspace.path(name))); };
+  CHECK(load("one.npz") == std::vector{1, 2, 3});
+  CHECK(load("one.npz:arr_0") == std::vector{1, 2, 3});
+  CHECK(load("a:b.npz:c:d") == std::vector{7});
+  CHECK(load("a:b.npz:ramp").back() == 999'999);
+  REQUIRE(mkfifo(workspace.path("pipe").c_str(), 0600) == 0);
+  std::thread writer([&] { std::ofstream(workspace.path("pipe")) << workspace.read("one.npz"); });
+  CHECK(load("pipe") == std::vector{1, 2, 3});
+  writer.join();
+
+  const std::pair<std::string, std::string> refused[] = {
+      {"a:b.npz", "it holds the arrays 'c:d', 'ramp'; choose one after a colon"},
+      {"one.npz:x", "it has no 'x', but only 'arr_0'"},
+      {"none.npz", "holds no .npy file"},
+      {"pickled.npz", "object array"},
+      {"plain.npy:x", "is not a .npz archive"},
+      {"absent.npz:x", "No such file"}};
+  for (const auto& [name, message] : refused) {
+    check_contains(load_error(workspace.path(name)), message);
+  }
+  check_contains(load_error(workspace.path("a:b.npz:ramp"), {.max_bytes = 100'000}),
+                 "more than the limit of 100000");
+}
+
+TEST_CASE("a .npz that is cut or changed never gives other values") {
+  const Workspace workspace;
+  run_numpy(workspace,
+            "np.savez('stored', np.int32([1, 2, 3])); np.savez_compressed('deflated', np.int32([1, 2, 3]))");
+  for (const char* name : {"stored.npz", "deflated.npz"}) {
+    const std::string whole = workspace.read(name);
+    for (std::size_t at = 1; at < whole.size(); ++at) {
+      INFO(name, " at ", at);
+      workspace.write("bad", whole.substr(0, at));
+      check_contains(load_error(workspace.path("bad")), "truncated");
+      std::string changed = whole;
+      changed[at] = static_cast<char>(changed[at] ^ (1 << at % 8));
+      workspace.write("bad", changed);
+      static_cast<void>(file_error([&] {
+        CHECK(values_of<int>(io::read(workspace.path("bad"))) == std::vector{1, 2, 3});
+      }));
+    }
+  }
 }
 
 }  // namespace

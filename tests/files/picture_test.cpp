@@ -156,7 +156,7 @@ TEST_CASE("each form of JPEG gives the pixels of its plain twin") {
   }
 }
 
-TEST_CASE("a JPEG is turned upright by each orientation, in both byte orders") {
+TEST_CASE("a picture is turned upright by each orientation, in both byte orders") {
   // Exif's meanings: whether to mirror, and then the quarter turns clockwise.
   constexpr std::pair<bool, int> kRemedies[] = {{false, 0}, {true, 0},  {false, 2}, {true, 2},
                                                 {true, 3},  {false, 1}, {true, 1},  {false, 3}};
@@ -174,6 +174,9 @@ TEST_CASE("a JPEG is turned upright by each orientation, in both byte orders") {
         CHECK(loaded(jpeg_file(picture,
                                {.app1 = {"XMP first", exif_orientation(orientation, little_endian)}})) ==
               upright);
+        const std::string tiff = exif_orientation(orientation, little_endian).substr(6);
+        CHECK(loaded(png_file(stored, {.exif = tiff})) == upright);
+        CHECK(loaded(png_file(stored, {.interlaced = true, .exif = tiff, .exif_last = true})) == upright);
       }
     }
     CHECK(loaded(jpeg_file(picture, {.app1 = {exif_orientation(9, true)}})) == stored);
@@ -218,7 +221,9 @@ TEST_CASE("a picture that is damaged, or claims too much, is refused") {
 }
 
 TEST_CASE("no changed bit of a PNG changes its pixels in silence") {
-  const std::string png = png_file(noise_picture(3, 4, 3), {.transparent = {1, 2, 3}, .gamma = true});
+  const std::string png =
+      png_file(noise_picture(3, 4, 3),
+               {.transparent = {1, 2, 3}, .gamma = true, .exif = exif_orientation(6, true).substr(6)});
   const Picture whole = loaded(png);
   for (std::size_t at = 0; at < png.size(); ++at) {
     std::string damaged = png;
@@ -261,6 +266,43 @@ TEST_CASE("pixels widen to any type that drops no channel") {
                  "300 at (0, 1) does not fit uchar");
   workspace.write("p.png", png_file({1, 2, 1, 1, {0, 1}}));
   CHECK(values_of<char>(io::read(path, {.type = element_type<bool>()})) == std::vector<char>{0, 1});
+}
+
+TEST_CASE("channels that say nothing may be left out") {
+  for (const int bits : {8, 16}) {
+    const int white = (1 << bits) - 1;
+    const auto as = [bits](int width) {
+      return io::LoadOptions{.type =
+                                 ElementType::vector(bits == 8 ? Scalar::kUint8 : Scalar::kUint16, width)};
+    };
+    const auto row = [bits](int channels, std::vector<int> samples) {
+      return png_file({1, 2, channels, bits, std::move(samples)});
+    };
+    CHECK(loaded(row(4, {1, 2, 3, white, 4, 5, 6, white}), as(3)).samples == std::vector{1, 2, 3, 4, 5, 6});
+    CHECK(loaded(row(2, {1, white, 4, white}), as(1)).samples == std::vector{1, 4});
+    CHECK(loaded(row(2, {1, white, 4, white}), as(3)).samples == std::vector{1, 1, 1, 4, 4, 4});
+    CHECK(loaded(row(3, {1, 1, 1, 4, 4, 4}), as(1)).samples == std::vector{1, 4});
+    CHECK(loaded(row(4, {1, 1, 1, white, 4, 4, 4, white}), as(1)).samples == std::vector{1, 4});
+    CHECK(loaded(row(4, {1, 1, 1, 9, 4, 4, 4, 8}), as(2)).samples == std::vector{1, 9, 4, 8});
+    check_contains(picture_error(row(4, {1, 2, 3, white, 4, 5, 6, white - 1}), as(3)), "would drop channels");
+    check_contains(picture_error(row(3, {1, 1, 1, 4, 4, 5}), as(1)), "would drop channels");
+  }
+}
+
+TEST_CASE("a palette gives a single integer its indices, and a float its grey") {
+  const Workspace workspace;
+  const std::string path = workspace.path("p.png");
+  for (const int bits : {2, 8}) {
+    // The colour is never used.
+    const PngForm form{.palette = {255, 255, 255, 51, 51, 51, 0, 0, 0, 9, 8, 7},
+                       .exif = exif_orientation(2, false).substr(6)};
+    workspace.write("p.png", png_file({1, 3, 1, bits, {2, 0, 1}}, form));
+    CHECK(values_of<int>(io::read(path, {.type = element_type<int>()})) == std::vector{1, 0, 2});
+    CHECK(values_of<float>(io::read(path, {.type = element_type<float>()})) ==
+          std::vector<float>{0.2F, 1, 0});
+    CHECK(values_of<int>(io::read(path, {.type = element_type<int3>()})) ==
+          std::vector{51, 51, 51, 255, 255, 255, 0, 0, 0});
+  }
 }
 
 TEST_CASE("a saved PNG holds what libpng reads back") {

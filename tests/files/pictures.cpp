@@ -53,7 +53,14 @@ std::string png_file(const Picture& picture, const PngForm& form) {
   if (form.gamma) {
     png_set_gAMA(png, info, 1);
   }
+  const auto write_exif = [&](bool last) {
+    if (!form.exif.empty() && form.exif_last == last) {
+      png_write_chunk(png, reinterpret_cast<png_const_bytep>("eXIf"),
+                      reinterpret_cast<png_const_bytep>(form.exif.data()), form.exif.size());
+    }
+  };
   png_write_info(png, info);
+  write_exif(false);
   png_set_packing(png);
 
   std::vector<png_byte> bytes;
@@ -68,6 +75,7 @@ std::string png_file(const Picture& picture, const PngForm& form) {
     rows[row] = &bytes[row * bytes.size() / rows.size()];
   }
   png_write_image(png, rows.data());
+  write_exif(true);
   png_write_end(png, nullptr);
   png_destroy_write_struct(&png, &info);
   return file;

@@ -30,6 +30,8 @@ struct PngForm {
   std::vector<int> palette{};      ///< RGB triples, which the picture's one channel indexes.
   std::vector<int> transparent{};  ///< Each palette entry's alpha, or else the one clear colour.
   bool gamma = false;              ///< Declares a gamma of 1.
+  std::string exif{};              ///< The contents of an eXIf chunk.
+  bool exif_last = false;          ///< It follows the pixels.
 };
 
 [[nodiscard]] std::string png_file(const Picture& picture, const PngForm& form = {});

@@ -32,9 +32,9 @@ TEST_CASE("every missing dependency is named with its package, all at once") {
         std::set<std::string>{"libtbb-dev"});
 
   const std::set<std::string> libraries = {
-      "libfmt-dev",  "nlohmann-json3-dev", "libtbb-dev",   "libcli11-dev", "libjpeg-dev",
-      "libpng-dev",  "libxxhash-dev",      "libegl-dev",   "python3-glad", "libshaderc-dev",
-      "spirv-tools", "glslang-dev",        "glslang-tools"};
+      "libfmt-dev",  "nlohmann-json3-dev", "libtbb-dev",    "libcli11-dev", "libjpeg-dev",
+      "libpng-dev",  "libxxhash-dev",      "libegl-dev",    "python3-glad", "libshaderc-dev",
+      "spirv-tools", "glslang-dev",        "glslang-tools", "libexif-dev",  "libzip-dev"};
   std::filesystem::remove_all(workspace.path("out"));
   CHECK(suggested_packages(
             workspace,

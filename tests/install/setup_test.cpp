@@ -1,6 +1,6 @@
 // tools/scripts/setup.sh, on machines that are folders of made-up files.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdint>
 #include <map>

@@ -34,6 +34,15 @@ find_library(RUNNEL_XXHASH xxhash)
 find_path(RUNNEL_XXHASH_INCLUDE_DIR xxhash.h)
 _runnel_require(xxHash libxxhash-dev RUNNEL_XXHASH RUNNEL_XXHASH_INCLUDE_DIR)
 
+find_library(RUNNEL_EXIF exif)
+find_path(RUNNEL_EXIF_INCLUDE_DIR libexif/exif-data.h)
+_runnel_require(libexif libexif-dev RUNNEL_EXIF RUNNEL_EXIF_INCLUDE_DIR)
+
+# libzip's CMake package stops with an error unless its command-line tools are installed too.
+find_library(RUNNEL_ZIP zip)
+find_path(RUNNEL_ZIP_INCLUDE_DIR zip.h)
+_runnel_require(libzip libzip-dev RUNNEL_ZIP RUNNEL_ZIP_INCLUDE_DIR)
+
 # Only the headers: the library is loaded at run time.
 find_path(RUNNEL_EGL_INCLUDE_DIR EGL/egl.h)
 _runnel_require("EGL's headers" libegl-dev RUNNEL_EGL_INCLUDE_DIR)

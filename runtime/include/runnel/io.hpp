@@ -31,6 +31,9 @@ struct LoadOptions {
   std::uint64_t max_bytes = std::uint64_t{1} << 32;   ///< Of the data, before and after conversion.
   std::uint64_t max_pixels = std::uint64_t{1} << 28;  ///< Of a picture.
   NoteHandler note{};
+  /// One for each number of `type`, such as "mass", "position.x" or "weights[2]". An array's records then
+  /// bind by name where the names match. `load<T>` supplies those of a vector.
+  std::vector<std::string> names{};
 };
 
 struct SaveOptions {
@@ -38,6 +41,8 @@ struct SaveOptions {
   bool bottom_up = false;  ///< The first row is the bottom of a PNG, as OpenGL reads pixels.
   bool complex = false;    ///< A `.npy` file gets pairs of floats or doubles as complex numbers.
   NoteHandler note{};
+  /// One for each number of an element, as in LoadOptions. A `.npy` file then gets records with these fields.
+  std::vector<std::string> names{};
 };
 
 /// Elements in host memory, dense and in C order. A picture's first row is its top.
@@ -45,21 +50,38 @@ struct Array {
   ElementType type;
   Shape shape;
   std::vector<std::byte> bytes;
-  bool complex = false;  ///< The file held complex numbers.
+  bool complex = false;              ///< The file held complex numbers.
+  std::vector<std::string> names{};  ///< If it held records, their field for each number of an element.
 };
 
-/// Reads a `.npy`, PNG or JPEG file, whatever its name. Pixels become floats in [0, 1] or stay integers,
-/// and an array's last axis becomes the components of a vector.
-/// Throws FileError for a damaged file, and rather than wrap an integer or drop a channel.
+/// Reads a `.npy`, `.npz`, PNG or JPEG file, whatever its name; "file.npz:name" is one array of several.
+/// Pixels become floats in [0, 1] or stay integers, and an array's last axis becomes the components of a
+/// vector. Throws FileError for a damaged file, and rather than wrap an integer or drop a channel that says
+/// something.
 [[nodiscard]] RUNNEL_EXPORT Array read(const std::string& path, const LoadOptions& options = {});
 
 /// The same, into a new stream.
 [[nodiscard]] RUNNEL_EXPORT AnyStream load(const Device& device, const std::string& path,
                                            const LoadOptions& options = {});
 
+namespace detail {
+
+/// 0 unless T is a vector.
+template <typename T>
+inline constexpr int kNamedComponents = 0;
+template <typename T, int N>
+inline constexpr int kNamedComponents<Vector<T, N>> = N;
+
+}  // namespace detail
+
 template <Element T>
 [[nodiscard]] Stream<T> load(const Device& device, const std::string& path, LoadOptions options = {}) {
   options.type = element_type<T>();
+  if (options.names.empty()) {
+    for (int i = 0; i < detail::kNamedComponents<T>; ++i) {
+      options.names.push_back({'[', static_cast<char>('0' + i), ']'});
+    }
+  }
   return Stream<T>(load(device, path, options));
 }
 
