@@ -23,6 +23,15 @@ constexpr const char* kApplied = R"(
     write(dst, instance().xy, sample(src, 2 * instance().xy + 1.0, LINEAR | PIXELS));
   }
   kernel void levels(uimage2d src, out uint4 r<>) { r = src[instance().xy]; }
+  kernel void cap(float x<>, out float r<>) { if (x > 2) r = 2; }
+  kernel void add(float x<>, out float r<>) { r += x; }
+  kernel void minus(float a<>, float b<>, out float r<>) { r = a - b; }
+  kernel void poke(int index<>, float table[], out float r[]) { r[index] = -table[index]; }
+  kernel void green(float3 c<>, out float r<>) { r = c.y; }
+  kernel void bright(float3 c<>, out float r<>) { if (c.y > 0.5f) r = 1; }
+  kernel void dark(float x<>, out uchar r<>) { r = 7; }
+  struct Body { float2 at; float mass; int tags[2]; };
+  kernel void fall(Body b<>, out Body r<>) { r = b; r.at.y -= b.mass; r.tags[1] = 9; }
   reduce void sum(float3 v<>, reduce float3 total<>) { total += v; }
 )";
 
@@ -83,7 +92,7 @@ TEST_CASE("apply turns a picture into another on each backend") {
   }
   folder.succeed("tint gain=1 src=~/a=b:c.jpg dst=~/../deep.png --bits 16");
   CHECK(png_samples(folder.path("deep.png")).samples[4] == 257 * picture.samples[4]);
-  folder.succeed("tint gain=1 src=deep.png dst=deep.png");
+  folder.succeed("tint gain=1 src=deep.png dst=deep.png --bits 8");
   CHECK(png_samples(folder.path("deep.png")) == picture);
 }
 
@@ -170,6 +179,80 @@ TEST_CASE("apply binds pictures and arrays to images") {
   CHECK(folder.succeed("shrink src=two.npy dst=1x1").out == "[[(2, 20, 0, 1)]]\n");
   folder.put<float>("five.npy", std::vector<float>(5), {1, 1, 5});
   check_contains(folder.attempt("shrink src=five.npy dst=-").err, "needs a last axis of 4");
+}
+
+TEST_CASE("an output whose file is also an input starts from it") {
+  const Applier folder;
+  for (const std::string backend : {"fragment", "compute", "cpu"}) {
+    folder.put<float>("w.npy", {1, 2, 3}, {3});
+    CHECK(folder.succeed("cap x=w.npy r=./w.npy --backend " + backend).err.empty());
+    folder.succeed("add x=w.npy r=w.npy --backend " + backend);
+    CHECK(folder.get<float>("w.npy", {3}) == std::vector<float>{2, 4, 4});
+  }
+  folder.put<int>("index.npy", {1}, {1});
+  folder.succeed("poke index=index.npy table=w.npy r=w.npy");
+  CHECK(folder.get<float>("w.npy", {3}) == std::vector<float>{2, -4, 4});
+
+  folder.write("rgb.png", png_file({2, 2, 3, 8, {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12}}));
+  check_contains(folder.attempt("bright c=rgb.png r=rgb.png").err, "keeps old values of 'r'");
+  folder.succeed("green c=rgb.png r=rgb.png");
+  CHECK(png_samples(folder.path("rgb.png")) == Picture{2, 2, 1, 8, {2, 5, 8, 11}});
+  check_contains(folder.succeed("shrink src=rgb.png dst=1x1:rgb.png").err, "'dst' starts as zeros");
+}
+
+TEST_CASE("any other output starts as zeros, or from --start") {
+  const Applier folder;
+  folder.put<float>("x.npy", {1, 2, 3}, {3});
+  CHECK(folder.succeed("add x=x.npy r=total.npy").err.empty());
+  check_contains(folder.succeed("add x=x.npy r=total.npy").err, "add --start r=total.npy");
+  CHECK(folder.get<float>("total.npy", {3}) == std::vector<float>{1, 2, 3});
+  CHECK(folder.succeed("add x=x.npy r=total.npy --start r=total.npy").err.empty());
+  CHECK(folder.succeed("cap x=x.npy r=- --start r=total.npy").out == "[2 4 2]\n");
+  CHECK(folder.succeed("cap x=x.npy r=total.npy").err.empty());
+  CHECK(folder.get<float>("total.npy", {3}) == std::vector<float>{0, 0, 2});
+  folder.put<int>("counts.npy", {10, 20}, {2});
+  CHECK(folder.succeed("count level=x.npy counts=- --start counts=counts.npy").out == "[13 20]\n");
+
+  check_contains(folder.attempt("add x=x.npy r=- --start x=x.npy").err, "for an out parameter");
+  check_contains(folder.attempt("add x=x.npy r=3 --start r=counts.npy").err,
+                 "'r' is 3, but 'counts.npy' holds 2");
+  check_contains(folder.attempt("add x=x.npy r=- --start r=absent.npy").err, "No such file");
+}
+
+TEST_CASE("a PNG's depth follows the input") {
+  const Applier folder;
+  const Picture deep = noise_picture(3, 4, 1, 16);
+  folder.write("deep.png", png_file(deep));
+  folder.write("flat.png", png_file(noise_picture(3, 4, 1)));
+  for (const std::string output : {"new.png", "deep.png"}) {
+    folder.succeed("minus a=deep.png b=1:0..0 r=" + output);
+    CHECK(png_samples(folder.path(output)) == deep);
+  }
+  for (const std::string line : {"dark x=deep.png r=flat.png", "minus a=flat.png b=deep.png r=flat.png",
+                                 "add x=deep.png r=flat.png --bits 8"}) {
+    folder.succeed(line);
+    CHECK_MESSAGE(png_samples(folder.path("flat.png")).bits == 8, line);
+  }
+}
+
+TEST_CASE("apply binds records by name, keeps their names in place, and broadcasts shapes") {
+  const Applier folder;
+  run_numpy(folder, R"py(
+np.save('b', np.array([((5, 6), 1, (20, 10))], [('tags', 'i4', (2,)), ('mass', 'f4'), ('at', [('y', 'f4'), ('x', 'f4')])]))
+np.savez('grid', row=np.float32([1, 2, 3]), column=np.float32([[10], [20]]), pair=np.float32([1, 2]))
+)py");
+  folder.succeed("fall b=b.npy r=b.npy");
+  folder.succeed("minus a=grid.npz:row b=grid.npz:column r=r.npy");
+  folder.succeed("tint gain=grid.npz:row src=1:1..1 dst=gain.npy");
+  run_numpy(folder, R"py(
+b, grid = np.load('b.npy'), np.load('grid.npz')
+assert b.dtype.names == ('tags', 'mass', 'at') and b['at'].dtype.names == ('y', 'x'), b.dtype
+assert b['tags'].tolist() == [[5, 9]] and b['at'].tolist() == [(19, 10)], b
+assert np.array_equal(np.load('r.npy'), grid['row'] - grid['column'])
+assert np.load('gain.npy').tolist() == [[1, 2, 3]]
+)py");
+  check_contains(folder.attempt("minus a=grid.npz:row b=grid.npz:pair r=-").err,
+                 "do not broadcast: 'a' is 3, 'b' is 2");
 }
 
 TEST_CASE("apply explains what it refuses, and then changes no file") {

@@ -90,5 +90,49 @@ TEST_CASE("the CPU answers to RUNNEL_DEVICE=cpu, and tune takes a backend") {
   CHECK(contains(workspace.runnel(words).out, "-fragment-auto.json"));
 }
 
+TEST_CASE("no tool replaces a source that it did not generate, or writes anything beside it") {
+  const std::string runnel = build_path("bin/runnel");
+  const std::string brcc = build_path("bin/brcc");
+  const std::pair<std::string, std::vector<std::string>> cases[] = {
+      {"k.h", {brcc, "--dialect", "brook+", "k.br"}},
+      {"k_gpu.h", {brcc, "--dialect", "brook+", "k.br"}},
+      {"k.cpp", {brcc, "--dialect", "brook+", "k.br"}},
+      {"k.cpp", {brcc, "k.br"}},
+      {"table", {brcc, "--depfile", "table", "k.br"}},
+      {"k.h", {runnel, "compile", "k.br", "--dialect", "brook+", "--emit", "cpp", "-o", "k.cpp"}},
+      {"k.HPP", {runnel, "compile", "k.br", "--emit", "header", "-o", "k.HPP"}},
+      {"k.frag", {runnel, "compile", "k.br", "--emit", "fragment", "-o", "k.frag"}},
+      {"table", {runnel, "compile", "k.br", "--emit", "ir", "-o", "./table"}},
+      {"main.c", {runnel, "compile", "k.br", "--emit", "ir", "-o", "k.ir", "--depfile", "main.c"}},
+      {"table", {runnel, "bench", "k.br", "--json", "table"}},
+      {"main.cc", {runnel, "selftest", "--json", "main.cc"}},
+      {"table", {runnel, "apply", "k.br", "a=4:0..1", "b=table"}}};
+  for (const auto& [source, words] : cases) {
+    const Workspace workspace;
+    workspace.write("k.br", std::string("#include \"table\"\n") + kCopy);
+    workspace.write("table", "// Mine.\n");
+    workspace.write(source, "// Mine.\n");
+    const CommandResult result = workspace.run(words);
+    CHECK_MESSAGE(contains(result.err, "would replace the source"), result.err);
+    CHECK(workspace.read(source) == "// Mine.\n");
+    for (const std::string other : {"k.h", "k_gpu.h", "k.cpp", "k.ir"}) {
+      CHECK(std::filesystem::exists(workspace.path(other)) == (other == source));
+    }
+  }
+}
+
+TEST_CASE("a tool replaces an empty file, and its own") {
+  const Workspace workspace;
+  workspace.write("k.br", kCopy);
+  for (const char* name : {"k.h", "k.hpp", "k.comp"}) {
+    workspace.write(name, "");
+  }
+  for (int round = 0; round < 2; ++round) {
+    CHECK(workspace.run({build_path("bin/brcc"), "--dialect", "brook+", "k.br"}).status == 0);
+    CHECK(workspace.runnel({"compile", "k.br", "--emit", "header", "-o", "k.hpp"}).status == 0);
+    CHECK(workspace.runnel({"compile", "k.br", "--emit", "compute", "-o", "k.comp"}).status == 0);
+  }
+}
+
 }  // namespace
 }  // namespace runnel::test

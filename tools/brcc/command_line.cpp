@@ -1,6 +1,6 @@
 #include "tools/brcc/command_line.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <optional>
@@ -15,6 +15,7 @@ Usage: brcc [OPTION...] FILE
 
   -o PREFIX          Write PREFIX.cpp, or PREFIX.hpp for a .brh file. Brook+ also writes
                      PREFIX.h and PREFIX_gpu.h. The default is FILE without its ending.
+                     A source file that brcc did not write is never replaced.
   --dialect NAME     brook (BrookGPU, the default) or brook+
   -D NAME[=VALUE]    Define a macro for the kernels
   -I FOLDER          Look for the kernels' headers there too
@@ -158,7 +159,6 @@ class Parser {
     if (line_.prefix.ends_with('/')) {
       throw ArgumentError(fmt::format("-o takes the start of a file's name, as in {}NAME", line_.prefix));
     }
-    tool::protect_source(line_.depfile);
   }
 
   std::span<const std::string_view> arguments_;

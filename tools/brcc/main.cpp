@@ -1,8 +1,9 @@
 // brcc: stands in for the compilers of BrookGPU and Brook+ in old makefiles.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
+#include <filesystem>
 
 #include "runtime/language/host/host_text.hpp"
 #include "runtime/language/host/program.hpp"
@@ -11,6 +12,7 @@
 #include "runtime/support/files.hpp"
 #include "tools/brcc/command_line.hpp"
 #include "tools/support/depfile.hpp"
+#include "tools/support/file_names.hpp"
 
 namespace runnel::brcc {
 namespace {
@@ -56,6 +58,17 @@ void run(const CommandLine& line) {
   std::vector<language::GeneratedFile>& files = translation.headers;
   if (!translation.source.empty()) {
     files.push_back({line.prefix + ".cpp", std::move(translation.source)});
+  }
+  tool::note_sources(line.compile.name, inputs);
+  tool::protect_source(line.depfile);
+  for (const language::GeneratedFile& file : files) {
+    try {
+      tool::protect_source(file.path);
+    } catch (const ArgumentError& error) {
+      const std::filesystem::path stem = std::filesystem::path(line.compile.name).stem();
+      const char* const folder = line.compile.dialect == Dialect::kBrookPlus ? "brookgenfiles" : "built";
+      throw Error(fmt::format("{}. For example: -o {}", error.what(), (folder / stem).string()));
+    }
   }
   for (const language::GeneratedFile& file : files) {
     write_file(file.path, file.text);

@@ -62,9 +62,10 @@ struct ApplyRequest {
   std::vector<std::string> words;  ///< The file, then NAME=VALUE for its parameters.
   CompileOptions source;
   std::string kernel;
-  std::string shape;  ///< Empty for the first input's.
+  std::string shape;                ///< Empty for the inputs' broadcast shape.
+  std::vector<std::string> starts;  ///< NAME=FILE for outputs.
   DeviceOptions device;
-  int bits = 0;  ///< As io::SaveOptions has them.
+  int bits = 0;  ///< Per channel of a PNG; 0 follows the inputs.
   bool compare = false;
   double allow_differing = 0;  ///< In percent.
 };

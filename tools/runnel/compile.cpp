@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -30,6 +30,9 @@ std::string emit_cpp(const language::Unit& unit, const CompileRequest& request) 
   }
   if (!request.output.empty()) {
     for (const language::GeneratedFile& header : translation.headers) {
+      protect_source(header.path);
+    }
+    for (const language::GeneratedFile& header : translation.headers) {
       write_file(header.path, header.text);
     }
   }
@@ -49,6 +52,13 @@ std::string emit_spirv(const ir::Kernel& kernel, const CompileRequest& request) 
       gl::compile_spirv(backend == Backend::kFragment ? gl::Stage::kFragment : gl::Stage::kCompute,
                         gl::show_shader(kernel, backend));
   return {reinterpret_cast<const char*>(words.data()), words.size() * sizeof(std::uint32_t)};
+}
+
+/// OpenGL ES wants the version on the first line, so the mark takes the second.
+std::string emit_glsl(const ir::Kernel& kernel, Backend backend) {
+  std::string text = gl::show_shader(kernel, backend);
+  return text.insert(text.find('\n') + 1,
+                     fmt::format("{} from a Brook file. Edit that file, not this one.\n", kGeneratedMark));
 }
 
 std::string emit(language::Unit unit, const CompileRequest& request) {
@@ -73,7 +83,7 @@ std::string emit(language::Unit unit, const CompileRequest& request) {
   std::vector<std::string> listings;
   for (const ir::Kernel& kernel : unit.kernels) {
     listings.push_back(request.emit == "ir" ? ir::dump(kernel)
-                                            : gl::show_shader(kernel, parse_option<Backend>(request.emit)));
+                                            : emit_glsl(kernel, parse_option<Backend>(request.emit)));
   }
   return join(listings, "\n");
 }
@@ -81,13 +91,10 @@ std::string emit(language::Unit unit, const CompileRequest& request) {
 }  // namespace
 
 int compile(const CompileRequest& request) {
-  std::error_code missing;
-  if (std::filesystem::equivalent(request.file, request.output, missing)) {
-    throw ArgumentError(fmt::format("the output would replace the source '{}'", request.file));
-  }
+  const language::Unit unit = load_unit(request.file, request.source);
+  note_sources(request.file, unit.included_files);
   protect_source(request.output);
   protect_source(request.depfile);
-  const language::Unit unit = load_unit(request.file, request.source);
   const std::string text = emit(unit, request);
   if (request.output.empty()) {
     std::fwrite(text.data(), 1, text.size(), stdout);

@@ -1,6 +1,6 @@
 // The command line of `runnel`.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
@@ -98,22 +98,24 @@ CLI::App* add_apply(CLI::App& app, ApplyRequest& request) {
       ->required()
       ->type_name("");
   command->add_option("--kernel", request.kernel, "The file's kernel, if it has several")->type_name("NAME");
-  command->add_option("--shape", request.shape, "The shape of the outputs (default: the first input's)")
+  command->add_option("--shape", request.shape, "The shape of the outputs (default: the inputs', broadcast)")
       ->type_name("ROWSxCOLUMNS");
+  add_list(*command, "--start", request.starts, "NAME=FILE", "Start an output from a file, not from zeros");
   add_backend_option(*command, request.device, "Run on this backend");
   CLI::Option* compare = command->add_flag(
       "--compare", request.compare, "Run on every backend, and fail if they differ by more than rounding");
   add_allow_differing(*command, request.allow_differing)->needs(compare);
-  command->add_option("--bits", request.bits, "Per channel of a PNG (default: 8, or 16 for 16-bit types)")
+  command
+      ->add_option("--bits", request.bits,
+                   "Per channel of a PNG (default: 8, or 16 for 16-bit pictures and types)")
       ->check(CLI::IsMember({"8", "16"}))
       ->type_name("");
   add_source_options(*command, request.source);
   command->footer(
-      "A constant's VALUE is its numbers, as in k=2 or tint=1,0.5,0, or a .npy file. An input's is a .npy, "
-      "PNG\n"
-      "or JPEG file. An output's is a .npy or PNG file, or - to print it, after a shape if it has its own, "
-      "as\n"
-      "in counts=256:counts.npy. A reduction prints its value.");
+      "A constant's VALUE is its numbers, as in k=2 or tint=1,0.5,0, or a .npy file. An input's is a .npy,\n"
+      "PNG or JPEG file, or FILE.npz:NAME. An output's is a .npy or PNG file, or - to print it, after a\n"
+      "shape if it has its own, as in counts=256:counts.npy. An output whose file is also an input starts\n"
+      "from it. A reduction prints its value.");
   return command;
 }
 

@@ -105,7 +105,8 @@ Instance::Instance(Device device, const Problem& problem)
 
 void Instance::upload() const {
   for (std::size_t i = 0; i < streams_.size(); ++i) {
-    if (const Array& array = problem_->arrays[i]; array.role == Role::kInput) {
+    if (const Array& array = problem_->arrays[i];
+        array.role == Role::kInput || (array.role == Role::kOutput && !array.bytes.empty())) {
       streams_[i].upload_bytes(array.bytes.data());
     }
   }

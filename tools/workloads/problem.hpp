@@ -18,7 +18,7 @@ enum class Role : std::uint8_t {
   kInput,      ///< A stream that is uploaded once.
   kIterator,   ///< Brook's iterator. Its bytes are the floats of its two ends.
   kPushed,     ///< What a `vout` pushes, read back with one axis.
-  kOutput,     ///< A stream that is read back.
+  kOutput,     ///< A stream that is read back. It starts from its bytes, if it has any.
   kTemporary,  ///< A stream that lives for one run.
   kVariable,   ///< A host variable that receives a reduction.
 };

@@ -1,6 +1,6 @@
 // `runnel apply`: one kernel, run once on files.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <csignal>
@@ -11,6 +11,7 @@
 
 #include "runtime/io/output_files.hpp"
 #include "runtime/launch/settings.hpp"
+#include "tools/runnel/apply/outputs.hpp"
 #include "tools/runnel/apply/results.hpp"
 #include "tools/runnel/arguments/kernel_call.hpp"
 #include "tools/runnel/arguments/values.hpp"
@@ -22,30 +23,22 @@ namespace {
 
 using workloads::Problem;
 
-Shape default_shape(const KernelCall& call, const std::string& option) {
-  if (!option.empty()) {
-    return parse_shape(option);
+Shape default_shape(const KernelCall& call, const std::optional<Shape>& option) {
+  if (option) {
+    return *option;
   }
   if (const std::optional<Shape> shape = call.input_shape(/*files_only=*/false)) {
     return *shape;
   }
   for (const Binding& binding : call.bindings()) {
+    if (binding.data && is_result(binding.parameter)) {
+      return binding.data->shape;
+    }
     if (binding.shape && binding.parameter.kind != ParameterKind::kReduce) {
       return *binding.shape;
     }
   }
   throw ArgumentError("no input gives the outputs a shape; add --shape ROWSxCOLUMNS");
-}
-
-/// The language repeats or strides an input of another shape, which with files is more often a slip.
-void note_resized_inputs(const KernelCall& call, const Problem& problem, const Shape& shape) {
-  for (const Binding& binding : call.bindings()) {
-    const Shape& own = problem[binding.parameter.name].shape;
-    if (binding.parameter.kind == ParameterKind::kInput && own != shape) {
-      print_note(fmt::format("'{}' is {}, and the first input is {}", binding.parameter.name, shape_text(own),
-                             shape_text(shape)));
-    }
-  }
 }
 
 /// Found out now, and not after the kernel has run.
@@ -116,13 +109,6 @@ std::string result_text(const Device& device, const workloads::Array& result) {
   return text.str();
 }
 
-/// A kernel cannot say that its `float2` is complex, so outputs follow the inputs.
-bool is_complex(const KernelCall& call, const ElementType& type) {
-  return (type == element_type<float2>() || type == element_type<double2>()) &&
-         std::ranges::any_of(call.bindings(),
-                             [](const Binding& binding) { return binding.data && binding.data->complex; });
-}
-
 /// Names and contents.
 using EncodedFiles = std::vector<std::pair<std::string, std::string>>;
 
@@ -134,10 +120,8 @@ const Binding& binding_of(const KernelCall& call, const workloads::Array& result
 EncodedFiles encode_results(const KernelCall& call, const Outcome& outcome, int bits) {
   EncodedFiles files;
   for (const workloads::Array& result : outcome.results) {
-    if (const std::string& file = binding_of(call, result).file; !file.empty()) {
-      const io::SaveOptions options{
-          .bits = bits, .complex = is_complex(call, result.type), .note = print_note};
-      files.emplace_back(file, io::encode(file, {result.bytes.data(), result.type, result.shape}, options));
+    if (const Binding& output = binding_of(call, result); !output.file.empty()) {
+      files.emplace_back(output.file, encode_output(call, output, result, bits));
     }
   }
   return files;
@@ -175,14 +159,13 @@ void write_together(EncodedFiles&& encoded) {
 }  // namespace
 
 int apply(const ApplyRequest& request) {
-  const KernelCall call(request.words, request.source, request.kernel,
-                        request.compare ? MayOmit::kOutputs : MayOmit::kReductions);
-  const Shape shape = default_shape(call, request.shape);
-  const Problem problem = call.problem(shape);
+  KernelCall call(request.words, request.source, request.kernel,
+                  request.compare ? MayOmit::kOutputs : MayOmit::kReductions);
+  const std::optional<Shape> shape =
+      request.shape.empty() ? std::nullopt : std::optional(parse_shape(request.shape));
+  start_outputs(call, request.starts, shape);
+  const Problem problem = call.problem(default_shape(call, shape));
   check_outputs(call, problem);
-  if (request.shape.empty()) {
-    note_resized_inputs(call, problem, shape);
-  }
 
   const std::vector<Outcome> outcomes = request.compare ? run_everywhere(request.device, problem)
                                                         : std::vector{run_on(request.device, problem)};

@@ -1,12 +1,11 @@
 #include "tools/runnel/arguments/kernel_call.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>
 
-#include "runtime/io/stored.hpp"
-#include "runtime/support/environment.hpp"
+#include "runtime/ir/old_values.hpp"
 #include "runtime/support/text.hpp"
 #include "tools/runnel/arguments/values.hpp"
 #include "tools/runnel/source.hpp"
@@ -20,10 +19,6 @@ using enum ParameterKind;
 using workloads::Array;
 using workloads::Role;
 
-bool is_constant(const Parameter& parameter) {
-  return parameter.kind == kConstant || parameter.kind == kConstantArray;
-}
-
 bool is_made_of(std::string_view text, std::string_view characters) {
   return !text.empty() && text.find_first_not_of(characters) == std::string_view::npos;
 }
@@ -33,12 +28,6 @@ bool is_shape_or_range(const std::string& text) {
   return is_made_of(text, "0123456789+-.,:eExXfF") && text.find_first_of("0123456789") != std::string::npos;
 }
 
-/// Not every shell expands a tilde after an equals sign.
-std::string with_home(const std::string& path) {
-  const std::string home = environment("HOME");
-  return path.starts_with("~/") && !home.empty() ? home + path.substr(1) : path;
-}
-
 /// Fills in the parts of a value: "FILE", "SHAPE:FILE", "SHAPE", "RANGE" or "SHAPE:RANGE".
 void split_value(Binding& binding) {
   const Parameter& parameter = binding.parameter;
@@ -46,7 +35,8 @@ void split_value(Binding& binding) {
   std::error_code unknown;
   if (is_constant(parameter)) {
     const bool numbers = is_shape_or_range(text) || lower_case(text) == "true" || lower_case(text) == "false";
-    if (!numbers && (ending_of(text) == ".npy" || std::filesystem::exists(with_home(text), unknown))) {
+    const bool array = ending_of(text) == ".npy" || lower_case(text).find(".npz") != std::string::npos;
+    if (!numbers && (array || std::filesystem::exists(with_home(text), unknown))) {
       binding.file = with_home(text);
     }
   } else if (is_shape_or_range(text)) {
@@ -75,56 +65,32 @@ void split_value(Binding& binding) {
   }
 }
 
-/// Drops axes of extent 1, last first, until at most `rank` are left.
-Shape squeezed(const Shape& shape, int rank) {
-  std::vector<std::int64_t> extents(shape.begin(), shape.end());
-  for (std::size_t axis = extents.size(); axis-- > 0 && std::ssize(extents) > rank;) {
-    if (extents[axis] == 1) {
-      extents.erase(extents.begin() + static_cast<std::ptrdiff_t>(axis));
+OldValues old_values_of(const ir::Kernel& kernel, std::int32_t slot) {
+  const ParameterKind kind = kernel.parameters()[slot].kind;
+  if (kind != kOutput && kind != kScatter) {
+    return OldValues::kUnused;
+  }
+  if (ir::uses_old_values(kernel, slot)) {
+    return OldValues::kRead;
+  }
+  const bool keeps =
+      kind == kScatter || kernel.contains(ir::Op::kInput, slot) || kernel.contains(ir::Op::kDiscard);
+  return keeps ? OldValues::kKept : OldValues::kUnused;
+}
+
+/// As NumPy broadcasts: last axis to last axis, where an extent of 1 gives way.
+std::optional<Shape> broadcast_together(const Shape& a, const Shape& b) {
+  const Shape& shorter = a.rank() < b.rank() ? a : b;
+  const Shape& longer = a.rank() < b.rank() ? b : a;
+  std::vector<std::int64_t> extents(longer.begin(), longer.end());
+  for (int axis = 0; axis < shorter.rank(); ++axis) {
+    std::int64_t& extent = extents[axis + longer.rank() - shorter.rank()];
+    if (extent != shorter[axis] && extent != 1 && shorter[axis] != 1) {
+      return std::nullopt;
     }
+    extent = extent == 1 ? shorter[axis] : extent;
   }
   return Shape(extents);
-}
-
-/// An image takes 1 to 4 channels. A picture keeps its own bits, as it would in an application.
-ElementType type_for(const Parameter& parameter, const io::Stored& stored) {
-  if (!parameter.image) {
-    return parameter.type;
-  }
-  const Scalar scalar = parameter.type.components[0].scalar;
-  if (stored.picture) {
-    return ElementType::vector(holds_integers(scalar) ? scalar : stored.fields[0].scalar, 4);
-  }
-  const std::int64_t items =
-      std::ssize(stored.extents) > parameter.rank ? std::min<std::int64_t>(stored.extents.back(), 4) : 1;
-  return ElementType::vector(
-      scalar, static_cast<int>(std::clamp<std::int64_t>(items * std::ssize(stored.fields), 1, 4)));
-}
-
-io::Array read_input(const Parameter& parameter, const std::string& file) {
-  io::Array data;
-  try {
-    data = io::read_as(file, {.note = print_note},
-                       [&](const io::Stored& stored) { return type_for(parameter, stored); });
-  } catch (const io::FileError& error) {
-    throw io::FileError(fmt::format("parameter '{}': {}", parameter.name, error.what()));
-  }
-  const auto refuse = [&](const std::string& wanted) {
-    throw ArgumentError(fmt::format("'{}' {}, but '{}' holds {} of {}", parameter.name, wanted, file,
-                                    shape_text(data.shape), to_string(data.type)));
-  };
-  if (is_constant(parameter)) {
-    const Shape wanted = parameter.kind == kConstant ? Shape(1) : parameter.extents;
-    if (squeezed(data.shape, 1) != squeezed(wanted, 1) && data.shape != Shape(workloads::count_of(wanted))) {
-      refuse("takes " + shape_text(wanted));
-    }
-  } else if (parameter.rank > 0) {
-    if (squeezed(data.shape, parameter.rank).rank() > parameter.rank) {
-      refuse(fmt::format("has {} {}", parameter.rank, parameter.rank == 1 ? "axis" : "axes"));
-    }
-    data.shape = squeezed(data.shape, parameter.rank);
-  }
-  return data;
 }
 
 Array make_constant(const Binding& binding) {
@@ -141,7 +107,8 @@ Array make_constant(const Binding& binding) {
 Array make_stream(const Binding& binding, const Shape& shape, workloads::Noise& noise) {
   const Parameter& parameter = binding.parameter;
   if (binding.data) {
-    return {parameter.name, Role::kInput, binding.data->type, binding.data->shape, binding.data->bytes};
+    const Role role = is_result(parameter) ? Role::kOutput : Role::kInput;
+    return {parameter.name, role, binding.data->type, binding.data->shape, binding.data->bytes};
   }
   if (parameter.kind == kReduce && !binding.shape) {
     return {parameter.name, Role::kVariable, parameter.type, {1}};
@@ -165,6 +132,10 @@ Array make_stream(const Binding& binding, const Shape& shape, workloads::Noise& 
 
 }  // namespace
 
+bool is_constant(const Parameter& parameter) {
+  return parameter.kind == kConstant || parameter.kind == kConstantArray;
+}
+
 bool is_result(const Parameter& parameter) {
   return parameter.kind == kOutput || parameter.kind == kScatter || parameter.kind == kReduce ||
          parameter.kind == kVout;
@@ -178,27 +149,35 @@ KernelCall::KernelCall(const std::vector<std::string>& words, const CompileOptio
     throw ArgumentError(fmt::format("the kernel's file must come before '{}'", file));
   }
   const language::Unit unit = load_unit(file, source);
-  signature_ = find_kernel(unit, file, kernel).signature;
+  note_sources(file, unit.included_files);
+  const ir::Kernel& code = find_kernel(unit, file, kernel);
+  signature_ = code.signature;
+  const std::vector<std::vector<std::string>> names = number_names(unit, signature_);
+  for (std::int32_t slot = 0; slot < std::ssize(names); ++slot) {
+    const Parameter& parameter = signature_.parameters[slot];
+    bindings_.push_back(
+        {.parameter = parameter, .names = names[slot], .old_values = old_values_of(code, slot)});
+  }
   module_ = runnel::compile(unit.kernel_text, {.name = file, .dialect = source.dialect});
   bind_all(std::span(words).subspan(1), may_omit);
 }
 
 KernelCall::KernelCall(Signature signature, const std::vector<std::string>& words, MayOmit may_omit)
     : signature_(std::move(signature)) {
+  for (const Parameter& parameter : signature_.parameters) {
+    bindings_.push_back({parameter});
+  }
   bind_all(words, may_omit);
 }
 
 void KernelCall::bind_all(std::span<const std::string> words, MayOmit may_omit) {
-  for (const Parameter& parameter : signature().parameters) {
-    bindings_.push_back({parameter});
-  }
   for (const std::string& word : words) {
     bind(word);
   }
   require_values(may_omit);
   for (Binding& binding : bindings_) {
     if (!binding.file.empty() && !is_result(binding.parameter)) {
-      binding.data = read_input(binding.parameter, binding.file);
+      binding.data = read_input(binding.parameter, binding.names, binding.file, print_note);
     }
   }
 }
@@ -244,7 +223,9 @@ void KernelCall::require_values(MayOmit may_omit) {
 }
 
 std::optional<Shape> KernelCall::input_shape(bool files_only) const {
+  std::optional<Shape> streamed;
   std::optional<Shape> gathered;
+  std::vector<std::string> described;
   for (const Binding& binding : bindings_) {
     const Parameter& parameter = binding.parameter;
     const std::optional<Shape> own = binding.data ? binding.data->shape
@@ -253,14 +234,22 @@ std::optional<Shape> KernelCall::input_shape(bool files_only) const {
     if (!own || is_constant(parameter) || is_result(parameter)) {
       continue;
     }
-    if (parameter.kind != kGather) {
-      return own;
+    if (parameter.kind == kGather) {
+      if (!gathered || own->rank() > gathered->rank()) {
+        gathered = own;
+      }
+      continue;
     }
-    if (!gathered || own->rank() > gathered->rank()) {
-      gathered = own;
+    described.push_back(fmt::format("'{}' is {}", parameter.name, shape_text(*own)));
+    streamed = streamed ? broadcast_together(*streamed, *own) : own;
+    if (!streamed) {
+      throw ShapeError(fmt::format(
+          "the inputs' shapes do not broadcast: {}. From the last axis on, extents must be equal or 1; "
+          "add an axis of 1 where one is missing, as NumPy's a[:, None] does",
+          join(described, ", ")));
     }
   }
-  return gathered;
+  return streamed ? streamed : gathered;
 }
 
 workloads::Problem KernelCall::problem(const Shape& shape) const {

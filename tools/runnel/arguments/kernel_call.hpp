@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "tools/runnel/arguments/input_files.hpp"
 #include "tools/workloads/problem.hpp"
 
 namespace runnel::tool {
@@ -15,14 +16,23 @@ namespace runnel::tool {
 /// Which parameters may go without a value.
 enum class MayOmit : std::uint8_t { kReductions, kOutputs, kAnything };
 
+/// What a kernel does with the values that an output had before.
+enum class OldValues : std::uint8_t {
+  kUnused,
+  kKept,  ///< It may leave some as they are.
+  kRead,  ///< It computes with them.
+};
+
 /// What the command line says of one parameter. An empty string is a part that is left out.
 struct Binding {
   Parameter parameter;
   std::string text{};  ///< All of the value.
   std::optional<Shape> shape{};
   std::string range{};
-  std::string file{};               ///< To read or to write.
-  std::optional<io::Array> data{};  ///< What was read.
+  std::string file{};                ///< To read or to write.
+  std::optional<FileData> data{};    ///< What was read. An output starts from it.
+  std::vector<std::string> names{};  ///< Of an element's numbers, if they are known.
+  OldValues old_values = OldValues::kUnused;
 };
 
 /// All throw ArgumentError for a request that cannot be met, or io::FileError.
@@ -39,8 +49,11 @@ class KernelCall {
   /// One for each parameter.
   [[nodiscard]] const std::vector<Binding>& bindings() const { return bindings_; }
 
-  /// The shape of the first input stream that has one of its own, or else of the first such gather
-  /// array with the most axes. With `files_only`, generated inputs do not count.
+  /// Gives an output these values, with their shape, in place of zeros.
+  void start_from(std::size_t parameter, FileData data) { bindings_[parameter].data = std::move(data); }
+
+  /// The broadcast shape of the input streams that have one of their own, or else the shape of the first such
+  /// gather array with the most axes. With `files_only`, generated inputs do not count. Throws ShapeError.
   [[nodiscard]] std::optional<Shape> input_shape(bool files_only) const;
 
   /// Has one array for each parameter. Streams with no shape of their own take `shape`.
@@ -55,6 +68,8 @@ class KernelCall {
   Signature signature_;
   std::vector<Binding> bindings_;
 };
+
+[[nodiscard]] bool is_constant(const Parameter& parameter);
 
 /// A stream that the kernel writes, or a reduction's result.
 [[nodiscard]] bool is_result(const Parameter& parameter);

@@ -1,6 +1,6 @@
 #include "tools/runnel/arguments/values.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>
@@ -10,6 +10,7 @@
 #include "runtime/language/token.hpp"
 #include "runtime/stream/box.hpp"
 #include "runtime/stream/numbers.hpp"
+#include "runtime/support/environment.hpp"
 #include "runtime/support/text.hpp"
 #include "tools/support/text.hpp"
 
@@ -150,6 +151,11 @@ void make_iterator(Array& array, const std::string& range) {
     fill_constant(end, text);
     array.bytes.insert(array.bytes.end(), end.bytes.begin(), end.bytes.end());
   }
+}
+
+std::string with_home(const std::string& path) {
+  const std::string home = environment("HOME");
+  return path.starts_with("~/") && !home.empty() ? home + path.substr(1) : path;
 }
 
 void print_note(const std::string& note) { fmt::print(stderr, "runnel: note: {}\n", note); }

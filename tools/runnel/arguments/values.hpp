@@ -22,6 +22,9 @@ void fill_with_noise(workloads::Array& array, const std::string& range, workload
 /// `range` is "BEGIN..END", each as for fill_constant.
 void make_iterator(workloads::Array& array, const std::string& range);
 
+/// Expands a leading "~/", since not every shell does after an equals sign.
+[[nodiscard]] std::string with_home(const std::string& path);
+
 /// To standard error.
 void print_note(const std::string& note);
 

@@ -1,0 +1,154 @@
+#include "tools/runnel/apply/outputs.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+
+#include "runtime/io/field_names.hpp"
+#include "runtime/io/output_files.hpp"
+#include "tools/runnel/arguments/values.hpp"
+#include "tools/support/file_names.hpp"
+
+namespace runnel::tool {
+namespace {
+
+/// The input that is read from the file that this output replaces, or null.
+const Binding* replaced_input(const KernelCall& call, const Binding& output) {
+  const auto found = std::ranges::find_if(call.bindings(), [&](const Binding& input) {
+    std::error_code missing;
+    return !is_result(input.parameter) && std::filesystem::equivalent(input.file, output.file, missing);
+  });
+  return found == call.bindings().end() ? nullptr : &*found;
+}
+
+/// From outputs' names to files.
+std::map<std::string, std::string> parse_starts(const KernelCall& call,
+                                                const std::vector<std::string>& starts) {
+  std::map<std::string, std::string> files;
+  for (const std::string& word : starts) {
+    const std::string name = word.substr(0, word.find('='));
+    const auto takes_it = [&name](const Parameter& parameter) {
+      return parameter.name == name &&
+             (parameter.kind == ParameterKind::kOutput || parameter.kind == ParameterKind::kScatter);
+    };
+    if (name.size() + 1 >= word.size() || std::ranges::none_of(call.signature().parameters, takes_it)) {
+      throw ArgumentError(fmt::format("--start '{}' is not NAME=FILE for an out parameter of\n  {}", word,
+                                      to_string(call.signature())));
+    }
+    if (!files.emplace(name, with_home(word.substr(name.size() + 1))).second) {
+      throw ArgumentError(fmt::format("--start gives '{}' twice", name));
+    }
+  }
+  return files;
+}
+
+/// Without a `wanted` shape, the output takes the file's.
+FileData read_start(const Binding& output, const std::string& file, std::optional<Shape> wanted,
+                    const io::NoteHandler& note) {
+  const Parameter& parameter = output.parameter;
+  FileData data = read_input(parameter, output.names, file, note);
+  if (wanted && parameter.rank == 1) {
+    wanted = Shape(workloads::count_of(*wanted));
+  }
+  if (wanted && squeezed(*wanted, 1) != squeezed(data.shape, 1)) {
+    throw ArgumentError(fmt::format("'{}' is {}, but '{}' holds {} of {}", parameter.name,
+                                    shape_text(*wanted), file, shape_text(data.shape), to_string(data.type)));
+  }
+  data.shape = wanted.value_or(data.shape);
+  return data;
+}
+
+/// Empty for a scatter array that is only written, and that has nothing to keep because the file is of
+/// another shape or type, as when a picture is shrunk in place.
+std::optional<FileData> read_in_place(const KernelCall& call, const Binding& output,
+                                      std::optional<Shape> wanted) {
+  const bool scatter = output.parameter.kind == ParameterKind::kScatter;
+  if (!wanted && !scatter) {
+    wanted = call.input_shape(/*files_only=*/false);
+  }
+  try {
+    return read_start(output, output.file, wanted, {});  // The input has had the notes.
+  } catch (const Error& error) {
+    if (scatter && output.old_values == OldValues::kKept) {
+      print_note(fmt::format("'{}' starts as zeros: {}", output.parameter.name, error.what()));
+      return std::nullopt;
+    }
+    throw ArgumentError(fmt::format(
+        "the kernel {0} old values of '{1}', which cannot start from the input that it replaces: {2}. "
+        "Save '{1}' to another file, or add --start {1}=FILE",
+        output.old_values == OldValues::kRead ? "reads" : "keeps", output.parameter.name, error.what()));
+  }
+}
+
+/// A kernel cannot say that its `float2` is complex, so outputs follow the inputs.
+bool is_complex(const KernelCall& call, const ElementType& type) {
+  return (type == element_type<float2>() || type == element_type<double2>()) &&
+         std::ranges::any_of(call.bindings(),
+                             [](const Binding& binding) { return binding.data && binding.data->complex; });
+}
+
+/// 16 after a 16-bit picture, or 0 to leave it to the type. A picture that is replaced decides alone.
+int inherited_bits(const KernelCall& call, const Binding& output, const ElementType& type) {
+  const auto is_deep = [](const Binding& binding) {
+    return binding.data && binding.data->picture_bits == 16;
+  };
+  const Binding* const replaced = replaced_input(call, output);
+  const bool deep = replaced != nullptr ? is_deep(*replaced) : std::ranges::any_of(call.bindings(), is_deep);
+  const bool narrow =
+      std::ranges::all_of(type.components, [](const Component& each) { return size_of(each.scalar) == 1; });
+  return deep && !narrow ? 16 : 0;
+}
+
+/// The names of the records that the output started from, or that it replaces with elements of the same kind.
+std::vector<std::string> inherited_names(const KernelCall& call, const Binding& output) {
+  const Binding* source = output.data ? &output : replaced_input(call, output);
+  if (source == nullptr || !source->data || source->names != output.names ||
+      source->data->stored_names.size() != output.names.size()) {
+    return {};
+  }
+  return source->data->stored_names;
+}
+
+}  // namespace
+
+void start_outputs(KernelCall& call, const std::vector<std::string>& starts,
+                   const std::optional<Shape>& shape) {
+  const std::map<std::string, std::string> files = parse_starts(call, starts);
+  for (std::size_t i = 0; i < call.bindings().size(); ++i) {
+    const Binding& output = call.bindings()[i];
+    const std::optional<Shape>& wanted = output.shape ? output.shape : shape;
+    std::error_code missing;
+    if (const auto named = files.find(output.parameter.name); named != files.end()) {
+      call.start_from(i, read_start(output, named->second, wanted, print_note));
+    } else if (output.old_values != OldValues::kUnused && replaced_input(call, output) != nullptr) {
+      if (std::optional<FileData> data = read_in_place(call, output, wanted)) {
+        call.start_from(i, std::move(*data));
+      }
+    } else if (output.old_values == OldValues::kRead &&
+               std::filesystem::is_regular_file(output.file, missing)) {
+      print_note(fmt::format(
+          "the kernel reads '{0}', which starts as zeros; to start from its file, add --start {0}={1}",
+          output.parameter.name, output.file));
+    }
+  }
+}
+
+std::string encode_output(const KernelCall& call, const Binding& output, const workloads::Array& result,
+                          int bits) {
+  const io::SaveOptions options{.bits = bits != 0 ? bits : inherited_bits(call, output, result.type),
+                                .complex = is_complex(call, result.type),
+                                .note = print_note,
+                                .names = inherited_names(call, output)};
+  ElementType in_file_order = result.type;
+  if (!options.names.empty() && ending_of(output.file) == ".npy") {
+    const std::vector<int> places = io::match_names(options.names, output.names);
+    for (std::size_t i = 0; i < places.size(); ++i) {
+      in_file_order.components[places[i]] = result.type.components[i];
+    }
+  }
+  return io::encode(output.file, {result.bytes.data(), in_file_order, result.shape}, options);
+}
+
+}  // namespace runnel::tool
