@@ -11,3 +11,6 @@ target_link_libraries(runnel_brook PRIVATE runnel_brook_objects)
 target_include_directories(runnel_brook INTERFACE include)
 # Brook programs were written for x86, where plain char is signed.
 target_compile_options(runnel_brook INTERFACE -fsigned-char)
+# Brook+ kept its GPU runtime in a second library, which its programs may name.
+file(MAKE_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+file(CREATE_LINK libbrook.so ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libbrook_cal.so SYMBOLIC)

@@ -36,6 +36,17 @@ Runtime* initialize(const char* name, void* context) {
   return thread_runtime();
 }
 
+Runtime* initialize(const char* name, void* context, char** description, int* threads) {
+  Runtime* const chosen = initialize(name, context);
+  if (description != nullptr) {
+    *description = const_cast<char*>(chosen != nullptr ? chosen->device().name().c_str() : "");
+  }
+  if (threads != nullptr) {
+    *threads = chosen != nullptr ? static_cast<int>(chosen->device().info().limit("threads").value_or(1)) : 0;
+  }
+  return chosen;
+}
+
 Runtime* createRuntime(bool /*address_translation*/) { return initialize(nullptr); }
 Runtime* runtime() { return initialize(nullptr); }
 void setRuntime(Runtime* chosen) { thread_runtime() = chosen; }

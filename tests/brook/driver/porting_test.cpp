@@ -54,5 +54,37 @@ TEST_CASE("a CMake project builds the same sources") {
   CHECK(output_of(workspace.run({"out/expose"}, {"RUNNEL_BACKEND=compute"})) == kExpected);
 }
 
+TEST_CASE("a Brook+ makefile finds its compiler, headers and libraries in sdk") {
+  const Workspace workspace;
+  prepare(workspace);
+  std::filesystem::create_directory_symlink("brook/sdk", workspace.path("sdk"));
+  workspace.write("app/twice.br", R"(
+    #include <stdio.h>
+    kernel void twice(int a<>, out int r<>) { r = 2 * a; }
+    int main(void) {
+      unsigned one = 1;
+      int value = 21;
+      brook::Stream<int> s(1, &one);
+      s.read(&value);
+      twice(s, s);
+      s.write(&value);
+      printf("%d", value);
+      return 0;
+    })");
+  workspace.write("app/Makefile",
+                  "all:\n"
+                  "\t../sdk/bin/brcc$(D) -pp -o twice twice.br\n"
+                  "\tg++ -I../sdk/include twice.cpp -o twice$(D) -L../sdk/lib -lbrook$(D) -lbrook_cal$(D)\n");
+  for (const std::string suffix : {"", "_d"}) {
+    output_of(workspace.run({"make", "-C", "app", "D=" + suffix}));
+    CHECK(output_of(
+              workspace.run({"sh", "-c", "LD_LIBRARY_PATH=sdk/lib:$LD_LIBRARY_PATH exec app/twice" + suffix},
+                            {"BRT_RUNTIME=cal"})) == "42");
+  }
+  output_of(workspace.run(
+      {"c++", "-Ibrook/include", "app/twice.cpp", "-L" + workspace.path("brook/lib"), "-lbrook_cal"}));
+  CHECK(output_of(workspace.run({"./a.out"}, {"BRT_RUNTIME=cal"})) == "42");
+}
+
 }  // namespace
 }  // namespace runnel::test

@@ -2,7 +2,7 @@
 
 #include "runtime/support/process.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "runtime/support/sanitizers.hpp"
 #include "tests/brook/driver/brcc.hpp"

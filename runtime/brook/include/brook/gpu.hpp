@@ -77,6 +77,10 @@ RUNNEL_BROOK_EXPORT const char** runtimeTargets();
 /// Chooses the device for the calling thread's new streams, unless it has one. Null means BRT_RUNTIME.
 /// With a `context`, which must be current, "ogl" keeps streams in that GL context, for this thread only.
 RUNNEL_BROOK_EXPORT Runtime* initialize(const char* name, void* context = 0);
+/// Also gives, unless the pointer is null, the device's name, which must not be changed or freed, and the
+/// number of the host's threads that run its kernels, which is 1 for a GL device.
+RUNNEL_BROOK_EXPORT Runtime* initialize(const char* name, void* context, char** description,
+                                        int* threads = 0);
 RUNNEL_BROOK_EXPORT Runtime* createRuntime(bool address_translation);
 RUNNEL_BROOK_EXPORT Runtime* runtime();
 RUNNEL_BROOK_EXPORT void setRuntime(Runtime* chosen);

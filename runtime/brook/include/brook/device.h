@@ -1,0 +1,5 @@
+#pragma once
+
+// For programs written on Windows, where the case of a name does not count.
+
+#include <brook/Device.h>
