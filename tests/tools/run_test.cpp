@@ -178,5 +178,145 @@ TEST_CASE("a run that cannot start says why") {
   }
 }
 
+TEST_CASE("a program is built again when a header that it asks for appears or disappears") {
+  const struct {
+    const char* why;
+    const char* condition;
+    const char* header;
+  } cases[] = {
+      {"beside the file that asks", "#if __has_include(\"extra.h\")", "lib/extra.h"},
+      {"in a folder of -I that is absent", "#if 1 && \\\n __has_include(<a/b/extra>)", "absent/a/b/extra"},
+      {"in a folder of CXXFLAGS", "#if __has_include(<extra.h>)", "flagged/extra.h"},
+      {"in a folder of CPATH", "#if __has_include(<extra.h>)", "path/extra.h"},
+      {"named by a macro", "#define NAME \"extra.h\"\n#if __has_include(NAME)", "extra.h"},
+      {"named by -D", "#if __has_include(GIVEN)", "absent/given.h"},
+  };
+  for (const auto& each : cases) {
+    INFO(std::string(each.why));
+    const Workspace workspace;
+    workspace.write("main.c", kPrintValue);
+    workspace.write("value.h", "#include \"lib/ask.h\"\n");
+    workspace.write("lib/ask.h",
+                    std::string(each.condition) + "\n#define VALUE 1\n#else\n#define VALUE 0\n#endif\n");
+    const auto run = [&] {
+      return workspace
+          .runnel({"run", "-Iabsent", "-DGIVEN=<given.h>", "main.c"},
+                  {"CXXFLAGS=-isystem flagged", "CPATH=path"})
+          .out;
+    };
+    CHECK(run() == "0");
+    workspace.write(each.header, "");
+    CHECK(run() == "1");
+    std::filesystem::remove(workspace.path(each.header));
+    CHECK(run() == "0");
+  }
+}
+
+TEST_CASE("a Brook+ file's own header wins over the generated one, which brookgenfiles still gives") {
+  const Workspace workspace;
+  workspace.write("gain.h", "#pragma once\n#define GAIN 3\ntypedef struct { int a; int b; } Pair;\n");
+  workspace.write("gain.br", R"(
+    #include "gain.h"
+    kernel void amplify(Pair v<>, out int r<>) { r = GAIN * v.b; }
+    int gain(void) { return GAIN; })");
+  workspace.write("main.cpp", R"(
+    #include <brook/device.h>
+    #include <brook/stream.h>
+    #include <stdio.h>
+    #include "brookgenfiles/gain.h"
+    int gain();
+    int main() {
+      unsigned one = 1;
+      Pair pair = {1, 5};
+      int result = 0;
+      brook::Stream<Pair> v(1, &one);
+      brook::Stream<int> r(1, &one);
+      v.read(&pair);
+      amplify(v, r);
+      r.write(&result);
+      printf("%d %d", gain(), result);
+    })");
+  const CommandResult result = workspace.runnel(
+      {"run", "--dialect", "brook+", "gain.br", "main.cpp", "-lbrook_cal", "--backend", "fragment"});
+  CHECK_MESSAGE(result.out == "3 15", result.err);
+}
+
+TEST_CASE("brook::initialize describes the device that it opens") {
+  const Workspace workspace;
+  workspace.write("main.br", R"(
+    int main(void) {
+      char* about = 0;
+      int threads = 0;
+      brook::initialize("ogl", 0, 0, 0);
+      brook::initialize("ogl", 0, &about, &threads);
+      return about[0] != 0 && threads == 1 ? 0 : 1;
+    })");
+  const CommandResult result = workspace.runnel({"run", "main.br"});
+  CHECK_MESSAGE(result.status == 0, result.err);
+}
+
+TEST_CASE("a forked child is refused OpenGL at once, computes on the CPU, and exits cleanly") {
+  const Workspace workspace;
+  workspace.write("fork.cpp", R"cpp(
+#include <sys/wait.h>
+#include <unistd.h>
+#include <cstdio>
+#include <cstring>
+#include <runnel/gl.hpp>
+#include <runnel/module.hpp>
+    using namespace runnel;
+    template <typename Work>
+    void refuse(Work work) {
+      try {
+        work();
+      } catch (const DeviceError& error) {
+        std::printf("%s ", std::strstr(error.what(), "was forked") ? "refused" : error.what());
+      }
+    }
+    bool in_child() {
+      std::fflush(stdout);
+      if (fork() == 0) {
+        alarm(60);
+        return true;
+      }
+      int status = -1;
+      wait(&status);
+      std::printf("status %d\n", status);
+      return false;
+    }
+    int main() {
+      const Kernel twice = compile("kernel void twice(int a<>, out int r<>) { r = 2 * a; }")["twice"];
+      const auto doubled = [&](const Stream<int>& s) {
+        twice(s, s);
+        std::printf("%d ", s.to_vector().back());
+      };
+      const std::vector<int> ones(1 << 22, 1);
+      const Stream<int> on_cpu = Device::open({.backend = Backend::kCpu}).upload(ones);
+      doubled(on_cpu);
+      if (in_child()) {
+        doubled(Device::open({.backend = Backend::kFragment}).upload(ones));
+        return 0;
+      }
+      const Device device = Device::open({.backend = Backend::kCompute});
+      const Stream<int> on_gl = device.upload(ones);
+      doubled(on_gl);
+      twice(on_gl, on_gl);
+      if (in_child()) {
+        refuse([&] { twice(on_gl, on_gl); });
+        refuse([&] { (void)on_gl.to_vector(); });
+        refuse([&] { device.finish(); });
+        refuse([&] { (void)Device::open({.backend = Backend::kFragment}); });
+        refuse([&] { (void)gl::borrow_context(); });
+        doubled(on_cpu);
+        doubled(Device::open().upload(ones));
+        return 0;
+      }
+      doubled(on_gl);
+    })cpp");
+  const CommandResult result = workspace.runnel({"run", "fork.cpp"});
+  CHECK(result.out == "2 2 status 0\n2 refused refused refused refused refused 4 2 status 0\n8 ");
+  CHECK(result.err == "");
+}
+
 }  // namespace
 }  // namespace runnel::test

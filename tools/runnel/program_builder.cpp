@@ -1,6 +1,6 @@
 #include "tools/runnel/program_builder.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -20,6 +20,7 @@
 #include "tools/runnel/source.hpp"
 #include "tools/support/depfile.hpp"
 #include "tools/support/file_names.hpp"
+#include "tools/support/header_probes.hpp"
 #include "tools/support/text.hpp"
 
 namespace runnel::tool {
@@ -51,8 +52,9 @@ bool includes_from(std::string_view text, std::string_view folder) {
 
 bool includes_brook_plus(const std::string& file) {
   const std::string text = language::normalize_source(read_file(file));
-  return includes_from(text, "brookgenfiles/") || includes_from(text, "brook/Stream.h") ||
-         includes_from(text, "brook/Device.h");
+  constexpr std::string_view kSigns[] = {"brookgenfiles/", "brook/Stream.h", "brook/stream.h",
+                                         "brook/Device.h", "brook/device.h"};
+  return std::ranges::any_of(kSigns, [&](std::string_view sign) { return includes_from(text, sign); });
 }
 
 }  // namespace
@@ -101,7 +103,7 @@ std::set<std::string> ProgramBuilder::build(const std::string& program) const {
   const std::string folder = scratch.path() + "/1/2/3/4/5/6";
   fs::create_directories(folder);
   for (const char* name : kGeneratedFolders) {
-    fs::create_directory_symlink(".", fs::path(folder) / name);
+    fs::create_directory(fs::path(folder) / name);
   }
 
   std::set<std::string> inputs(request_.files.begin(), request_.files.end());
@@ -134,7 +136,9 @@ std::set<std::string> ProgramBuilder::build(const std::string& program) const {
       }
     }
   }
+  std::set<std::string> probed = probed_headers(inputs);
   add_alternatives(inputs);
+  inputs.merge(probed);
   return inputs;
 }
 
@@ -145,11 +149,20 @@ std::string ProgramBuilder::translate(const std::string& file, const std::string
   const language::Translation translation = language::translate(
       unit, {.file = file, .prefix = folder / fs::path(file).stem(), .dialect = request_.source.dialect});
   for (const language::GeneratedFile& header : translation.headers) {
-    if (fs::exists(header.path)) {
-      throw ArgumentError(fmt::format("two files would both become '{}'; rename '{}'",
-                                      fs::path(header.path).filename().string(), file));
+    const std::string name = fs::path(header.path).filename();
+    if (fs::exists(fs::path(folder) / kGeneratedFolders[0] / name)) {
+      throw ArgumentError(fmt::format("two files would both become '{}'; rename '{}'", name, file));
     }
-    write_file(header.path, header.text);
+    // The plain name belongs to a header that the user wrote, if there is one.
+    const bool taken = request_.source.dialect == Dialect::kBrookPlus &&
+                       std::ranges::any_of(rivals_of(file, name), [](const std::string& path) {
+                         return fs::is_regular_file(path) && !is_generated(path);
+                       });
+    const std::string stored = taken ? name + ".generated" : name;
+    write_file(fs::path(folder) / stored, header.text);
+    for (const char* subfolder : kGeneratedFolders) {
+      write_file(fs::path(folder) / subfolder / name, fmt::format("#include \"../{}\"\n", stored));
+    }
   }
   // The text includes the translations of its Brook headers, which need not be on the command line.
   for (const fs::path header : unit.included_files) {
@@ -161,6 +174,14 @@ std::string ProgramBuilder::translate(const std::string& file, const std::string
     }
   }
   return translation.source;
+}
+
+std::vector<std::string> ProgramBuilder::rivals_of(const std::string& file, const std::string& header) const {
+  std::vector<std::string> paths = {fs::path(folder_of(file)) / header};
+  for (const fs::path folder : request_.source.include_dirs) {
+    paths.push_back(folder / header);
+  }
+  return paths;
 }
 
 ProgramBuilder::Job ProgramBuilder::make_job(const std::string& file, const std::string& source,
@@ -258,12 +279,43 @@ void ProgramBuilder::link(const std::vector<Job>& jobs, const std::string& progr
   }
 }
 
+std::vector<std::string> ProgramBuilder::search_path(const std::vector<std::string>& flags) const {
+  std::vector<std::string> command = {"env", "LC_ALL=C"};  // The list's headings are translated.
+  append(command, compiler_.command);
+  append(command, flags);
+  append(command, {"-E", "-v", "-x", "c++", "/dev/null"});
+  return parse_search_path(run_process(command, ProcessOutput::kCapture).output);
+}
+
+std::set<std::string> ProgramBuilder::probed_headers(std::set<std::string> inputs) const {
+  std::vector<std::string> flags = {"-I", root_ / "include"};
+  append(flags, preprocessor_flags(request_.source));
+  append(flags, user_flags_);
+  std::vector<std::string> folders = search_path(flags);
+  append(folders, split(environment("C_INCLUDE_PATH"), ':'));
+  for (const std::string& file : request_.files) {
+    if (kind_of(file) == FileKind::kObject) {
+      inputs.erase(file);
+    }
+  }
+  std::erase_if(inputs, [](const std::string& path) { return !fs::is_regular_file(path); });
+  return probed_paths(inputs, flags, folders, {"/usr/include", "/usr/lib", root_ / "include"});
+}
+
 void ProgramBuilder::add_alternatives(std::set<std::string>& inputs) const {
   std::set<fs::path> header_folders(request_.source.include_dirs.begin(), request_.source.include_dirs.end());
   for (const std::string& file : request_.files) {
     header_folders.insert(folder_of(file));
   }
   std::set<std::string> alternatives;
+  for (const fs::path file : request_.files) {
+    if (request_.source.dialect == Dialect::kBrookPlus && kind_of(file) == FileKind::kBrook) {
+      for (const char* ending : {".h", "_gpu.h"}) {
+        const std::vector<std::string> rivals = rivals_of(file, file.stem().string() + ending);
+        alternatives.insert(rivals.begin(), rivals.end());
+      }
+    }
+  }
   for (const std::string& input : inputs) {
     const fs::path name = fs::path(input).filename();
     for (const fs::path& folder : header_folders) {

@@ -22,7 +22,8 @@ class ProgramBuilder {
   [[nodiscard]] std::string recipe_key() const;
 
   /// Writes the program. Returns the files that it depends on: those that were read, and those
-  /// that would be read in their place if they existed. Throws CompileError with the diagnostics.
+  /// that would be read in their place, or found by `__has_include`, if they existed. Throws CompileError
+  /// with the diagnostics.
   std::set<std::string> build(const std::string& program) const;
 
  private:
@@ -38,8 +39,12 @@ class ProgramBuilder {
                              std::size_t index) const;
   [[nodiscard]] std::string translate(const std::string& file, const std::string& folder,
                                       std::set<std::string>& inputs) const;
+  /// Where the user may have a header with the name of one that is generated from `file`.
+  [[nodiscard]] std::vector<std::string> rivals_of(const std::string& file, const std::string& header) const;
   void compile_all(std::vector<Job>& jobs) const;
   void link(const std::vector<Job>& jobs, const std::string& program) const;
+  [[nodiscard]] std::vector<std::string> search_path(const std::vector<std::string>& flags) const;
+  [[nodiscard]] std::set<std::string> probed_headers(std::set<std::string> inputs) const;
   void add_alternatives(std::set<std::string>& inputs) const;
   [[nodiscard]] ProcessResult run_compiler(const std::vector<std::string>& arguments) const;
 

@@ -2,7 +2,7 @@
 // program's own key covers the recipe and the contents of those files.
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
