@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <cstdio>
-#include <filesystem>
 
 #include "runtime/language/host/host_text.hpp"
 #include "runtime/language/host/program.hpp"
@@ -65,9 +64,7 @@ void run(const CommandLine& line) {
     try {
       tool::protect_source(file.path);
     } catch (const ArgumentError& error) {
-      const std::filesystem::path stem = std::filesystem::path(line.compile.name).stem();
-      const char* const folder = line.compile.dialect == Dialect::kBrookPlus ? "brookgenfiles" : "built";
-      throw Error(fmt::format("{}. For example: -o {}", error.what(), (folder / stem).string()));
+      throw Error(fmt::format("{}. For example: -o {}_kernels", error.what(), line.prefix));
     }
   }
   for (const language::GeneratedFile& file : files) {

@@ -36,7 +36,9 @@ endfunction()
 # Copies the copyright file of the Debian package that owns `file`, and the common licences that it cites.
 function(copy_notice file folder)
   file(REAL_PATH "${file}" real)
-  execute_process(COMMAND dpkg-query --search "${real}" OUTPUT_VARIABLE owner ERROR_QUIET)
+  # dpkg knows some libraries by their old place in /lib, which is now a link to /usr/lib.
+  string(REGEX REPLACE "^/usr/lib/" "/lib/" unmerged "${real}")
+  execute_process(COMMAND dpkg-query --search "${real}" "${unmerged}" OUTPUT_VARIABLE owner ERROR_QUIET)
   string(REGEX MATCH "^[^:,]+" package "${owner}")
   set(notice "/usr/share/doc/${package}/copyright")
   if(NOT EXISTS "${notice}")

@@ -64,10 +64,10 @@ TEST_CASE("a Brook+ makefile finds its compiler, headers and libraries in sdk") 
     int main(void) {
       unsigned one = 1;
       int value = 21;
-      brook::Stream<int> s(1, &one);
-      s.read(&value);
-      twice(s, s);
-      s.write(&value);
+      brook::Stream<int> a(1, &one), r(1, &one);
+      a.read(&value);
+      twice(a, r);
+      r.write(&value);
       printf("%d", value);
       return 0;
     })");
