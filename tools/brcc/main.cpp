@@ -1,6 +1,6 @@
 // brcc: stands in for the compilers of BrookGPU and Brook+ in old makefiles.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 
@@ -11,6 +11,7 @@
 #include "runtime/support/files.hpp"
 #include "tools/brcc/command_line.hpp"
 #include "tools/support/depfile.hpp"
+#include "tools/support/file_names.hpp"
 
 namespace runnel::brcc {
 namespace {
@@ -56,6 +57,15 @@ void run(const CommandLine& line) {
   std::vector<language::GeneratedFile>& files = translation.headers;
   if (!translation.source.empty()) {
     files.push_back({line.prefix + ".cpp", std::move(translation.source)});
+  }
+  tool::note_sources(line.compile.name, inputs);
+  tool::protect_source(line.depfile);
+  for (const language::GeneratedFile& file : files) {
+    try {
+      tool::protect_source(file.path);
+    } catch (const ArgumentError& error) {
+      throw Error(fmt::format("{}. For example: -o {}_kernels", error.what(), line.prefix));
+    }
   }
   for (const language::GeneratedFile& file : files) {
     write_file(file.path, file.text);
