@@ -1,6 +1,6 @@
 #include "kernels/totals.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <runnel/module.hpp>
 

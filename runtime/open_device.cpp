@@ -1,6 +1,6 @@
 // Choosing a device among the backends' candidates.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

@@ -1,6 +1,6 @@
 #include "backends/compute/compute_runner.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

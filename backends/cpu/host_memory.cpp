@@ -1,6 +1,6 @@
 #include "backends/cpu/host_memory.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 
 #include <cstdlib>

@@ -1,7 +1,7 @@
 #include "backends/cpu/toolchain.hpp"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/auxv.h>
 
 #include <algorithm>

@@ -2,7 +2,7 @@
 
 // The text of one generated function as it grows, and the names of values in it.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 #include <string_view>

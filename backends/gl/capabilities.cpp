@@ -1,6 +1,6 @@
 #include "backends/gl/capabilities.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <limits>

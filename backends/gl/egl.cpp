@@ -1,7 +1,7 @@
 #include "backends/gl/egl.hpp"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <iterator>
 #include <runnel/error.hpp>

@@ -1,6 +1,6 @@
 #include "backends/gl/loop_cap.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <runnel/error.hpp>
 

@@ -1,6 +1,6 @@
 #include "backends/gl/pass_program.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <runnel/error.hpp>

@@ -1,6 +1,6 @@
 #include "backends/gl/shader.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 #include <memory>

@@ -1,6 +1,6 @@
 #include "backends/gl/unreachable.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 namespace runnel::gl {

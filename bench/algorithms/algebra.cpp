@@ -1,6 +1,6 @@
 // The operands are small whole numbers, so every entry must give exactly a plain loop's result.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <memory>

@@ -1,6 +1,6 @@
 // Times the ready algorithms on each backend beside their peers, and checks every result.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <exception>
 

@@ -1,7 +1,7 @@
 // What printf and assert cost with checking off, what checking costs, and what a repeated
 // Module::specialise costs. An argument keeps only the rows whose names contain it.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <exception>
 #include <runnel/device.hpp>

@@ -1,5 +1,5 @@
 #include <clFFT.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <memory>
 #include <stdexcept>

@@ -1,7 +1,7 @@
 // Times Fourier transforms on each backend beside FFTW and clFFT, and checks every result.
 
 #include <fftw3.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <memory>

@@ -2,7 +2,7 @@
 // With --tune it searches for better schedules instead.
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdio>

@@ -1,7 +1,7 @@
 // Times whole processes from a cold and from a warm disk cache, and a raw shader with and without
 // conversions. Usage: runnel-bench-programs [FILTER]
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cstdio>

@@ -1,6 +1,6 @@
 // The tables of docs/opengl.md. Usage: runnel-bench-sharing [guard|objects]
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdio>

@@ -1,6 +1,6 @@
 // The command line of the programs that time algorithms.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <stdexcept>

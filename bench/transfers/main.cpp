@@ -1,6 +1,6 @@
 // Times each way to move elements through a kernel, and the sampling of images, and checks every result.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdlib>

@@ -2,7 +2,7 @@
 // runs every variant in turn, so that a busy machine slows them all alike.
 
 #include <benchmark/benchmark.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

@@ -1,6 +1,6 @@
 // The workloads as bare shaders. The last three have only the plain form.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <numeric>

@@ -1,6 +1,6 @@
 #include "kernels/algebra/operands.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "kernels/library.hpp"
 

@@ -1,6 +1,6 @@
 // The matrix-matrix product: product.br on a GL device, and native code on the CPU.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <runnel/algebra.hpp>

@@ -1,6 +1,6 @@
 // dot, axpy and the dense matrix-vector product, over the runtime's own reduction or native_matvec.hpp.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <runnel/algebra.hpp>
 #include <runnel/overlap.hpp>

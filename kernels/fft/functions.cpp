@@ -1,6 +1,6 @@
 // The one-call functions.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

@@ -1,6 +1,6 @@
 // Explicit plans, and their tuning.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <list>

@@ -1,6 +1,6 @@
 #include "kernels/fft/steps.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 // Each of these is one call of a `reduce` kernel, so the runtime's tree does the work.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <runnel/indexing.hpp>
 #include <runnel/library_support.hpp>

@@ -1,6 +1,6 @@
 // Chooses a form for each level of a scan, and recurses over the blocks' totals: see blocks.brh.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

@@ -1,6 +1,6 @@
 // A selection is a bit for each element, and a scan over the counts of those bits in each word.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <runnel/indexing.hpp>

@@ -1,6 +1,6 @@
 #include "kernels/sort/key_order.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace runnel::algorithms {
 namespace {

@@ -1,6 +1,6 @@
 // Brings keys and values of any type and shape to the rows of words that a radix sort takes, and back.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <runnel/bits.hpp>

@@ -1,6 +1,6 @@
 #include "runtime/ir/associativity.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "runtime/ir/scatter_plan.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <tuple>

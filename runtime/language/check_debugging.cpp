@@ -1,6 +1,6 @@
 // printf and assert.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <runnel/error.hpp>
 

@@ -1,6 +1,6 @@
 // Scopes, types, initialisers and the heads of kernels.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 // Externs, and the values that a specialisation gives them. An extern with no value has the error
 // type, so that code which uses it is checked as far as it can be.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

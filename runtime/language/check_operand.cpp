@@ -1,6 +1,6 @@
 // Literals, names, parts of values, and conversions.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

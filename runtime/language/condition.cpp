@@ -1,6 +1,6 @@
 #include "runtime/language/condition.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "runtime/language/limits.hpp"
 #include "runtime/language/literal.hpp"

@@ -1,6 +1,6 @@
 #include "runtime/language/diagnostics.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <runnel/error.hpp>

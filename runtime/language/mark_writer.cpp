@@ -1,6 +1,6 @@
 #include "runtime/language/mark_writer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <atomic>
 #include <mutex>

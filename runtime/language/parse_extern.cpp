@@ -1,6 +1,6 @@
 // `extern typedef` and `extern const`.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "runtime/language/parser.hpp"
 

@@ -2,7 +2,7 @@
 
 #include "runtime/language/parser.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <limits>

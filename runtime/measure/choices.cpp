@@ -1,6 +1,6 @@
 #include "runtime/measure/choices.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

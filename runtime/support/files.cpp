@@ -1,6 +1,6 @@
 #include "runtime/support/files.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/magic.h>
 #include <sys/vfs.h>
 #include <unistd.h>

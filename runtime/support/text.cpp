@@ -1,6 +1,6 @@
 #include "runtime/support/text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <iconv.h>
 
 #include <algorithm>

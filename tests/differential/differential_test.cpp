@@ -1,7 +1,7 @@
 // docs/cpu.md lists the environment variables that choose the cases.
 
 #include <doctest/doctest.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <optional>

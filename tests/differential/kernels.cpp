@@ -1,6 +1,6 @@
 #include "tests/differential/kernels.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>

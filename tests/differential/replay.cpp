@@ -1,6 +1,6 @@
 #include "tests/differential/replay.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <cmath>

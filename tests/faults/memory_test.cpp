@@ -1,7 +1,7 @@
 // Running out of memory, and not running out of it.
 
 #include <doctest/doctest.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <malloc.h>
 
 #include <algorithm>

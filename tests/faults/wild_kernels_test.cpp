@@ -1,7 +1,7 @@
 // Kernels that C would leave undefined. The expected values are those of docs/language.md.
 
 #include <doctest/doctest.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <climits>

@@ -2,7 +2,7 @@
 // sample, which --rand-seed moves, and the cases named "in full" do everything.
 
 #include <doctest/doctest.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

@@ -1,7 +1,7 @@
 // The targets that read stored files. Each puts a right checksum on most inputs, to reach what lies behind
 // it.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <filesystem>

@@ -1,6 +1,6 @@
 // What the specifications demand, and Mesa forgives.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 
 #include <array>

@@ -1,6 +1,6 @@
 // Each form of a file gives what the clean one does, through every way in.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <runnel/module.hpp>

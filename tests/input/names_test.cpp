@@ -1,6 +1,6 @@
 // Paths and the names of kernels stay text wherever they go.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>

@@ -1,6 +1,6 @@
 // What people paste and type: characters that only look right, and capitals.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <runnel/module.hpp>
 #include <runnel/shader.hpp>

@@ -1,6 +1,6 @@
 // Random programs of nested loops, switches and early exits, against a direct evaluation of each.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <functional>
 #include <numeric>

@@ -1,6 +1,6 @@
 // Each limit of docs/reliability.md, from both sides.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <pthread.h>
 
 #include <filesystem>

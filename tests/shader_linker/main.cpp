@@ -1,7 +1,7 @@
 // Links shaders that Mesa captured, on the first GL device. It names each file on standard error first, where
 // a driver prints its statistics.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <exception>
 #include <span>

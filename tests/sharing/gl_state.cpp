@@ -1,6 +1,6 @@
 #include "tests/sharing/gl_state.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

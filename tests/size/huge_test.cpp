@@ -2,7 +2,7 @@
 // tests. Every element follows from its place, so the host holds only a part at a time.
 
 #include <doctest/doctest.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "tests/support/manual.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>

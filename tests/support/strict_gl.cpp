@@ -1,7 +1,7 @@
 #include "tests/support/strict_gl.hpp"
 
 #include <doctest/doctest.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

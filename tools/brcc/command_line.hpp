@@ -11,9 +11,9 @@ namespace runnel::brcc {
 struct CommandLine {
   bool help = false;
   bool version = false;
-  std::string prefix;           ///< Of the outputs.
-  std::string depfile;          ///< Where to list the files that were read, if anywhere.
-  CompileOptions compile;       ///< Its `name` is the input file.
+  std::string prefix;                           ///< Of the outputs.
+  std::string depfile;                          ///< Where to list the files that were read, if anywhere.
+  CompileOptions compile{.brook_rules = true};  ///< Its `name` is the input file.
   bool constant_arrays = true;  ///< Brook+: whether an array with all its sizes takes host values.
   bool warnings_are_errors = false;
 };

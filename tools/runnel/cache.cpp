@@ -1,6 +1,6 @@
 #include "runtime/support/cache.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <runnel/error.hpp>

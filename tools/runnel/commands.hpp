@@ -66,6 +66,7 @@ struct ApplyRequest {
   std::vector<std::string> starts;  ///< NAME=FILE for outputs.
   DeviceOptions device;
   int bits = 0;  ///< Per channel of a PNG; 0 follows the inputs.
+  bool resize = false;
   bool compare = false;
   double allow_differing = 0;  ///< In percent.
 };
@@ -77,6 +78,7 @@ struct SubjectRequest {
   std::vector<std::string> words;  ///< The file, then NAME=VALUE for its parameters.
   CompileOptions source;
   std::string kernel;
+  bool resize = false;
   std::vector<std::string> workloads;  ///< Empty for all.
   std::vector<std::string> shapes;
 };

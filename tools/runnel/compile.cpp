@@ -91,7 +91,11 @@ std::string emit(language::Unit unit, const CompileRequest& request) {
 }  // namespace
 
 int compile(const CompileRequest& request) {
-  const language::Unit unit = load_unit(request.file, request.source);
+  CompileOptions source = request.source;
+  source.brook_rules = request.emit == "cpp";
+  const language::Unit unit = request.emit == "cpp" || request.emit == "header"
+                                  ? load_unit(request.file, source)
+                                  : load_program_or_kernels(request.file, source);
   note_sources(request.file, unit.included_files);
   protect_source(request.output);
   protect_source(request.depfile);

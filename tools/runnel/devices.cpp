@@ -1,6 +1,6 @@
 #include "tools/runnel/devices.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 #include <runnel/device.hpp>

@@ -1,6 +1,6 @@
 #include "tools/runnel/kernel_header.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>

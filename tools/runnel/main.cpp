@@ -92,6 +92,10 @@ CLI::Option* add_allow_differing(CLI::App& command, double& percentage) {
       ->type_name("");
 }
 
+CLI::Option* add_resize(CLI::App& command, bool& resize) {
+  return command.add_flag("--resize", resize, "Repeat or skip elements of inputs to fit the outputs");
+}
+
 CLI::App* add_apply(CLI::App& app, ApplyRequest& request) {
   CLI::App* command = app.add_subcommand("apply", "Run one kernel on array and picture files");
   command->add_option("FILE", request.words, "A Brook file, then NAME=VALUE for its kernel's parameters")
@@ -100,6 +104,7 @@ CLI::App* add_apply(CLI::App& app, ApplyRequest& request) {
   command->add_option("--kernel", request.kernel, "The file's kernel, if it has several")->type_name("NAME");
   command->add_option("--shape", request.shape, "The shape of the outputs (default: the inputs', broadcast)")
       ->type_name("ROWSxCOLUMNS");
+  add_resize(*command, request.resize);
   add_list(*command, "--start", request.starts, "NAME=FILE", "Start an output from a file, not from zeros");
   add_backend_option(*command, request.device, "Run on this backend");
   CLI::Option* compare = command->add_flag(
@@ -131,6 +136,7 @@ void add_subject_options(CLI::App& command, SubjectRequest& request) {
       ->excludes(file);
   add_list(command, "--shape", request.shapes, "ROWSxCOLUMNS,...", "The shapes of the streams")
       ->delimiter(',');
+  add_resize(command, request.resize)->needs(file);
   add_source_options(command, request.source);
   command.footer(
       "A constant's VALUE is its numbers, as in k=2 or size=64,64. A stream's is a shape, a range or both,\n"

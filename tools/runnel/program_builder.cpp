@@ -144,7 +144,9 @@ std::set<std::string> ProgramBuilder::build(const std::string& program) const {
 
 std::string ProgramBuilder::translate(const std::string& file, const std::string& folder,
                                       std::set<std::string>& inputs) const {
-  const language::Unit unit = load_unit(file, request_.source);
+  CompileOptions options = request_.source;
+  options.brook_rules = true;
+  const language::Unit unit = load_unit(file, options);
   inputs.insert(unit.included_files.begin(), unit.included_files.end());
   const language::Translation translation = language::translate(
       unit, {.file = file, .prefix = folder / fs::path(file).stem(), .dialect = request_.source.dialect});

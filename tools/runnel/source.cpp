@@ -1,6 +1,6 @@
 #include "tools/runnel/source.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <runnel/error.hpp>

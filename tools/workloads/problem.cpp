@@ -94,7 +94,7 @@ Instance::Instance(Device device, const Problem& problem)
     }
   }
   for (const Call& call : problem.calls) {
-    const Kernel& kernel = problem.module[call.kernel];
+    const Kernel kernel = problem.module[call.kernel].with({.resize = call.resize});
     calls_.emplace_back(call.domain ? kernel.over(origin_of(*call.domain), *call.domain) : kernel,
                         std::vector<Argument>());
     for (const std::string& name : call.arguments) {

@@ -45,7 +45,8 @@ struct Array {
 struct Call {
   std::string kernel;
   std::vector<std::string> arguments;  ///< Names of arrays.
-  std::optional<Shape> domain{};       ///< What a kernel with only scatter outputs runs over.
+  std::optional<Shape> domain{};       ///< What a kernel with no streams runs over.
+  bool resize = false;
 };
 
 struct Problem {

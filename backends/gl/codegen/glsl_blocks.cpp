@@ -1,6 +1,6 @@
 #include "backends/gl/codegen/glsl_blocks.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace runnel::gl {
 

@@ -1,6 +1,6 @@
 #include "backends/gl/codegen/glsl_writer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

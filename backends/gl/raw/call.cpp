@@ -2,7 +2,7 @@
 
 #include "runtime/launch/calls/call.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <deque>

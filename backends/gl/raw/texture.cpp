@@ -1,6 +1,6 @@
 #include "backends/gl/raw/texture.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

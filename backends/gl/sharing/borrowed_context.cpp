@@ -1,7 +1,7 @@
 // A device on the context that the application has made current.
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cstdlib>

@@ -1,6 +1,6 @@
 // Asks GL about the application's textures and renderbuffers.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "backends/gl/debug_output.hpp"
 #include "backends/gl/sharing/surface.hpp"

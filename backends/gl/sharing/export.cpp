@@ -1,6 +1,6 @@
 // Streams as vertex buffers, index buffers and textures.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

@@ -2,7 +2,7 @@
 
 #include "backends/gl/sharing/shared_objects.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace runnel::gl {
 

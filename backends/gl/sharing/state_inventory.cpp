@@ -1,6 +1,6 @@
 // Finds out, once, which state a borrowed context has for the guard to save.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <string>

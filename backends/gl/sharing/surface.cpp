@@ -2,7 +2,7 @@
 
 #include "backends/gl/sharing/surface.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "backends/gl/quirks.hpp"
 

@@ -1,6 +1,6 @@
 // Streams over the application's buffers, textures and renderbuffers.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <limits>
 

@@ -1,6 +1,6 @@
 #include "runtime/brook/gpu/element.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <deque>

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "runtime/brook/gpu/failure.hpp"
 #include "runtime/brook/gpu/masks.hpp"

@@ -1,6 +1,6 @@
 #include "runtime/brook/gpu/masks.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <brook/gpu.hpp>
 #include <cstdint>

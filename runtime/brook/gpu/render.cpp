@@ -1,6 +1,6 @@
 // Streams as textures that the program draws with.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdint>
 #include <runnel/gl.hpp>

@@ -1,6 +1,6 @@
 #include "runtime/brook/gpu/stream.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdarg>
 #include <limits>

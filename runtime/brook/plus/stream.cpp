@@ -1,6 +1,6 @@
 #include "runtime/brook/plus/stream.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>

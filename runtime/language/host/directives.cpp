@@ -1,6 +1,6 @@
 #include "runtime/language/host/directives.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

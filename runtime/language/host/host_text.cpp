@@ -1,6 +1,6 @@
 #include "runtime/language/host/host_text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "runtime/language/host/host_types.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

@@ -1,6 +1,6 @@
 #include "runtime/language/host/stream_declarations.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <optional>

@@ -1,6 +1,6 @@
 #include "runtime/launch/calls/adapt.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 #include "runtime/launch/calls/collisions.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 

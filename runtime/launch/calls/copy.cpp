@@ -2,7 +2,7 @@
 
 // Fills and copies. They move bits, so every NaN and every normalised value survives.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <runnel/bits.hpp>
 #include <runnel/mapping.hpp>

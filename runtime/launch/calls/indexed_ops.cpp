@@ -1,6 +1,6 @@
 // Brook's streamGatherOp and streamScatterOp, which are serial by definition.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

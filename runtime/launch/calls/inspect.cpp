@@ -1,6 +1,6 @@
 #include "runtime/launch/calls/inspect.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdio>

@@ -1,6 +1,6 @@
 #include "runtime/launch/calls/map.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <runnel/overlap.hpp>
 #include <utility>

@@ -2,7 +2,7 @@
 // Every pass is a pairwise tree over a power of two of neighbours, so the whole is one pairwise
 // tree in element order whatever the fan-in: operators need not commute, and sums stay accurate.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

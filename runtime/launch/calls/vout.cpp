@@ -2,7 +2,7 @@
 // pushes. Sums of those counts form a pyramid, down which each result finds the element that
 // pushes it. A last pass runs that element again and keeps the one push.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <iterator>

@@ -1,7 +1,7 @@
 // A mapping is the first of these that the stream allows: the caller's memory under it, its own
 // buffer, a staging buffer that the device copies to and from, or a copy on the heap.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <exception>

@@ -9,7 +9,7 @@
 //
 // One space or line end follows each field. Numbers are decimal.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

@@ -1,6 +1,6 @@
 #include "runtime/launch/queue/device_state.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <list>

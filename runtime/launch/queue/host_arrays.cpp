@@ -1,6 +1,6 @@
 #include "runtime/launch/queue/host_arrays.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

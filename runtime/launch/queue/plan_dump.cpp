@@ -1,6 +1,6 @@
 #include "runtime/launch/queue/plan_dump.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "runtime/launch/settings.hpp"
 

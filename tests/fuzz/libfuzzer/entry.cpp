@@ -1,7 +1,7 @@
 // libFuzzer's entry points. RUNNEL_FUZZ_TARGET names the target. With RUNNEL_FUZZ_PREPARE=FOLDER the program
 // only writes FOLDER/seeds and FOLDER/dictionary.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdint>
 #include <cstdlib>

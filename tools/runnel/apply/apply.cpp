@@ -161,6 +161,7 @@ void write_together(EncodedFiles&& encoded) {
 int apply(const ApplyRequest& request) {
   KernelCall call(request.words, request.source, request.kernel,
                   request.compare ? MayOmit::kOutputs : MayOmit::kReductions);
+  call.allow_resizing(request.resize);
   const std::optional<Shape> shape =
       request.shape.empty() ? std::nullopt : std::optional(parse_shape(request.shape));
   start_outputs(call, request.starts, shape);

@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "runtime/ir/old_values.hpp"
+#include "runtime/ir/ownership.hpp"
 #include "runtime/support/text.hpp"
 #include "tools/runnel/arguments/values.hpp"
 #include "tools/runnel/source.hpp"
@@ -79,16 +80,17 @@ OldValues old_values_of(const ir::Kernel& kernel, std::int32_t slot) {
 }
 
 /// As NumPy broadcasts: last axis to last axis, where an extent of 1 gives way.
-std::optional<Shape> broadcast_together(const Shape& a, const Shape& b) {
+std::optional<Shape> broadcast_together(const Shape& a, const Shape& b, bool resize) {
   const Shape& shorter = a.rank() < b.rank() ? a : b;
   const Shape& longer = a.rank() < b.rank() ? b : a;
   std::vector<std::int64_t> extents(longer.begin(), longer.end());
   for (int axis = 0; axis < shorter.rank(); ++axis) {
     std::int64_t& extent = extents[axis + longer.rank() - shorter.rank()];
-    if (extent != shorter[axis] && extent != 1 && shorter[axis] != 1) {
+    if (extent == 1 || (resize && shorter[axis] > extent)) {
+      extent = shorter[axis];
+    } else if (extent != shorter[axis] && shorter[axis] != 1 && !resize) {
       return std::nullopt;
     }
-    extent = extent == 1 ? shorter[axis] : extent;
   }
   return Shape(extents);
 }
@@ -158,7 +160,10 @@ KernelCall::KernelCall(const std::vector<std::string>& words, const CompileOptio
     bindings_.push_back(
         {.parameter = parameter, .names = names[slot], .old_values = old_values_of(code, slot)});
   }
-  module_ = runnel::compile(unit.kernel_text, {.name = file, .dialect = source.dialect});
+  writes_own_position_ = ir::writes_only_own_position(code);
+  const auto shown_already = [](const std::string&) {};
+  module_ =
+      runnel::compile(unit.kernel_text, {.name = file, .dialect = source.dialect, .warn = shown_already});
   bind_all(std::span(words).subspan(1), may_omit);
 }
 
@@ -241,11 +246,12 @@ std::optional<Shape> KernelCall::input_shape(bool files_only) const {
       continue;
     }
     described.push_back(fmt::format("'{}' is {}", parameter.name, shape_text(*own)));
-    streamed = streamed ? broadcast_together(*streamed, *own) : own;
+    streamed = streamed ? broadcast_together(*streamed, *own, resize_) : own;
     if (!streamed) {
       throw ShapeError(fmt::format(
           "the inputs' shapes do not broadcast: {}. From the last axis on, extents must be equal or 1; "
-          "add an axis of 1 where one is missing, as NumPy's a[:, None] does",
+          "add an axis of 1 where one is missing, as NumPy's a[:, None] does, or ask for elements to be "
+          "repeated or skipped with --resize",
           join(described, ", ")));
     }
   }
@@ -256,21 +262,18 @@ workloads::Problem KernelCall::problem(const Shape& shape) const {
   workloads::Problem problem{module_, {}, {{signature_.name, {}}}};
   workloads::Call& call = problem.calls.front();
   workloads::Noise noise;
-  std::optional<Shape> first_input;
+  call.resize = resize_;
   for (const Binding& binding : bindings_) {
     const Parameter& parameter = binding.parameter;
     problem.arrays.push_back(is_constant(parameter) ? make_constant(binding)
                                                     : make_stream(binding, shape, noise));
     call.arguments.push_back(parameter.name);
-    if (!first_input && (parameter.kind == kInput || parameter.kind == kIterator)) {
-      first_input = problem.arrays.back().shape;
-    }
   }
-  const bool only_scatters = std::ranges::all_of(bindings_, [](const Binding& binding) {
-    return !is_result(binding.parameter) || binding.parameter.kind == kScatter;
+  const bool has_streams = std::ranges::any_of(signature_.parameters, [](const Parameter& parameter) {
+    return parameter.kind != kScatter && parameter.kind != kGather && !is_constant(parameter);
   });
-  if (only_scatters) {
-    call.domain = first_input.value_or(shape);
+  if (!has_streams && !writes_own_position_) {
+    call.domain = shape;
   }
   return problem;
 }

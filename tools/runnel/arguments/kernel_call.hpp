@@ -52,6 +52,9 @@ class KernelCall {
   /// Gives an output these values, with their shape, in place of zeros.
   void start_from(std::size_t parameter, FileData data) { bindings_[parameter].data = std::move(data); }
 
+  /// Lets inputs of other shapes be repeated or skipped to fit, as `LaunchOptions::resize` does.
+  void allow_resizing(bool resize) { resize_ = resize; }
+
   /// The broadcast shape of the input streams that have one of their own, or else the shape of the first such
   /// gather array with the most axes. With `files_only`, generated inputs do not count. Throws ShapeError.
   [[nodiscard]] std::optional<Shape> input_shape(bool files_only) const;
@@ -67,6 +70,8 @@ class KernelCall {
   Module module_;
   Signature signature_;
   std::vector<Binding> bindings_;
+  bool writes_own_position_ = false;
+  bool resize_ = false;
 };
 
 [[nodiscard]] bool is_constant(const Parameter& parameter);

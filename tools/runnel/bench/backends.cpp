@@ -1,6 +1,6 @@
 #include "tools/runnel/bench/backends.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <runnel/tune.hpp>

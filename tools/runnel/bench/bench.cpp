@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "runtime/support/files.hpp"
 #include "tools/runnel/bench/backends.hpp"

@@ -1,6 +1,6 @@
 // The report as JSON, and as a page that draws the same JSON.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 

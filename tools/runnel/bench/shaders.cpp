@@ -1,6 +1,6 @@
 #include "tools/runnel/bench/shaders.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <deque>

@@ -1,6 +1,6 @@
 #include "tools/runnel/bench/subjects.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>
@@ -16,6 +16,7 @@ namespace {
 std::vector<Subject> user_subjects(const SubjectRequest& request, std::vector<Shape> shapes) {
   const auto call =
       std::make_shared<KernelCall>(request.words, request.source, request.kernel, MayOmit::kAnything);
+  call->allow_resizing(request.resize);
   for (const Binding& binding : call->bindings()) {
     if (is_result(binding.parameter) && !binding.file.empty()) {
       print_note(fmt::format("'{}' is not written; runnel apply saves results", binding.file));

@@ -2,7 +2,7 @@
 
 // The checks of `runnel selftest`. Each compares a device's results with plain C++.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <cstdint>
