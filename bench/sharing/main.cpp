@@ -1,4 +1,4 @@
-// The tables of docs/opengl.md. Usage: runnel-bench-sharing [guard|objects]
+// The figures for sharing in docs/performance.md. Usage: runnel-bench-sharing [guard|objects]
 
 #include <fmt/format.h>
 

@@ -263,7 +263,10 @@ class ArrayPlanner {
       }
     }
     const std::set<Value> computed = flow_.computed_from(fresh, store);
-    if (std::ranges::count(fresh, stored) > 0) {
+    if (flow_.reaches(reads_of_replaced_neighbours(store), stored)) {
+      object(store, "has components that are updated from each other, which cannot be one atomic step",
+             "update each component from itself alone");
+    } else if (std::ranges::count(fresh, stored) > 0) {
       if (last_write(store, [&](Value write) { return flow_.may_overlap(write, store); }) < stored) {
         plan_.idle_stores.insert(store);
       }
@@ -276,6 +279,19 @@ class ArrayPlanner {
       object(store, "is compared and then stored, so a better value from another element could be lost",
              fmt::format("write {0}[i] = max({0}[i], value), or the same with min", name()));
     }
+  }
+
+  /// The reads of other components at a store's place whose values are then overwritten.
+  [[nodiscard]] std::vector<Value> reads_of_replaced_neighbours(Value store) const {
+    std::vector<Value> found;
+    std::ranges::copy_if(reads_, std::back_inserter(found), [&](Value read) {
+      const auto replaces = [&](Value write) {
+        return read < write && same_number(read, write) && kernel_[write].args[0] != read;
+      };
+      return kernel_[read].part != kernel_[store].part && flow_.same_place(read, store) &&
+             std::ranges::any_of(writes_, replaces);
+    });
+    return found;
   }
 
   /// As in `if (v > g[i]) g[i] = v;`.
@@ -330,9 +346,6 @@ class ArrayPlanner {
     if (!is_only_stored) {
       object(store, "is updated after its value has been used, and other elements may change it in between",
              fmt::format("use what the update gives, as in old = {}[i]++", name()));
-    } else if (kernel_[user].part != kernel_[store].part && flow_.same_place(user, store)) {
-      object(store, "has components that are updated from each other, which cannot be one atomic step",
-             "update each component from itself alone");
     }
   }
 

@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "runtime/ir/fold.hpp"
-#include "runtime/ir/ownership.hpp"
 #include "runtime/ir/settle_scatters.hpp"
 #include "runtime/ir/subgroups.hpp"
 #include "runtime/language/checker.hpp"
@@ -105,7 +104,7 @@ Place Lowering::place_of(const Expr& expr, bool to_write) {
       const Values values = indices(*index);
       position.insert(position.begin(), values.begin(), values.end());
     }
-    if (expr.kind == Kind::kGather) {
+    if (expr.kind == Kind::kGather || to_write) {
       const Position line = expr.location.position();
       accesses_.try_emplace({line.file, line.line}, expr.location);
     }
@@ -153,14 +152,6 @@ std::optional<Value> Lowering::update_shared(const Expr& expr, const Place& targ
       ir::is_integer(builder_.type_of(value))) {
     value = builder_.convert(type, op == Op::kSub ? builder_.op(Op::kNeg, value) : value);
     return target.update(builder_, *atomic, value, value);
-  }
-  const auto is_data = [&](Value part) { return kernel_[part].op == Op::kInput; };
-  if (ir::follows_from(kernel_, index, is_data) &&
-      !ir::follows_from(kernel_, index, [](Value) { return false; })) {
-    diagnostics_.fatal(expr.location,
-                       "elements with equal inputs would update one place at once, and this cannot be atomic",
-                       "add ints or uints, or add to a scatter array; if no two elements of a group ever "
-                       "touch the same place, put [unchecked] before the kernel");
   }
   return std::nullopt;
 }

@@ -7,6 +7,7 @@
 
 #include "runtime/ir/associativity.hpp"
 #include "runtime/ir/scatter_plan.hpp"
+#include "runtime/ir/shared_updates.hpp"
 #include "runtime/ir/simplify.hpp"
 #include "runtime/language/compiled.hpp"
 #include "runtime/language/limits.hpp"
@@ -144,13 +145,22 @@ class Compilation {
 
   /// What only a kernel's simplified code shows.
   void check_meaning(const Function& function, const ir::Kernel& kernel) {
-    if (auto objection = ir::plan_scatters(kernel, ir::evident_axes(kernel)).objection) {
-      const ir::Site& site = kernel.sites[kernel[objection->at].site];
+    const auto object = [&](ir::Value at, std::string message, std::string help) {
+      const ir::Site& site = kernel.sites[kernel[at].site];
       const auto access = accesses_.find({site.file, site.line});
       diagnostics_.add({.is_error = kernel.checks == ir::Checks::kEnforced,
                         .location = access != accesses_.end() ? access->second : function.location,
-                        .message = std::move(objection->message),
-                        .advice = std::move(objection->help)});
+                        .message = std::move(message),
+                        .advice = std::move(help)});
+    };
+    if (auto objection = ir::plan_scatters(kernel, ir::evident_axes(kernel)).objection) {
+      object(objection->at, std::move(objection->message), std::move(objection->help));
+    }
+    if (const ir::Value at = ir::first_racing_shared_update(kernel); at != ir::kNone && !function.unchecked) {
+      object(
+          at, "several elements would update this place of shared memory at once, and updates would be lost",
+          "use += or an atomic function on ints or uints, or add to a scatter array; if no two elements of "
+          "a group ever touch the same place, put [unchecked] before the kernel");
     }
     // Only a launch refuses it, since gather_op and scatter_op take any operator.
     if (kernel.signature.reduction && !function.unchecked && !function.is_extern) {

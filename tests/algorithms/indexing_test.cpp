@@ -150,7 +150,7 @@ TEST_CASE("indices above 2^24 are exact" * doctest::skip(!is_thorough())) {
     const Stream<Word> counting = iota(device, {kHugeLength});
     const Words places{0, (1U << 24) - 1, (1U << 24) + 1, kHugeLength - 1};
     CHECK(argmax(counting) == kHugeLength - 1);
-    CHECK(sum(counting) == static_cast<Word>(kHugeLength * (kHugeLength - 1) / 2));
+    CHECK(sum(counting) == kHugeLength * (kHugeLength - 1) / 2);
     CHECK(holds(lower_bound(counting, device.upload(places)), places));
     CHECK(holds(gather(reshape(counting.view({0}, {4099 * 4093}), {4099, 4093}), counting), [] {
       Words expected(kHugeLength, 4099 * 4093 - 1);

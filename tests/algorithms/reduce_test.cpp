@@ -13,7 +13,7 @@ TEST_CASE("sum and argmax agree with the standard library") {
       CAPTURE(length);
       const Words values = random_values<Word>(length, length, 0xffffff00, 0xffffffff);  // With ties.
       const Stream<Word> stream = device.upload(values);
-      CHECK(sum(stream) == std::accumulate(values.begin(), values.end(), Word{0}));
+      CHECK(sum(stream) == std::accumulate(values.begin(), values.end(), std::uint64_t{0}));
       CHECK(argmax(stream) == std::max_element(values.begin(), values.end()) - values.begin());
     }
   });

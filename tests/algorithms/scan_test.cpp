@@ -154,7 +154,7 @@ TEST_CASE("the built-in scans know NaN, their identities and every kind of numbe
     CHECK(holds(exclusive_scan(device.upload(wide), {.op = Operator::kMax}),
                 {INT64_MIN, 0xffffffff, 0xffffffff, 0xffffffff}));
 
-    CHECK(holds(inclusive_scan(device.upload(std::vector<std::uint8_t>{200, 100, 1})), {200, 44, 45}));
+    CHECK(holds(inclusive_scan(device.upload(std::vector<std::uint8_t>{200, 100, 1})), {200, 300, 301}));
     // 2048 + 1 is no half, so these totals need the floats that they are computed in.
     const Half one = Half::from_float(1);
     CHECK(inclusive_scan(device.upload(std::vector{Half::from_float(2048), one, one}))
@@ -173,7 +173,7 @@ TEST_CASE("a scan names a bad argument, and writes nothing") {
     const Stream<Word> out = device.upload(Words{7, 7, 7});
     CHECK_THROWS_WITH_AS(inclusive_scan_into(in.view({0}, {2}), out),
                          "inclusive_scan: the shapes {2} and {3} must be the same", ShapeError);
-    CHECK_THROWS_AS(inclusive_scan_into(device.stream<int>({3}), out), ArgumentError);
+    CHECK_THROWS_AS(inclusive_scan_into(device.stream<int2>({3}), out), ArgumentError);
     CHECK_THROWS_AS(inclusive_scan_into(AnyStream(), out), ArgumentError);
     CHECK_THROWS_WITH_AS(exclusive_scan_into(in, out, {.axis = 1}),
                          "exclusive_scan: a stream of shape {3} has no axis 1", ShapeError);

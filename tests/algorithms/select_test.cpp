@@ -131,7 +131,7 @@ TEST_CASE("a selection names a bad argument, and writes nothing") {
     CHECK_THROWS_AS(compact_into(values, device.stream<Word>({6}), out), ShapeError);
     CHECK_THROWS_AS(compact_into(values, device.stream<float2>({3}), out), ArgumentError);
     CHECK_THROWS_AS(partition_into(values, values, device.stream<Word>({4})), ShapeError);
-    CHECK_THROWS_AS(reduce_by_key_into(values, values, out, device.stream<float>({3})), ArgumentError);
+    CHECK_THROWS_AS(reduce_by_key_into(values, values, out, device.stream<float2>({3})), ArgumentError);
     CHECK_THROWS_AS(reduce_by_key_into(values, values, out, out), ArgumentError);
     CHECK_THROWS_AS((void)unique(device.stream<Spark>({3})), ArgumentError);
     CHECK(holds(out, {7, 7, 7}));

@@ -101,7 +101,7 @@ TEST_CASE("a pipeline of uploads, kernels and downloads through one stream keeps
   });
 }
 
-TEST_CASE("a download writes host memory once, at its strides, and only when it is asked for") {
+TEST_CASE("a download writes host memory once, at its strides, unless its event is dropped") {
   for_each_setup(1, [](const Device& device, Random&) {
     const int reversed[] = {3, 2, 1};
     const auto stream = device.stream<int>({3});
@@ -110,9 +110,10 @@ TEST_CASE("a download writes host memory once, at its strides, and only when it 
     (void)stream.download_async(dropped);
     std::vector<int> host(5, -1);
     const Event event = stream.download_async(host.data(), {8});
-    device.finish();
+    device.flush();
     CHECK(host == std::vector(5, -1));
     Event(event).wait();
+    device.finish();
     CHECK(host == std::vector{1, -1, 2, -1, 3});
     host[0] = 9;
     CHECK(event.ready());

@@ -124,9 +124,6 @@ TEST_CASE("vout keeps the order of elements and of pushes") {
         expected.push_back(-values[at]);
       }
     });
-    while (values.shape().rank() == 2 && expected.size() % values.shape()[1] != 0) {
-      expected.push_back(INFINITY);
-    }
     Stream<float> pushed = device.stream<float>({1});
     collective_kernel("repeat")(values.stream(), pushed);
     CHECK_MESSAGE(pushed.to_vector() == expected, to_string(values.shape()));

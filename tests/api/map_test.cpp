@@ -108,7 +108,7 @@ TEST_CASE("inputs are replicated and strided, and indexof gives their own positi
     const Words a = random_words(device, random, shapes.first);
     const Words r = random_words(device, random, shapes.second);
     const Mirror<float4> from(device, r.shape(), [] { return float4{}; });
-    map_kernel("locate")(a.stream(), r.stream(), from.stream());
+    map_kernel("locate").with({.resize = true})(a.stream(), r.stream(), from.stream());
     r.expect([&](const Index& at) { return a[resample(at, r.shape(), a.shape())]; });
     from.expect([&](const Index& at) {
       const Index index = resample(at, r.shape(), a.shape());

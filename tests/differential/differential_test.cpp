@@ -1,4 +1,4 @@
-// docs/cpu.md lists the environment variables that choose the cases.
+// docs/contributing.md lists the environment variables that choose the cases.
 
 #include <doctest/doctest.h>
 #include <fmt/format.h>

@@ -89,7 +89,7 @@ class Player {
                           : i == 0   ? Argument::of(real)
                                      : Argument::of(whole));
     }
-    module_[step.kernel].call(arguments);
+    module_[step.kernel].with({.resize = true}).call(arguments);
   }
 
   const Sequence& sequence_;

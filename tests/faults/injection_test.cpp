@@ -100,7 +100,7 @@ TEST_CASE("each call fails in turn, with the other schedules" * doctest::test_su
   fail_each_call_on_gl(small_device(Backend::kCompute, true));
 }
 
-TEST_CASE("an algorithm clears a failure only from a stream that it replaces whole") {
+TEST_CASE("an algorithm clears a failure only from the elements that it replaces") {
   for (const Device& device : test_devices()) {
     INFO(label(device));
     const auto failed = [&] {
@@ -114,7 +114,9 @@ TEST_CASE("an algorithm clears a failure only from a stream that it replaces who
       return out.to_vector();
     };
     CHECK(scanned(good, failed()) == std::vector{1, 2, 3, 4});
-    CHECK_THROWS_AS(scanned(good.view({0}, {2}), failed().view({0}, {2})), LaunchError);
+    const Stream<int> half_mended = failed();
+    CHECK(scanned(good.view({0}, {2}), half_mended.view({0}, {2})) == std::vector{1, 2});
+    CHECK_THROWS_AS((void)half_mended.to_vector(), LaunchError);
     CHECK_THROWS_AS(scanned(failed(), device.stream<int>({4})), LaunchError);
     const Stream<int> both = failed();
     CHECK_THROWS_AS(scanned(both, both), LaunchError);

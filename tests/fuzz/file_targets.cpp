@@ -59,7 +59,7 @@ bool run_module(std::string_view input) {
   try {
     module = module_from_bytes(input.starts_with("runnel")
                                    ? std::string(input)
-                                   : fmt::format("runnel-module 1 {}\n{}", digest_of(input), input));
+                                   : fmt::format("runnel-module 2 {}\n{}", digest_of(input), input));
   } catch (const Error& error) {
     expect(!std::string_view(error.what()).starts_with("invalid IR"), error.what());
     return false;

@@ -148,8 +148,6 @@ TEST_CASE("each misuse in a body has its own message") {
       {"int t; atomicAdd(t, 1);", "3:18: error: atomics work only on shared memory and scatter outputs"},
       {"syncGroup();", "3:1: error: this needs a work group, but 'k' has none"},
       {"if (v > 0) r = 1;", "3:5: warning: this condition is a vector, and holds if any component does"},
-      {"r = n && atomicAdd(h[0], 1);",
-       "3:10: warning: this always takes effect, because '&&' evaluates all its operands"},
   };
   CHECK(messages(in_kernel("")).empty());
   for (const Case& entry : kCases) {
@@ -182,7 +180,8 @@ TEST_CASE("each misuse at file scope has its own message") {
       {"reduce void f(int v<>, reduce int t<>) { t = instance().x; }",
        "1:46: error: a reduction's operands have no position"},
       {"reduce void f(int v<>, reduce int t<>) { t += v * v; }",
-       "1:47: warning: a reduction's input may be a partial result, so this is not a sum of products"},
+       "1:13: warning: 'f' is not associative: the values 1, 9 and 5 give 107 if the first two are combined "
+       "first, and 1157 if the last two are"},
       {"Attribute[GroupSize(32, 8, 8)] kernel void f() {}",
        "1:11: error: a group has at most 1024 elements, and this one has 2048"},
       {"Attribute[GroupSize(8, 8)] kernel void f(out int r<>) { if (instance().y < 3) syncGroup(); r = 0; }",

@@ -89,7 +89,7 @@ TEST_CASE("integer operators follow C, and have a result where C has none") {
                                          {"int a = i.x; int b = a++; 10 * a + b", 21},
                                          {"int a = 7; a *= 1.5f * f.x; a", 10},
                                          {"int a, b; a = b = i.z, a + b", 6},
-                                         {"int a = 0; izero && (a = 5); a", 5},
+                                         {"int a = 0; izero && (a = 5); a", 0},
                                          {"mulhi(0x80000000u, 6u * i.x)", 3},
                                          {"mulhi(0xD2511F53u, 3600000u * i.x)", 2957581},
                                          {"mulhi(-i.y, 0x7FFFFFFF)", -1},

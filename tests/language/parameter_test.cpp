@@ -38,7 +38,7 @@ TEST_CASE("a stream's position travels with it through sub-kernels") {
   for (Device& device : test_devices()) {
     CAPTURE(label(device));
     const Stream<float> r = device.stream<float>({2, 4});
-    kernel(device.stream<float>({1, 2}), r);
+    kernel.with({.resize = true})(device.stream<float>({1, 2}), r);
     CHECK(r.to_vector() == Floats{2000, 2010, 2021, 2031, 2100, 2110, 2121, 2131});
   }
 }
@@ -99,7 +99,7 @@ TEST_CASE("structs nest, hold arrays and are copied whole") {
   }
 }
 
-TEST_CASE("push appends in order, and skips a value whose x is infinite") {
+TEST_CASE("push appends in order, and skips an infinite value only under Brook's rules") {
   const Kernel kernel = compile(R"(
     kernel void emit(float v, vout[1] float o<>) { o = v; push(o); }
     kernel void k(float x<>, vout[2] float o<>) {
@@ -112,11 +112,13 @@ TEST_CASE("push appends in order, and skips a value whose x is infinite") {
     CAPTURE(label(device));
     Stream<float> kept = device.stream<float>({1});
     kernel(device.upload(Floats{1, 0, 2, 4}), kept);
+    CHECK(kept.to_vector() == Floats{8, INFINITY, 4, 5, 2, 3});
+    kernel.with({.brook_rules = true})(device.upload(Floats{1, 0, 2, 4}), kept);
     CHECK(kept.to_vector() == Floats{8, 4, 5, 2, 3});
   }
 }
 
-TEST_CASE("scatter outputs stand beside stream outputs, and reads see the old data") {
+TEST_CASE("scatter outputs stand beside stream outputs, and an element reads its own writes") {
   const Kernel kernel = compile(R"(
     kernel void k(int n<>, out int r<>, out int2 pairs[], out int counts[]) {
       pairs[n][n & 1] = 10 * n;
@@ -139,7 +141,7 @@ TEST_CASE("scatter outputs stand beside stream outputs, and reads see the old da
     const Stream<int2> pairs = device.upload(std::vector<int2>(3, {7, 7}));
     const Stream<std::int32_t> counts = device.upload(Ints{0, 0, 0, 0, 15, 0, 2, 30});
     kernel(device.upload(Ints{2, 1, -4}), r, pairs, counts);
-    CHECK(r.to_vector() == Ints{37, 7, 7});
+    CHECK(r.to_vector() == Ints{50, 7, 7});
     CHECK(pairs.to_vector() == std::vector<int2>{{7, 7}, {7, 10}, {20, 7}});
     CHECK(counts.to_vector() == Ints{-1, -4, 2, 22, 12, -1, 100, 50});
   }

@@ -77,7 +77,7 @@ TEST_CASE("headers are found beside their includer, then in the include folders"
         std::string::npos);
 
   const language::Unit unit =
-      unit_of("#include \"k.h\"\n#include \"gone.h\"\n#include <a.h>\n", SourceKind::kProgram, options);
+      unit_of("#include \"k.h\"\n#include \"gone.h\"\n#include <stdio.h>\n", SourceKind::kProgram, options);
   CHECK(unit.included_files == std::vector{root + "/k.h"});
   CHECK(unit.kernels.size() == 1);
   CHECK(unit.declarations.empty());

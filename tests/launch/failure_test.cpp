@@ -158,7 +158,17 @@ TEST_CASE_FIXTURE(Failing, "finish reports a failure once, even if its stream is
   CHECK_NOTHROW(device.finish());
 }
 
-TEST_CASE_FIXTURE(Failing, "only a full overwrite clears a failure") {
+TEST_CASE_FIXTURE(Failing, "a failed launch spoils only what it was to write, and recover brings that back") {
+  failure_kernel("broken")(x.view({1}, {2}), x.view({1}, {2}));
+  CHECK(Outcome(x.view({2}, {4})).values == Floats{2, 3});
+  CHECK(Outcome(x).message == kBroken);
+  failure_kernel("next")(x.view({0}, {1}), r.view({0}, {1}));
+  CHECK(Outcome(r).values == Floats{1, 0, 0, 0});
+  CHECK(x.recover());
+  CHECK(Outcome(x).values == ramp(4));
+}
+
+TEST_CASE_FIXTURE(Failing, "an overwrite clears the failure of the elements that it covers") {
   failure_kernel("broken")(x, t);
   SUBCASE("a kernel") {
     failure_kernel("next")(x, t);
@@ -171,7 +181,9 @@ TEST_CASE_FIXTURE(Failing, "only a full overwrite clears a failure") {
   SUBCASE("a view") {
     failure_kernel("next")(x.view({0}, {2}), t.view({0}, {2}));
     CHECK(Outcome(t).message == kBroken);
-    CHECK_THROWS_AS(t.view({0}, {2}).upload(ramp(2)), LaunchError);
+    CHECK(Outcome(t.view({0}, {2})).values == Floats{1, 2});
+    t.view({2}, {4}).upload(ramp(2));
+    CHECK(Outcome(t).values == Floats{1, 2, 0, 1});
   }
   SUBCASE("a kernel that keeps old values") {
     failure_kernel("sometimes")(x, t);

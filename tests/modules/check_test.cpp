@@ -170,7 +170,7 @@ TEST_CASE("scatter, atomics and work groups are checked without being done twice
 
 TEST_CASE("a fault is reported if its value is stored, or moved to a component that is used") {
   const Module module =
-      compiled(R"(kernel void stored(float2 a<>, out float2 r<>) { a.y > 0 && (r.x = a.y / a.y); }
+      compiled(R"(kernel void stored(float2 a<>, out float2 r<>) { a.x > 0 && (r.x = a.y / a.y); }
     kernel void moved(float2 a<>, out float2 r<>) { r = a > 0 ? (a / a).yx : 0; }
     kernel void unused(float2 a<>, out float2 r<>) { r = a > 0 ? a / a : 0; })");
   const Device device = checking_interpreter();
@@ -312,6 +312,26 @@ TEST_CASE("printf and assert leave no trace in a kernel's code") {
   CHECK(ir::dump(code) == ir::dump(plain));
   for (const Backend backend : {Backend::kFragment, Backend::kCompute}) {
     CHECK(gl::show_shader(code, backend) == gl::show_shader(plain, backend));
+  }
+}
+
+TEST_CASE("a checking device reports stores of different values to one place") {
+  const Kernel put = compiled("kernel void put(int at<>, int v<>, out int g[]) {\n g[at] = v; }")["put"];
+  for (const Device& device : checking_devices()) {
+    if (!runs_scatters(device)) {
+      continue;
+    }
+    INFO(label(device));
+    const auto outcome = [&](const std::vector<int>& values) {
+      return standard_error_of([&] {
+        put(device.upload(std::vector{0, 2, 1, 2}), device.upload(values), device.stream<int>({3}));
+        device.finish();
+      });
+    };
+    CHECK(outcome({5, 6, 7, 6}).empty());
+    const std::string report = outcome({5, 6, 7, 8});
+    check_mentions(report, "colliding stores in kernel 'put'");
+    check_mentions(report, "index 2 of 'g'");
   }
 }
 

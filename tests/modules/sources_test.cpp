@@ -5,6 +5,7 @@
 #include "runtime/support/cache.hpp"
 #include "runtime/support/files.hpp"
 #include "tests/modules/modules.hpp"
+#include "tests/support/captured.hpp"
 #include "tests/support/command.hpp"
 #include "tests/support/devices.hpp"
 
@@ -106,7 +107,7 @@ kernel void f(out int r<>) {
 }
 )";
 
-/// tests/modules/version_1.module is this, as it was saved by the first version to save modules.
+/// tests/modules/version_N.module is this, saved in format N.
 Module module_to_save() {
   struct Padded {
     char tag;
@@ -129,8 +130,8 @@ TEST_CASE("a saved module keeps its kernels, its positions and the values of its
   const ScratchFolder folder;
   const std::string path = folder.path() + "/caf\xC3\xA9 x.module";
   module_to_save().save(path);
-  for (const Module& loaded :
-       {load_module(path), load_module(source_path("tests/modules/version_1.module"))}) {
+  for (const Module& loaded : {load_module(path), load_module(source_path("tests/modules/version_1.module")),
+                               load_module(source_path("tests/modules/version_2.module"))}) {
     check_mentions(failure_of([&] { return loaded["f"]; }), "needs the extern 'kBias' (fx/main.br:3)");
     const Kernel kernel = loaded.specialise(Specialisation().constant("kBias", 1000))["f"];
     CHECK(result_of(kernel) == 908);
@@ -139,6 +140,16 @@ TEST_CASE("a saved module keeps its kernels, its positions and the values of its
   }
   CHECK(load_module(path).to_bytes() == read_file(path));
   CHECK(module_from_bytes(Module().to_bytes()).kernels().empty());
+}
+
+TEST_CASE("a module of format 1 opens with a warning for what is now an error") {
+  Module loaded;
+  const std::string warnings =
+      standard_error_of([&] { loaded = load_module(source_path("tests/modules/version_1_lax.module")); });
+  check_mentions(warnings, "all() or any()");
+  check_mentions(warnings, "cannot be updated atomically");
+  CHECK(loaded.kernels().size() == 3);
+  CHECK(result_of(loaded["f"]) == 1);
 }
 
 TEST_CASE("a damaged or newer saved module is refused") {
@@ -155,7 +166,7 @@ TEST_CASE("a damaged or newer saved module is refused") {
     check_mentions(refused(changed), cause(at < kVersionAt));
   }
   check_mentions(refused(bytes + "end\n"), "is damaged");
-  check_mentions(refused("runnel-module 2 anything"), "has module format 2, but Runnel");
+  check_mentions(refused("runnel-module 3 anything"), "has module format 3, but Runnel");
   check_mentions(failure_of([] { return load_module("no such file"); }), "no such file");
 }
 

@@ -31,7 +31,7 @@ extern reduce void total(T v<>, reduce T so_far<>);
 constexpr std::string_view kOperators = R"(typedef struct { uchar tag; float2 at; } Mark;
 kernel int digits(int a, int b) { return 10 * a + b; }
 kernel void digits_out(out int r<>, int a<>, int b<>) { r = 10 * a + b; }
-reduce void digits_reduce(int v<>, reduce int r<>) { r = 10 * r + v; }
+[unchecked] reduce void digits_reduce(int v<>, reduce int r<>) { r = 10 * r + v; }
 kernel Mark join(Mark a, Mark b) { a.tag += b.tag; a.at.y = b.at.x; return a; }
 kernel float halve(float v) { return v / 2; }
 kernel void shy(int a<>, int b<>, out int r<>) { if (a < b) discard; r = a; }

@@ -52,7 +52,7 @@ TEST_CASE("the check of layers names each kind of breach") {
        "may not include backends/gl/include/runnel/gl.hpp"},
       {"runtime/launch/a.cpp", "#include <glad/gl.h>", "may not include <glad/gl.h>"},
       {"runtime/launch/a.cpp", "#include \"../../backends/gl/state.hpp\"", "is not a path from the root"},
-      {"runtime/include/runnel/a.hpp", "#include <fmt/format.h>", "may not include <fmt/core.h>"},
+      {"runtime/include/runnel/a.hpp", "#include <fmt/format.h>", "may not include <fmt/format.h>"},
       {"backends/gl/include/runnel/a.hpp", "#include <EGL/egl.h>", "may not include <EGL/egl.h>"},
       {"backends/gl/include/runnel/a.hpp", "#include \"backends/gl/state.hpp\"",
        "may not include backends/gl/s"},

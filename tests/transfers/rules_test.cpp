@@ -120,11 +120,12 @@ TEST_CASE_FIXTURE(Rules, "a mapped stream refuses what would race with the host"
   CHECK_REFUSED(map_read(Stream<float>()), "null");
 }
 
-TEST_CASE_FIXTURE(Rules, "a failure reaches mappings and other devices, and a whole write clears it") {
+TEST_CASE_FIXTURE(Rules, "a failure reaches mappings and other devices, and a write clears it") {
   detail::Access::view(a).lose("it broke");
   const Stream<float> elsewhere = test::interpreter_device().upload(values);
   CHECK_THROWS_AS((void)map_read(a), LaunchError);
-  CHECK_THROWS_AS((void)map_write(a.view({0}, {2})), LaunchError);
+  std::fill_n(map_write(a.view({0}, {2})).data(), 2, 5.0F);
+  CHECK(a.view({0}, {2}).to_vector() == Floats(2, 5));
   CHECK_THROWS_AS(elsewhere.copy_from(a), LaunchError);
   CHECK(elsewhere.to_vector() == values);
   std::fill_n(map_write(a).data(), 4, 1.0F);

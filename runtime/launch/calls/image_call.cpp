@@ -122,11 +122,11 @@ bool may_be_output(const Call& call, std::size_t slot) {
   const Shape& shape = call.shape(slot);
   const Shape domain = map_domain(call);
   // Without inputs or outputs, nothing can tell the array's extents from the far corner of a region in it.
-  const bool is_in_region = call.options.region && call.find(ParameterKind::kOutput) < 0 &&
-                            !broadcast_shape(call) &&
-                            shape == call.shape(call.find(ParameterKind::kScatter)) &&
-                            std::ranges::equal(domain, shape, std::less_equal());
-  return domain == shape || is_in_region;
+  if (call.options.region && call.find(ParameterKind::kOutput) < 0 && !broadcast_shape(call)) {
+    return shape == call.shape(call.find(ParameterKind::kScatter)) &&
+           std::ranges::equal(domain, shape, std::less_equal());
+  }
+  return domain == shape;
 }
 
 /// The images that the kernel's own code converts. `parameters` are those that it was written with.

@@ -1,5 +1,6 @@
 #include "runtime/launch/calls/typical_launch.hpp"
 
+#include "runtime/ir/scatter_plan.hpp"
 #include "runtime/launch/calls/adapt.hpp"
 
 namespace runnel {
@@ -12,7 +13,10 @@ constexpr std::int32_t kSide = 1024;
 Launch typical_launch(const ir::Kernel& source) {
   const ir::Kernel kernel = source.signature.reduction ? typical_reduction_stage(source) : source;
   const Coordinates group = kernel.group_extents();
-  const Coordinates domain{kSide / group[0] * group[0], kSide / group[1] * group[1], group[2], 1};
+  Coordinates domain{kSide / group[0] * group[0], kSide / group[1] * group[1], group[2], 1};
+  if (kernel.contains(ir::Op::kScatterRead) && !ir::evident_axes(kernel)[1]) {
+    domain[1] = group[1];  // Further rows would update the same elements.
+  }
   Operands operands{.domain = domain, .region = {.extents = domain}};
   for (const Parameter& parameter : kernel.parameters()) {
     const Coordinates extents = parameter.rank == 1 ? Coordinates{kSide * kSide, 1, 1, 1} : domain;
