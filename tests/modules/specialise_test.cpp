@@ -25,7 +25,7 @@ kernel void rank(T v<>, out Ranked r<>) {
   r.index = instance().x + 100 * sizeof(Ranked);
 }
 kernel void sizes(out int2 r<>) { r = int2(kWidth, kTwice); }
-extern reduce void total(T v<>, reduce T so_far<>);
+[unchecked] extern reduce void total(T v<>, reduce T so_far<>);
 )";
 
 constexpr std::string_view kOperators = R"(typedef struct { uchar tag; float2 at; } Mark;
