@@ -21,24 +21,16 @@ include(tools/cmake/Dependencies.cmake)
 include(tools/cmake/RunnelBrook.cmake)
 include(tools/cmake/RunnelKernels.cmake)
 
-# Every folder of the library adds its sources to this target.
-add_library(runnel_objects OBJECT)
-target_include_directories(runnel_objects PUBLIC ${PROJECT_SOURCE_DIR} ${RUNNEL_PUBLIC_INCLUDE_DIRS})
-target_link_libraries(runnel_objects PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
-
-# The library with its internals reachable, for the tools and tests.
+# The library with its internals reachable, for the tools and tests. Each layer adds itself to both.
 if(RUNNEL_SHARED_INTERNALS)
-  add_library(runnel_internal SHARED $<TARGET_OBJECTS:runnel_objects>)
-  set_target_properties(runnel_objects PROPERTIES CXX_VISIBILITY_PRESET default)
-  target_compile_options(runnel_objects PRIVATE -fno-semantic-interposition)
+  add_library(runnel_internal SHARED)
 else()
-  add_library(runnel_internal STATIC $<TARGET_OBJECTS:runnel_objects>)
+  add_library(runnel_internal STATIC)
 endif()
-target_link_libraries(runnel_internal PUBLIC runnel_objects)
+target_include_directories(runnel_internal PUBLIC ${PROJECT_SOURCE_DIR})
 
 runnel_add_shared_library(runnel)
 add_library(Runnel::runnel ALIAS runnel)
-target_link_libraries(runnel PRIVATE runnel_objects)
 target_include_directories(runnel INTERFACE "$<BUILD_INTERFACE:${RUNNEL_PUBLIC_INCLUDE_DIRS}>")
 target_compile_features(runnel INTERFACE cxx_std_20)
 if(RUNNEL_SANITIZE)

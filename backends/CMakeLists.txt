@@ -1,3 +1,13 @@
-target_sources(runnel_objects PRIVATE registry.cpp)
-add_subdirectory(cpu)
+runnel_add_layer(shader shader USES runnel_plan ${RUNNEL_SHADERC} ${RUNNEL_GLSLANG_LIMITS} glslang::glslang glslang::SPIRV
+                                    SPIRV-Tools-opt)
+# The system's GL headers are on every include path, so this layer gets others in front of them.
+foreach(header EGL/egl.h GL/gl.h GL/glcorearb.h GLES2/gl2.h GLES3/gl3.h)
+  file(CONFIGURE OUTPUT no-gl/${header} CONTENT "#error backends/shader may not use GL\n")
+endforeach()
+target_include_directories(runnel_shader PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/no-gl)
+
 add_subdirectory(gl)
+runnel_add_layer(fragment fragment USES runnel_gl)
+runnel_add_layer(compute compute USES runnel_gl)
+add_subdirectory(cpu)
+runnel_add_layer(registry registry USES runnel_fragment runnel_compute runnel_cpu)

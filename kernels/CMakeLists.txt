@@ -8,5 +8,5 @@ foreach(path IN LISTS kernel_files)
 endforeach()
 configure_file(library_source.cpp.in library_source.cpp @ONLY)
 
-runnel_add_sources(runnel_objects .)
-target_sources(runnel_objects PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/library_source.cpp)
+runnel_add_layer(kernels . USES runnel_numbers TBB::tbb)
+target_sources(runnel_kernels PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/library_source.cpp)

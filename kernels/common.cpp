@@ -109,7 +109,7 @@ ElementType computed_type(const ElementType& type) {
     components.push_back({stays ? stored.scalar : Scalar::kFloat});
     same = same && components.back().scalar == stored.scalar;
   }
-  return same ? type : natural_layout(std::move(components));
+  return same ? type : aligned_layout(std::move(components));
 }
 
 Kernel builtin_kernel(std::string_view name, std::string_view kernel, const ElementType& type) {
@@ -171,11 +171,8 @@ Kernel overwriting(const Kernel& kernel, const Shape& shape) {
 }
 
 GroupLimits group_limits(const Device& device) {
-  // The CPU backend states none, and gains nothing from more than any GL device has.
-  constexpr GroupLimits kLeast{.invocations = 128, .shared_bytes = 16384};
-  const DeviceInfo& info = device.info();
-  return {static_cast<int>(info.limit("invocations per group").value_or(kLeast.invocations)),
-          info.limit("shared bytes").value_or(kLeast.shared_bytes)};
+  const Capabilities backend = capabilities(device);
+  return {backend.group_size, backend.shared_bytes};
 }
 
 int scheduled_power_of_two(const Device& device, const Tunable& tunable, std::int64_t elements, int least,
@@ -185,35 +182,27 @@ int scheduled_power_of_two(const Device& device, const Tunable& tunable, std::in
 }
 
 bool can_scatter(const Device& device, const ElementType& type, std::int64_t elements) {
-  if (device.backend() != Backend::kCompute) {
-    return device.backend() == Backend::kCpu;
-  }
-  const auto limit = [&](std::string_view name) {
-    return device.info().limit(name).value_or(std::numeric_limits<std::int32_t>::max());
-  };
+  const Capabilities backend = capabilities(device);
   // At worst each element has a texel of its own, and the texels do not fill their buffers.
-  const std::int64_t per_block = std::min(limit("buffer bytes"), limit("storage block bytes")) / kTexelBytes;
+  const std::int64_t per_block = backend.binding_bytes / kTexelBytes;
   const std::int64_t blocks = elements <= per_block ? 1 : blocks_for(elements, per_block) + 1;
-  return blocks * blocks_for(type.size, kTexelBytes) + kSpareStorageBlocks <= limit("compute storage blocks");
+  return backend.scatter && !backend.prefers_gathers &&
+         blocks * blocks_for(type.size, kTexelBytes) + kSpareStorageBlocks <= backend.scatter_bindings;
 }
 
 std::int64_t quick_scatter_length(const Device& device, const ElementType& type) {
-  const DeviceInfo& info = device.info();
-  if (!info.software || device.backend() != Backend::kCompute) {
-    return std::numeric_limits<std::int32_t>::max();
-  }
-  const std::int64_t block_bytes =
-      std::min(info.limit("buffer bytes").value_or(0), info.limit("storage block bytes").value_or(0));
   // Each 16 bytes of an element have blocks of their own.
-  return std::max(block_bytes / std::min<std::int64_t>(std::bit_ceil(type.size), kTexelBytes), kTexelBytes);
+  const std::int64_t slot_bytes = std::min<std::int64_t>(std::bit_ceil(type.size), kTexelBytes);
+  return std::clamp<std::int64_t>(capabilities(device).quick_scatter_bytes / slot_bytes, kTexelBytes,
+                                  INT32_MAX);
 }
 
-bool scatters_quickly(const AnyStream& target, std::int64_t window) {
+bool scatters_quickly(const AnyStream& target, std::int64_t view_length) {
   const std::vector<Component>& components = target.type().components;
   const bool whole_words = std::all_of(components.begin(), components.end(),
                                        [](const Component& each) { return size_of(each.scalar) >= 4; });
-  return (whole_words || target.device().backend() == Backend::kCpu) &&
-         can_scatter(target.device(), target.type(), std::min(length_of(target.whole()), window));
+  return (whole_words || capabilities(target.device()).narrow_stores) &&
+         can_scatter(target.device(), target.type(), std::min(length_of(target.whole()), view_length));
 }
 
 }  // namespace runnel::algorithms

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <runnel/capabilities.hpp>
 #include <runnel/device.hpp>
 #include <runnel/operator.hpp>
 #include <runnel/tunable.hpp>
@@ -70,8 +71,8 @@ struct GroupLimits {
 /// Whether the device's backend scatters, and can bind that many elements for it at once.
 [[nodiscard]] bool can_scatter(const Device& device, const ElementType& type, std::int64_t elements);
 /// Whether it can scatter to this stream with plain stores. On GL, narrow numbers take atomics.
-/// A pass binds a view of at most `window` elements.
-[[nodiscard]] bool scatters_quickly(const AnyStream& target, std::int64_t window = INT64_MAX);
+/// A pass binds a view of at most `view_length` elements.
+[[nodiscard]] bool scatters_quickly(const AnyStream& target, std::int64_t view_length = INT64_MAX);
 
 /// The most elements that are worth scattering to in one pass. On a software driver each store costs as much
 /// again for each further storage block that it might go to.

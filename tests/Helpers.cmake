@@ -3,13 +3,13 @@
 include(${doctest_DIR}/doctest.cmake)
 set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_LIST_DIR}/Environment.cmake)
 
-# runnel_add_suite(FOLDER [LIBRARY...])
-# Builds the sources in a folder into the doctest program test_FOLDER, and registers each of its cases.
-function(runnel_add_suite folder)
-  add_executable(test_${folder})
-  runnel_add_sources(test_${folder} ${folder})
-  target_link_libraries(test_${folder} PRIVATE runnel_test_support ${ARGN})
-  doctest_discover_tests(test_${folder} TEST_PREFIX "${folder}: " PROPERTIES SKIP_RETURN_CODE 77)
+# runnel_add_suite(NAME FOLDER [LIBRARY...])
+# Builds the sources in a folder into the doctest program test_NAME, and registers each of its cases.
+function(runnel_add_suite name folder)
+  add_executable(test_${name})
+  runnel_add_sources(test_${name} ${folder})
+  target_link_libraries(test_${name} PRIVATE runnel_test_support ${ARGN})
+  doctest_discover_tests(test_${name} TEST_PREFIX "${name}: " PROPERTIES SKIP_RETURN_CODE 77)
 endfunction()
 
 # runnel_add_test(NAME [LONG] [GL VERSION] [GLES VERSION] [ENV VARIABLE=VALUE...] COMMAND PROGRAM [ARGUMENT...])
@@ -31,10 +31,18 @@ function(runnel_add_test name)
   endif()
 endfunction()
 
-# runnel_add_profile(FOLDER GL GLES [DOCTEST_OPTION...] [ENV VARIABLE=VALUE...])
-# Runs a suite again on older versions of OpenGL and OpenGL ES.
-function(runnel_add_profile folder gl gles)
-  runnel_add_test("${folder}: on OpenGL ${gl} and OpenGL ES ${gles}" GL ${gl} GLES ${gles} COMMAND test_${folder} ${ARGN})
+# runnel_run_again(SUITE DESCRIPTION [TAG NAME] [OPTION...])
+# Runs a suite, or its cases with a tag of support/tags.hpp, with the options of runnel_add_test.
+function(runnel_run_again suite description)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" TAG "")
+  if(arg_TAG)
+    set(selection --test-suite=${arg_TAG} --no-skip)
+  endif()
+  runnel_add_test("${suite}: ${description}" ${arg_UNPARSED_ARGUMENTS} COMMAND test_${suite} ${selection})
+endfunction()
+
+function(runnel_run_on_oldest_gl suite)
+  runnel_run_again(${suite} "on OpenGL 3.3 and OpenGL ES 3.0" GL 3.3 GLES 3.0 ${ARGN})
 endfunction()
 
 # runnel_add_program(TARGET SOURCE [LIBRARY...])

@@ -14,6 +14,5 @@ runnel_read_prelude(prelude abi lanes arithmetic memory)
 runnel_read_prelude(maths_prelude maths)
 configure_file(prelude.cpp.in prelude.cpp @ONLY)
 
-runnel_add_sources(runnel_objects .)
-target_sources(runnel_objects PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/prelude.cpp)
-target_link_libraries(runnel_objects PUBLIC TBB::tbb)
+runnel_add_layer(cpu . USES runnel_backend TBB::tbb)
+target_sources(runnel_cpu PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/prelude.cpp)

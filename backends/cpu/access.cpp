@@ -55,8 +55,8 @@ void AccessWriter::begin_row() {
           fmt::format("char array{}[{}L * {} + kReadPadding]", slot, array.length, entry_bytes(array)));
       writer_.line("const View a{0} = {{work.array{0}, {{{1}}}, {{1}}}};", slot, array.length);
     } else {
-      writer_.reserve(fmt::format("{} array{}[kChunks][kVectors][{}]", Writer::vector_type(array.type), slot,
-                                  array.length));
+      writer_.reserve(fmt::format("{} array{}[kStepsPerGroup][kVectors][{}]", Writer::vector_type(array.type),
+                                  slot, array.length));
     }
   }
 }
@@ -65,7 +65,7 @@ void AccessWriter::clear_arrays(bool shared) {
   for (std::size_t slot = 0; slot < kernel_.arrays.size(); ++slot) {
     if (kernel_.arrays[slot].shared == shared) {
       writer_.line("__builtin_memset(work.array{0}{1}, 0, sizeof work.array{0}{1});", slot,
-                   shared ? "" : "[chunk]");
+                   shared ? "" : "[step]");
     }
   }
 }
@@ -88,7 +88,7 @@ void AccessWriter::access(Value value, std::string_view mask) {
                                       place.offset, instruction.slot));
   } else if (const auto found = windows_.reads.find(value); found != windows_.reads.end()) {
     read_window(value, found->second);
-  } else if (op >= Op::kArrayLoad && !kernel_.arrays[instruction.slot].shared) {
+  } else if (ir::names_array(op) && !kernel_.arrays[instruction.slot].shared) {
     access_private(value, mask);
   } else if (op == Op::kGather || op == Op::kArrayLoad ||
              (op == Op::kScatterAtomic && static_cast<ir::Atomic>(instruction.bits) == ir::Atomic::kLoad)) {
@@ -99,12 +99,12 @@ void AccessWriter::access(Value value, std::string_view mask) {
 }
 
 AccessWriter::Place AccessWriter::place_of(const ir::Instruction& instruction) const {
-  if (instruction.op >= Op::kArrayLoad) {
+  if (ir::names_array(instruction.op)) {
     const ir::Array& array = kernel_.arrays[instruction.slot];
     return {fmt::format("a{}", instruction.slot), Writer::scalar_type(array.type), entry_bytes(array), 0};
   }
   const ElementType& type = kernel_.parameters()[instruction.slot].type;
-  const Component& component = type.components[instruction.part];
+  const Component& component = type.components[instruction.component];
   const bool swaps_bits = component.scalar == Scalar::kFloat && instruction.type == ir::Type::kUint;
   return {fmt::format("s{}", instruction.slot), stored_type(swaps_bits ? Scalar::kUint32 : component.scalar),
           type.size, component.offset};
@@ -180,7 +180,7 @@ void AccessWriter::access_private(Value value, std::string_view mask) {
   const ir::Instruction& instruction = kernel_[value];
   const Value index = instruction.operands().back();
   const std::string entry =
-      fmt::format("work.array{}[chunk][@], {}", instruction.slot,
+      fmt::format("work.array{}[step][@], {}", instruction.slot,
                   writer_.divergence().is_uniform(index) ? Writer::scalar(index) : writer_.lanes(index));
   if (instruction.op == Op::kArrayLoad) {
     writer_.define(value, fmt::format("read_private({})", entry));
@@ -196,7 +196,7 @@ std::string AccessWriter::output_words(std::int32_t slot) const {
     if (output.op != Op::kOutput || output.slot != slot) {
       continue;
     }
-    const Component& component = type.components[output.part];
+    const Component& component = type.components[output.component];
     const std::uint32_t word = component.offset / kWordBytes;
     const std::uint32_t bytes = size_of(component.scalar);
     const std::string value = writer_.lanes(output.args[0]);

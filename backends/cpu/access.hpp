@@ -10,7 +10,7 @@
 
 namespace runnel::cpu {
 
-/// The code runs in a step that starts at `x`, has `count` elements, and is number `chunk` of its
+/// The code runs in a step that starts at `x`, has `count` elements, and is number `step` of its
 /// work group.
 class AccessWriter {
  public:

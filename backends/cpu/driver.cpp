@@ -25,7 +25,7 @@ std::string array_refusal(const ir::Kernel& kernel) {
   std::int64_t bytes = 0;
   for (const ir::Array& array : kernel.arrays) {
     const std::int64_t copies = array.shared ? 1 : std::max(kernel.group_size, kWidestStep);
-    bytes += copies * array.length * (array.type == ir::Type::kDouble ? 8 : 4);
+    bytes += copies * array.bytes();
   }
   if (bytes <= kMostMebibytes << 20) {
     return "";
@@ -63,7 +63,7 @@ class NativeDriver final : public HostDriver {
   DeviceInfo info_;
 };
 
-class Processor final : public Candidate {
+class CpuCandidate final : public Candidate {
  public:
   [[nodiscard]] DeviceClass device_class() const override { return DeviceClass::kCpu; }
   [[nodiscard]] std::string label() const override { return "CPU"; }
@@ -81,6 +81,6 @@ std::unique_ptr<Driver> open_driver(const Settings& settings) {
   return std::make_unique<NativeDriver>(settings);
 }
 
-void add_candidates(Candidates& candidates) { candidates.push_back(std::make_unique<Processor>()); }
+void add_candidates(Candidates& candidates) { candidates.push_back(std::make_unique<CpuCandidate>()); }
 
 }  // namespace runnel::cpu

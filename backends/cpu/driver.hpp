@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/launch/driver.hpp"
+#include "runtime/backend/driver.hpp"
 
 namespace runnel::cpu {
 

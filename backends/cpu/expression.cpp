@@ -1,8 +1,9 @@
 #include "backends/cpu/expression.hpp"
 
 #include <array>
-#include <bit>
 #include <cmath>
+
+#include "runtime/ir/evaluate.hpp"
 
 namespace runnel::cpu {
 namespace {
@@ -22,54 +23,7 @@ std::string constant(const ir::Instruction& instruction) {
 }
 
 bool is_number(const ir::Instruction& instruction) {
-  return instruction.op == Op::kConstant &&
-         !(instruction.type == Type::kFloat
-               ? std::isnan(std::bit_cast<float>(static_cast<std::uint32_t>(instruction.bits)))
-               : std::isnan(std::bit_cast<double>(instruction.bits)));
-}
-
-/// For the operations that read the same on scalars and on vectors; otherwise "".
-std::string_view shared_pattern(const ir::Kernel& kernel, const ir::Instruction& instruction) {
-  const bool real = ir::is_real(instruction.type);
-  const ir::Instruction& last = kernel[instruction.operands().back()];
-  const bool plain_divisor = last.op == Op::kConstant && last.bits != 0 && last.bits != UINT32_MAX;
-  switch (instruction.op) {
-      // clang-format off
-    case Op::kAdd: return "{0} + {1}";
-    case Op::kSub: return "{0} - {1}";
-    case Op::kMul: return "{0} * {1}";
-    case Op::kDiv: return real || plain_divisor ? "{0} / {1}" : "quotient({0}, {1})";
-    case Op::kRem: return real ? "" : plain_divisor ? "{0} % {1}" : "{0} - quotient({0}, {1}) * {1}";
-    case Op::kNeg: return "-{0}";
-    case Op::kMin: return !real || is_number(last) ? "lesser({0}, {1})" : "";
-    case Op::kMax: return !real || is_number(last) ? "greater({0}, {1})" : "";
-    case Op::kAnd: return "{0} & {1}";
-    case Op::kOr: return "{0} | {1}";
-    case Op::kXor: return "{0} ^ {1}";
-    case Op::kNot: return "~{0}";
-    case Op::kShl: return "{0} << ({1} & 31)";
-    case Op::kShr: return "{0} >> ({1} & 31)";
-    case Op::kBitcast: return "bitcast<{3}>({0})";
-    case Op::kIndex: return "index({0})";
-    default: return "";
-      // clang-format on
-  }
-}
-
-/// "" if the operation has no scalar form of its own.
-std::string_view scalar_pattern(Op op, Type from, Type to) {
-  const bool as_in_c = from != Type::kBool && to != Type::kBool && (ir::is_real(to) || !ir::is_real(from));
-  switch (op) {
-      // clang-format off
-    case Op::kEq: return "-({0} == {1})";
-    case Op::kNe: return "-({0} != {1})";
-    case Op::kLt: return "-({0} < {1})";
-    case Op::kLe: return "-({0} <= {1})";
-    case Op::kSelect: return "{0} ? {1} : {2}";
-    case Op::kConvert: return as_in_c ? "{3}({0})" : "";
-    default: return "";
-      // clang-format on
-  }
+  return instruction.op == Op::kConstant && !std::isnan(ir::to_number(instruction.type, instruction.bits));
 }
 
 std::string_view conversion_pattern(Type from, Type to) {
@@ -82,22 +36,57 @@ std::string_view conversion_pattern(Type from, Type to) {
   return ir::is_real(from) && !ir::is_real(to) ? "saturate<{4}>({0})" : "cast<{3}>({0})";
 }
 
-std::string vector_pattern(Op op, Type from, Type to) {
-  switch (op) {
-      // clang-format off
-    case Op::kRem: return "fmod({0}, {1})";
-    case Op::kMin: return "real_min({0}, {1})";
-    case Op::kMax: return "real_max({0}, {1})";
-    case Op::kEq: return "cast<Ints>({0} == {1})";
-    case Op::kNe: return "cast<Ints>({0} != {1})";
-    case Op::kLt: return "cast<Ints>({0} < {1})";
-    case Op::kLe: return "cast<Ints>({0} <= {1})";
-    case Op::kSelect: return "select({0}, {1}, {2})";
-    case Op::kConvert: return std::string(conversion_pattern(from, to));
-    case Op::kMulHigh: case Op::kAtan2: case Op::kPow: return std::string(ir::name_of(op)) + "({0}, {1})";
-    default: return std::string(ir::name_of(op)) + "({0})";
+struct Patterns {
+  std::string vector;
+  std::string scalar{};  ///< If it is empty, a scalar is taken from a vector's first lane.
+};
+
+Patterns patterns_for(const ir::Kernel& kernel, const ir::Instruction& instruction) {
+  const Type from = kernel[instruction.args[0]].type;
+  const Type to = instruction.type;
+  const bool real = ir::is_real(to);
+  const ir::Instruction& last = kernel[instruction.operands().back()];
+  const bool plain_divisor = last.op == Op::kConstant && last.bits != 0 && last.bits != UINT32_MAX;
+  const bool may_meet_nan = real && !is_number(last);
+  const bool converts_as_in_c = from != Type::kBool && to != Type::kBool && (real || !ir::is_real(from));
+  const auto both = [](const char* pattern) { return Patterns{pattern, pattern}; };
+  const auto comparison = [](const std::string& symbol) {
+    return Patterns{"cast<Ints>({0} " + symbol + " {1})", "-({0} " + symbol + " {1})"};
+  };
+  switch (static_cast<ir::ArithmeticOp>(instruction.op)) {
+    using enum ir::ArithmeticOp;
+    // clang-format off
+    case kAdd: return both("{0} + {1}");
+    case kSub: return both("{0} - {1}");
+    case kMul: return both("{0} * {1}");
+    case kDiv: return both(real || plain_divisor ? "{0} / {1}" : "quotient({0}, {1})");
+    case kRem:
+      if (real) { return {"fmod({0}, {1})"}; }
+      return both(plain_divisor ? "{0} % {1}" : "{0} - quotient({0}, {1}) * {1}");
+    case kNeg: return both("-{0}");
+    case kMin: return may_meet_nan ? Patterns{"real_min({0}, {1})"} : both("lesser({0}, {1})");
+    case kMax: return may_meet_nan ? Patterns{"real_max({0}, {1})"} : both("greater({0}, {1})");
+    case kAnd: return both("{0} & {1}");
+    case kOr: return both("{0} | {1}");
+    case kXor: return both("{0} ^ {1}");
+    case kNot: return both("~{0}");
+    case kShl: return both("{0} << ({1} & 31)");
+    case kShr: return both("{0} >> ({1} & 31)");
+    case kEq: return comparison("==");
+    case kNe: return comparison("!=");
+    case kLt: return comparison("<");
+    case kLe: return comparison("<=");
+    case kSelect: return {"select({0}, {1}, {2})", "{0} ? {1} : {2}"};
+    case kConvert: return {std::string(conversion_pattern(from, to)), converts_as_in_c ? "{3}({0})" : ""};
+    case kBitcast: return both("bitcast<{3}>({0})");
+    case kIndex: return both("index({0})");
+    case kMulHigh: case kAtan2: case kPow: return {std::string(ir::name_of(instruction.op)) + "({0}, {1})"};
+    case kAbs: case kPopCount: case kFloor: case kCeil: case kTrunc: case kSqrt: case kRsqrt: case kIsNan:
+    case kIsInf: case kExp: case kExp2: case kLog: case kLog2: case kSin: case kCos: case kTan: case kAsin:
+    case kAcos: case kAtan: case kSinh: case kCosh: case kTanh: break;
       // clang-format on
   }
+  return {std::string(ir::name_of(instruction.op)) + "({0})"};
 }
 
 }  // namespace
@@ -117,15 +106,11 @@ std::string expression(const Writer& writer, ir::Value value) {
                        scalars ? lane_type : Writer::vector_type(instruction.type), lane_type);
   };
   const bool scalar = writer.divergence().stride(value).has_value();
-  const Type from = writer.kernel()[instruction.args[0]].type;
-  if (const std::string_view pattern = shared_pattern(writer.kernel(), instruction); !pattern.empty()) {
-    return fill(pattern, scalar);
+  const Patterns patterns = patterns_for(writer.kernel(), instruction);
+  if (scalar && !patterns.scalar.empty()) {
+    return fill(patterns.scalar, true);
   }
-  if (const std::string_view pattern = scalar_pattern(instruction.op, from, instruction.type);
-      scalar && !pattern.empty()) {
-    return fill(pattern, true);
-  }
-  return fill(vector_pattern(instruction.op, from, instruction.type), false) + (scalar ? "[0]" : "");
+  return fill(patterns.vector, false) + (scalar ? "[0]" : "");
 }
 
 }  // namespace runnel::cpu

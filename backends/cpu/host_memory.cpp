@@ -71,6 +71,17 @@ std::byte* address_of(const Allocation& allocation, const Coordinates& at) {
          allocation.layout.texel_of(at) * allocation.layout.element_bytes;
 }
 
+Capabilities HostDriver::capabilities(Backend /*backend*/) const {
+  // Groups may be larger, but gain nothing from more than any GL device has.
+  return {.processor = Processor::kHost,
+          .doubles = true,
+          .host_memory = true,
+          .scatter = true,
+          .narrow_stores = true,
+          .group_size = 128,
+          .shared_bytes = 16384};
+}
+
 SlabLimits HostDriver::slab_limits(Storage /*storage*/) const {
   return {.max_width = std::numeric_limits<std::int32_t>::max(),
           .max_height = std::numeric_limits<std::int32_t>::max(),

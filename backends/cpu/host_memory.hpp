@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <memory>
 
-#include "runtime/launch/driver.hpp"
+#include "runtime/backend/driver.hpp"
 
 namespace runnel::cpu {
 
@@ -37,7 +37,7 @@ class HostSlab : public Slab {
 /// The memory of a driver whose passes run on the host and are finished when `run` returns.
 class HostDriver : public Driver {
  public:
-  [[nodiscard]] Storage preferred_storage(Backend /*backend*/) const override { return Storage::kBuffer; }
+  [[nodiscard]] Capabilities capabilities(Backend backend) const override;
   [[nodiscard]] SlabLimits slab_limits(Storage storage) const override;
   [[nodiscard]] std::unique_ptr<Slab> allocate(const SlabShape& shape) override;
   void clear(Slab& slab) override;

@@ -13,7 +13,7 @@
 #include "backends/cpu/host_memory.hpp"
 #include "backends/cpu/schedule.hpp"
 #include "backends/cpu/source.hpp"
-#include "runtime/ir/subgroups.hpp"
+#include "runtime/ir/passes/subgroups.hpp"
 
 namespace runnel::cpu {
 namespace {

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "backends/cpu/toolchain.hpp"
-#include "runtime/launch/driver.hpp"
+#include "runtime/backend/driver.hpp"
 
 namespace runnel::cpu {
 

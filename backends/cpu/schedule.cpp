@@ -17,7 +17,7 @@ constexpr std::int64_t kAssumedLoopPasses = 1000;
 
 }  // namespace
 
-int vectors_per_step(const ir::Kernel& kernel, const Divergence& divergence) {
+int vectors_per_step(const ir::Kernel& kernel, const ir::Divergence& divergence) {
   int instructions = 1;
   int most = kernel.group_size > 0 ? 1 : kMaxVectors;
   for (ir::Value at = 0; at < static_cast<ir::Value>(kernel.code.size()); ++at) {

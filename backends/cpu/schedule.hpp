@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "backends/cpu/divergence.hpp"
+#include "runtime/ir/analysis/divergence.hpp"
 
 namespace runnel::cpu {
 
@@ -15,7 +15,7 @@ inline constexpr std::int64_t kStreamingBytes = std::int64_t{8} << 20;
 inline constexpr std::int64_t kTaskCost = 200'000;
 
 /// How many vectors advance together.
-[[nodiscard]] int vectors_per_step(const ir::Kernel& kernel, const Divergence& divergence);
+[[nodiscard]] int vectors_per_step(const ir::Kernel& kernel, const ir::Divergence& divergence);
 
 /// Whether to test that some lane is active before the masked code between two markers.
 /// Always true around a loop or a barrier, which must not run for no element.

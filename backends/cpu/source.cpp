@@ -21,7 +21,7 @@ using Declarations = std::map<std::string, std::string_view>;
 // The function runs a row in steps of kVectors vectors. Masks hold the lanes that a divergent block
 // runs for, and such a block is skipped if there are none.
 //
-// A work group is a few steps, its chunks. At a barrier, a chunk saves what it still needs in its
+// A work group is a few steps. At a barrier, a step saves what it still needs in its
 // frame and lets the next one run; once all have, each jumps back to where it stopped.
 class SourceWriter {
  public:
@@ -41,7 +41,7 @@ class SourceWriter {
     if (kernel_.group_size > 0) {
       write_groups();
     } else {
-      writer_.line("constexpr int chunk = 0;");
+      writer_.line("constexpr int step = 0;");
       writer_.line("for (int x = row.begin; x < row.end; x += kStep) {{");
       writer_.line("const int count = lesser(kStep, row.end - x);");
       write_step();
@@ -57,15 +57,11 @@ class SourceWriter {
   [[nodiscard]] static bool is_row_constant(const ir::Instruction& instruction) {
     const Op op = instruction.op;
     return op == Op::kConstant || op == Op::kUniform || op == Op::kExtent ||
-           (op == Op::kPosition && instruction.part > 0);
+           (op == Op::kPosition && instruction.component > 0);
   }
 
   void define_row_constants() {
-    std::vector<std::size_t> first_constant{0};
-    for (const Parameter& parameter : kernel_.parameters()) {
-      const bool constant = parameter.kind == ParameterKind::kConstant;
-      first_constant.push_back(first_constant.back() + (constant ? parameter.type.components.size() : 0));
-    }
+    const std::vector<std::int32_t> first_constant = kernel_.first_constants();
     for (Value at = 0; at < size(); ++at) {
       const ir::Instruction& instruction = kernel_[at];
       if (!is_row_constant(instruction)) {
@@ -74,33 +70,34 @@ class SourceWriter {
       if (instruction.op == Op::kConstant) {
         writer_.define(at, expression(writer_, at));
       } else if (instruction.op == Op::kUniform) {
-        writer_.define(at,
-                       fmt::format("load<{}>(static_cast<const char*>(arguments.constants) + 8 * {})",
-                                   writer_.type(at), first_constant[instruction.slot] + instruction.part));
+        writer_.define(
+            at, fmt::format("load<{}>(static_cast<const char*>(arguments.constants) + 8 * {})",
+                            writer_.type(at), first_constant[instruction.slot] + instruction.component));
       } else if (instruction.op == Op::kPosition) {
-        writer_.define(at, fmt::format("row.{}", "xyzw"[instruction.part]));
+        writer_.define(at, fmt::format("row.{}", "xyzw"[instruction.component]));
       } else {
         writer_.define(at, instruction.slot == ir::kDomain
-                               ? fmt::format("arguments.domain[{}]", instruction.part)
-                               : fmt::format("s{}.extent[{}]", instruction.slot, instruction.part));
+                               ? fmt::format("arguments.domain[{}]", instruction.component)
+                               : fmt::format("s{}.extent[{}]", instruction.slot, instruction.component));
       }
     }
   }
 
   void write_groups() {
-    writer_.reserve("Frame frames[kChunks]");
+    writer_.reserve("Frame frames[kStepsPerGroup]");
     writer_.line("for (int group = row.begin; group < row.end; group += kGroup) {{");
     access_.clear_arrays(true);
     writer_.line("for (Frame& frame : work.frames) frame.resume = kStart;");
-    writer_.line("for (int running = kChunks, chunk = 0; running > 0; chunk = (chunk + 1) % kChunks) {{");
-    writer_.line("Frame& frame = work.frames[chunk];");
+    writer_.line(
+        "for (int running = kStepsPerGroup, step = 0; running > 0; step = (step + 1) % kStepsPerGroup) {{");
+    writer_.line("Frame& frame = work.frames[step];");
     writer_.line("if (frame.resume == kFinished) continue;");
-    writer_.line("const int x = group + chunk * kStep;");
+    writer_.line("const int x = group + step * kStep;");
     writer_.line("const int count = kGroup % kStep == 0 ? kStep : lesser(kStep, group + kGroup - x);");
     write_step();
     writer_.line("frame.resume = kFinished;");
     writer_.line("--running;");
-    writer_.line("next_chunk:;");
+    writer_.line("next_step:;");
     writer_.line("}}");
     writer_.line("}}");
   }
@@ -132,39 +129,50 @@ class SourceWriter {
     if (ir::is_arithmetic(instruction.op)) {
       return writer_.define(at, expression(writer_, at));
     }
-    switch (instruction.op) {
-      case Op::kPosition:
+    switch (static_cast<ir::NonArithmeticOp>(instruction.op)) {
+      using enum ir::NonArithmeticOp;
+      case kPosition:
         return writer_.define(at, "x");
-      case Op::kLocalId:
-        return writer_.define(at, "chunk * kStep");
-      case Op::kLoad:
+      case kLocalId:
+        return writer_.define(at, "step * kStep");
+      case kLoad:
         return writer_.define(at, variable(instruction.slot));
-      case Op::kStore:
+      case kStore:
         return write_store(at);
-      case Op::kOutput:
+      case kConstant:
+      case kUniform:
+      case kExtent:
+      case kOutput:
         return;
-      case Op::kInput:
-      case Op::kGather:
-      case Op::kScatter:
-      case Op::kScatterAtomic:
-      case Op::kArrayLoad:
-      case Op::kArrayStore:
-      case Op::kArrayAtomic:
+      case kInput:
+      case kGather:
+      case kScatter:
+      case kScatterAtomic:
+      case kArrayLoad:
+      case kArrayStore:
+      case kArrayAtomic:
         return access_.access(at, masks_.back());
-      case Op::kBarrier:
+      case kBarrier:
         return write_barrier(at);
-      case Op::kIf:
-      case Op::kElse:
+      case kIf:
+      case kElse:
         return begin_branch(at);
-      case Op::kLoop:
+      case kLoop:
         return begin_loop(at);
-      case Op::kWhile:
+      case kWhile:
         return write_loop_test(at);
-      case Op::kEndIf:
-      case Op::kEndLoop:
+      case kEndIf:
+      case kEndLoop:
         masks_.pop_back();
         return writer_.line("}}");
-      default:
+      case kScatterRead:
+      case kPush:
+      case kDiscard:
+      case kSubgroupBarrier:
+      case kShuffle:
+      case kBallot:
+      case kTargetValue:
+      case kTargetEffect:
         throw DeviceError(fmt::format("a pass cannot contain '{}'", ir::name_of(instruction.op)));
     }
   }
@@ -245,7 +253,7 @@ class SourceWriter {
     for (const auto& [name, type] : saved) {
       writer_.line("frame.{0} = {0};", name);
     }
-    writer_.line("frame.resume = {0}; goto next_chunk; resume{0}:;", at);
+    writer_.line("frame.resume = {0}; goto next_step; resume{0}:;", at);
     for (const auto& [name, type] : saved) {
       writer_.line("{0} = frame.{0};", name);
     }
@@ -262,7 +270,7 @@ class SourceWriter {
       }
     }
     for (std::int32_t slot = 0; slot < static_cast<std::int32_t>(kernel_.variables.size()); ++slot) {
-      if (divergence_.is_live_after(barrier, slot)) {
+      if (liveness_.is_live_across(barrier, slot)) {
         needed[variable(slot)] = variable_type(slot);
       }
     }
@@ -291,8 +299,8 @@ class SourceWriter {
     }
     const bool has_maths =
         std::any_of(kernel_.code.begin(), kernel_.code.end(), [](const ir::Instruction& instruction) {
-          return (instruction.op >= Op::kExp && instruction.op <= Op::kPow) ||
-                 (instruction.op == Op::kRem && ir::is_real(instruction.type));
+          return ir::has(instruction.op, ir::kSlow) && ir::is_arithmetic(instruction.op) &&
+                 ir::is_real(instruction.type);
         });
     return fmt::format(R"({}{}
 namespace runnel::cpu::simd {{
@@ -300,7 +308,7 @@ namespace runnel::cpu::simd {{
 constexpr int kVectors = {};
 constexpr int kStep = kVectors * kWidth;
 constexpr int kGroup = {};
-constexpr int kChunks = (kGroup + kStep - 1) / kStep;
+constexpr int kStepsPerGroup = (kGroup + kStep - 1) / kStep;
 constexpr int kStart = -1, kFinished = -2;
 
 struct Frame {{
@@ -321,8 +329,9 @@ extern "C" const Entry runnel_entry = {{run, sizeof(Workspace), kGroup}};
   }
 
   const ir::Kernel& kernel_;
-  Divergence divergence_;
+  ir::Divergence divergence_;
   const ir::Structure& structure_;
+  ir::Liveness liveness_ = ir::find_liveness(kernel_, ir::Barriers::kFollow);
   int vectors_;
   Writer writer_;
   AccessWriter access_;

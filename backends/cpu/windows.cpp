@@ -39,7 +39,7 @@ bool same_row(const ir::Instruction& a, const ir::Instruction& b) {
 
 }  // namespace
 
-Windows find_windows(const ir::Kernel& kernel, const Divergence& divergence) {
+Windows find_windows(const ir::Kernel& kernel, const ir::Divergence& divergence) {
   Windows found;
   const ir::Structure& structure = divergence.structure();
   std::vector<std::size_t> open;

@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "backends/cpu/divergence.hpp"
+#include "runtime/ir/analysis/divergence.hpp"
 
 namespace runnel::cpu {
 
@@ -30,6 +30,6 @@ struct Windows {
   std::unordered_map<ir::Value, WindowRead> reads;  ///< By gather.
 };
 
-[[nodiscard]] Windows find_windows(const ir::Kernel& kernel, const Divergence& divergence);
+[[nodiscard]] Windows find_windows(const ir::Kernel& kernel, const ir::Divergence& divergence);
 
 }  // namespace runnel::cpu

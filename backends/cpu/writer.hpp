@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "backends/cpu/divergence.hpp"
+#include "runtime/ir/analysis/divergence.hpp"
 
 namespace runnel::cpu {
 
@@ -18,11 +18,11 @@ namespace runnel::cpu {
 /// place of every `@`.
 class Writer {
  public:
-  Writer(const ir::Kernel& kernel, const Divergence& divergence, int vectors)
+  Writer(const ir::Kernel& kernel, const ir::Divergence& divergence, int vectors)
       : kernel_(kernel), divergence_(divergence), vectors_(vectors) {}
 
   [[nodiscard]] const ir::Kernel& kernel() const { return kernel_; }
-  [[nodiscard]] const Divergence& divergence() const { return divergence_; }
+  [[nodiscard]] const ir::Divergence& divergence() const { return divergence_; }
 
   [[nodiscard]] static std::string_view scalar_type(ir::Type type);
   [[nodiscard]] static std::string_view vector_type(ir::Type type);
@@ -58,7 +58,7 @@ class Writer {
   void write(std::string_view pattern);
 
   const ir::Kernel& kernel_;
-  const Divergence& divergence_;
+  const ir::Divergence& divergence_;
   int vectors_;
   int depth_ = 0;
   std::string text_;

@@ -10,12 +10,7 @@ add_custom_command(
   VERBATIM)
 add_library(runnel_glad STATIC ${glad_dir}/src/gl.c)
 target_include_directories(runnel_glad SYSTEM PUBLIC ${glad_dir}/include)
-target_compile_options(runnel_glad PRIVATE -include ${CMAKE_CURRENT_SOURCE_DIR}/glad_names.h)
+target_compile_options(runnel_glad PRIVATE -include ${CMAKE_CURRENT_SOURCE_DIR}/context/glad_names.h)
 
-add_library(runnel_shaderc INTERFACE)
-target_link_libraries(runnel_shaderc INTERFACE ${RUNNEL_SHADERC} ${RUNNEL_GLSLANG_LIMITS} glslang::glslang
-                                               glslang::SPIRV SPIRV-Tools-opt)
-
-runnel_add_sources(runnel_objects . ../fragment ../compute)
-target_include_directories(runnel_objects SYSTEM PUBLIC ${RUNNEL_EGL_INCLUDE_DIR})
-target_link_libraries(runnel_objects PUBLIC runnel_glad runnel_shaderc)
+runnel_add_layer(gl . USES runnel_shader runnel_measure runnel_glad ${RUNNEL_SPIRV_CROSS})
+target_include_directories(runnel_gl SYSTEM PUBLIC ${RUNNEL_EGL_INCLUDE_DIR} PRIVATE ${RUNNEL_SPIRV_CROSS_INCLUDE_DIR})

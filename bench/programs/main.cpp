@@ -11,7 +11,7 @@
 #include <runnel/shader.hpp>
 #include <stdexcept>
 
-#include "backends/gl/shader_compiler.hpp"
+#include "backends/shader/spirv.hpp"
 #include "runtime/support/process.hpp"
 #include "runtime/support/scratch_folder.hpp"
 

@@ -24,7 +24,7 @@ constexpr std::size_t kTaskColumns = 1024;
 constexpr std::size_t kPackedColumns = 4 * kTaskColumns;
 constexpr std::size_t kPackedPerTask = 128;
 
-constexpr std::size_t parts(std::size_t whole, std::size_t part) { return (whole + part - 1) / part; }
+constexpr std::size_t ceil_div(std::size_t count, std::size_t size) { return (count + size - 1) / size; }
 
 template <typename T, typename Byte>
 auto* row_of(const HostMatrix<Byte>& matrix, std::size_t row) {
@@ -98,7 +98,7 @@ struct Tiles {
   [[gnu::always_inline]] static void multiply_task(const HostMatrix<const std::byte>& a, const T* panels,
                                                    const HostMatrix<std::byte>& c, bool adds) {
     alignas(64) T strips[kTaskRows * kDepth];
-    for (std::size_t row = 0; row < parts(a.rows, kTileRows) * kTileRows; ++row) {
+    for (std::size_t row = 0; row < ceil_div(a.rows, kTileRows) * kTileRows; ++row) {
       // Rows past the last repeat it, and their sums are dropped.
       std::memcpy(strips + row * kDepth, row_of<T>(a, std::min(row, a.rows - 1)), a.columns * sizeof(T));
     }
@@ -150,13 +150,13 @@ void multiply_as(const HostMatrix<const std::byte>& a, const HostMatrix<const st
   for (std::size_t left = 0; left < b.columns; left += kPackedColumns) {
     for (std::size_t k = 0; k < b.rows; k += kDepth) {
       const HostMatrix<const std::byte> packed = block_of<T>(b, k, left, kDepth, kPackedColumns);
-      run_tasks(parts(packed.columns, kPackedPerTask), [&](std::size_t task) {
+      run_tasks(ceil_div(packed.columns, kPackedPerTask), [&](std::size_t task) {
         const std::size_t column = task * kPackedPerTask;
         multiplier.pack_panels(block_of<T>(packed, 0, column, kDepth, kPackedPerTask),
                                panels + column * packed.rows);
       });
-      const std::size_t across = parts(packed.columns, kTaskColumns);
-      run_tasks(across * parts(a.rows, kTaskRows), [&](std::size_t task) {
+      const std::size_t across = ceil_div(packed.columns, kTaskColumns);
+      run_tasks(across * ceil_div(a.rows, kTaskRows), [&](std::size_t task) {
         const std::size_t row = task / across * kTaskRows;
         const std::size_t column = task % across * kTaskColumns;
         multiplier.multiply_task(block_of<T>(a, row, k, kTaskRows, kDepth), panels + column * packed.rows,
@@ -169,7 +169,8 @@ void multiply_as(const HostMatrix<const std::byte>& a, const HostMatrix<const st
 }  // namespace
 
 std::size_t product_scratch(std::size_t rows, std::size_t columns) {
-  return std::min(rows, kDepth) * std::min(parts(columns, kMaxTileColumns) * kMaxTileColumns, kPackedColumns);
+  return std::min(rows, kDepth) *
+         std::min(ceil_div(columns, kMaxTileColumns) * kMaxTileColumns, kPackedColumns);
 }
 
 void native_product(Scalar scalar, const HostMatrix<const std::byte>& a, const HostMatrix<const std::byte>& b,

@@ -121,11 +121,11 @@ void record_product(const AnyStream& a, const AnyStream& b, const AnyStream& c) 
 void record_long_product(const AnyStream& a, const AnyStream& b, const AnyStream& c) {
   const std::int64_t terms = a.shape()[1];
   const AnyStream total = c.device().stream(c.type(), c.shape());
-  const AnyStream part = c.device().stream(c.type(), c.shape());
+  const AnyStream partial = c.device().stream(c.type(), c.shape());
   for (std::int64_t begin = 0; begin < terms; begin += kMaxTerms) {
     const std::int64_t end = std::min(begin + kMaxTerms, terms);
-    record_product(a.view({0, begin}, {a.shape()[0], end}), b.view({begin, 0}, {end, b.shape()[1]}), part);
-    vector_kernels(c)["add"](total, part, end < terms ? total : c);
+    record_product(a.view({0, begin}, {a.shape()[0], end}), b.view({begin, 0}, {end, b.shape()[1]}), partial);
+    vector_kernels(c)["add"](total, partial, end < terms ? total : c);
   }
 }
 
@@ -159,7 +159,7 @@ void matmul_into(const AnyStream& a, const AnyStream& b, const AnyStream& out) {
   require_shape("matmul", "the result", out, shape);
   if (a.size() == 0 || b.size() == 0) {
     fill_with_zeros(out);
-  } else if (out.device().backend() != Backend::kCpu) {
+  } else if (!capabilities(out.device()).host_memory) {
     (a.shape()[1] > kMaxTerms ? record_long_product : record_product)(a, b, out);
   } else if (overlap(out, a) || overlap(out, b)) {
     out.copy_from(matmul(a, b));

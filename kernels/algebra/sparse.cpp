@@ -101,7 +101,7 @@ void matvec_into(const CsrMatrix& matrix, const AnyStream& x, const AnyStream& o
     return fill_with_zeros(out);
   }
   const Device device = x.device();
-  if (device.backend() == Backend::kCpu && x.size() > 0) {
+  if (capabilities(device).host_memory && x.size() > 0) {
     const bool is_operand = overlap(x, out) || overlap(matrix.values, out) || overlap(matrix.columns, out) ||
                             overlap(matrix.row_starts, out);
     return is_operand ? out.copy_from(matvec(matrix, x)) : native_matvec(matrix, x, out);

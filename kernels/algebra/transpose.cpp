@@ -51,7 +51,7 @@ void record_transpose(const AnyStream& matrix, const AnyStream& out) {
   };
   const std::int64_t rows = matrix.shape()[0];
   const std::int64_t columns = matrix.shape()[1];
-  if (out.device().backend() == Backend::kCompute && scatters_quickly(out)) {
+  if (!capabilities(out.device()).host_memory && scatters_quickly(out)) {
     if (const int side = square_side(out); side > 0) {
       const int lanes =
           std::min({side * side / 2, kMostTransposeLanes, group_limits(out.device()).invocations});
@@ -119,7 +119,7 @@ void transpose_into(const AnyStream& matrix, const AnyStream& out) {
     return;
   }
   const auto native = native_transpose(matrix.type().size);
-  if (out.device().backend() != Backend::kCpu || native == nullptr) {
+  if (!capabilities(out.device()).host_memory || native == nullptr) {
     move_bitwise(matrix, out, record_transpose);
   } else if (overlap(matrix, out)) {
     out.copy_from(transpose(matrix));

@@ -72,7 +72,7 @@ void matvec_into(const AnyStream& matrix, const AnyStream& x, const AnyStream& o
   require_shape("matvec", "the result", out, {matrix.shape()[0]});
   // The native form gives each thread whole rows.
   constexpr std::int64_t kLeastNativeRows = 16;
-  if (out.device().backend() == Backend::kCpu && length_of(out) >= kLeastNativeRows && x.size() > 0) {
+  if (capabilities(out.device()).host_memory && length_of(out) >= kLeastNativeRows && x.size() > 0) {
     return overlap(x, out) ? out.copy_from(matvec(matrix, x)) : native_matvec(matrix, x, out);
   }
   add_up_products(matrix, x, out);

@@ -159,20 +159,20 @@ class NativePass {
     const std::int64_t stride = array.strides[step_.axis];
     Lines lines{.first = {}, .count = {}, .step = gap * stride};
     for (int lane = 0; lane < routines_.lanes; ++lane) {
-      const std::int64_t room = std::max<std::int64_t>(array.length - starts[lane], 0);
-      lines.first[lane] = array.at(lanes.lines[lane]) + (room > 0 ? starts[lane] * stride : 0);
+      const std::int64_t left = std::max<std::int64_t>(array.length - starts[lane], 0);
+      lines.first[lane] = array.at(lanes.lines[lane]) + (left > 0 ? starts[lane] * stride : 0);
       lines.count[lane] =
-          room > (most_points() - 1) * gap ? most_points() : static_cast<int>((room + gap - 1) / gap);
+          left > (most_points() - 1) * gap ? most_points() : static_cast<int>((left + gap - 1) / gap);
     }
     return lines;
   }
 
   void butterflies(const HostArray& source, const HostArray& other, const HostArray& target,
                    std::int64_t begin, std::int64_t end) const {
-    struct alignas(kMaxPointBytes) PointRoom {
+    struct alignas(kMaxPointBytes) PointStorage {
       std::byte bytes[kMaxPointBytes];
     };
-    const auto room = std::make_unique_for_overwrite<PointRoom[]>(std::size_t{2} * most_points());
+    const auto scratch = std::make_unique_for_overwrite<PointStorage[]>(std::size_t{2} * most_points());
 
     Place place = place_numbered(begin, counts_);
     for (std::int64_t number = begin; number < end;) {
@@ -189,7 +189,7 @@ class NativePass {
           advance(place, counts_);
         }
       }
-      block(source, other, target, lanes, room.get(), room.get() + most_points());
+      block(source, other, target, lanes, scratch.get(), scratch.get() + most_points());
     }
   }
 

@@ -157,7 +157,7 @@ Tuning tune_fft(const AnyStream& input, const AnyStream& output, FftDirection di
   };
 
   // A split costs one pass of each of its radices, as many times as it has them. Few shaders are compiled so.
-  const bool has_kernels = device.backend() != Backend::kCpu;
+  const bool has_kernels = !capabilities(device).host_memory;
   const auto typical_passes = [&] {
     const Program& program = scheduled_program();
     for (std::size_t index = 0; index < program.steps().size(); ++index) {

@@ -52,11 +52,9 @@ class RecentPrograms {
 };
 
 void require_doubles(const Device& device) {
-  for (const Feature& feature : device.info().features) {
-    if (feature.name == "double" && !feature.missing.empty()) {
-      throw DeviceError(
-          fmt::format("fft: {} cannot transform in double: {}", device.name(), feature.missing));
-    }
+  if (!capabilities(device).doubles) {
+    throw DeviceError(
+        fmt::format("fft: {} cannot transform in double, which its driver lacks", device.name()));
   }
 }
 

@@ -39,10 +39,10 @@ bool can_take(int radix, int largest, int length, const AxisLines& lines, const 
 Choices scheduled_choices(const Device& device, std::int64_t elements) {
   static const Tunables& tunables = *new Tunables;  // Never freed, so static destructors may use it.
   const auto ask = [&](const Tunable& tunable) { return scheduled(device, tunable, elements); };
-  if (device.backend() == Backend::kCpu) {
+  if (capabilities(device).host_memory) {
     return {.form = Form::kNative, .radix = ask(tunables.cpu_radix), .width = ask(tunables.width)};
   }
-  if (device.backend() == Backend::kFragment) {
+  if (const Capabilities backend = capabilities(device); backend.prefers_gathers || !backend.scatter) {
     return {.form = Form::kGather, .radix = ask(tunables.gather_radix), .width = ask(tunables.width)};
   }
   Choices choices{Form::kRegisters, ask(tunables.radix), ask(tunables.shared_radix), ask(tunables.width)};

@@ -85,7 +85,7 @@ Tally choose_tally(std::int64_t length, const Counts& counts) {
   const Device device = counts.device();
   const std::int64_t bins = length_of(counts);
   Tally tally{.group = scheduled_power_of_two(device, group_size, length, 1,
-                                              std::min(kFewSlots, group_limits(device).invocations)),
+                                              std::clamp(group_limits(device).invocations, 1, kFewSlots)),
               .run = scheduled_power_of_two(device, run_length, length, 4, 4096),
               .slots = bins <= kFewSlots ? kFewSlots : kManySlots};
   if (can_scatter(device, counts.type(), bins) && bins <= kManySlots &&

@@ -91,7 +91,7 @@ struct Scatter {
 
   /// One thread that adds in order is quicker than two that sort.
   [[nodiscard]] bool can_add_natively() const {
-    return target.device().backend() == Backend::kCpu && target.type() == element_type<float>() &&
+    return capabilities(target.device()).host_memory && target.type() == element_type<float>() &&
            holds_words(indices) && !overlap(values, target);
   }
 

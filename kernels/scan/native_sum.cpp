@@ -19,6 +19,8 @@
 
 #ifdef __SSE2__
 #include <emmintrin.h>
+
+#include <runnel/capabilities.hpp>
 #endif
 
 namespace runnel::algorithms {
@@ -195,7 +197,7 @@ bool is_contiguous(const AnyStream& stream) {
 
 bool has_native_running_sum(const AnyStream& in, const AnyStream& out, int axis) {
   const ElementType& type = in.type();
-  return in.device().backend() == Backend::kCpu &&
+  return capabilities(in.device()).host_memory &&
          (type == element_type<float>() || type == element_type<std::int32_t>() ||
           type == element_type<std::uint32_t>()) &&
          (axis == kAllAxes || axis == in.shape().rank() - 1) && is_contiguous(in) && is_contiguous(out) &&

@@ -66,9 +66,9 @@ class Selection {
       return;
     }
     const int run = scheduled_power_of_two(values.device(), run_length, length_of(values), 4, kMaskBits);
-    const std::int64_t window = quick_scatter_length(out.device(), out.type());
+    const std::int64_t view_length = quick_scatter_length(out.device(), out.type());
     const std::int64_t reached = std::min(length_of(values), length_of(out));
-    const bool windowed = reached > window;
+    const bool windowed = reached > view_length;
     const Module module = library_module("select/take.br")
                               .specialise(Specialisation()
                                               .type("T", computed_type(values.type()))
@@ -76,13 +76,13 @@ class Selection {
                                               .constant("kRun", run)
                                               .constant("kWindowed", windowed));
     update_flat(out, [&](const AnyStream& row) {
-      if (!scatters_quickly(row, window)) {
+      if (!scatters_quickly(row, view_length)) {
         return module["pick"](values, masks_, ranks_, row);
       }
       const Kernel deal = over(module["deal"], {blocks_for(length_of(values), run)});
       const AnyStream intact = windowed && overlap(values, row) ? copy_of(values) : values;
-      for (std::int64_t origin = 0; origin < reached; origin += window) {
-        deal(origin, intact, masks_, ranks_, row.view({origin}, {std::min(origin + window, reached)}));
+      for (std::int64_t origin = 0; origin < reached; origin += view_length) {
+        deal(origin, intact, masks_, ranks_, row.view({origin}, {std::min(origin + view_length, reached)}));
       }
     });
   }
@@ -117,7 +117,7 @@ Selection select_where(std::string_view name, const AnyStream& values, const Any
   return Selection::of_flags(condition.flags());
 }
 
-void require_room(std::string_view name, const AnyStream& in, const AnyStream& out) {
+void require_capacity(std::string_view name, const AnyStream& in, const AnyStream& out) {
   require_same_device(name, in, out);
   if (out.access() != AccessMode::kReadWrite) {
     throw ArgumentError(fmt::format(
@@ -175,7 +175,7 @@ AnyStream compact(const AnyStream& values, const Condition& keep) {
 
 Words compact_into(const AnyStream& values, const Condition& keep, const AnyStream& out) {
   require_same_type("compact", values, out);
-  require_room("compact", values, out);
+  require_capacity("compact", values, out);
   const AnyStream row = flat(values);
   const Selection selection = select_where("compact", values, row, keep);
   selection.take(row, out);
@@ -220,8 +220,8 @@ Words reduce_by_key_into(const AnyStream& keys, const AnyStream& values, const A
                          const AnyStream& out_values, const Operator& op,
                          const std::optional<Kernel>& equal) {
   require_same_type("reduce_by_key", keys, out_keys);
-  require_room("reduce_by_key", keys, out_keys);
-  require_room("reduce_by_key", values, out_values);
+  require_capacity("reduce_by_key", keys, out_keys);
+  require_capacity("reduce_by_key", values, out_values);
   require_access(out_values, AccessMode::kWrite);
   if (overlap(out_keys, out_values)) {
     throw ArgumentError("reduce_by_key: the two outputs overlap");

@@ -1,5 +1,5 @@
-// A large array is split by its highest digit, on all threads, until the parts fit a core's cache.
-// Each part is then sorted there, lowest digit first. So a key crosses main memory about twice.
+// A large array is split by its highest digit, on all threads, until the buckets fit a core's cache.
+// Each bucket is then sorted there, lowest digit first. So a key crosses main memory about twice.
 
 #include "kernels/sort/native_radix.hpp"
 
@@ -20,8 +20,8 @@ constexpr std::size_t kCachedKeys = std::size_t{1} << 16;
 constexpr std::size_t kKeysPerTask = std::size_t{1} << 16;
 constexpr std::size_t kMaxSlices = 64;
 constexpr std::size_t kLineBytes = 64;
-/// A split aims at parts of this size, and makes at most 2^kMaxSplitBits of them.
-constexpr std::size_t kKeysPerPart = 4096;
+/// A split aims at buckets of this size, and makes at most 2^kMaxSplitBits of them.
+constexpr std::size_t kKeysPerBucket = 4096;
 constexpr int kMaxSplitBits = 10;
 constexpr int kNarrowDigitBits = 8;
 constexpr int kMaxDigitBits = 11;
@@ -213,7 +213,7 @@ class Radix {
   }
 
   void split(Items items, Items other, std::size_t count, int high, bool ends_in_other) const {
-    const int bits = std::min(static_cast<int>(std::bit_width((count - 1) / kKeysPerPart)), kMaxSplitBits);
+    const int bits = std::min(static_cast<int>(std::bit_width((count - 1) / kKeysPerBucket)), kMaxSplitBits);
     const int rest = std::max(low_, high - bits);
     const Digit top = digit(rest, high);
     const std::size_t values = top.mask + 1;

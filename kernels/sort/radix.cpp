@@ -106,7 +106,7 @@ RadixPass tiled_pass(const KeyOrder& order, const Items& items) {
   const Device device = items.keys.device();
   const std::int64_t count = length_of(items.keys);
   const GroupLimits limits = group_limits(device);
-  const bool ballots = device.info().has("subgroups") && scheduled(device, kSortBallots, count) != 0;
+  const bool ballots = capabilities(device).subgroups && scheduled(device, kSortBallots, count) != 0;
   // A lane has a word for each of its keys, and earlier 16 for the tables. A quarter is left for the rest.
   const int rounds = scheduled_power_of_two(device, kSortRounds, count, 4, 32);
   const auto most_lanes = static_cast<int>(limits.shared_bytes * 3 / 4 / (4 * std::max(rounds, 16)));
@@ -225,11 +225,11 @@ void merge_sorted(const KeyOrder& order, const Items& first, const Items& second
 
 /// Such keys are sorted block by block and merged.
 bool sorts_in_halves(const Items& items) {
-  const std::int64_t part = quick_scatter_length(items.keys.device(), items.keys.type());
-  return length_of(items.keys) > part && form_for(items, part) == RadixForm::kWalking;
+  const std::int64_t run = quick_scatter_length(items.keys.device(), items.keys.type());
+  return length_of(items.keys) > run && form_for(items, run) == RadixForm::kWalking;
 }
 
-Items part_of(const Items& items, std::int64_t begin, std::int64_t end) {
+Items slice_of(const Items& items, std::int64_t begin, std::int64_t end) {
   return {items.keys.view({begin}, {end}), items.payload ? items.payload.view({begin}, {end}) : AnyStream()};
 }
 
@@ -241,16 +241,16 @@ void sort_into(const KeyOrder& order, const Items& from, const Items& to) {
     }
     return sort_by_digits(order, to);
   }
-  const auto sorted_part = [&](std::int64_t begin, std::int64_t end) {
-    const Items part = part_of(from, begin, end);
-    Items sorted = spares_for(part);
-    sort_into(order, part, sorted);
+  const auto sorted_run = [&](std::int64_t begin, std::int64_t end) {
+    const Items run = slice_of(from, begin, end);
+    Items sorted = spares_for(run);
+    sort_into(order, run, sorted);
     return sorted;
   };
   const std::int64_t count = length_of(from.keys);
   const std::int64_t middle = blocks_for(count / 2, kKeysPerTexel) * kKeysPerTexel;
-  const Items first = sorted_part(0, middle);
-  merge_sorted(order, first, sorted_part(middle, count), to);
+  const Items first = sorted_run(0, middle);
+  merge_sorted(order, first, sorted_run(middle, count), to);
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ using namespace algorithms;
 
 constexpr std::uint32_t kWordBytes = 4;
 
-bool is_native(const AnyStream& stream) { return stream.device().backend() == Backend::kCpu; }
+bool is_native(const AnyStream& stream) { return capabilities(stream.device()).host_memory; }
 
 void require_in_place(std::string_view name, std::string_view role, const AnyStream& stream) {
   if (stream.access() != AccessMode::kReadWrite) {

@@ -1,8 +1,9 @@
 # The BrookGPU and Brook+ interfaces, over the public API.
 add_library(runnel_brook_objects OBJECT)
 runnel_add_sources(runnel_brook_objects .)
-target_include_directories(runnel_brook_objects PRIVATE ${PROJECT_SOURCE_DIR} include)
-target_link_libraries(runnel_brook_objects PUBLIC runnel fmt::fmt Threads::Threads)
+runnel_show_sources(runnel_brook_objects .)
+target_include_directories(runnel_brook_objects PRIVATE include)
+target_link_libraries(runnel_brook_objects PUBLIC runnel runnel_numbers Threads::Threads)
 
 runnel_add_shared_library(runnel_brook)
 add_library(Runnel::brook ALIAS runnel_brook)

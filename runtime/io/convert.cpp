@@ -46,7 +46,7 @@ Scalar plain_bits(Scalar scalar) {
 }
 
 /// The fields as a C struct would hold them.
-ElementType natural_type(const Stored& stored) {
+ElementType stored_type(const Stored& stored) {
   ElementType type;
   std::uint32_t alignment = 1;
   const auto align = [&type](std::uint32_t size) { type.size = (type.size + size - 1) / size * size; };
@@ -139,7 +139,7 @@ void match_fields(Stored& array, const ElementType& type) {
     throw FileError(
         array.complex
             ? fmt::format("it is complex, and {} would drop the imaginary parts; use {}", to_string(type),
-                          to_string(natural_type(array)))
+                          to_string(stored_type(array)))
             : fmt::format("its records have {} numbers, and {} would drop some", count, to_string(type)));
   }
   if (width % count != 0) {
@@ -305,7 +305,7 @@ Array convert(Stored stored, const LoadOptions& options) {
   if (!stored.palette.empty() && !takes_indices(options.type)) {
     stored = palette_colours(stored, options);
   }
-  Array array{.type = options.type ? *options.type : natural_type(stored), .complex = stored.complex};
+  Array array{.type = options.type ? *options.type : stored_type(stored), .complex = stored.complex};
   const std::vector<Field> fields = fields_of(array.type);
   std::vector<int> sources;
   if (stored.picture) {

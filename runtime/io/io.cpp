@@ -7,8 +7,9 @@
 #include <filesystem>
 #include <runnel/io.hpp>
 
+#include "runtime/io/encode.hpp"
 #include "runtime/io/formats.hpp"
-#include "runtime/io/output_files.hpp"
+#include "runtime/support/output_files.hpp"
 
 namespace runnel::io {
 namespace {
@@ -162,9 +163,14 @@ void save_bytes(const std::string& path, const void* data, const ElementType& ty
   if (data == nullptr && product({shape.begin(), shape.end()}) > 0) {
     throw ArgumentError(fmt::format("the data to save in '{}' is null", path));
   }
-  OutputFiles files;
-  files.add(path, encode(path, {static_cast<const std::byte*>(data), type, shape}, options));
-  files.commit();
+  std::string contents = encode(path, {static_cast<const std::byte*>(data), type, shape}, options);
+  try {
+    OutputFiles files;
+    files.add(path, std::move(contents));
+    files.commit();
+  } catch (const Error& error) {
+    throw FileError(error.what());
+  }
 }
 
 void save(const std::string& path, const AnyStream& stream, const SaveOptions& options) {

@@ -131,7 +131,7 @@ struct ItemLayout {
     }
     if (parts[0].text.empty() && parts[0].items.empty() && parts[1].text.starts_with("|V")) {
       const Literal padding = parse_literal(std::string_view(parts[1].text).substr(2));
-      require_room(0, static_cast<double>(padding.number));
+      require_within_limits(0, static_cast<double>(padding.number));
       size += padding.number;
       return;
     }
@@ -139,7 +139,7 @@ struct ItemLayout {
     const Extents shape = parts.size() == 3 ? extents_in(parts[2]) : Extents();
     const double count = product(shape);
     const std::string name = path_step(parts[0].items.empty() ? parts[0].text : parts[0].items.back().text);
-    require_room(count * static_cast<double>(inner.fields.size()), count * inner.size);
+    require_within_limits(count * static_cast<double>(inner.fields.size()), count * inner.size);
     for (int i = 0; inner.size > 0 && i < count; ++i) {
       for (const Field& field : inner.fields) {
         fields.push_back({field.scalar, size + field.offset, field.wide});
@@ -155,7 +155,7 @@ struct ItemLayout {
     }
   }
 
-  void require_room(double more_fields, double more_bytes) const {
+  void require_within_limits(double more_fields, double more_bytes) const {
     if (more_bytes < 0 || size + more_bytes > kMaxItemBytes ||
         static_cast<double>(fields.size()) + more_fields > kMaxFields) {
       throw FileError(

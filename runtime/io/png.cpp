@@ -210,12 +210,12 @@ class Quantiser {
 
   void clamp() {
     // What would round to the nearest end anyway is not worth a note.
-    const double reach = 0.5 + 0.5 / ((1 << bits_) - 1);
+    const double half_range = 0.5 + 0.5 / ((1 << bits_) - 1);
     for (double& value : values_) {
       if (std::isnan(value)) {
         ++not_numbers_;
         value = 0;
-      } else if (std::abs(value - 0.5) > reach) {
+      } else if (std::abs(value - 0.5) > half_range) {
         ++clamped_;
         farthest_ = std::abs(value - 0.5) > std::abs(farthest_ - 0.5) ? value : farthest_;
       }

@@ -15,7 +15,7 @@ std::size_t Builder::SameComputation::operator()(const Instruction& instruction)
     hash ^= hash >> 29;
   };
   mix(instruction.bits);
-  mix(static_cast<std::uint64_t>(instruction.slot) << 32 | static_cast<std::uint32_t>(instruction.part));
+  mix(static_cast<std::uint64_t>(instruction.slot) << 32 | static_cast<std::uint32_t>(instruction.component));
   for (const Value operand : instruction.operands()) {
     mix(operand);
   }
@@ -23,8 +23,8 @@ std::size_t Builder::SameComputation::operator()(const Instruction& instruction)
 }
 
 bool Builder::SameComputation::operator()(const Instruction& a, const Instruction& b) const {
-  return a.op == b.op && a.type == b.type && a.args == b.args && a.slot == b.slot && a.part == b.part &&
-         a.bits == b.bits;
+  return a.op == b.op && a.type == b.type && a.args == b.args && a.slot == b.slot &&
+         a.component == b.component && a.bits == b.bits;
 }
 
 std::optional<std::uint64_t> Builder::constant_bits(Value value) const {
@@ -32,8 +32,9 @@ std::optional<std::uint64_t> Builder::constant_bits(Value value) const {
   return source.op == Op::kConstant ? std::optional(source.bits) : std::nullopt;
 }
 
-Value Builder::emit(Op op, Type type, std::int32_t slot, std::int32_t part, std::span<const Value> operands) {
-  Instruction instruction{.op = op, .type = type, .slot = slot, .part = part};
+Value Builder::emit(Op op, Type type, std::int32_t slot, std::int32_t component,
+                    std::span<const Value> operands) {
+  Instruction instruction{.op = op, .type = type, .slot = slot, .component = component};
   std::copy(operands.begin(), operands.end(), instruction.args.begin());
   return emit(instruction);
 }
@@ -98,13 +99,7 @@ Value Builder::constant(Type type, std::uint64_t bits) {
 Value Builder::number(Type type, double number) { return constant(type, from_number(type, number)); }
 
 Value Builder::op(Op op, Value a, Value b, Value c) {
-  Type type = type_of(op == Op::kSelect ? b : a);
-  if ((op >= Op::kEq && op <= Op::kLe) || op == Op::kIsNan || op == Op::kIsInf) {
-    type = Type::kBool;
-  } else if (op == Op::kIndex) {
-    type = Type::kInt;
-  }
-  return emit(op, type, 0, 0, {a, b, c});
+  return emit(op, result_type(op, type_of(a), type_of(c == kNone ? a : c)), 0, 0, {a, b, c});
 }
 
 std::int32_t Builder::variable(Type type) {

@@ -33,10 +33,10 @@ class Builder {
 
   /// Any instruction, block markers included. Returns kNone if it has no result.
   Value emit(Instruction instruction);
-  Value emit(Op op, Type type, std::int32_t slot, std::int32_t part, std::span<const Value> operands);
-  Value emit(Op op, Type type, std::int32_t slot = 0, std::int32_t part = 0,
+  Value emit(Op op, Type type, std::int32_t slot, std::int32_t component, std::span<const Value> operands);
+  Value emit(Op op, Type type, std::int32_t slot = 0, std::int32_t component = 0,
              std::initializer_list<Value> operands = {}) {
-    return emit(op, type, slot, part, std::span(operands.begin(), operands.size()));
+    return emit(op, type, slot, component, std::span(operands.begin(), operands.size()));
   }
 
   Value constant(Type type, std::uint64_t bits);

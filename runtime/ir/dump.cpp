@@ -1,68 +1,45 @@
 #include <fmt/format.h>
 
-#include <bit>
-
-#include "runtime/ir/ir.hpp"
+#include "runtime/ir/evaluate.hpp"
 
 namespace runnel::ir {
 namespace {
 
 std::string constant_text(const Instruction& constant) {
-  const auto word = static_cast<std::uint32_t>(constant.bits);
-  switch (constant.type) {
-    case Type::kFloat:
-      return fmt::format("{}", std::bit_cast<float>(word));
-    case Type::kDouble:
-      return fmt::format("{}", std::bit_cast<double>(constant.bits));
-    case Type::kInt:
-      return fmt::format("{}", static_cast<std::int32_t>(word));
-    default:
-      return fmt::format("{}", word);
-  }
+  const double number = to_number(constant.type, constant.bits);
+  return constant.type == Type::kFloat ? fmt::format("{}", static_cast<float>(number))
+                                       : fmt::format("{}", number);
 }
 
 /// What the instruction refers to besides its operands.
 std::string subject(const Kernel& kernel, const Instruction& instruction) {
+  const Op op = instruction.op;
+  const bool has_bits =
+      op == Op::kScatterAtomic || op == Op::kArrayAtomic || operation(op).slot == Slot::kTarget;
+  const std::string bits = has_bits ? fmt::format(" #{}", instruction.bits) : "";
   const auto slot = static_cast<std::size_t>(instruction.slot);
-  const auto parameter = [&] {
-    return slot < kernel.parameters().size() ? kernel.parameters()[slot].name : "domain";
-  };
-  switch (instruction.op) {
-    case Op::kConstant:
-      return " " + constant_text(instruction);
-    case Op::kUniform:
-    case Op::kInput:
-    case Op::kGather:
-    case Op::kScatterRead:
-    case Op::kPosition:
-    case Op::kExtent:
-    case Op::kOutput:
-    case Op::kScatter:
-    case Op::kPush:
-      return fmt::format(" {}.{}", parameter(), instruction.part);
-    case Op::kScatterAtomic:
-      return fmt::format(" #{} {}.{}", instruction.bits, parameter(), instruction.part);
-    case Op::kLoad:
-    case Op::kStore:
+  switch (operation(op).slot) {
+    case Slot::kParameter:
+      return fmt::format("{} {}.{}", bits,
+                         slot < kernel.parameters().size() ? kernel.parameters()[slot].name : "domain",
+                         instruction.component);
+    case Slot::kVariable:
       return fmt::format(" v{}", slot);
-    case Op::kArrayLoad:
-    case Op::kArrayStore:
-      return fmt::format(" a{}", slot);
-    case Op::kArrayAtomic:
-      return fmt::format(" #{} a{}", instruction.bits, slot);
-    case Op::kTargetValue:
-    case Op::kTargetEffect:
-      return fmt::format(" #{} {}.{}", instruction.bits, instruction.slot, instruction.part);
-    default:
-      return "";
+    case Slot::kArray:
+      return fmt::format("{} a{}", bits, slot);
+    case Slot::kTarget:
+      return fmt::format("{} {}.{}", bits, instruction.slot, instruction.component);
+    case Slot::kUnused:
+      break;
   }
+  return op == Op::kConstant ? " " + constant_text(instruction) : "";
 }
 
 }  // namespace
 
 std::string dump(const Kernel& kernel) {
   std::string text = to_string(kernel.signature) + "\n";
-  if (kernel.has_tiled_groups()) {
+  if (kernel.has_multi_axis_groups()) {
     text += fmt::format("  group {} x {} x {}\n", kernel.group_extents()[0], kernel.group_height,
                         kernel.group_depth);
   } else if (kernel.group_size > 0) {

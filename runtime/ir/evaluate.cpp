@@ -7,91 +7,29 @@
 namespace runnel::ir {
 namespace {
 
-/// Floats are computed as doubles and rounded once, which is exact for + - * / and sqrt.
-double evaluate_real(Op op, double a, double b) {
-  switch (op) {
-    // clang-format off
-    case Op::kAdd: return a + b;
-    case Op::kSub: return a - b;
-    case Op::kMul: return a * b;
-    case Op::kDiv: return a / b;
-    case Op::kRem: return std::fmod(a, b);
-    case Op::kNeg: return -a;
-    case Op::kAbs: return std::fabs(a);
-    case Op::kMin: return std::fmin(a, b);
-    case Op::kMax: return std::fmax(a, b);
-    case Op::kFloor: return std::floor(a);
-    case Op::kCeil: return std::ceil(a);
-    case Op::kTrunc: return std::trunc(a);
-    case Op::kSqrt: return std::sqrt(a);
-    case Op::kRsqrt: return 1 / std::sqrt(a);
-    case Op::kIsNan: return std::isnan(a) ? 1 : 0;
-    case Op::kIsInf: return std::isinf(a) ? 1 : 0;
-    case Op::kExp: return std::exp(a);
-    case Op::kExp2: return std::exp2(a);
-    case Op::kLog: return std::log(a);
-    case Op::kLog2: return std::log2(a);
-    case Op::kSin: return std::sin(a);
-    case Op::kCos: return std::cos(a);
-    case Op::kTan: return std::tan(a);
-    case Op::kAsin: return std::asin(a);
-    case Op::kAcos: return std::acos(a);
-    case Op::kAtan: return std::atan(a);
-    case Op::kSinh: return std::sinh(a);
-    case Op::kCosh: return std::cosh(a);
-    case Op::kTanh: return std::tanh(a);
-    case Op::kAtan2: return std::atan2(a, b);
-    default: return std::pow(a, b);
-      // clang-format on
-  }
+/// An integer or a bool, sign- or zero-extended.
+std::int64_t to_integer(Type type, std::uint64_t bits) {
+  return type == Type::kInt ? static_cast<std::int32_t>(bits) : static_cast<std::int64_t>(bits);
 }
 
-/// The operands are sign- or zero-extended; the caller keeps the low 32 bits of the result.
-std::int64_t evaluate_integer(Op op, std::int64_t a, std::int64_t b) {
-  const std::uint64_t product = static_cast<std::uint64_t>(a) * static_cast<std::uint64_t>(b);
-  switch (op) {
-    // clang-format off
-    case Op::kAdd: return a + b;
-    case Op::kSub: return a - b;
-    case Op::kMul: return static_cast<std::int64_t>(product);
-    case Op::kMulHigh: return static_cast<std::int64_t>(product >> 32);
-    case Op::kDiv: return b == 0 ? 0 : a / b;
-    case Op::kRem: return b == 0 ? a : a % b;
-    case Op::kNeg: return -a;
-    case Op::kAbs: return std::abs(a);
-    case Op::kMin: return std::min(a, b);
-    case Op::kMax: return std::max(a, b);
-    case Op::kAnd: return a & b;
-    case Op::kOr: return a | b;
-    case Op::kXor: return a ^ b;
-    case Op::kNot: return ~a;
-    case Op::kPopCount: return std::popcount(static_cast<std::uint32_t>(a));
-    case Op::kShl: return a << (b & 31);
-    default: return a >> (b & 31);
-      // clang-format on
-  }
+std::uint64_t from_integer(Type type, std::uint64_t value) {
+  return value & (type == Type::kBool ? 1 : UINT32_MAX);
 }
 
 }  // namespace
 
 double to_number(Type type, std::uint64_t bits) {
-  const auto word = static_cast<std::uint32_t>(bits);
-  switch (type) {
-    case Type::kFloat:
-      return std::bit_cast<float>(word);
-    case Type::kDouble:
-      return std::bit_cast<double>(bits);
-    case Type::kInt:
-      return static_cast<std::int32_t>(word);
-    default:
-      return word;
+  if (!is_real(type)) {
+    return static_cast<double>(to_integer(type, bits & UINT32_MAX));
   }
+  return type == Type::kFloat ? std::bit_cast<float>(static_cast<std::uint32_t>(bits))
+                              : std::bit_cast<double>(bits);
 }
 
 std::uint64_t from_number(Type type, double number) {
   const auto saturated = [&](double low, double high) {
-    return static_cast<std::uint32_t>(
-        static_cast<std::int64_t>(std::isnan(number) ? 0 : std::clamp(number, low, high)));
+    return from_integer(type,
+                        static_cast<std::int64_t>(std::isnan(number) ? 0 : std::clamp(number, low, high)));
   };
   switch (type) {
     case Type::kFloat:
@@ -102,39 +40,79 @@ std::uint64_t from_number(Type type, double number) {
       return saturated(INT32_MIN, INT32_MAX);
     case Type::kUint:
       return saturated(0, UINT32_MAX);
-    default:
-      return number != 0 ? 1 : 0;
-  }
-}
-
-std::uint64_t evaluate(Op op, Type result, Type operand, std::uint64_t a, std::uint64_t b, std::uint64_t c) {
-  const double x = to_number(operand, a);
-  const double y = to_number(operand, b);
-  switch (op) {
-    case Op::kEq:
-      return x == y ? 1 : 0;
-    case Op::kNe:
-      return x != y ? 1 : 0;
-    case Op::kLt:
-      return x < y ? 1 : 0;
-    case Op::kLe:
-      return x <= y ? 1 : 0;
-    case Op::kSelect:
-      return a != 0 ? b : c;
-    case Op::kBitcast:
-      return a;
-    case Op::kConvert:
-      return is_integer(operand) && is_integer(result) ? a : from_number(result, x);
-    case Op::kIndex:
-      return from_number(result, std::floor(static_cast<float>(x) + 0.25F));
-    default:
+    case Type::kBool:
+    case Type::kVoid:
       break;
   }
-  if (is_real(operand)) {
-    return from_number(result, evaluate_real(op, x, y));
+  return number != 0 ? 1 : 0;
+}
+
+// Floats are computed as doubles and rounded once, which is exact for + - * / and sqrt. Integers never pass
+// through a floating-point number, unless they are converted to one.
+std::uint64_t evaluate(Op op, Type result, Type operand, std::uint64_t a, std::uint64_t b, std::uint64_t c) {
+  const bool real = is_real(operand);
+  const double x = real ? to_number(operand, a) : 0;
+  const double y = real ? to_number(operand, b) : 0;
+  const std::int64_t i = real ? 0 : to_integer(operand, a);
+  const std::int64_t j = real ? 0 : to_integer(operand, b);
+  const auto rounded = [&](double value) { return from_number(result, value); };
+  const auto wrapped = [&](std::uint64_t value) { return from_integer(result, value); };
+  const auto either = [&](double if_real, std::uint64_t if_integer) {
+    return real ? rounded(if_real) : wrapped(if_integer);
+  };
+  switch (static_cast<ArithmeticOp>(op)) {
+    using enum ArithmeticOp;
+    // clang-format off
+    case kAdd: return either(x + y, a + b);
+    case kSub: return either(x - y, a - b);
+    case kMul: return either(x * y, a * b);
+    case kDiv: return either(x / y, j == 0 ? 0 : i / j);
+    case kRem: return either(std::fmod(x, y), j == 0 ? i : i % j);
+    case kMulHigh: return a * b >> 32;
+    case kNeg: return either(-x, -a);
+    case kAbs: return either(std::fabs(x), std::abs(i));
+    case kMin: return either(std::fmin(x, y), std::min(i, j));
+    case kMax: return either(std::fmax(x, y), std::max(i, j));
+    case kAnd: return a & b;
+    case kOr: return a | b;
+    case kXor: return a ^ b;
+    case kNot: return wrapped(~a);
+    case kShl: return wrapped(a << (b & 31));
+    case kShr: return wrapped(i >> (b & 31));
+    case kPopCount: return std::popcount(a);
+    case kEq: return real ? x == y : i == j;
+    case kNe: return real ? x != y : i != j;
+    case kLt: return real ? x < y : i < j;
+    case kLe: return real ? x <= y : i <= j;
+    case kSelect: return a != 0 ? b : c;
+    case kConvert: return !real && is_integer(result) ? a : rounded(to_number(operand, a));
+    case kBitcast: return a;
+    case kIndex: return rounded(std::floor(static_cast<float>(x) + 0.25F));
+    case kFloor: return rounded(std::floor(x));
+    case kCeil: return rounded(std::ceil(x));
+    case kTrunc: return rounded(std::trunc(x));
+    case kSqrt: return rounded(std::sqrt(x));
+    case kRsqrt: return rounded(1 / std::sqrt(x));
+    case kIsNan: return std::isnan(x);
+    case kIsInf: return std::isinf(x);
+    case kExp: return rounded(std::exp(x));
+    case kExp2: return rounded(std::exp2(x));
+    case kLog: return rounded(std::log(x));
+    case kLog2: return rounded(std::log2(x));
+    case kSin: return rounded(std::sin(x));
+    case kCos: return rounded(std::cos(x));
+    case kTan: return rounded(std::tan(x));
+    case kAsin: return rounded(std::asin(x));
+    case kAcos: return rounded(std::acos(x));
+    case kAtan: return rounded(std::atan(x));
+    case kSinh: return rounded(std::sinh(x));
+    case kCosh: return rounded(std::cosh(x));
+    case kTanh: return rounded(std::tanh(x));
+    case kAtan2: return rounded(std::atan2(x, y));
+    case kPow: return rounded(std::pow(x, y));
+      // clang-format on
   }
-  const std::int64_t whole = evaluate_integer(op, static_cast<std::int64_t>(x), static_cast<std::int64_t>(y));
-  return static_cast<std::uint64_t>(whole) & (result == Type::kBool ? 1 : UINT32_MAX);
+  return 0;
 }
 
 }  // namespace runnel::ir

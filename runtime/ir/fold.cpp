@@ -13,8 +13,7 @@ namespace {
 constexpr int kSearchDepth = 6;
 
 bool commutes(Op op, Type type) {
-  return op == Op::kEq || op == Op::kNe || op == Op::kAnd || op == Op::kOr || op == Op::kXor ||
-         op == Op::kAdd || op == Op::kMul || ((op == Op::kMin || op == Op::kMax) && is_integer(type));
+  return has(op, kCommutes) || (has(op, kCommutesOnIntegers) && is_integer(type));
 }
 
 bool is_small_whole_constant(const Instruction& instruction) {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/ir/analysis/structure.hpp"
 #include "runtime/ir/evaluate.hpp"
-#include "runtime/ir/structure.hpp"
 
 namespace runnel::ir {
 
@@ -26,43 +26,65 @@ bool interpret(const Kernel& kernel, const HostAccess& access, std::int64_t most
     const auto operands = instruction.operands();
     std::transform(operands.begin(), operands.end(), in.begin(),
                    [&](Value operand) { return values[operand]; });
-    switch (instruction.op) {
-      case Op::kConstant:
+    if (is_arithmetic(instruction.op)) {
+      values[at] = evaluate(instruction.op, instruction.type, kernel[operands[0]].type, in[0], in[1], in[2]);
+      continue;
+    }
+    switch (static_cast<NonArithmeticOp>(instruction.op)) {
+      using enum NonArithmeticOp;
+      case kConstant:
         values[at] = instruction.bits;
         break;
-      case Op::kLoad:
+      case kLoad:
         values[at] = variables[slot];
         break;
-      case Op::kStore:
+      case kStore:
         variables[slot] = in[0];
         break;
-      case Op::kArrayLoad:
+      case kArrayLoad:
         values[at] =
             arrays[slot][std::clamp(static_cast<std::int32_t>(in[0]), 0, kernel.arrays[slot].length - 1)];
         break;
-      case Op::kArrayStore:
+      case kArrayStore:
         if (in[1] < arrays[slot].size()) {
           arrays[slot][in[1]] = in[0];
         }
         break;
-      case Op::kIf:
+      case kIf:
         at = in[0] != 0 ? at : structure.middle(at);
         break;
-      case Op::kWhile:
-      case Op::kElse:
+      case kWhile:
+      case kElse:
         at = in[0] != 0 ? at : structure.end(structure.parent(at));
         break;
-      case Op::kEndLoop:
+      case kEndLoop:
         at = structure.parent(at);
         break;
-      case Op::kLoop:
-      case Op::kEndIf:
+      case kLoop:
+      case kEndIf:
         break;
-      default:
-        values[at] =
-            is_arithmetic(instruction.op)
-                ? evaluate(instruction.op, instruction.type, kernel[operands[0]].type, in[0], in[1], in[2])
-                : access(instruction, std::span(in.data(), operands.size()));
+      case kUniform:
+      case kInput:
+      case kGather:
+      case kScatterRead:
+      case kPosition:
+      case kExtent:
+      case kLocalId:
+      case kOutput:
+      case kScatter:
+      case kScatterAtomic:
+      case kPush:
+      case kDiscard:
+        values[at] = access(instruction, std::span(in.data(), operands.size()));
+        break;
+      case kArrayAtomic:
+      case kBarrier:
+      case kSubgroupBarrier:
+      case kShuffle:
+      case kBallot:
+      case kTargetValue:
+      case kTargetEffect:
+        return false;
     }
   }
   return true;

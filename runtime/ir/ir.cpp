@@ -1,7 +1,6 @@
 #include "runtime/ir/ir.hpp"
 
 #include <algorithm>
-#include <iterator>
 
 namespace runnel::ir {
 
@@ -16,6 +15,15 @@ bool Kernel::contains(Op op, std::int32_t slot) const {
 
 bool Kernel::uses(Type type) const {
   return std::any_of(code.begin(), code.end(), [&](const Instruction& i) { return i.type == type; });
+}
+
+std::vector<std::int32_t> Kernel::first_constants() const {
+  std::vector<std::int32_t> firsts{0};
+  for (const Parameter& parameter : parameters()) {
+    const bool is_constant = parameter.kind == ParameterKind::kConstant;
+    firsts.push_back(firsts.back() + (is_constant ? std::ssize(parameter.type.components) : 0));
+  }
+  return firsts;
 }
 
 std::array<std::int32_t, 4> Kernel::group_extents() const {
@@ -44,35 +52,44 @@ Type value_type(Scalar scalar) {
       return Type::kUint;
     case Scalar::kBool:
       return Type::kBool;
-    default:
-      return Type::kFloat;
+    case Scalar::kFloat:
+    case Scalar::kHalf:
+    case Scalar::kUnorm8:
+    case Scalar::kSnorm8:
+    case Scalar::kUnorm16:
+    case Scalar::kSnorm16:
+      break;
   }
+  return Type::kFloat;
 }
 
-std::string_view name_of(Op op) {
-  static constexpr std::string_view kNames[] = {
-      "constant",     "add",         "sub",          "mul",
-      "div",          "rem",         "mul_high",     "neg",
-      "abs",          "min",         "max",          "and",
-      "or",           "xor",         "not",          "shl",
-      "shr",          "eq",          "ne",           "lt",
-      "le",           "select",      "convert",      "bitcast",
-      "index",        "floor",       "ceil",         "trunc",
-      "sqrt",         "rsqrt",       "isnan",        "isinf",
-      "exp",          "exp2",        "log",          "log2",
-      "sin",          "cos",         "tan",          "asin",
-      "acos",         "atan",        "sinh",         "cosh",
-      "tanh",         "atan2",       "pow",          "uniform",
-      "input",        "gather",      "position",     "extent",
-      "local_id",     "output",      "scatter",      "scatter_atomic",
-      "push",         "discard",     "load",         "store",
-      "array_load",   "array_store", "array_atomic", "barrier",
-      "if",           "else",        "end_if",       "loop",
-      "while",        "end_loop",    "popcount",     "subgroup_barrier",
-      "shuffle",      "ballot",      "scatter_read", "target_value",
-      "target_effect"};
-  static_assert(std::size(kNames) == static_cast<std::size_t>(Op::kTargetEffect) + 1);
-  return kNames[static_cast<int>(op)];
+bool takes(Op op, Type type) {
+  switch (operation(op).takes) {
+    // clang-format off
+    case Takes::kAnything: return type != Type::kVoid;
+    case Takes::kNumbers: return is_integer(type) || is_real(type);
+    case Takes::kBits: return is_integer(type) || type == Type::kBool;
+    case Takes::kIntegers: return is_integer(type);
+    case Takes::kUints: return type == Type::kUint;
+    case Takes::kWords: return is_integer(type) || type == Type::kFloat;
+    case Takes::kReals: return is_real(type);
+    case Takes::kFloats: return type == Type::kFloat;
+      // clang-format on
+  }
+  return false;
+}
+
+Type result_type(Op op, Type first, Type last) {
+  switch (operation(op).gives) {
+    // clang-format off
+    case Gives::kSame: return first;
+    case Gives::kTruth: return Type::kBool;
+    case Gives::kAnInt: return Type::kInt;
+    case Gives::kChosen: return last;
+    case Gives::kStated: break;
+      // clang-format on
+  }
+  return Type::kVoid;
 }
 
 std::string_view name_of(Type type) {

@@ -4,7 +4,7 @@
 #include <runnel/error.hpp>
 #include <set>
 
-#include "runtime/ir/subgroups.hpp"
+#include "runtime/ir/passes/subgroups.hpp"
 
 namespace runnel::ir {
 namespace {
@@ -26,7 +26,7 @@ class Validator {
       } else {
         check_other(instruction);
       }
-      require(!is_subgroup_operation(instruction.op) ||
+      require(!has(instruction.op, kSubgroup) ||
                   (kernel_.group_size > 0 && kernel_.group_size % kSubgroupSize == 0),
               "a subgroup operation needs a group of whole subgroups");
       visible_[at_] = instruction.type != kVoid;
@@ -58,47 +58,24 @@ class Validator {
   }
 
   void check_arithmetic(const Instruction& instruction) const {
-    require(!instruction.operands().empty(), "no operands");
     const Op op = instruction.op;
-    const Type type = instruction.type;
-    const Type a = kernel_[instruction.args[0]].type;
-    const auto typed = [&](bool allowed, Type result, std::initializer_list<Type> operands) {
-      require(allowed, "the operation does not take this type");
-      expect(result, operands);
-    };
-    const auto is_word = [](Type t) { return is_integer(t) || t == kFloat; };
-    if (op == Op::kMulHigh) {
-      expect(kUint, {kUint, kUint});
-    } else if (op == Op::kPopCount) {
-      expect(kUint, {kUint});
-    } else if (op == Op::kNeg || op == Op::kAbs) {
-      typed(a != kBool, a, {a});
-    } else if (op <= Op::kMax) {
-      typed(a != kBool, a, {a, a});
-    } else if (op == Op::kNot) {
-      typed(!is_real(a), a, {a});
-    } else if (op <= Op::kShr) {
-      typed(is_integer(a) || (a == kBool && op <= Op::kXor), a, {a, a});
-    } else if (op <= Op::kLe) {
-      typed(a != kBool || op <= Op::kNe, kBool, {a, a});
-    } else if (op == Op::kSelect) {
-      expect(type, {kBool, type, type});
-    } else if (op == Op::kConvert || op == Op::kBitcast) {
-      typed(op == Op::kConvert ? type != kVoid : is_word(a) && is_word(type), type, {a});
-    } else if (op == Op::kIndex) {
-      expect(kInt, {kFloat});
-    } else if (op <= Op::kIsInf) {
-      typed(is_real(a), op >= Op::kIsNan ? kBool : a, {a});
-    } else if (op <= Op::kTanh) {
-      expect(kFloat, {kFloat});
-    } else {
-      expect(kFloat, {kFloat, kFloat});
+    const auto operands = instruction.operands();
+    require(std::ssize(operands) == operation(op).operands, "wrong number of operands");
+    const Type type = kernel_[operands.back()].type;
+    const Type result = result_type(op, type, type);
+    require(takes(op, type) && (result != kVoid || takes(op, instruction.type)),
+            "the operation does not take this type");
+    for (std::size_t i = 0; i < operands.size(); ++i) {
+      require(kernel_[operands[i]].type == (op == Op::kSelect && i == 0 ? kBool : type),
+              "wrong operand type");
     }
+    require(result == kVoid || result == instruction.type, "wrong result type");
   }
 
   template <typename T>
   const T& entry(const std::vector<T>& table, std::int32_t index) const {
-    require(index >= 0 && static_cast<std::size_t>(index) < table.size(), "a slot or part is out of range");
+    require(index >= 0 && static_cast<std::size_t>(index) < table.size(),
+            "a slot or component is out of range");
     return table[index];
   }
 
@@ -106,7 +83,7 @@ class Validator {
   [[nodiscard]] Type component(std::initializer_list<ParameterKind> kinds) const {
     const Parameter& parameter = entry(kernel_.parameters(), kernel_[at_].slot);
     require(std::find(kinds.begin(), kinds.end(), parameter.kind) != kinds.end(), "wrong kind of parameter");
-    return value_type(entry(parameter.type.components, kernel_[at_].part).scalar);
+    return value_type(entry(parameter.type.components, kernel_[at_].component).scalar);
   }
 
   void check_scatter_atomic(const Instruction& instruction, int rank) const {
@@ -138,78 +115,81 @@ class Validator {
     const auto rank = [&] { return entry(kernel_.parameters(), instruction.slot).rank; };
     const auto array = [&] { return entry(kernel_.arrays, instruction.slot); };
     const Type type = instruction.type;
-    switch (instruction.op) {
-      case Op::kConstant:
+    switch (static_cast<NonArithmeticOp>(instruction.op)) {
+      case NonArithmeticOp::kConstant:
         return require(
             type != kVoid && (type == kDouble || instruction.bits <= (type == kBool ? 1 : UINT32_MAX)),
             "a constant does not fit its type");
-      case Op::kUniform:
+      case NonArithmeticOp::kUniform:
         return expect(component({kConstant}), {});
-      case Op::kInput:
+      case NonArithmeticOp::kInput:
         return expect(component({kInput, kIterator, kOutput, kReduce}), {});
-      case Op::kGather:
+      case NonArithmeticOp::kGather:
         return expect(component({kGather, kConstantArray}), {}, rank());
-      case Op::kScatterRead:
+      case NonArithmeticOp::kScatterRead:
         return expect(component({kScatter}), {}, rank());
-      case Op::kPosition:
-      case Op::kExtent:
-        require(instruction.part >= 0 && instruction.part < kMaxRank, "no such axis");
+      case NonArithmeticOp::kPosition:
+      case NonArithmeticOp::kExtent:
+        require(instruction.component >= 0 && instruction.component < kMaxRank, "no such axis");
         require(
             instruction.slot == kDomain || entry(kernel_.parameters(), instruction.slot).kind != kConstant,
             "wrong kind of parameter");
         return expect(kInt, {});
-      case Op::kLocalId:
-        require(instruction.part >= 0 && instruction.part <= (kernel_.has_tiled_groups() ? kMaxRank : 0),
+      case NonArithmeticOp::kLocalId:
+        require(instruction.component >= 0 &&
+                    instruction.component <= (kernel_.has_multi_axis_groups() ? kMaxRank : 0),
                 "no such axis");
         return expect(kInt, {});
-      case Op::kOutput:
+      case NonArithmeticOp::kOutput:
         require(blocks_.empty(), "an output is written inside a block");
-        require(written_.emplace(instruction.slot, instruction.part).second, "an output is written twice");
+        require(written_.emplace(instruction.slot, instruction.component).second,
+                "an output is written twice");
         return expect(kVoid, {component({kOutput, kReduce})});
-      case Op::kScatter:
+      case NonArithmeticOp::kScatter:
         return expect(kVoid, {component({kScatter})}, rank());
-      case Op::kScatterAtomic:
+      case NonArithmeticOp::kScatterAtomic:
         return check_scatter_atomic(instruction, rank());
-      case Op::kPush:
+      case NonArithmeticOp::kPush:
         return expect(kVoid, {component({kVout})});
-      case Op::kDiscard:
+      case NonArithmeticOp::kDiscard:
         require(blocks_.empty() && written_.emplace(kDomain, 0).second, "a discard is nested or repeated");
         return expect(kVoid, {kBool});
-      case Op::kLoad:
+      case NonArithmeticOp::kLoad:
         return expect(entry(kernel_.variables, instruction.slot), {});
-      case Op::kStore:
+      case NonArithmeticOp::kStore:
         return expect(kVoid, {entry(kernel_.variables, instruction.slot)});
-      case Op::kArrayLoad:
+      case NonArithmeticOp::kArrayLoad:
         return expect(array().type, {}, 1);
-      case Op::kArrayStore:
+      case NonArithmeticOp::kArrayStore:
         return expect(kVoid, {array().type}, 1);
-      case Op::kArrayAtomic:
+      case NonArithmeticOp::kArrayAtomic:
         require(is_integer(type) && array().shared, "atomics take shared integers");
         return expect(array().type, {type, type}, 1);
-      case Op::kBarrier:
+      case NonArithmeticOp::kBarrier:
         return require(kernel_.group_size > 0, "a barrier needs a work group");
-      case Op::kSubgroupBarrier:
+      case NonArithmeticOp::kSubgroupBarrier:
         return expect(kVoid, {});
-      case Op::kShuffle:
+      case NonArithmeticOp::kShuffle:
         require(type != kBool, "a shuffle takes numbers");
         return expect(type, {type, kInt});
-      case Op::kBallot:
+      case NonArithmeticOp::kBallot:
         return expect(kUint, {kBool});
-      case Op::kIf:
+      case NonArithmeticOp::kIf:
         blocks_.push_back({Op::kIf, at_});
         return expect(kVoid, {kBool});
-      case Op::kLoop:
+      case NonArithmeticOp::kLoop:
         return blocks_.push_back({Op::kLoop, at_});
-      case Op::kElse:
+      case NonArithmeticOp::kElse:
         return continue_block({Op::kIf});
-      case Op::kEndIf:
+      case NonArithmeticOp::kEndIf:
         return continue_block({Op::kIf, Op::kElse});
-      case Op::kWhile:
+      case NonArithmeticOp::kWhile:
         continue_block({Op::kLoop});
         return expect(kVoid, {kBool});
-      case Op::kEndLoop:
+      case NonArithmeticOp::kEndLoop:
         return continue_block({Op::kWhile});
-      default:
+      case NonArithmeticOp::kTargetValue:
+      case NonArithmeticOp::kTargetEffect:
         return;
     }
   }

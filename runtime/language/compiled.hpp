@@ -11,8 +11,8 @@
 #include <string>
 #include <variant>
 
-#include "runtime/language/ast.hpp"
-#include "runtime/language/token.hpp"
+#include "runtime/language/source/token.hpp"
+#include "runtime/language/tree/ast.hpp"
 #include "runtime/language/unit.hpp"
 
 namespace runnel::language {

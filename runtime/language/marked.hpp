@@ -8,7 +8,7 @@
 
 #include "runtime/ir/ir.hpp"
 #include "runtime/language/definition.hpp"
-#include "runtime/language/message.hpp"
+#include "runtime/language/tree/message.hpp"
 
 namespace runnel::language {
 
@@ -23,8 +23,8 @@ struct CheckPoint {
 /// Marks are kPush instructions with these slots, since every pass keeps those in place and in order.
 /// They are not valid IR, and go before any backend sees them.
 enum MarkSlot : std::int32_t {
-  kMarkPoint = -2,    ///< The point `part` is reached, if a.
-  kMarkWord = -3,     ///< a is word `part` of the message of the point just before.
+  kMarkPoint = -2,    ///< The point `component` is reached, if a.
+  kMarkWord = -3,     ///< a is word `component` of the message of the point just before.
   kMarkContext = -4,  ///< Later findings carry the kUint a.
 };
 

@@ -5,16 +5,16 @@
 #include <algorithm>
 #include <runnel/error.hpp>
 
-#include "runtime/ir/associativity.hpp"
-#include "runtime/ir/scatter_plan.hpp"
-#include "runtime/ir/shared_updates.hpp"
-#include "runtime/ir/simplify.hpp"
+#include "runtime/ir/analysis/associativity.hpp"
+#include "runtime/ir/analysis/scatter_plan.hpp"
+#include "runtime/ir/analysis/shared_updates.hpp"
+#include "runtime/ir/passes/simplify.hpp"
 #include "runtime/language/compiled.hpp"
-#include "runtime/language/limits.hpp"
-#include "runtime/language/lowering.hpp"
-#include "runtime/language/outline.hpp"
-#include "runtime/language/parser.hpp"
-#include "runtime/language/preprocessor.hpp"
+#include "runtime/language/lower/lowering.hpp"
+#include "runtime/language/parse/outline.hpp"
+#include "runtime/language/parse/parser.hpp"
+#include "runtime/language/preprocess/preprocessor.hpp"
+#include "runtime/language/source/limits.hpp"
 #include "runtime/support/stack.hpp"
 
 namespace runnel::language {

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "runtime/launch/schedule.hpp"
-#include "runtime/launch/settings.hpp"
+#include "runtime/backend/schedule.hpp"
+#include "runtime/backend/settings.hpp"
 
 namespace runnel {
 

@@ -1,12 +1,14 @@
 #include "runtime/measure/instruments.hpp"
 
-#include "runtime/launch/queue/access.hpp"
+#include "runtime/calls/access.hpp"
 #include "runtime/measure/choices.hpp"
 #include "runtime/support/environment.hpp"
 
 namespace runnel {
 
-void attach_instruments(const Device& device) {
+Device make_device(std::unique_ptr<Driver> driver, const Settings& settings, int index) {
+  Device device =
+      detail::Access::device(std::make_shared<detail::DeviceState>(std::move(driver), settings, index));
   detail::DeviceState& state = detail::Access::state(device);
   if (const std::string path = environment("RUNNEL_TRACE"); !path.empty()) {
     state.observers().push_back(make_tracer(path, device.name()));
@@ -18,6 +20,7 @@ void attach_instruments(const Device& device) {
       !choices.by_key.empty()) {
     state.schedule_chooser() = std::move(choices);
   }
+  return device;
 }
 
 }  // namespace runnel

@@ -4,13 +4,13 @@
 #include <runnel/device.hpp>
 #include <string>
 
-#include "runtime/launch/observer.hpp"
+#include "runtime/backend/driver.hpp"
 
 namespace runnel {
 
-/// Gives a new device its saved tuning, and the observers that RUNNEL_TRACE and RUNNEL_PROFILE ask
+/// A device over a driver, with its saved tuning and the observers that RUNNEL_TRACE and RUNNEL_PROFILE ask
 /// for. Throws ArgumentError if either has a value that cannot be used.
-void attach_instruments(const Device& device);
+[[nodiscard]] Device make_device(std::unique_ptr<Driver> driver, const Settings& settings, int index = 0);
 
 /// Adds a track to a file in the Trace Event format, which is whole after every event.
 [[nodiscard]] std::shared_ptr<Observer> make_tracer(const std::string& path, const std::string& track);

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <runnel/measure.hpp>
 
-#include "runtime/launch/queue/access.hpp"
+#include "runtime/calls/access.hpp"
 
 namespace runnel {
 namespace {

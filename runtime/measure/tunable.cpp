@@ -1,17 +1,17 @@
 #include <algorithm>
 #include <runnel/tunable.hpp>
 
-#include "runtime/launch/queue/access.hpp"
+#include "runtime/calls/access.hpp"
 #include "runtime/measure/choices.hpp"
 
 namespace runnel {
 
 int default_value(const Device& device, const Tunable& tunable) {
-  if (device.backend() == Backend::kCpu) {
+  const Processor processor = capabilities(device).processor;
+  if (processor == Processor::kHost) {
     return tunable.cpu;
   }
-  const bool as_hardware = detail::Access::state(device).settings().limits.hardware_schedules;
-  return device.info().software && !as_hardware ? tunable.software : tunable.hardware;
+  return processor == Processor::kGpu ? tunable.hardware : tunable.software;
 }
 
 int scheduled(const Device& device, const Tunable& tunable, std::int64_t elements) {

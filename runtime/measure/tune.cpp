@@ -8,7 +8,7 @@
 #include <runnel/tune.hpp>
 #include <set>
 
-#include "runtime/launch/queue/access.hpp"
+#include "runtime/calls/access.hpp"
 #include "runtime/measure/choices.hpp"
 
 namespace runnel {
@@ -126,10 +126,14 @@ class Search {
     if (knob.field == &Schedule::fan_in) {
       return target.reduces;
     }
-    if (knob.field == &Schedule::walk || knob.field == &Schedule::group_size) {
-      return backend_of(schedule) == Backend::kCompute;
+    const Capabilities backend = state_.capabilities(backend_of(schedule));
+    if (backend.host_memory) {
+      return false;
     }
-    return backend_of(schedule) != Backend::kCpu && (knob.field != &Schedule::unroll || target.loops);
+    if (knob.field == &Schedule::walk || knob.field == &Schedule::group_size) {
+      return backend.group_size > 0;
+    }
+    return knob.field != &Schedule::unroll || target.loops;
   }
 
   /// A new value for one may make the work ask for others.

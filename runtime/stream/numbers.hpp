@@ -132,7 +132,7 @@ inline void store_number(Scalar scalar, double value, std::byte* to) {
 }
 
 /// The components in order, each at the next multiple of its size, as a C struct would hold them.
-[[nodiscard]] inline ElementType natural_layout(std::vector<Component> components,
+[[nodiscard]] inline ElementType aligned_layout(std::vector<Component> components,
                                                 std::uint32_t alignment = 1) {
   const auto round_up = [](std::uint32_t bytes, std::uint32_t unit) {
     return (bytes + unit - 1) / unit * unit;

@@ -11,7 +11,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <chrono>
 #include <filesystem>
 #include <memory>
 #include <runnel/error.hpp>
@@ -21,6 +20,7 @@
 #include <vector>
 
 #include "runtime/support/files.hpp"
+#include "runtime/support/output_files.hpp"
 
 namespace runnel {
 namespace {
@@ -66,30 +66,15 @@ class Descriptor {
     return status.st_size;
   }
 
+  /// A plain file gives or takes all that it can at once.
   [[nodiscard]] bool read(std::string& bytes) const {
-    return transfer(bytes.size(),
-                    [&](std::size_t at) { return ::read(number_, &bytes[at], bytes.size() - at); });
+    return ::read(number_, bytes.data(), bytes.size()) == std::ssize(bytes);
   }
-
   [[nodiscard]] bool write(std::string_view bytes) const {
-    return transfer(bytes.size(),
-                    [&](std::size_t at) { return ::write(number_, &bytes[at], bytes.size() - at); });
+    return ::write(number_, bytes.data(), bytes.size()) == std::ssize(bytes);
   }
 
  private:
-  template <typename Step>
-  static bool transfer(std::size_t size, Step step) {
-    for (std::size_t done = 0; done < size;) {
-      const ssize_t count = step(done);
-      if (count > 0) {
-        done += count;
-      } else if (count == 0 || errno != EINTR) {
-        return false;
-      }
-    }
-    return true;
-  }
-
   int number_;
 };
 
@@ -281,18 +266,8 @@ bool Cache::write(std::string_view key, std::string_view contents) const {
   }
   entries.reserve(bytes, max_bytes_);
 
-  const std::string unfinished =
-      fmt::format("{}.{}-{}{}", name, gettid(), std::chrono::steady_clock::now().time_since_epoch().count(),
-                  kUnfinishedEnding);
-  const auto write_whole = [&] {  // A program cannot start while it is open for writing.
-    const Descriptor entry = entries.open(unfinished, O_WRONLY | O_CREAT | O_EXCL);
-    return entry.write(contents) && entry.write(ending);
-  };
-  if (write_whole() && renameat(entries.get(), unfinished.c_str(), entries.get(), name.c_str()) == 0) {
-    return true;
-  }
-  entries.remove(unfinished);
-  return false;
+  PendingFile entry(entries.get(), name);
+  return entry.write(name + '.', {contents, ending}, S_IRUSR | S_IWUSR, false) == 0 && entry.install() == 0;
 }
 
 CachedFile Cache::file(std::string_view key, const std::function<void(const std::string&)>& make) const {

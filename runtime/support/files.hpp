@@ -10,9 +10,7 @@ namespace runnel {
 /// The same, but no more than `most` bytes.
 [[nodiscard]] std::string read_file_start(const std::string& path, std::size_t most);
 
-/// Replaces a plain file whole or not at all, at the end of any links, and keeps its permissions.
-/// A pipe, a device or an open descriptor such as /dev/stdout is written through.
-/// Throws Error with the path and the system's reason.
+/// One file, as OutputFiles writes it.
 void write_file(const std::string& path, std::string_view contents);
 
 }  // namespace runnel

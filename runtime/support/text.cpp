@@ -4,7 +4,6 @@
 #include <iconv.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <cstdint>
 #include <runnel/error.hpp>
 
@@ -13,55 +12,32 @@ namespace {
 
 using namespace std::string_view_literals;
 
-struct WideEncoding {
-  const char* name = nullptr;
-  std::size_t unit_bytes = 0;
-};
-
-/// Has no name for an 8-bit encoding. Our files start with ASCII, so UTF-16 shows even without its mark.
-WideEncoding wide_encoding_of(std::string_view bytes) {
-  if (bytes.starts_with("\xFF\xFE\0\0"sv) || bytes.starts_with("\0\0\xFE\xFF"sv)) {
-    return {"UTF-32", 4};
-  }
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
-    return {"UTF-16", 2};
-  }
-  if (bytes.size() >= 2 && (bytes[0] == '\0') != (bytes[1] == '\0')) {
-    return {bytes[0] == '\0' ? "UTF-16BE" : "UTF-16LE", 2};
-  }
-  return {};
-}
-
-/// A unit that is no character becomes U+FFFD.
-std::string wide_to_utf8(std::string_view bytes, WideEncoding encoding) {
-  iconv_t converter = iconv_open("UTF-8", encoding.name);
-  if (reinterpret_cast<std::intptr_t>(converter) == -1) {
-    throw Error(fmt::format("this system's iconv cannot read {}; save the file as UTF-8", encoding.name));
-  }
+std::string wide_to_utf8(std::string_view bytes, const char* encoding) {
   std::string text(bytes.size() / 2 * 3, '\0');
   char* from = const_cast<char*>(bytes.data());
   char* to = text.data();
   std::size_t left = bytes.size();
-  std::size_t room = text.size();
-  while (iconv(converter, &from, &left, &to, &room) == SIZE_MAX && errno == EILSEQ) {
-    constexpr std::string_view kReplacement = "\xEF\xBF\xBD";
-    from += encoding.unit_bytes;
-    left -= encoding.unit_bytes;
-    to = std::ranges::copy(kReplacement, to).out;
-    room -= kReplacement.size();
-  }
+  std::size_t unused = text.size();
+  iconv_t converter = iconv_open("UTF-8", encoding);
+  const bool converted = iconv(converter, &from, &left, &to, &unused) != SIZE_MAX;
   iconv_close(converter);
-  text.resize(text.size() - room);
-  return text;
+  if (!converted) {
+    throw Error(fmt::format("it is marked as {}, but byte {} is not; save it as UTF-8", encoding,
+                            bytes.size() - left));
+  }
+  return text.substr(0, text.size() - unused);
 }
 
 }  // namespace
 
 std::string decode_text(std::string_view bytes) {
   std::string converted;
-  if (const WideEncoding encoding = wide_encoding_of(bytes); encoding.name != nullptr) {
-    converted = wide_to_utf8(bytes, encoding);
-    bytes = converted;
+  if (bytes.starts_with("\xFF\xFE\0\0"sv) || bytes.starts_with("\0\0\xFE\xFF"sv)) {
+    bytes = converted = wide_to_utf8(bytes, "UTF-32");
+  } else if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
+    bytes = converted = wide_to_utf8(bytes, "UTF-16");
+  } else if (bytes.substr(0, 2).find('\0') != std::string_view::npos) {
+    throw Error("it starts with a null byte, as UTF-16 does without its byte-order mark; save it as UTF-8");
   }
   if (bytes.starts_with("\xEF\xBB\xBF")) {
     bytes.remove_prefix(3);

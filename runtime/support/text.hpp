@@ -8,7 +8,8 @@
 namespace runnel {
 
 /// The text of a file, with "\n" line ends and without a byte-order mark or a DOS end-of-file mark.
-/// UTF-16 and UTF-32 become UTF-8. The bytes of any other encoding stay as they are.
+/// UTF-16 and UTF-32 with that mark become UTF-8, and all other bytes stay as they are. Throws Error with a
+/// reason that starts with "it", for broken or unmarked UTF-16 or UTF-32.
 [[nodiscard]] std::string decode_text(std::string_view bytes);
 
 /// Changes only the letters of ASCII.

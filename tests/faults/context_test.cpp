@@ -7,8 +7,8 @@
 #include <runnel/runnel.hpp>
 #include <string_view>
 
-#include "backends/gl/driver.hpp"
-#include "backends/gl/egl.hpp"
+#include "backends/gl/context/egl.hpp"
+#include "backends/gl/run/driver.hpp"
 #include "tests/faults/faulty_driver.hpp"
 #include "tests/support/captured.hpp"
 #include "tests/support/skip.hpp"

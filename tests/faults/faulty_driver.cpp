@@ -5,7 +5,9 @@
 #include <set>
 #include <utility>
 
-#include "runtime/launch/queue/pass_kernel.hpp"
+#include "backends/registry/registry.hpp"
+#include "runtime/measure/instruments.hpp"
+#include "runtime/plan/pass_kernel.hpp"
 
 namespace runnel::test {
 
@@ -46,8 +48,11 @@ class FaultyBackend::Wrapper final : public Driver {
   explicit Wrapper(FaultyBackend& backend) : backend_(backend), real_(*backend.real_) {}
 
   [[nodiscard]] const DeviceInfo& info() const override { return real_.info(); }
-  [[nodiscard]] Storage preferred_storage(Backend backend) const override {
-    return real_.preferred_storage(backend);
+  [[nodiscard]] runnel::Capabilities capabilities(Backend backend) const override {
+    return real_.capabilities(backend);
+  }
+  [[nodiscard]] Preferences preferences(Backend backend) const override {
+    return {.storage = real_.preferences(backend).storage};
   }
   [[nodiscard]] std::string refusal(Backend backend, const ir::Kernel& kernel) const override {
     return real_.refusal(backend, kernel);
@@ -181,7 +186,7 @@ Device FaultyBackend::open() { return make_device(std::make_unique<Wrapper>(*thi
 
 std::unique_ptr<Driver> open_real_driver(const Settings& settings) {
   std::string reasons;
-  for (const std::unique_ptr<Candidate>& candidate : find_candidates(settings)) {
+  for (const std::unique_ptr<Candidate>& candidate : find_candidates(registered_backends())) {
     try {
       return candidate->open(settings);
     } catch (const DeviceError& error) {

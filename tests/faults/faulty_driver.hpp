@@ -4,7 +4,7 @@
 #include <map>
 #include <memory>
 
-#include "runtime/launch/driver.hpp"
+#include "runtime/backend/driver.hpp"
 #include "tests/faults/episodes.hpp"
 
 namespace runnel::test {

@@ -3,7 +3,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "backends/gl/driver.hpp"
+#include "backends/gl/run/driver.hpp"
 
 namespace runnel::test {
 namespace {

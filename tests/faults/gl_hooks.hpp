@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "runtime/launch/driver.hpp"
+#include "runtime/backend/driver.hpp"
 #include "tests/faults/episodes.hpp"
 #include "tests/support/environment.hpp"
 

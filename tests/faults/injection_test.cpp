@@ -4,13 +4,15 @@
 
 #include <runnel/runnel.hpp>
 
-#include "backends/gl/egl.hpp"
-#include "backends/gl/quirks.hpp"
-#include "runtime/launch/queue/access.hpp"
+#include "backends/gl/context/egl.hpp"
+#include "backends/gl/context/quirks.hpp"
+#include "runtime/calls/access.hpp"
+#include "runtime/measure/instruments.hpp"
 #include "tests/faults/faulty_driver.hpp"
 #include "tests/faults/gl_hooks.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/setups.hpp"
+#include "tests/support/tags.hpp"
 
 namespace runnel::test {
 namespace {
@@ -80,7 +82,7 @@ TEST_CASE("each call of the interpreter fails in turn") {
   fail_each_backend_call(backend);
 }
 
-TEST_CASE("each call of the cpu backend fails in turn" * doctest::test_suite("long") * doctest::skip()) {
+TEST_CASE("each call of the cpu backend fails in turn" * kLong) {
   const Settings settings = resolve_settings({.backend = Backend::kCpu});
   FaultyBackend backend(open_real_driver(settings), settings);
   fail_each_backend_call(backend);
@@ -94,8 +96,7 @@ TEST_CASE("each call of the compute backend fails in turn") {
   fail_each_call_on_gl(small_device(Backend::kCompute, false));
 }
 
-TEST_CASE("each call fails in turn, with the other schedules" * doctest::test_suite("long") *
-          doctest::skip()) {
+TEST_CASE("each call fails in turn, with the other schedules" * kLong) {
   fail_each_call_on_gl(small_device(Backend::kFragment, false));
   fail_each_call_on_gl(small_device(Backend::kCompute, true));
 }

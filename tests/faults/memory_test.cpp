@@ -11,10 +11,12 @@
 #include <stdexcept>
 
 #include "backends/cpu/host_memory.hpp"
+#include "runtime/measure/instruments.hpp"
 #include "tests/faults/faulty_driver.hpp"
 #include "tests/faults/gl_hooks.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/skip.hpp"
+#include "tests/support/tags.hpp"
 
 // A sanitizer's allocator takes the place of the C library's. NOLINTNEXTLINE(bugprone-reserved-identifier)
 extern "C" [[gnu::weak]] std::size_t __sanitizer_get_current_allocated_bytes();
@@ -187,7 +189,8 @@ bool soak_round(const Device& device, const Module& module, int round) {
   }
 }
 
-TEST_CASE("soak: rounds of making, running and destroying streams keep memory and GL objects flat") {
+TEST_CASE("soak: rounds of making, running and destroying streams keep memory and GL objects flat" *
+          kThorough) {
   if (lacks_compiler()) {
     return;
   }
@@ -223,7 +226,7 @@ TEST_CASE("soak: rounds of making, running and destroying streams keep memory an
   }
 }
 
-TEST_CASE("soak: a device and a module forget old kernels") {
+TEST_CASE("soak: a device and a module forget old kernels" * kThorough) {
   const Device device = interpreter_device();
   const Module module =
       compile("extern const int kStep; kernel void add(int x<>, out int r<>) { r = x + kStep; }");
@@ -239,8 +242,7 @@ TEST_CASE("soak: a device and a module forget old kernels") {
   CHECK(wrong == 0);
 }
 
-TEST_CASE("a GL device forgets old programs and raw shaders" * doctest::test_suite("long") *
-          doctest::skip()) {
+TEST_CASE("a GL device forgets old programs and raw shaders" * kLong) {
   const Settings settings = resolve_settings({.backend = Backend::kFragment});
   GlHooks hooks;
   std::unique_ptr<Driver> driver = open_real_driver(settings);
@@ -259,7 +261,7 @@ TEST_CASE("a GL device forgets old programs and raw shaders" * doctest::test_sui
   CHECK(wrong == 0);
 }
 
-TEST_CASE("soak: streams outlive their device's handle, and take the device with them") {
+TEST_CASE("soak: streams outlive their device's handle, and take the device with them" * kThorough) {
   if (lacks_compiler()) {
     return;
   }

@@ -12,6 +12,7 @@
 #include "tests/support/devices.hpp"
 #include "tests/support/setups.hpp"
 #include "tests/support/skip.hpp"
+#include "tests/support/tags.hpp"
 
 namespace runnel::test {
 namespace {
@@ -83,7 +84,7 @@ void check_cases(std::span<const WildCase> cases, const char* feature = "") {
   }
 }
 
-TEST_CASE("wild: division, overflow, shifts and conversions have one result") {
+TEST_CASE("wild: division, overflow, shifts and conversions have one result" * kWild) {
   const int nan = bits_of(NAN);
   const WildCase cases[] = {
       {"{0} / {1}", 7, 0, 0},
@@ -118,7 +119,7 @@ TEST_CASE("wild: division, overflow, shifts and conversions have one result") {
   check_cases(cases);
 }
 
-TEST_CASE("wild: doubles convert like floats") {
+TEST_CASE("wild: doubles convert like floats" * kWild) {
   const WildCase cases[] = {
       {"(int)(double)asfloat({0})", bits_of(NAN), 0, 0},
       {"(int)(double)asfloat({0})", bits_of(1e30F), 0, INT_MAX},
@@ -131,7 +132,7 @@ TEST_CASE("wild: doubles convert like floats") {
   check_cases(cases, "double");
 }
 
-TEST_CASE("wild: a read out of range gives the nearest element of the view or the array") {
+TEST_CASE("wild: a read out of range gives the nearest element of the view or the array" * kWild) {
   const WildCase cases[] = {
       {"g[{0}][{1}]", -1, -1, 10},
       {"g[{0}][{1}]", 0, 3, 12},
@@ -158,12 +159,12 @@ TEST_CASE("wild: a read out of range gives the nearest element of the view or th
   check_cases(cases);
 }
 
-TEST_CASE("wild: a write outside a local array is dropped") {
+TEST_CASE("wild: a write outside a local array is dropped" * kWild) {
   const WildCase cases[] = {{"local_set({0})", 300, 0, 0}, {"local_set({0})", -1, 0, 0}};
   check_cases(cases);
 }
 
-TEST_CASE("wild: scatters and atomics never leave their view") {
+TEST_CASE("wild: scatters and atomics never leave their view" * kWild) {
   const Kernel kernel = compile(R"(
     kernel void wild(int2 p<>, out int s[][], out uchar bytes[], out int old<>) {
       s[p.y][p.x] = 1;
@@ -192,7 +193,7 @@ TEST_CASE("wild: scatters and atomics never leave their view") {
   }
 }
 
-TEST_CASE("wild: shared arrays clamp reads and drop writes") {
+TEST_CASE("wild: shared arrays clamp reads and drop writes" * kWild) {
   const Kernel kernel = compile(R"(
     kernel void put(int i, out int a[]) { a[i] = -1; }
     Attribute[GroupSize(4, 1, 1)]
@@ -250,7 +251,7 @@ TEST_CASE("local arrays larger than any stack run on the cpu, or are refused") {
   }
 }
 
-TEST_CASE("wild: a vout keeps more pushes than it declares") {
+TEST_CASE("wild: a vout keeps more pushes than it declares" * kWild) {
   const Kernel kernel =
       compile("kernel void k(int n<>, vout[1] int v<>) { for (v = 0; v < n; v++) push(v); }")["k"];
   for (const Device& device : test_devices()) {

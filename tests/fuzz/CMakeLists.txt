@@ -17,15 +17,14 @@ if(NOT RUNNEL_LIBFUZZER)
   target_link_libraries(libfuzzer_entry PRIVATE runnel_test_support)
 else()
   # Only the code under test is instrumented. These copies take the place of the library's.
-  set(folders runtime/io runtime/ir runtime/language backends/gl/codegen)
-  set(files runtime/launch/handles/saved_module.cpp runtime/measure/choices.cpp runtime/support/cache.cpp
+  set(folders runtime/io runtime/ir runtime/language backends/shader/lower backends/shader/glsl)
+  set(files runtime/api/saved_module.cpp runtime/measure/choices.cpp runtime/support/cache.cpp
             runtime/support/text.cpp backends/gl/raw/includes.cpp backends/gl/raw/source.cpp)
   list(TRANSFORM folders PREPEND ../../)
   list(TRANSFORM files PREPEND ../../)
   runnel_add_fuzzer(runnel_fuzz seeded_test.cpp ${folders})
   target_sources(runnel_fuzz PRIVATE ${files})
-  target_compile_definitions(runnel_fuzz PRIVATE _GLIBCXX_ASSERTIONS
-                                                 $<TARGET_PROPERTY:runnel_objects,COMPILE_DEFINITIONS>)
+  target_compile_definitions(runnel_fuzz PRIVATE _GLIBCXX_ASSERTIONS RUNNEL_VERSION="${PROJECT_VERSION}")
   set(sanitizers -fsanitize=fuzzer,address,undefined,float-cast-overflow -fno-sanitize=vptr,function)
   # Tracing comparisons slows the compiler several times over, and the dictionaries hold what it would find.
   target_compile_options(runnel_fuzz PRIVATE -O1 -gline-tables-only ${sanitizers} -fno-sanitize-recover=all

@@ -129,7 +129,7 @@ bool run_npy(std::string_view input) {
 
 gl::RawSource read_shader() {
   return gl::read_raw_source(
-      gl::Stage::kCompute, "#include \"size.glsl\"\nlayout(local_size_x = SIZE) in;\nvoid main() {}\n",
+      shader::Stage::kCompute, "#include \"size.glsl\"\nlayout(local_size_x = SIZE) in;\nvoid main() {}\n",
       {.name = "fuzz.comp", .resolver = [](const std::string&) { return std::string("#define SIZE 8\n"); }});
 }
 

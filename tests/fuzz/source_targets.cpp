@@ -8,15 +8,15 @@
 #include <sstream>
 
 #include "backends/cpu/source.hpp"
-#include "backends/gl/show_shader.hpp"
-#include "runtime/ir/subgroups.hpp"
+#include "backends/registry/show_shader.hpp"
+#include "runtime/calls/typical_launch.hpp"
+#include "runtime/ir/passes/subgroups.hpp"
 #include "runtime/language/compiled.hpp"
 #include "runtime/language/host/program.hpp"
 #include "runtime/language/host/translate.hpp"
-#include "runtime/language/lexer.hpp"
-#include "runtime/language/literal.hpp"
 #include "runtime/language/marked.hpp"
-#include "runtime/launch/calls/typical_launch.hpp"
+#include "runtime/language/source/lexer.hpp"
+#include "runtime/language/source/literal.hpp"
 #include "runtime/support/files.hpp"
 #include "runtime/support/scratch_folder.hpp"
 #include "tests/fuzz/targets.hpp"
@@ -150,7 +150,7 @@ void generate(const ir::Kernel& kernel, Backend backend) {
     const std::string code =
         backend == Backend::kCpu
             ? cpu::generate_source(ir::without_subgroups(typical_launch(kernel).kernel->code))
-            : gl::show_shader(kernel, backend);
+            : show_shader(kernel, backend);
     expect(!code.empty(), "a kernel that compiles has code");
   } catch (const DeviceError& refusal) {
     expect(std::string_view(refusal.what()).find("cannot") != std::string_view::npos, refusal.what());
@@ -231,7 +231,12 @@ const Target kKernels{"kernels", run_kernels, source_seeds, kLanguageWords};
 const Target kProgram{"program", run_program, source_seeds, kLanguageWords};
 
 bool leaves_folder(std::string_view source) {
-  const std::string text = language::normalize_source(source);
+  std::string text;
+  try {
+    text = language::normalize_source("k.br", source);
+  } catch (const Error&) {
+    return false;  // What is not text includes nothing.
+  }
   return std::ranges::any_of(std::initializer_list<const char*>{"\"/", "\"\\\\", "../", "..\\"},
                              [&](const char* part) { return text.find(part) != std::string::npos; });
 }

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <utility>
 
+#include "runtime/measure/instruments.hpp"
 #include "tests/support/skip.hpp"
 
 namespace runnel::test {

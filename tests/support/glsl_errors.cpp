@@ -8,10 +8,10 @@
 namespace runnel::gl {
 
 // shaderc refuses `300 es` and adds SPIR-V's own rules, so this asks the compiler inside it.
-std::string glsl_errors(Stage stage, std::string_view source) {
+std::string glsl_errors(shader::Stage stage, std::string_view source) {
   constexpr EShLanguage kGlslangStages[] = {EShLangVertex, EShLangFragment, EShLangCompute};
   constexpr int kVersionIfNoneGiven = 100;
-  if (!use_shaderc().IsValid()) {
+  if (!shader::use_shaderc().IsValid()) {
     return "shaderc did not start";
   }
   glslang::TShader shader(kGlslangStages[static_cast<int>(stage)]);

@@ -40,10 +40,6 @@ class InterpretedProgram final : public Program {
       : kernel_(std::move(kernel)), counts_(std::move(counts)), jumps_(kernel_.code.size()) {
     ir::validate(kernel_);
     link_blocks();
-    for (const Parameter& parameter : kernel_.parameters()) {
-      first_constant_.push_back(constant_count_);
-      constant_count_ += parameter.kind == ParameterKind::kConstant ? parameter.type.components.size() : 0;
-    }
   }
 
   [[nodiscard]] Placement placement() const override { return {}; }
@@ -95,7 +91,7 @@ class InterpretedProgram final : public Program {
   void check(const Pass& pass) const {
     require(volume(pass.domain) > 0, "the domain is not empty");
     require(pass.domain[0] % std::max(kernel_.group_size, 1) == 0, "groups fill the domain");
-    require(pass.constants.size() == constant_count_, "each constant has a value");
+    require(std::ssize(pass.constants) == first_constant_.back(), "each constant has a value");
     require(pass.bindings.size() == kernel_.parameters().size(), "each parameter has a binding");
     for (std::size_t slot = 0; slot < pass.bindings.size(); ++slot) {
       if (kernel_.parameters()[slot].kind != ParameterKind::kConstant) {
@@ -208,12 +204,13 @@ class InterpretedProgram final : public Program {
       case Op::kConstant:
         return instruction.bits;
       case Op::kUniform:
-        return pass_->constants[first_constant_[slot] + instruction.part];
+        return pass_->constants[first_constant_[slot] + instruction.component];
       case Op::kPosition:
         require(slot == ir::kDomain, "positions are of the domain");
-        return thread.position[instruction.part];
+        return thread.position[instruction.component];
       case Op::kExtent:
-        return (slot == ir::kDomain ? pass_->domain : pass_->bindings[slot].box.extents)[instruction.part];
+        return (slot == ir::kDomain ? pass_->domain
+                                    : pass_->bindings[slot].box.extents)[instruction.component];
       case Op::kLocalId:
         return thread.position[0] % std::max(kernel_.group_size, 1);
       case Op::kInput:
@@ -293,7 +290,7 @@ class InterpretedProgram final : public Program {
 
   [[nodiscard]] std::span<std::byte> component(const ir::Instruction& instruction, Coordinates at) const {
     const Binding& binding = pass_->bindings[instruction.slot];
-    const Component& part = kernel_.parameters()[instruction.slot].type.components[instruction.part];
+    const Component& part = kernel_.parameters()[instruction.slot].type.components[instruction.component];
     for (int axis = 0; axis < kMaxRank; ++axis) {
       at[axis] += binding.box.origin[axis];
     }
@@ -317,8 +314,7 @@ class InterpretedProgram final : public Program {
   ir::Kernel kernel_;
   std::shared_ptr<InterpreterCounts> counts_;
   std::vector<std::size_t> jumps_;
-  std::vector<std::size_t> first_constant_;
-  std::size_t constant_count_ = 0;
+  std::vector<std::int32_t> first_constant_ = kernel_.first_constants();
   const Pass* pass_ = nullptr;
   Arrays shared_;
 };

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "runtime/launch/driver.hpp"
+#include "runtime/backend/driver.hpp"
 
 namespace runnel::test {
 

@@ -5,8 +5,10 @@
 
 #include <algorithm>
 
-#include "runtime/launch/driver.hpp"
-#include "runtime/launch/queue/access.hpp"
+#include "backends/registry/registry.hpp"
+#include "runtime/backend/driver.hpp"
+#include "runtime/calls/access.hpp"
+#include "runtime/measure/instruments.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/skip.hpp"
 #include "tests/support/strict_gl.hpp"
@@ -54,7 +56,7 @@ std::vector<Setup> open_setups() {
 
 Device open_strict_gl(const Settings& settings) {
   std::string reasons;
-  for (const std::unique_ptr<Candidate>& candidate : find_candidates(settings)) {
+  for (const std::unique_ptr<Candidate>& candidate : find_candidates(registered_backends())) {
     if (candidate->device_class() == DeviceClass::kCpu) {
       continue;
     }

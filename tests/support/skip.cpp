@@ -19,6 +19,7 @@ struct Skips {
   std::set<std::string> parts;
   unsigned cases = 0;
   bool all = false;
+  bool is_selection_empty = false;
 };
 
 Skips& skips() {
@@ -45,6 +46,7 @@ class SkipListener final : public doctest::IReporter {
   explicit SkipListener(const doctest::ContextOptions& /*options*/) {}
 
   void test_run_end(const doctest::TestRunStats& run) override {
+    skips().is_selection_empty = run.numTestCasesPassingFilters == 0;
     skips().all =
         skips().cases >= run.numTestCasesPassingFilters || (run.numAsserts == 0 && !skips().parts.empty());
   }
@@ -90,6 +92,8 @@ bool can_test(Api api) {
   }
   return known[api];
 }
+
+bool none_was_selected() { return skips().is_selection_empty; }
 
 bool all_were_skipped() { return skips().all; }
 

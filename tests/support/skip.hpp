@@ -21,7 +21,8 @@ void skip_part(const std::string& reason);
 /// Whether a driver offers the API. Calls `skip_part` if none does.
 [[nodiscard]] bool can_test(Api api);
 
-/// Whether the cases of this process have all run, and there were none or all were skipped.
+/// These two answer once the cases of this process have run.
+[[nodiscard]] bool none_was_selected();
 [[nodiscard]] bool all_were_skipped();
 
 /// Whether this machine has no C++ compiler for the CPU backend and `runnel run`. That skips the case.

@@ -11,9 +11,9 @@
 #include <utility>
 #include <vector>
 
-#include "backends/gl/driver.hpp"
-#include "backends/gl/egl.hpp"
-#include "runtime/launch/queue/access.hpp"
+#include "backends/gl/context/egl.hpp"
+#include "backends/gl/run/driver.hpp"
+#include "runtime/calls/access.hpp"
 
 namespace runnel::test {
 namespace {
@@ -165,7 +165,7 @@ struct ContextModel : StrictGl {
                                     name.data());
         // Only hardware schedules read through blocks. A SPIR-V program has no names to tell which.
         const bool may_only_read = name[0] == '\0'
-                                       ? !caps.software_schedules
+                                       ? !caps.shares_host_memory()
                                        : std::string_view(name.data()).starts_with("source_stream");
         if (!may_only_read) {
           reach.stored_blocks.push_back(reach.blocks.back());

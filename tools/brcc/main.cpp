@@ -7,7 +7,7 @@
 #include "runtime/language/host/host_text.hpp"
 #include "runtime/language/host/program.hpp"
 #include "runtime/language/host/translate.hpp"
-#include "runtime/language/source_budget.hpp"
+#include "runtime/language/source/source_budget.hpp"
 #include "runtime/support/files.hpp"
 #include "tools/brcc/command_line.hpp"
 #include "tools/support/depfile.hpp"

@@ -43,6 +43,10 @@ find_library(RUNNEL_ZIP zip)
 find_path(RUNNEL_ZIP_INCLUDE_DIR zip.h)
 _runnel_require(libzip libzip-dev RUNNEL_ZIP RUNNEL_ZIP_INCLUDE_DIR)
 
+find_library(RUNNEL_SPIRV_CROSS spirv-cross-core)
+find_path(RUNNEL_SPIRV_CROSS_INCLUDE_DIR spirv_cross/spirv_cross.hpp)
+_runnel_require(SPIRV-Cross libspirv-cross-c-shared-dev RUNNEL_SPIRV_CROSS RUNNEL_SPIRV_CROSS_INCLUDE_DIR)
+
 # Only the headers: the library is loaded at run time.
 find_path(RUNNEL_EGL_INCLUDE_DIR EGL/egl.h)
 _runnel_require("EGL's headers" libegl-dev RUNNEL_EGL_INCLUDE_DIR)

@@ -17,7 +17,7 @@ set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_LIST_DIR}/PreparePackage.cmake)
 
 # One file from each project whose code is compiled into Runnel's, by which its licence is found.
 set(CPACK_RUNNEL_EMBEDDED ${RUNNEL_SHADERC} ${RUNNEL_GLSLANG_LIMITS} ${SPIRV-Tools_CONFIG} ${RUNNEL_GLAD} ${CLI11_CONFIG}
-                          ${nlohmann_json_CONFIG} ${fmt_CONFIG} ${TBB_CONFIG} ${RUNNEL_CHART_JS})
+                          ${RUNNEL_SPIRV_CROSS} ${nlohmann_json_CONFIG} ${fmt_CONFIG} ${TBB_CONFIG} ${RUNNEL_CHART_JS})
 list(FILTER CPACK_RUNNEL_EMBEDDED EXCLUDE REGEX "-NOTFOUND$")
 
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)

@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <runnel/error.hpp>
 
-#include "runtime/launch/settings.hpp"
+#include "runtime/backend/settings.hpp"
 #include "tools/runnel/commands.hpp"
 
 namespace runnel::tool {

@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <runnel/error.hpp>
 
-#include "backends/gl/shader_compiler.hpp"
-#include "backends/gl/show_shader.hpp"
+#include "backends/registry/show_shader.hpp"
+#include "backends/shader/spirv.hpp"
 #include "runtime/language/host/translate.hpp"
 #include "runtime/support/files.hpp"
 #include "tools/runnel/commands.hpp"
@@ -48,15 +48,15 @@ std::string emit_spirv(const ir::Kernel& kernel, const CompileRequest& request) 
   if (request.output.empty() && isatty(STDOUT_FILENO) != 0) {
     throw ArgumentError("SPIR-V is binary; name a file with -o, or pipe it to spirv-dis");
   }
-  const std::vector<std::uint32_t> words =
-      gl::compile_spirv(backend == Backend::kFragment ? gl::Stage::kFragment : gl::Stage::kCompute,
-                        gl::show_shader(kernel, backend));
+  const std::vector<std::uint32_t> words = shader::compile_spirv(
+      backend == Backend::kFragment ? shader::Stage::kFragment : shader::Stage::kCompute,
+      show_shader(kernel, backend));
   return {reinterpret_cast<const char*>(words.data()), words.size() * sizeof(std::uint32_t)};
 }
 
 /// OpenGL ES wants the version on the first line, so the mark takes the second.
 std::string emit_glsl(const ir::Kernel& kernel, Backend backend) {
-  std::string text = gl::show_shader(kernel, backend);
+  std::string text = show_shader(kernel, backend);
   return text.insert(text.find('\n') + 1,
                      fmt::format("{} from a Brook file. Edit that file, not this one.\n", kGeneratedMark));
 }

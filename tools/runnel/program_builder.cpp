@@ -11,8 +11,8 @@
 
 #include "runtime/language/host/directives.hpp"
 #include "runtime/language/host/translate.hpp"
-#include "runtime/language/lexer.hpp"
-#include "runtime/language/source.hpp"
+#include "runtime/language/source/lexer.hpp"
+#include "runtime/language/source/source.hpp"
 #include "runtime/support/cache.hpp"
 #include "runtime/support/environment.hpp"
 #include "runtime/support/files.hpp"
@@ -51,7 +51,7 @@ bool includes_from(std::string_view text, std::string_view folder) {
 }
 
 bool includes_brook_plus(const std::string& file) {
-  const std::string text = language::normalize_source(read_file(file));
+  const std::string text = language::normalize_source(file, read_file(file));
   constexpr std::string_view kSigns[] = {"brookgenfiles/", "brook/Stream.h", "brook/stream.h",
                                          "brook/Device.h", "brook/device.h"};
   return std::ranges::any_of(kSigns, [&](std::string_view sign) { return includes_from(text, sign); });
@@ -196,7 +196,7 @@ ProgramBuilder::Job ProgramBuilder::make_job(const std::string& file, const std:
   Job job{.shown_name = file, .object = fmt::format("{}/{}.o", folder, index)};
   if (kind_of(file) == FileKind::kBrook) {
     job.commands = {old_cpp};
-  } else if (const std::string text = language::normalize_source(read_file(source));
+  } else if (const std::string text = language::normalize_source(source, read_file(source));
              kind_of(file) == FileKind::kC) {
     job.commands = {{"-x", "c"}};
   } else if (!includes_from(text, "runnel/") && (has_brook_files_ || includes_from(text, "brook/"))) {

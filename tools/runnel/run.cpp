@@ -11,7 +11,7 @@
 #include <cstring>
 #include <runnel/error.hpp>
 
-#include "runtime/launch/settings.hpp"
+#include "runtime/backend/settings.hpp"
 #include "runtime/support/cache.hpp"
 #include "runtime/support/files.hpp"
 #include "tools/runnel/program_builder.hpp"

@@ -8,8 +8,8 @@
 #include "runtime/language/compiled.hpp"
 #include "runtime/language/host/host_text.hpp"
 #include "runtime/language/host/program.hpp"
-#include "runtime/language/source.hpp"
-#include "runtime/language/source_budget.hpp"
+#include "runtime/language/source/source.hpp"
+#include "runtime/language/source/source_budget.hpp"
 #include "runtime/support/files.hpp"
 #include "runtime/support/process.hpp"
 #include "runtime/support/scratch_folder.hpp"
@@ -73,7 +73,7 @@ std::string readable_by_compiler(const std::string& path, const std::string& cop
     return as_operand(path);
   }
   write_file(copy, fmt::format("#line 1 {}\n{}\n", language::string_literal(path),
-                               language::normalize_source(bytes)));
+                               language::normalize_source(path, bytes)));
   return copy;
 }
 

@@ -4,7 +4,7 @@
 #include <cctype>
 #include <filesystem>
 
-#include "runtime/language/source.hpp"
+#include "runtime/language/source/source.hpp"
 #include "runtime/support/files.hpp"
 #include "runtime/support/text.hpp"
 #include "tools/support/file_names.hpp"
@@ -23,7 +23,7 @@ bool asks_for_header(std::string_view text) {
 std::vector<std::string> conditions_and_macros(const std::string& file) {
   std::string text = read_file(file);
   if (language::misleads_c_compilers(text)) {
-    text = language::normalize_source(text);
+    text = language::normalize_source(file, text);
   }
   std::erase(text, '\r');
   std::vector<std::string> lines;

@@ -1,6 +1,6 @@
 // Matches a call's names to a raw shader's parameters, checks it and records it.
 
-#include "runtime/launch/calls/call.hpp"
+#include "runtime/calls/call.hpp"
 
 #include <fmt/format.h>
 
@@ -12,7 +12,7 @@
 
 #include "backends/gl/raw/launch.hpp"
 #include "backends/gl/raw/texture.hpp"
-#include "runtime/language/diagnostics.hpp"
+#include "runtime/language/source/diagnostics.hpp"
 
 namespace runnel {
 namespace gl {

@@ -4,7 +4,7 @@
 #include <runnel/shader.hpp>
 
 #include "backends/gl/raw/program.hpp"
-#include "runtime/launch/handles/module_state.hpp"
+#include "runtime/api/module_state.hpp"
 #include "runtime/support/files.hpp"
 #include "runtime/support/text.hpp"
 
@@ -35,7 +35,7 @@ Shader Shader::over(const Shape& invocations) const {
 const std::string& Shader::name() const& { return state_->source.name; }
 
 ShaderStage Shader::stage() const {
-  return state_->source.stage == gl::Stage::kFragment ? ShaderStage::kFragment : ShaderStage::kCompute;
+  return state_->source.stage == shader::Stage::kFragment ? ShaderStage::kFragment : ShaderStage::kCompute;
 }
 
 const std::vector<ShaderParameter>& Shader::parameters() const& { return state_->parameters; }
@@ -44,7 +44,7 @@ const std::string& Shader::warnings() const& { return state_->source.warnings; }
 
 Shader compile_shader(ShaderStage stage, std::string_view source, const CompileOptions& options) {
   Shader shader = gl::RawShader::handle(gl::read_raw_source(
-      stage == ShaderStage::kFragment ? gl::Stage::kFragment : gl::Stage::kCompute, source, options));
+      stage == ShaderStage::kFragment ? shader::Stage::kFragment : shader::Stage::kCompute, source, options));
   detail::deliver_warnings(shader.warnings(), options);
   return shader;
 }

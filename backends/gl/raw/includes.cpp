@@ -7,9 +7,9 @@
 #include <filesystem>
 #include <vector>
 
-#include "runtime/language/lexer.hpp"
-#include "runtime/language/source.hpp"
-#include "runtime/language/token.hpp"
+#include "runtime/language/source/lexer.hpp"
+#include "runtime/language/source/source.hpp"
+#include "runtime/language/source/token.hpp"
 #include "runtime/support/files.hpp"
 
 namespace runnel::gl {
@@ -53,7 +53,7 @@ std::string first_stray_error(const std::string& path, const std::string& text,
 }
 
 ShaderFiles::File prepare_file(std::string path, std::string_view bytes) {
-  const std::string text = with_plain_spaces(language::normalize_source(bytes));
+  const std::string text = with_plain_spaces(language::normalize_source(path, bytes));
   const std::vector<language::RawToken> tokens = language::lex(text);
   ShaderFiles::File file{std::move(path), ""};
   file.stray = first_stray_error(file.path, text, tokens);

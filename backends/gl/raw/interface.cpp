@@ -11,6 +11,7 @@ namespace runnel::gl {
 namespace {
 
 using Id = SpirvModule::Id;
+using spirv_cross::SPIRType;
 using Kind = ShaderParameter::Kind;
 
 constexpr std::size_t kMaxUniformNumbers = 1 << 16;
@@ -18,22 +19,22 @@ constexpr std::size_t kMaxElementNumbers = 256;
 
 struct StatedFormat {
   Scalar scalar;
-  spv::ImageFormat one, two, four;
+  spv::ImageFormat formats[3];  ///< Of one, two and four channels.
 };
 
 constexpr StatedFormat kStatedFormats[] = {
-    {Scalar::kFloat, spv::ImageFormatR32f, spv::ImageFormatRg32f, spv::ImageFormatRgba32f},
-    {Scalar::kHalf, spv::ImageFormatR16f, spv::ImageFormatRg16f, spv::ImageFormatRgba16f},
-    {Scalar::kUnorm8, spv::ImageFormatR8, spv::ImageFormatRg8, spv::ImageFormatRgba8},
-    {Scalar::kSnorm8, spv::ImageFormatR8Snorm, spv::ImageFormatRg8Snorm, spv::ImageFormatRgba8Snorm},
-    {Scalar::kUnorm16, spv::ImageFormatR16, spv::ImageFormatRg16, spv::ImageFormatRgba16},
-    {Scalar::kSnorm16, spv::ImageFormatR16Snorm, spv::ImageFormatRg16Snorm, spv::ImageFormatRgba16Snorm},
-    {Scalar::kInt8, spv::ImageFormatR8i, spv::ImageFormatRg8i, spv::ImageFormatRgba8i},
-    {Scalar::kUint8, spv::ImageFormatR8ui, spv::ImageFormatRg8ui, spv::ImageFormatRgba8ui},
-    {Scalar::kInt16, spv::ImageFormatR16i, spv::ImageFormatRg16i, spv::ImageFormatRgba16i},
-    {Scalar::kUint16, spv::ImageFormatR16ui, spv::ImageFormatRg16ui, spv::ImageFormatRgba16ui},
-    {Scalar::kInt32, spv::ImageFormatR32i, spv::ImageFormatRg32i, spv::ImageFormatRgba32i},
-    {Scalar::kUint32, spv::ImageFormatR32ui, spv::ImageFormatRg32ui, spv::ImageFormatRgba32ui},
+    {Scalar::kFloat, {spv::ImageFormatR32f, spv::ImageFormatRg32f, spv::ImageFormatRgba32f}},
+    {Scalar::kHalf, {spv::ImageFormatR16f, spv::ImageFormatRg16f, spv::ImageFormatRgba16f}},
+    {Scalar::kUnorm8, {spv::ImageFormatR8, spv::ImageFormatRg8, spv::ImageFormatRgba8}},
+    {Scalar::kSnorm8, {spv::ImageFormatR8Snorm, spv::ImageFormatRg8Snorm, spv::ImageFormatRgba8Snorm}},
+    {Scalar::kUnorm16, {spv::ImageFormatR16, spv::ImageFormatRg16, spv::ImageFormatRgba16}},
+    {Scalar::kSnorm16, {spv::ImageFormatR16Snorm, spv::ImageFormatRg16Snorm, spv::ImageFormatRgba16Snorm}},
+    {Scalar::kInt8, {spv::ImageFormatR8i, spv::ImageFormatRg8i, spv::ImageFormatRgba8i}},
+    {Scalar::kUint8, {spv::ImageFormatR8ui, spv::ImageFormatRg8ui, spv::ImageFormatRgba8ui}},
+    {Scalar::kInt16, {spv::ImageFormatR16i, spv::ImageFormatRg16i, spv::ImageFormatRgba16i}},
+    {Scalar::kUint16, {spv::ImageFormatR16ui, spv::ImageFormatRg16ui, spv::ImageFormatRgba16ui}},
+    {Scalar::kInt32, {spv::ImageFormatR32i, spv::ImageFormatRg32i, spv::ImageFormatRgba32i}},
+    {Scalar::kUint32, {spv::ImageFormatR32ui, spv::ImageFormatRg32ui, spv::ImageFormatRgba32ui}},
 };
 
 constexpr struct TextureKind {
@@ -51,21 +52,16 @@ constexpr struct TextureKind {
     {spv::DimBuffer, false, GL_TEXTURE_BUFFER, 1, "Buffer"},
 };
 
-/// The scalar's name in GLSL, and what starts the names of its vectors and textures.
-std::pair<std::string_view, std::string_view> glsl_names(Scalar scalar) {
-  switch (scalar) {
-    case Scalar::kDouble:
-      return {"double", "d"};
-    case Scalar::kInt32:
-      return {"int", "i"};
-    case Scalar::kUint32:
-      return {"uint", "u"};
-    case Scalar::kBool:
-      return {"bool", "b"};
-    default:
-      return {"float", ""};
-  }
-}
+constexpr struct NumberKind {
+  SPIRType::BaseType base;
+  Scalar scalar;
+  std::string_view name;
+  std::string_view prefix;  ///< Of the names of its vectors and textures.
+} kNumberKinds[] = {
+    {SPIRType::Float, Scalar::kFloat, "float", ""},  {SPIRType::Double, Scalar::kDouble, "double", "d"},
+    {SPIRType::Int, Scalar::kInt32, "int", "i"},     {SPIRType::UInt, Scalar::kUint32, "uint", "u"},
+    {SPIRType::Boolean, Scalar::kBool, "bool", "b"},
+};
 
 /// Where a value lies in a block.
 struct Placing {
@@ -79,14 +75,15 @@ class Reflector {
   explicit Reflector(const RawSource& source) : source_(source), module_(source.spirv) {}
 
   RawInterface run() {
-    result_.group_size = module_.group_size;
+    for (std::uint32_t axis = 0; axis < 3; ++axis) {
+      result_.group_size[axis] =
+          std::max(module_.get_execution_mode_argument(spv::ExecutionModeLocalSize, axis), 1U);
+    }
     result_.has_loops = module_.has_loops;
     result_.discards = module_.discards;
-    for (const auto& [place, name] : module_.names) {
-      result_.identifiers.insert(name.substr(0, name.find('(')));
-    }
-    for (const Id variable : module_.globals) {
-      add_global(variable);
+    result_.identifiers = module_.identifiers;
+    for (const spirv_cross::SPIRVariable* variable : module_.globals) {
+      add_global(*variable);
     }
     if (std::ranges::none_of(result_.parameters, &RawParameter::written)) {
       throw CompileError(source_.name + ": error: the shader writes no output, image or buffer");
@@ -99,93 +96,79 @@ class Reflector {
     throw CompileError(fmt::format("{}: error: '{}' {}", source_.name, global_, problem));
   }
 
-  [[nodiscard]] spv::Op op(Id type) const { return module_[type].op; }
-  [[nodiscard]] Id inner(Id type) const { return module_[type].operands[0]; }
-  [[nodiscard]] bool is_array(Id type) const {
-    return op(type) == spv::OpTypeArray || op(type) == spv::OpTypeRuntimeArray;
+  [[nodiscard]] const SPIRType& of(Id type) const { return module_.get_type(type); }
+  [[nodiscard]] Id inner(Id type) const { return of(type).parent_type; }
+  [[nodiscard]] bool is_array(Id type) const { return !of(type).array.empty(); }
+  [[nodiscard]] bool is_struct(Id type) const {
+    return !is_array(type) && of(type).basetype == SPIRType::Struct;
   }
   [[nodiscard]] Id without_arrays(Id type) const {
     return is_array(type) ? without_arrays(inner(type)) : type;
   }
 
-  /// Of an array, a matrix or a vector; 0 if it is open.
+  /// Of an array; 0 if it is open.
   [[nodiscard]] std::uint32_t length(Id type) const {
-    if (op(type) == spv::OpTypeRuntimeArray) {
-      return 0;
-    }
-    const std::uint32_t operand = module_[type].operands[1];
-    return op(type) == spv::OpTypeArray ? module_.numbers(operand)[0] : operand;
+    const std::uint32_t size = of(type).array.back();
+    return of(type).array_size_literal.back() ? size : module_.get_constant(size).scalar();
   }
 
   [[nodiscard]] std::uint32_t stride(Id array) const {
-    return module_.decoration(array, spv::DecorationArrayStride).value_or(0);
+    return module_.get_decoration(array, spv::DecorationArrayStride);
   }
 
   [[nodiscard]] Placing member_placing(Id structure, std::uint32_t member, std::uint32_t base) const {
-    return {base + module_.decoration(structure, spv::DecorationOffset, member).value_or(0),
-            module_.decoration(structure, spv::DecorationMatrixStride, member).value_or(0),
-            module_.decoration(structure, spv::DecorationRowMajor, member).has_value()};
+    const bool is_matrix = module_.has_member_decoration(structure, member, spv::DecorationMatrixStride);
+    return {base + module_.get_member_decoration(structure, member, spv::DecorationOffset),
+            is_matrix ? module_.type_struct_member_matrix_stride(of(structure), member) : 0,
+            module_.has_member_decoration(structure, member, spv::DecorationRowMajor)};
   }
 
-  [[nodiscard]] Scalar scalar(Id type) const {
-    const auto& operands = module_[type].operands;
-    if (op(type) == spv::OpTypeVector || op(type) == spv::OpTypeMatrix) {
-      return scalar(inner(type));
+  [[nodiscard]] const NumberKind& number_kind(Id type) const {
+    const auto* kind = std::ranges::find(kNumberKinds, of(type).basetype, &NumberKind::base);
+    if (kind == std::end(kNumberKinds)) {
+      refuse("holds something other than float, double, int, uint and bool");
     }
-    if (op(type) == spv::OpTypeBool) {
-      return Scalar::kBool;
-    }
-    if (op(type) == spv::OpTypeInt && operands[0] == 32) {
-      return operands[1] != 0 ? Scalar::kInt32 : Scalar::kUint32;
-    }
-    if (op(type) == spv::OpTypeFloat && operands[0] >= 32) {
-      return operands[0] == 32 ? Scalar::kFloat : Scalar::kDouble;
-    }
-    refuse("holds something other than float, double, int, uint and bool");
+    return *kind;
   }
 
   [[nodiscard]] std::string type_name(Id type) const {
     if (is_array(type)) {
       return type_name(inner(type)) + (length(type) > 0 ? fmt::format("[{}]", length(type)) : "[]");
     }
-    if (op(type) == spv::OpTypeStruct) {
-      return module_.name(type);
+    if (is_struct(type)) {
+      return module_.get_name(type);
     }
-    const auto [name, prefix] = glsl_names(scalar(type));
-    if (op(type) == spv::OpTypeMatrix) {
-      return fmt::format("{}mat{}x{}", prefix, length(type), length(inner(type)));
+    const NumberKind& kind = number_kind(type);
+    if (of(type).columns > 1) {
+      return fmt::format("{}mat{}x{}", kind.prefix, of(type).columns, of(type).vecsize);
     }
-    return op(type) == spv::OpTypeVector ? fmt::format("{}vec{}", prefix, length(type)) : std::string(name);
+    return of(type).vecsize > 1 ? fmt::format("{}vec{}", kind.prefix, of(type).vecsize)
+                                : std::string(kind.name);
   }
 
   /// Adds a value's numbers, a matrix column by column.
-  void flatten(Id type, Placing at, std::size_t most, ElementType& into) const {
-    const auto add = [&](std::uint32_t offset) {
-      if (into.components.size() == most) {
-        refuse(fmt::format("has more than {} numbers in one element", most));
-      }
-      into.components.push_back({scalar(type), offset});
-      into.size = std::max(into.size, offset + size_of(scalar(type)));
-    };
-    if (op(type) == spv::OpTypeStruct) {
-      for (std::uint32_t member = 0; member < module_[type].operands.size(); ++member) {
-        flatten(module_[type].operands[member], member_placing(type, member, at.offset), most, into);
+  void flatten(Id type, Placing at, ElementType& into) const {
+    if (is_struct(type)) {
+      for (std::uint32_t member = 0; member < of(type).member_types.size(); ++member) {
+        flatten(of(type).member_types[member], member_placing(type, member, at.offset), into);
       }
     } else if (is_array(type)) {
       for (std::uint32_t i = 0; i < length(type); ++i, at.offset += stride(type)) {
-        flatten(inner(type), at, most, into);
-      }
-    } else if (const std::uint32_t size = size_of(scalar(type)); op(type) == spv::OpTypeMatrix) {
-      for (std::uint32_t column = 0; column < length(type); ++column) {
-        for (std::uint32_t row = 0; row < length(inner(type)); ++row) {
-          add(at.offset + (at.row_major ? row * at.matrix_stride + column * size
-                                        : column * at.matrix_stride + row * size));
-        }
+        flatten(inner(type), at, into);
       }
     } else {
-      for (std::uint32_t i = 0; i < (op(type) == spv::OpTypeVector ? length(type) : 1); ++i) {
-        add(at.offset + i * size);
+      const Scalar scalar = number_kind(type).scalar;
+      const bool by_rows = at.row_major && of(type).columns > 1;
+      for (std::uint32_t i = 0; i < of(type).columns * of(type).vecsize; ++i) {
+        const std::uint32_t column = i / of(type).vecsize;
+        const std::uint32_t row = i % of(type).vecsize;
+        const auto [major, minor] = by_rows ? std::pair(row, column) : std::pair(column, row);
+        into.components.push_back({scalar, at.offset + major * at.matrix_stride + minor * size_of(scalar)});
+        into.size = std::max(into.size, into.components.back().offset + size_of(scalar));
       }
+    }
+    if (into.components.size() > kMaxElementNumbers) {
+      refuse(fmt::format("has more than {} numbers in one element", kMaxElementNumbers));
     }
   }
 
@@ -194,7 +177,7 @@ class Reflector {
     parameter.type_name = type_name(type);
     parameter.offset = std::exchange(at.offset, 0);
     parameter.length = is_array(type) ? length(type) : 1;
-    flatten(is_array(type) ? inner(type) : type, at, kMaxElementNumbers, parameter.type);
+    flatten(is_array(type) ? inner(type) : type, at, parameter.type);
     parameter.type.size = std::max(parameter.type.size, is_array(type) ? stride(type) : 0);
   }
 
@@ -211,20 +194,19 @@ class Reflector {
 
   /// One parameter for each value, or array of values, that GL sets with one call.
   void add_uniforms(const std::string& name, Id type, Placing at, SpirvModule::Use use) {
-    if (op(type) == spv::OpTypeStruct) {
-      for (std::uint32_t member = 0; member < module_[type].operands.size(); ++member) {
-        add_uniforms(fmt::format("{}.{}", name, module_.name(type, member)), module_[type].operands[member],
-                     member_placing(type, member, at.offset), use);
+    if (is_struct(type)) {
+      for (std::uint32_t member = 0; member < of(type).member_types.size(); ++member) {
+        add_uniforms(fmt::format("{}.{}", name, module_.get_member_name(type, member)),
+                     of(type).member_types[member], member_placing(type, member, at.offset), use);
       }
-    } else if (is_array(type) && (is_array(inner(type)) || op(inner(type)) == spv::OpTypeStruct)) {
+    } else if (is_array(type) && (is_array(inner(type)) || is_struct(inner(type)))) {
       for (std::uint32_t i = 0; i < length(type); ++i, at.offset += stride(type)) {
         add_uniforms(fmt::format("{}[{}]", name, i), inner(type), at, use);
       }
     } else {
       RawParameter& uniform = add_parameter(name, Kind::kUniform, use);
       describe(type, at, uniform);
-      uniform.columns =
-          op(without_arrays(type)) == spv::OpTypeMatrix ? static_cast<int>(length(without_arrays(type))) : 1;
+      uniform.columns = static_cast<int>(of(type).columns);
       uniform_numbers_ += uniform.length * uniform.type.components.size();
       if (uniform_numbers_ > kMaxUniformNumbers) {
         refuse(fmt::format("takes the uniforms beyond {} numbers; use a buffer", kMaxUniformNumbers));
@@ -232,13 +214,13 @@ class Reflector {
     }
   }
 
-  void add_plain_uniform(Id variable, Id type) {
+  void add_plain_uniform(Id variable, Id type, Id initializer) {
     result_.declarations[global_] = {RawDeclaration::Kind::kUniform, 0, result_.uniform_locations};
     const std::size_t first = result_.parameters.size();
     add_uniforms(global_, type, {}, module_.use(variable));
-    const bool has_initial = module_[variable].operands.size() > 1;
+    const bool has_initial = initializer != 0;
     const std::vector<std::uint64_t> initial =
-        has_initial ? module_.numbers(module_[variable].operands[1]) : std::vector<std::uint64_t>();
+        has_initial ? module_.numbers(initializer) : std::vector<std::uint64_t>();
     auto next = initial.begin();
     for (RawParameter& uniform : std::span(result_.parameters).subspan(first)) {
       uniform.binding = result_.uniform_locations;
@@ -253,19 +235,19 @@ class Reflector {
   }
 
   void add_block(Id variable, Id type) {
-    global_ = module_.name(without_arrays(type));
+    global_ = module_.get_name(without_arrays(type));
     if (is_array(type)) {
       refuse("is an array of blocks; declare the blocks one by one");
     }
-    const bool storage = module_.decoration(type, spv::DecorationBufferBlock).has_value();
+    const bool storage = module_.has_decoration(type, spv::DecorationBufferBlock);
     RawBlock block{.name = global_, .storage = storage, .used = module_.use(variable).used};
     block.binding = block.used ? (storage ? result_.storage_blocks : result_.uniform_blocks)++ : 0;
-    const std::string instance = module_.name(variable);
+    const std::string instance = module_.get_name(variable);
     const std::string prefix = instance.empty() ? "" : instance + '.';
     const std::size_t first = result_.parameters.size();
-    for (std::uint32_t member = 0; member < module_[type].operands.size(); ++member) {
-      const std::string name = prefix + module_.name(type, member);
-      const Id member_type = module_[type].operands[member];
+    for (std::uint32_t member = 0; member < of(type).member_types.size(); ++member) {
+      const std::string name = prefix + module_.get_member_name(type, member);
+      const Id member_type = of(type).member_types[member];
       const Placing at = member_placing(type, member, 0);
       if (storage) {
         describe(member_type, at, add_parameter(name, Kind::kBuffer, module_.use(variable, member)));
@@ -303,23 +285,22 @@ class Reflector {
     return names;
   }
 
-  [[nodiscard]] ElementType stated_format(std::uint32_t format) const {
-    for (const auto& [number, one, two, four] : kStatedFormats) {
-      if (format == one || format == two || format == four) {
-        return ElementType::vector(number, format == one ? 1 : format == two ? 2 : 4);
+  [[nodiscard]] ElementType stated_format(spv::ImageFormat format) const {
+    for (const auto& [number, formats] : kStatedFormats) {
+      if (const auto* found = std::ranges::find(formats, format); found != std::end(formats)) {
+        return ElementType::vector(number, 1 << (found - formats));
       }
     }
     refuse("has a format whose channels differ in size, which no stream holds");
   }
 
   void add_textures(Id variable, Id type) {
-    const bool sampled = op(without_arrays(type)) == spv::OpTypeSampledImage;
-    const auto image = module_[sampled ? inner(without_arrays(type)) : without_arrays(type)].operands;
-    enum { kNumber, kDimension, kShadow, kLayered, kMultisampled, kSampled, kFormat };
+    const bool sampled = of(type).basetype == SPIRType::SampledImage;
+    const SPIRType::ImageType& image = of(type).image;
     const auto* kind = std::ranges::find_if(kTextureKinds, [&](const TextureKind& each) {
-      return each.dimension == image[kDimension] && each.layered == (image[kLayered] != 0);
+      return each.dimension == image.dim && each.layered == image.arrayed;
     });
-    if (kind == std::end(kTextureKinds) || image[kShadow] == 1 || image[kMultisampled] != 0) {
+    if (kind == std::end(kTextureKinds) || image.depth || image.ms) {
       refuse(
           "is a cube, shadow, multisampled or 1D array texture; a stream can be a 1D, 2D, 2DRect, 2DArray, "
           "3D or Buffer one");
@@ -328,13 +309,12 @@ class Reflector {
     int& units = sampled ? result_.samplers : result_.images;
     result_.declarations[global_] = {RawDeclaration::Kind::kTexture, use.used ? units : 0,
                                      result_.uniform_locations};
-    const Scalar number = scalar(image[kNumber]);
+    const NumberKind& number = number_kind(image.type);
     for (const std::string& name : element_names(global_, type)) {
       RawParameter& texture = add_parameter(name, sampled ? Kind::kSampler : Kind::kImage, use);
-      texture.type_name =
-          fmt::format("{}{}{}", glsl_names(number).second, sampled ? "sampler" : "image", kind->name);
-      texture.any_format = image[kFormat] == spv::ImageFormatUnknown;
-      texture.type = texture.any_format ? ElementType::vector(number, 4) : stated_format(image[kFormat]);
+      texture.type_name = fmt::format("{}{}{}", number.prefix, sampled ? "sampler" : "image", kind->name);
+      texture.any_format = image.format == spv::ImageFormatUnknown;
+      texture.type = texture.any_format ? ElementType::vector(number.scalar, 4) : stated_format(image.format);
       texture.rank = kind->rank;
       texture.target = kind->target;
       texture.binding = use.used ? units++ : 0;
@@ -354,18 +334,18 @@ class Reflector {
     }
   }
 
-  void add_global(Id variable) {
-    const Id type = module_[module_[variable].type].operands[1];
-    const spv::Op base = op(without_arrays(type));
-    global_ = module_.name(variable);
-    if (module_.decoration(variable, spv::DecorationBuiltIn)) {
+  void add_global(const spirv_cross::SPIRVariable& global) {
+    const Id variable = global.self;
+    const Id type = inner(global.basetype);
+    global_ = module_.get_name(variable);
+    if (module_.has_decoration(variable, spv::DecorationBuiltIn)) {
       return;
     }
-    switch (module_[variable].operands[0]) {
+    switch (global.storage) {
       case spv::StorageClassUniformConstant:
-        return base == spv::OpTypeImage || base == spv::OpTypeSampledImage
+        return of(type).basetype == SPIRType::Image || of(type).basetype == SPIRType::SampledImage
                    ? add_textures(variable, type)
-                   : add_plain_uniform(variable, type);
+                   : add_plain_uniform(variable, type, global.initializer);
       case spv::StorageClassUniform:
         return add_block(variable, type);
       case spv::StorageClassOutput:

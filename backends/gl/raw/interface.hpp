@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "backends/gl/functions.hpp"
+#include "backends/gl/context/functions.hpp"
 #include "backends/gl/raw/source.hpp"
 
 namespace runnel::gl {

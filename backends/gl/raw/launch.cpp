@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "backends/gl/raw/natural.hpp"
-#include "runtime/launch/queue/with_room.hpp"
+#include "backends/gl/raw/resources.hpp"
+#include "runtime/backend/memory_retry.hpp"
 
 namespace runnel::gl {
 namespace {
@@ -21,28 +21,28 @@ class RawRun {
         interface_(call.shader->interface),
         state_(call.driver->state()),
         pool_(runner.pool()),
-        naturals_(*call.driver, runner) {}
+        resources_(*call.driver, runner) {}
 
   void run() {
-    with_room(pool_, [&] { set_up(); });
+    with_memory_retry(pool_, [&] { set_up(); });
     const auto launch = [&] {
       bind();
       return call_.shader->source.stage == Stage::kFragment ? draw() : dispatch();
     };
-    const bool loops_ended = interface_.stores() ? launch() : with_room(pool_, launch);
+    const bool loops_ended = interface_.stores() ? launch() : with_memory_retry(pool_, launch);
     if (flag_ || interface_.stores()) {
-      state_.publish_shader_writes();
+      state_.barriers.publish_shader_writes();
     }
-    if (!loops_ended || (flag_ && with_room(pool_, [&] { return is_set(buffer_of(*flag_)); }))) {
+    if (!loops_ended || (flag_ && with_memory_retry(pool_, [&] { return is_set(buffer_of(*flag_)); }))) {
       throw LoopCapError(
           fmt::format("the driver ends an invocation's loops after {} passes in all, and this shader needs "
                       "more. Split the work over several calls, or use a newer driver",
                       call_.driver->loop_cap().value_or(0)));
     }
-    with_room(pool_, [&] { split_blocks(); });
+    with_memory_retry(pool_, [&] { split_blocks(); });
     for (std::size_t slot = 0; slot < launch_.views.size(); ++slot) {
       if (is_written(launch_.kind(slot))) {
-        naturals_.commit(launch_.views[slot], bound_[call_.shader->streams[slot]]);
+        resources_.commit(launch_.views[slot], bound_[call_.shader->streams[slot]]);
       }
     }
   }
@@ -63,8 +63,8 @@ class RawRun {
       convert(slot);
     }
     join_blocks();
-    if (program_->guard() == LoopGuard::kFlag) {
-      flag_ = naturals_.take_buffer(kMaxTexelBytes);
+    if (program_->guard() == shader::LoopGuard::kFlag) {
+      flag_ = resources_.take_buffer(kMaxTexelBytes);
       buffer_of(*flag_).clear();
     }
   }
@@ -73,30 +73,30 @@ class RawRun {
     const std::size_t index = call_.shader->streams[slot];
     const RawParameter& parameter = interface_.parameters[index];
     const View& view = launch_.views[slot];
-    const NaturalForm form{parameter.target,
-                           parameter.target == 0
-                               ? parameter.type
-                               : natural_format(view.contents->type, parameter.target).element};
-    const bool alone = std::ranges::count(launch_.views, view.contents, &View::contents) == 1;
-    NaturalRef natural;
+    const ResourceFormat form{parameter.target,
+                              parameter.target == 0
+                                  ? parameter.type
+                                  : texture_format(view.contents->type, parameter.target).element};
+    const bool alone = launch_.times_bound(slot) == 1;
+    RawResourceRef resource;
     if (launch_.kind(slot) == ParameterKind::kOutput) {
-      natural = alone ? naturals_.for_overwriting(view, form) : naturals_.blank_texture(view, form);
+      resource = alone ? resources_.for_overwriting(view, form) : resources_.blank_texture(view, form);
     } else {
-      natural = parameter.written && !alone ? naturals_.copy(view, form) : naturals_.shared(view, form);
+      resource = parameter.written && !alone ? resources_.copy(view, form) : resources_.shared(view, form);
     }
     // A texture has one way of sampling at a time.
     for (std::size_t other = 0; other < index; ++other) {
-      if (bound_[other] == natural && call_.sampling[other] != call_.sampling[index]) {
-        natural = naturals_.copy(view, form);
+      if (bound_[other] == resource && call_.sampling[other] != call_.sampling[index]) {
+        resource = resources_.copy(view, form);
       }
     }
-    if (natural->texture) {
-      prepare(NaturalTexture::of(*natural->texture), parameter, call_.sampling[index]);
+    if (resource->texture) {
+      prepare(RawTexture::of(*resource->texture), parameter, call_.sampling[index]);
     }
-    bound_[index] = std::move(natural);
+    bound_[index] = std::move(resource);
   }
 
-  void prepare(NaturalTexture& texture, const RawParameter& parameter, ShaderSampling sampling) const {
+  void prepare(RawTexture& texture, const RawParameter& parameter, ShaderSampling sampling) const {
     if (sampling.linear && texture.format().pixels.type == GL_FLOAT &&
         !state_.caps().features.float_filtering) {
       throw DeviceError(fmt::format(
@@ -114,8 +114,8 @@ class RawRun {
     if (last.length > 0) {
       return std::int64_t{ceil_div(block.bytes, kMaxTexelBytes)} * kMaxTexelBytes;
     }
-    const NaturalRef& natural = bound_[block.members.back()];
-    return natural ? last.offset + natural->bytes() : block.bytes;
+    const RawResourceRef& resource = bound_[block.members.back()];
+    return resource ? last.offset + resource->bytes() : block.bytes;
   }
 
   /// A block that is more than one stream is put together in a buffer of its own.
@@ -125,17 +125,17 @@ class RawRun {
       if (!block.storage || !block.used) {
         continue;
       }
-      if (const NaturalRef& first = bound_[block.members[0]];
+      if (const RawResourceRef& first = bound_[block.members[0]];
           block.members.size() == 1 && interface_.parameters[block.members[0]].offset == 0 &&
           first->slab->range().bytes >= block_bytes(block)) {
         continue;
       }
-      joined_[index] = naturals_.take_buffer(block_bytes(block));
+      joined_[index] = resources_.take_buffer(block_bytes(block));
       for (const std::size_t member : block.members) {
-        if (const NaturalRef& natural = bound_[member]) {
+        if (const RawResourceRef& resource = bound_[member]) {
           copy_bytes(
-              state_, bytes_in(*natural->slab, 0, natural->bytes()),
-              bytes_in(buffer_of(*joined_[index]), interface_.parameters[member].offset, natural->bytes()));
+              state_, bytes_in(*resource->slab, 0, resource->bytes()),
+              bytes_in(buffer_of(*joined_[index]), interface_.parameters[member].offset, resource->bytes()));
         }
       }
     }
@@ -154,24 +154,23 @@ class RawRun {
   void bind() {
     program_->use(interface_, call_.numbers);
     if (flag_) {
-      state_.bind_storage_block(interface_.storage_blocks, buffer_of(*flag_), 0, kMaxTexelBytes);
+      buffer_of(*flag_).bind_storage_block(interface_.storage_blocks, 0, kMaxTexelBytes);
     }
     for (const std::size_t index : call_.shader->streams) {
       const RawParameter& parameter = interface_.parameters[index];
       if (parameter.kind == ShaderKind::kSampler) {
-        state_.bind_texture(parameter.binding, parameter.target,
-                            NaturalTexture::of(*bound_[index]->texture).name());
+        state_.bindings.bind_texture(parameter.binding, parameter.target,
+                                     RawTexture::of(*bound_[index]->texture).name());
       } else if (parameter.kind == ShaderKind::kImage) {
-        const NaturalTexture& texture = NaturalTexture::of(*bound_[index]->texture);
-        state_.bind_image(parameter.binding, texture.name(), texture.format().pixels.internal,
-                          parameter.written ? GL_READ_WRITE : GL_READ_ONLY);
+        const RawTexture& texture = RawTexture::of(*bound_[index]->texture);
+        state_.bindings.bind_image(parameter.binding, texture.name(), texture.format().pixels.internal,
+                                   parameter.written ? GL_READ_WRITE : GL_READ_ONLY);
       }
     }
     for (std::size_t index = 0; index < joined_.size(); ++index) {
       if (const RawBlock& block = interface_.blocks[index]; block.storage && block.used) {
-        state_.bind_storage_block(
-            block.binding, joined_[index] ? buffer_of(*joined_[index]) : *bound_[block.members[0]]->slab, 0,
-            block_bytes(block));
+        const GlSlab& slab = joined_[index] ? buffer_of(*joined_[index]) : *bound_[block.members[0]]->slab;
+        slab.bind_storage_block(block.binding, 0, block_bytes(block));
       }
     }
   }
@@ -183,17 +182,17 @@ class RawRun {
       if (const RawParameter& output = interface_.parameters[index]; output.kind == ShaderKind::kOutput) {
         buffers.resize(std::max<std::size_t>(buffers.size(), output.binding + 1), GL_NONE);
         buffers[output.binding] = GL_COLOR_ATTACHMENT0 + output.binding;
-        state_.bind_draw_framebuffer(framebuffer.name());
+        state_.bindings.bind_draw_framebuffer(framebuffer.name());
         gl.FramebufferTexture2D(GL_DRAW_FRAMEBUFFER, buffers[output.binding], GL_TEXTURE_2D,
-                                NaturalTexture::of(*bound_[index]->texture).name(), 0);
+                                RawTexture::of(*bound_[index]->texture).name(), 0);
       }
     }
     if (buffers.empty()) {
-      return state_.bind_no_targets(call_.size[0], call_.size[1]);
+      return state_.bindings.bind_no_targets(call_.size[0], call_.size[1]);
     }
     gl.DrawBuffers(static_cast<GLsizei>(buffers.size()), buffers.data());
     if (buffers[0] == GL_NONE) {  // Before OpenGL 4.1, a read buffer with no texture makes it incomplete.
-      state_.bind_read_framebuffer(framebuffer.name());
+      state_.bindings.bind_read_framebuffer(framebuffer.name());
       gl.ReadBuffer(GL_NONE);
     }
     if (gl.CheckFramebufferStatus(GL_DRAW_FRAMEBUFFER) != GL_FRAMEBUFFER_COMPLETE) {
@@ -207,7 +206,7 @@ class RawRun {
     const BriefFramebuffer framebuffer(state_);
     bind_outputs(framebuffer);
     bool survived = false;
-    if (program_->guard() == LoopGuard::kProbe) {
+    if (program_->guard() == shader::LoopGuard::kProbe) {
       program_->set_probing(true);
       survived = state_.any_fragment_survives([&] { state_.draw(rect); });
       program_->set_probing(false);
@@ -228,11 +227,11 @@ class RawRun {
   const RawInterface& interface_;
   State& state_;
   Pool& pool_;
-  Naturals naturals_;
+  RawResources resources_;
   std::shared_ptr<RawProgram> program_;
   Pool::Loan flag_{};
-  std::vector<NaturalRef> bound_;   ///< By parameter.
-  std::vector<Pool::Loan> joined_;  ///< By block.
+  std::vector<RawResourceRef> bound_;  ///< By parameter.
+  std::vector<Pool::Loan> joined_;     ///< By block.
 };
 
 }  // namespace

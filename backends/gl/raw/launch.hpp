@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "backends/gl/raw/program.hpp"
-#include "runtime/launch/queue/foreign.hpp"
+#include "runtime/plan/foreign.hpp"
 
 namespace runnel::gl {
 

@@ -6,10 +6,10 @@
 #include <bit>
 #include <cstring>
 
-#include "backends/gl/slab.hpp"
-#include "runtime/ir/number_formats.hpp"
-#include "runtime/launch/queue/device_state.hpp"
-#include "runtime/launch/queue/with_room.hpp"
+#include "backends/gl/objects/slab.hpp"
+#include "runtime/backend/memory_retry.hpp"
+#include "runtime/execute/device_state.hpp"
+#include "runtime/ir/recipes/number_formats.hpp"
 #include "runtime/support/cache.hpp"
 
 namespace runnel::gl {
@@ -42,20 +42,20 @@ void require_within_limits(const Capabilities& caps, const RawShader& shader) {
   }
 }
 
-LoopGuard choose_guard(GlDriver& driver, const RawShader& shader) {
+shader::LoopGuard choose_guard(GlDriver& driver, const RawShader& shader) {
   const RawInterface& interface = shader.interface;
   require_within_limits(driver.caps(), shader);
   if (!interface.has_loops || !driver.loop_cap()) {
-    return LoopGuard::kNone;
+    return shader::LoopGuard::kNone;
   }
   if (interface.storage_blocks < stage_limits(driver.caps(), shader.source.stage).storage_blocks) {
-    return LoopGuard::kFlag;
+    return shader::LoopGuard::kFlag;
   }
   if (interface.stores()) {
     throw DeviceError(
         "this driver cuts long loops short, and no storage block is left over to detect that; use one fewer");
   }
-  return LoopGuard::kProbe;
+  return shader::LoopGuard::kProbe;
 }
 
 /// For a handler of `error`. A lost or full device is not the shader's fault, and callers go by its type.
@@ -150,11 +150,12 @@ GlDriver& RawShader::ready_on(const std::shared_ptr<detail::DeviceState>& device
                       "or compute backend",
                       source.name, device->info().name));
     }
-    observed(device->observers(),
-             {.kind = Activity::Kind::kCompile,
-              .name = source.name,
-              .backend = source.stage == Stage::kFragment ? Backend::kFragment : Backend::kCompute},
-             [&] { with_room(device->runner().pool(), [&] { return RawProgram::of(*driver, *this); }); });
+    observed(
+        device->observers(),
+        {.kind = Activity::Kind::kCompile,
+         .name = source.name,
+         .backend = source.stage == Stage::kFragment ? Backend::kFragment : Backend::kCompute},
+        [&] { with_memory_retry(device->runner().pool(), [&] { return RawProgram::of(*driver, *this); }); });
     return driver;
   });
   const std::lock_guard lock(mutex_);
@@ -200,7 +201,8 @@ RawProgram::RawProgram(GlDriver& driver, const RawShader& shader)
       gl.Uniform1i(location(parameter.name, -1), parameter.binding);
     }
   }
-  guard_location_ = guard_ != LoopGuard::kNone ? location(kGuardUniform, interface.uniform_locations) : -1;
+  guard_location_ =
+      guard_ != shader::LoopGuard::kNone ? location(kGuardUniform, interface.uniform_locations) : -1;
   for (const RawBlock& block : interface.blocks) {
     const bool filled = block.used && !block.storage;
     const auto texels = static_cast<std::int32_t>(ceil_div(block.bytes, kMaxTexelBytes));
@@ -214,7 +216,7 @@ RawProgram::RawProgram(GlDriver& driver, const RawShader& shader)
       gl.UniformBlockBinding(program_->name(), index, block.binding);
     }
   }
-  driver.state().check("set up a shader");
+  driver.state().errors.check("set up a shader");
 }
 
 void RawProgram::fill_uniform_block(const RawInterface& interface, std::size_t index,
@@ -230,7 +232,7 @@ void RawProgram::fill_uniform_block(const RawInterface& interface, std::size_t i
     }
   }
   buffer.upload({0, 0, buffer.shape().width, 1}, bytes.data(), bytes.size());
-  driver_.state().bind_uniform_block(interface.blocks[index].binding, buffer);
+  driver_.state().bindings.bind_uniform_block(interface.blocks[index].binding, buffer.name());
 }
 
 void RawProgram::use(const RawInterface& interface, std::span<const std::vector<std::uint64_t>> numbers) {

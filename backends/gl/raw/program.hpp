@@ -4,10 +4,10 @@
 #include <mutex>
 #include <vector>
 
-#include "backends/gl/driver.hpp"
+#include "backends/gl/objects/linked_program.hpp"
 #include "backends/gl/raw/rewrite.hpp"
-#include "backends/gl/shader.hpp"
-#include "runtime/launch/queue/pass_kernel.hpp"
+#include "backends/gl/run/driver.hpp"
+#include "runtime/plan/pass_kernel.hpp"
 
 namespace runnel::gl {
 
@@ -41,7 +41,7 @@ class RawProgram {
 
   [[nodiscard]] static std::shared_ptr<RawProgram> of(GlDriver& driver, const RawShader& shader);
 
-  [[nodiscard]] LoopGuard guard() const { return guard_; }
+  [[nodiscard]] shader::LoopGuard guard() const { return guard_; }
 
   /// Makes it current. `numbers` has the bits of each uniform's numbers, by parameter.
   void use(const RawInterface& interface, std::span<const std::vector<std::uint64_t>> numbers);
@@ -52,7 +52,7 @@ class RawProgram {
                           std::span<const std::vector<std::uint64_t>> numbers);
 
   GlDriver& driver_;
-  LoopGuard guard_;
+  shader::LoopGuard guard_;
   std::unique_ptr<LinkedProgram> program_;
   std::vector<GLint> locations_;  ///< By parameter.
   GLint guard_location_ = -1;

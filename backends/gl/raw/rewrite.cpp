@@ -6,8 +6,8 @@
 #include <span>
 #include <vector>
 
-#include "backends/gl/loop_cap.hpp"
-#include "runtime/language/lexer.hpp"
+#include "backends/shader/glsl/resources.hpp"
+#include "runtime/language/source/lexer.hpp"
 
 namespace runnel::gl {
 namespace {
@@ -180,8 +180,8 @@ class Rewriter {
 
 /// The sentinel must run wherever an invocation ends: after `main`, and before each `discard`.
 void guard_loops(std::span<TextToken> tokens, Stage stage, const RawInterface& interface, Shaders form,
-                 LoopGuard guard, DeviceText& text) {
-  const bool flags = guard == LoopGuard::kFlag;
+                 shader::LoopGuard guard, DeviceText& text) {
+  const bool flags = guard == shader::LoopGuard::kFlag;
   text.head += fmt::format(
       "{}uniform highp uvec2 {};\nbool runnel_loops_ended();\n",
       form == Shaders::kSpirv ? fmt::format("layout(location = {}) ", interface.uniform_locations) : "",
@@ -207,7 +207,7 @@ void guard_loops(std::span<TextToken> tokens, Stage stage, const RawInterface& i
     }
   }
   // It follows the user's code, which may redeclare gl_FragCoord.
-  text.body = loop_sentinel(stage, fmt::format("{}.x", kGuardUniform)) +
+  text.body = shader::loop_sentinel(stage, fmt::format("{}.x", kGuardUniform)) +
               fmt::format("void main() {{ runnel_main(); {} }}\n", at_end);
 }
 
@@ -240,14 +240,14 @@ std::string as_wishes(std::string extensions) {
 }  // namespace
 
 DeviceText write_for_device(const RawSource& source, const RawInterface& interface, const Capabilities& caps,
-                            Shaders form, LoopGuard guard) {
+                            Shaders form, shader::LoopGuard guard) {
   DeviceText text;
   text.head = caps.glsl_header + as_wishes(source.extensions) +
               default_qualifiers(caps.gles() ? caps.glsl_version : 0, caps.features.compute);
   const Rewriter rewriter(interface, caps, form);
   std::vector<TextToken> tokens = tokens_of(interface, source.body);
   rewriter.rewrite_globals(tokens);
-  if (guard != LoopGuard::kNone) {
+  if (guard != shader::LoopGuard::kNone) {
     guard_loops(tokens, source.stage, interface, form, guard, text);
   }
   text.body.insert(0, text_of(tokens) + '\n');

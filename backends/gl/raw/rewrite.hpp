@@ -5,9 +5,9 @@
 #include <string>
 #include <string_view>
 
-#include "backends/gl/capabilities.hpp"
-#include "backends/gl/codegen/variant.hpp"
+#include "backends/gl/context/capabilities.hpp"
 #include "backends/gl/raw/interface.hpp"
+#include "backends/shader/variant.hpp"
 
 namespace runnel::gl {
 
@@ -22,7 +22,7 @@ struct DeviceText {
 };
 
 [[nodiscard]] DeviceText write_for_device(const RawSource& source, const RawInterface& interface,
-                                          const Capabilities& caps, Shaders form, LoopGuard guard);
+                                          const Capabilities& caps, Shaders form, shader::LoopGuard guard);
 
 /// A name such as "lights[1].sample" as that text spells it.
 [[nodiscard]] std::string device_name(const RawInterface& interface, std::string_view name);

@@ -9,7 +9,7 @@
 #include <shaderc/shaderc.hpp>
 
 #include "backends/gl/raw/includes.hpp"
-#include "runtime/launch/settings.hpp"
+#include "runtime/backend/settings.hpp"
 #include "runtime/support/cache.hpp"
 
 namespace runnel::gl {
@@ -127,7 +127,7 @@ std::string run_preprocessor(Stage stage, const CheckedVersion& version, ShaderF
   }
   const std::string alias = fmt::format("{}{}", kFileAlias, ShaderFiles::kMain);
   const shaderc::PreprocessedSourceCompilationResult result =
-      use_shaderc().PreprocessGlsl(text, shaderc_kind(stage), alias.c_str(), options);
+      shader::use_shaderc().PreprocessGlsl(text, shaderc_kind(stage), alias.c_str(), options);
   if (thrown) {
     rethrow_include_error(thrown, with_paths(result.GetErrorMessage(), files));
   }
@@ -216,7 +216,7 @@ struct CompiledEntry {
 void check_with_shaderc(const RawSource& source, const CheckedVersion& version, CompiledEntry& entry) {
   const std::string head =
       version.directive() + source.extensions + default_qualifiers(version.es ? version.number : 0, false);
-  const shaderc::SpvCompilationResult result = use_shaderc().CompileGlslToSpv(
+  const shaderc::SpvCompilationResult result = shader::use_shaderc().CompileGlslToSpv(
       head + source.body, shaderc_kind(source.stage), "shader", options_for_opengl());
   entry.warnings = source.locate(result.GetErrorMessage(), head);
   if (result.GetCompilationStatus() != shaderc_compilation_status_success) {

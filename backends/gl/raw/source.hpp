@@ -9,9 +9,11 @@
 #include <string_view>
 #include <vector>
 
-#include "backends/gl/shader_compiler.hpp"
+#include "backends/shader/spirv.hpp"
 
 namespace runnel::gl {
+
+using shader::Stage;
 
 struct RawSource {
   std::string name;

@@ -6,7 +6,7 @@
 #include <bit>
 #include <utility>
 
-#include "backends/gl/quirks.hpp"
+#include "backends/gl/context/quirks.hpp"
 
 namespace runnel::gl {
 namespace {
@@ -17,8 +17,8 @@ constexpr GLint kWrapModes[] = {GL_CLAMP_TO_EDGE, GL_REPEAT, GL_MIRRORED_REPEAT}
 bool has_layers(GLenum target) { return target == GL_TEXTURE_3D || target == GL_TEXTURE_2D_ARRAY; }
 
 /// The first `count` channels of the pixels.
-NaturalFormat using_channels(const PixelFormat& pixels, std::size_t count) {
-  NaturalFormat format{pixels, pixels.element()};
+TextureFormat using_channels(const PixelFormat& pixels, std::size_t count) {
+  TextureFormat format{pixels, pixels.element()};
   format.element.components.resize(count);
   return format;
 }
@@ -39,7 +39,7 @@ std::string size_obstacle(const Limits& limits, GLenum target, const Coordinates
 
 }  // namespace
 
-NaturalFormat natural_format(const ElementType& stream, GLenum target) {
+TextureFormat texture_format(const ElementType& stream, GLenum target) {
   const std::size_t count = stream.components.size();
   const auto channels = static_cast<int>(target == GL_TEXTURE_BUFFER ? count : std::bit_ceil(count));
   return using_channels(pixel_format_for(stream.components[0].scalar, channels).value_or(PixelFormat{}),
@@ -66,7 +66,7 @@ std::string texture_obstacle(const Capabilities& caps, const ElementType& stream
                            caps.limits.texture_buffer_texels);
 }
 
-NaturalTexture::NaturalTexture(State& state, GLenum target, NaturalFormat format, const Coordinates& extents)
+RawTexture::RawTexture(State& state, GLenum target, TextureFormat format, const Coordinates& extents)
     : Slab({Storage::k2d, format.element.size, extents[0],
             target == GL_TEXTURE_BUFFER ? 0 : extents[1] * extents[2]}),
       state_(state),
@@ -74,21 +74,22 @@ NaturalTexture::NaturalTexture(State& state, GLenum target, NaturalFormat format
       target_(target),
       format_(std::move(format)),
       extents_(extents),
-      name_(state.new_texture()) {
+      name_(state.names.new_texture()) {
   try {
     if (target != GL_TEXTURE_BUFFER) {
       allocate();
     }
-    state_.check(fmt::format("allocate a texture of {} x {} x {}", extents[0], extents[1], extents[2]));
+    state_.errors.check(
+        fmt::format("allocate a texture of {} x {} x {}", extents[0], extents[1], extents[2]));
   } catch (...) {
-    state_.delete_texture(name_);
+    state_.names.delete_texture(name_);
     throw;
   }
 }
 
-Pool::Loan NaturalTexture::take(Pool& pool, State& state, GLenum target, const ElementType& stream,
-                                const Coordinates& extents) {
-  const NaturalFormat format = natural_format(stream, target);
+Pool::Loan RawTexture::take(Pool& pool, State& state, GLenum target, const ElementType& stream,
+                            const Coordinates& extents) {
+  const TextureFormat format = texture_format(stream, target);
   // No stream's layout has no lanes. The plane tells apart the kinds of texture.
   const Layout label{
       .extents = extents,
@@ -96,14 +97,14 @@ Pool::Loan NaturalTexture::take(Pool& pool, State& state, GLenum target, const E
       .lanes = 0};
   const auto make = [&] {
     Allocation allocation{label};
-    allocation.slabs.push_back(std::make_unique<NaturalTexture>(state, target, format, extents));
+    allocation.slabs.push_back(std::make_unique<RawTexture>(state, target, format, extents));
     return allocation;
   };
   // A spare texture buffer would keep its buffer alive.
   return target == GL_TEXTURE_BUFFER ? pool.adopt(make()) : pool.take(label, make);
 }
 
-void NaturalTexture::allocate() {
+void RawTexture::allocate() {
   const auto [width, height, depth, unused] = extents_;
   const auto internal = static_cast<GLint>(format_.pixels.internal);
   bind_for_edit();
@@ -130,7 +131,7 @@ void NaturalTexture::allocate() {
   set_sampling({});
 }
 
-void NaturalTexture::set_sampling(ShaderSampling sampling) {
+void RawTexture::set_sampling(ShaderSampling sampling) {
   if (std::exchange(sampling_, sampling) == sampling || target_ == GL_TEXTURE_BUFFER) {
     return;
   }
@@ -143,17 +144,17 @@ void NaturalTexture::set_sampling(ShaderSampling sampling) {
   }
 }
 
-void NaturalTexture::show(const GlSlab& buffer, std::int64_t bytes) {
+void RawTexture::show(const GlSlab& buffer, std::int64_t bytes) {
   bind_for_edit();
   if (state_.caps().since(43, 32)) {
     gl_.TexBufferRange(target_, format_.pixels.internal, buffer.name(), 0, bytes);
   } else {
     gl_.TexBuffer(target_, format_.pixels.internal, buffer.name());
   }
-  state_.check("make a texture buffer");
+  state_.errors.check("make a texture buffer");
 }
 
-void NaturalTexture::load(const ByteRange& bytes) {
+void RawTexture::load(const ByteRange& bytes) {
   const auto [width, height, depth, unused] = extents_;
   const PixelBuffer buffer(gl_, GL_PIXEL_UNPACK_BUFFER, bytes.buffer);
   const auto* first = reinterpret_cast<const void*>(bytes.offset);
@@ -166,18 +167,18 @@ void NaturalTexture::load(const ByteRange& bytes) {
   } else {
     gl_.TexSubImage2D(target_, 0, 0, 0, width, height, format_.pixels.format, format_.pixels.type, first);
   }
-  state_.note_queued_work();
-  state_.check("copy a stream to a texture");
+  state_.barriers.note_queued_work();
+  state_.errors.check("copy a stream to a texture");
 }
 
-NaturalFormat NaturalTexture::stored_format() const {
+TextureFormat RawTexture::stored_format() const {
   return state_.caps().gles()
              ? using_channels(gles_read_format(format_.pixels), format_.element.components.size())
              : format_;
 }
 
-void NaturalTexture::attach_for_reading(const BriefFramebuffer& framebuffer, std::int32_t layer) {
-  state_.bind_read_framebuffer(framebuffer.name());
+void RawTexture::attach_for_reading(const BriefFramebuffer& framebuffer, std::int32_t layer) {
+  state_.bindings.bind_read_framebuffer(framebuffer.name());
   if (has_layers(target_)) {
     gl_.FramebufferTextureLayer(GL_READ_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, name_, 0, layer);
   } else {
@@ -185,7 +186,7 @@ void NaturalTexture::attach_for_reading(const BriefFramebuffer& framebuffer, std
   }
 }
 
-void NaturalTexture::require_storable() {
+void RawTexture::require_storable() {
   if (storable_ || !state_.caps().gles()) {
     return;
   }
@@ -199,9 +200,9 @@ void NaturalTexture::require_storable() {
   }
 }
 
-void NaturalTexture::store(const ByteRange& bytes) {
-  const NaturalFormat stored = stored_format();
-  state_.wait_for_draws();
+void RawTexture::store(const ByteRange& bytes) {
+  const TextureFormat stored = stored_format();
+  state_.barriers.wait_for_draws();
   const PixelBuffer buffer(gl_, GL_PIXEL_PACK_BUFFER, bytes.buffer);
   if (state_.caps().gles()) {
     const BriefFramebuffer framebuffer(state_);
@@ -219,8 +220,8 @@ void NaturalTexture::store(const ByteRange& bytes) {
   if (state_.caps().has(Quirk::kUnorderedPixelPacks)) {
     gl_.Finish();
   }
-  state_.note_queued_work();
-  state_.check("copy a texture to a stream");
+  state_.barriers.note_queued_work();
+  state_.errors.check("copy a texture to a stream");
 }
 
 }  // namespace runnel::gl

@@ -6,40 +6,40 @@
 #include <runnel/shader.hpp>
 #include <string>
 
-#include "backends/gl/brief_framebuffer.hpp"
-#include "backends/gl/pixel_format.hpp"
-#include "backends/gl/slab.hpp"
-#include "runtime/launch/pool.hpp"
+#include "backends/gl/objects/brief_framebuffer.hpp"
+#include "backends/gl/objects/pixel_format.hpp"
+#include "backends/gl/objects/slab.hpp"
+#include "runtime/backend/pool.hpp"
 
 namespace runnel::gl {
 
-struct NaturalFormat {
+struct TextureFormat {
   PixelFormat pixels{};
   ElementType element{};  ///< As a transfer lays it out, with three channels padded to four.
 };
 
 /// The stream holds one to four numbers of a kind that textures have.
-[[nodiscard]] NaturalFormat natural_format(const ElementType& stream, GLenum target);
+[[nodiscard]] TextureFormat texture_format(const ElementType& stream, GLenum target);
 
 /// Why this device has no such texture, or "".
 [[nodiscard]] std::string texture_obstacle(const Capabilities& caps, const ElementType& stream, GLenum target,
                                            const Coordinates& extents);
 
-class NaturalTexture final : public Slab {
+class RawTexture final : public Slab {
  public:
   /// Its texels are undefined. Throws DeviceError.
-  NaturalTexture(State& state, GLenum target, NaturalFormat format, const Coordinates& extents);
-  ~NaturalTexture() override { state_.delete_texture(name_); }
+  RawTexture(State& state, GLenum target, TextureFormat format, const Coordinates& extents);
+  ~RawTexture() override { state_.names.delete_texture(name_); }
 
   /// One that the pool reuses, and frees when it may.
   [[nodiscard]] static Pool::Loan take(Pool& pool, State& state, GLenum target, const ElementType& stream,
                                        const Coordinates& extents);
-  [[nodiscard]] static NaturalTexture& of(const Allocation& taken) {
-    return static_cast<NaturalTexture&>(*taken.slabs.front());
+  [[nodiscard]] static RawTexture& of(const Allocation& taken) {
+    return static_cast<RawTexture&>(*taken.slabs.front());
   }
 
   [[nodiscard]] GLuint name() const { return name_; }
-  [[nodiscard]] const NaturalFormat& format() const { return format_; }
+  [[nodiscard]] const TextureFormat& format() const { return format_; }
 
   void set_sampling(ShaderSampling sampling);
   /// Makes a GL_TEXTURE_BUFFER show the start of a buffer.
@@ -48,20 +48,20 @@ class NaturalTexture final : public Slab {
   /// From the format's elements in C order.
   void load(const ByteRange& bytes);
   /// The elements that `store` writes. OpenGL ES reads back only a few formats.
-  [[nodiscard]] NaturalFormat stored_format() const;
+  [[nodiscard]] TextureFormat stored_format() const;
   void store(const ByteRange& bytes);
   /// Throws DeviceError unless `store` can work.
   void require_storable();
 
  private:
-  void bind_for_edit() { state_.bind_texture(state_.edit_unit(), target_, name_); }
+  void bind_for_edit() { state_.bindings.bind_texture(state_.bindings.edit_unit(), target_, name_); }
   void allocate();
   void attach_for_reading(const BriefFramebuffer& framebuffer, std::int32_t layer);
 
   State& state_;
   const Functions& gl_;
   GLenum target_;
-  NaturalFormat format_;
+  TextureFormat format_;
   Coordinates extents_;
   GLuint name_ = 0;
   std::optional<ShaderSampling> sampling_;

@@ -3,6 +3,7 @@
 // Runnel's C++ interface, apart from <runnel/gl.hpp> and the library behind <runnel/io.hpp>.
 #include <runnel/algebra.hpp>
 #include <runnel/bits.hpp>
+#include <runnel/capabilities.hpp>
 #include <runnel/device.hpp>
 #include <runnel/error.hpp>
 #include <runnel/event.hpp>

@@ -6,6 +6,7 @@
 #include <limits>
 #include <map>
 #include <mutex>
+#include <runnel/capabilities.hpp>
 
 #include "runtime/brook/gpu/failure.hpp"
 #include "runtime/brook/runtime.hpp"
@@ -105,7 +106,7 @@ StreamType StreamInterface::getIndexedFieldType(unsigned int field) const {
 }
 
 bool StreamInterface::isCPU() const {
-  return state_of(this).stream.device().backend() == runnel::Backend::kCpu;
+  return runnel::capabilities(state_of(this).stream.device()).host_memory;
 }
 
 void* StreamInterface::getData(unsigned int /*flags*/) {

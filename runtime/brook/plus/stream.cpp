@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <runnel/capabilities.hpp>
 
 namespace runnel::bridge {
 namespace {
@@ -204,7 +205,7 @@ const char* StreamBase::errorLog() { return state_->errors->take_log(); }
 Device* StreamBase::getDevices(unsigned int* count) {
   Device* device = state_->device;
   if (device == nullptr && state_->stream) {
-    const bool on_cpu = state_->stream.device().backend() == runnel::Backend::kCpu;
+    const bool on_cpu = runnel::capabilities(state_->stream.device()).host_memory;
     device = plus::getDevices(on_cpu ? "cpu" : "cal", nullptr);
   }
   if (count != nullptr) {

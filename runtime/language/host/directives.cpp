@@ -6,7 +6,7 @@
 #include <charconv>
 #include <optional>
 
-#include "runtime/language/literal.hpp"
+#include "runtime/language/source/literal.hpp"
 #include "runtime/support/text.hpp"
 
 namespace runnel::language {

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "runtime/language/host/host_text.hpp"
-#include "runtime/language/source.hpp"
+#include "runtime/language/source/source.hpp"
 
 namespace runnel::language {
 

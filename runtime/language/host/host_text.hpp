@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/language/lexer.hpp"
+#include "runtime/language/source/lexer.hpp"
 #include "runtime/language/unit.hpp"
 
 namespace runnel::language {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "runtime/language/types.hpp"
+#include "runtime/language/tree/types.hpp"
 
 namespace runnel::language {
 namespace {

@@ -8,8 +8,8 @@
 #include <set>
 
 #include "runtime/language/host/directives.hpp"
-#include "runtime/language/limits.hpp"
-#include "runtime/language/source_budget.hpp"
+#include "runtime/language/source/limits.hpp"
+#include "runtime/language/source/source_budget.hpp"
 #include "runtime/support/stack.hpp"
 
 namespace runnel::language {
@@ -47,7 +47,7 @@ class Paster {
   /// The text with those headers pasted in that hold kernels or that the C++ compiler could not read, or
   /// nothing if it can stay as it is.
   std::optional<std::string> paste(const std::string& path, std::string_view bytes, bool always = false) {
-    const SourceFile file(path, normalize_source(bytes));
+    const SourceFile file(path, normalize_source(path, bytes));
     const std::string_view text = file.text();
     const HostText lexed(text);
     budget_.split(lexed.tokens(), file);

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <optional>
 
-#include "runtime/language/diagnostics.hpp"
 #include "runtime/language/host/host_types.hpp"
+#include "runtime/language/source/diagnostics.hpp"
 
 // Host code is not parsed: its headers are unknown. It need not be, because a type, a name and `<...>`
 // followed by one of `, ; ) =` is valid only as the declaration of a stream.

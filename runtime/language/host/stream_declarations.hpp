@@ -3,7 +3,7 @@
 #include <span>
 
 #include "runtime/language/host/host_text.hpp"
-#include "runtime/language/source.hpp"
+#include "runtime/language/source/source.hpp"
 
 namespace runnel::language {
 

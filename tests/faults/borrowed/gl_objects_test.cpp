@@ -6,8 +6,8 @@
 #include <runnel/runnel.hpp>
 #include <runnel/shader.hpp>
 
+#include "tests/backends/gl/interop/application.hpp"
 #include "tests/faults/gl_hooks.hpp"
-#include "tests/sharing/application.hpp"
 
 namespace runnel::test {
 namespace {

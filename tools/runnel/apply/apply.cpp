@@ -9,8 +9,9 @@
 #include <runnel/print.hpp>
 #include <sstream>
 
-#include "runtime/io/output_files.hpp"
-#include "runtime/launch/settings.hpp"
+#include "runtime/backend/settings.hpp"
+#include "runtime/io/encode.hpp"
+#include "runtime/support/output_files.hpp"
 #include "tools/runnel/apply/outputs.hpp"
 #include "tools/runnel/apply/results.hpp"
 #include "tools/runnel/arguments/kernel_call.hpp"
@@ -52,7 +53,7 @@ void check_outputs(const KernelCall& call, const Problem& problem) {
     protect_source(binding.file);
     io::require_savable(binding.file, array.type,
                         array.role == workloads::Role::kPushed ? Shape(array.count()) : array.shape);
-    if (const auto [writer, first] = writers.emplace(io::writable_target(binding.file), array.name); !first) {
+    if (const auto [writer, first] = writers.emplace(writable_target(binding.file), array.name); !first) {
       throw ArgumentError(
           fmt::format("'{}' and '{}' would both write '{}'", writer->second, array.name, binding.file));
     }
@@ -149,7 +150,7 @@ void write_together(EncodedFiles&& encoded) {
   // A limit on file sizes or a closed pipe is then an error, which cleans up, and not the end.
   std::signal(SIGXFSZ, SIG_IGN);
   std::signal(SIGPIPE, SIG_IGN);
-  io::OutputFiles files;
+  OutputFiles files;
   for (auto& [name, contents] : encoded) {
     files.add(name, std::move(contents));
   }

@@ -6,8 +6,8 @@
 #include <filesystem>
 #include <map>
 
+#include "runtime/io/encode.hpp"
 #include "runtime/io/field_names.hpp"
-#include "runtime/io/output_files.hpp"
 #include "tools/runnel/arguments/values.hpp"
 #include "tools/support/file_names.hpp"
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "runtime/ir/old_values.hpp"
-#include "runtime/ir/ownership.hpp"
+#include "runtime/ir/analysis/old_values.hpp"
+#include "runtime/ir/analysis/ownership.hpp"
 #include "runtime/support/text.hpp"
 #include "tools/runnel/arguments/values.hpp"
 #include "tools/runnel/source.hpp"

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <optional>
 
-#include "runtime/language/token.hpp"
+#include "runtime/language/source/token.hpp"
 #include "runtime/stream/box.hpp"
 #include "runtime/stream/numbers.hpp"
 #include "runtime/support/environment.hpp"

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <runnel/tune.hpp>
 
-#include "backends/gl/show_shader.hpp"
-#include "runtime/launch/queue/access.hpp"
-#include "runtime/launch/settings.hpp"
+#include "backends/registry/show_shader.hpp"
+#include "runtime/backend/settings.hpp"
+#include "runtime/calls/access.hpp"
 #include "runtime/support/environment.hpp"
 #include "tools/runnel/bench/progress.hpp"
 #include "tools/runnel/bench/timing.hpp"
@@ -191,7 +191,7 @@ void note_shaders(const Problem& problem, std::map<std::string, std::string>& sh
     for (const Backend backend : {Backend::kFragment, Backend::kCompute}) {
       std::string& text = shaders[fmt::format("{} ({})", call.kernel, to_string(backend))];
       try {
-        text = gl::show_shader(detail::Access::state(problem.module[call.kernel]).code, backend);
+        text = show_shader(detail::Access::state(problem.module[call.kernel]).code, backend);
       } catch (const Error& error) {
         text = error.what();
       }

@@ -7,7 +7,7 @@
 #include <runnel/shader.hpp>
 
 #include "backends/gl/raw/source.hpp"
-#include "runtime/language/source.hpp"
+#include "runtime/language/source/source.hpp"
 #include "runtime/stream/numbers.hpp"
 #include "runtime/support/files.hpp"
 #include "tools/runnel/arguments/kernel_call.hpp"
@@ -90,7 +90,7 @@ Rival make_rival(Shader shader, const Shader& first) {
 }
 
 Parameter as_kernel_parameter(const ShaderParameter& parameter, const std::string& name) {
-  Parameter result{.name = name, .type = natural_layout(parameter.type.components)};
+  Parameter result{.name = name, .type = aligned_layout(parameter.type.components)};
   if (parameter.kind == ShaderKind::kUniform) {
     result.kind = parameter.length > 1 ? ParameterKind::kConstantArray : ParameterKind::kConstant;
     result.extents = parameter.length > 1 ? Shape(parameter.length) : Shape();
@@ -271,7 +271,7 @@ bool compare_shaders(const BenchRequest& request, Report& report) {
     const Shader shader = compile_shader_file(word, subject.source);
     print_diagnostics(shader.warnings());
     rivals.push_back(make_rival(shader, rivals.empty() ? shader : rivals[0].shader));
-    report.shaders["shaders"][word] = language::normalize_source(read_file(word));
+    report.shaders["shaders"][word] = language::normalize_source(word, read_file(word));
   }
   const Signature signature = joint_signature(rivals, words);
   const KernelCall call(signature, words, MayOmit::kAnything);

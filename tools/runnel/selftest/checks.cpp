@@ -1,22 +1,21 @@
 #include "tools/runnel/selftest/checks.hpp"
 
 #include <exception>
+#include <runnel/capabilities.hpp>
 
 namespace runnel::tool {
 namespace {
 
 /// Empty if the device has it.
 std::string lack_of(Check::Needs needs, const Device& device) {
-  const bool is_fragment = device.backend() == Backend::kFragment;
+  const Capabilities backend = capabilities(device);
   switch (needs) {
     case Check::Needs::kScatter:
-      return is_fragment && !device.info().limit("fragment storage blocks")
-                 ? "its fragment shaders cannot scatter"
-                 : "";
+      return backend.scatter ? "" : "its fragment shaders cannot scatter";
     case Check::Needs::kGroups:
-      return is_fragment ? "fragment shaders have no work groups" : "";
+      return backend.group_size > 0 ? "" : "fragment shaders have no work groups";
     case Check::Needs::kDouble:
-      return device.info().has("double") ? "" : "the driver has no doubles";
+      return backend.doubles ? "" : "the driver has no doubles";
     case Check::Needs::kNothing:
       break;
   }

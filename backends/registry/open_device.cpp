@@ -1,0 +1,101 @@
+// Choosing a device among the backends' candidates.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <runnel/error.hpp>
+
+#include "backends/registry/registry.hpp"
+#include "runtime/measure/instruments.hpp"
+#include "runtime/support/text.hpp"
+
+namespace runnel {
+namespace {
+
+std::optional<int> as_index(std::string_view text) {
+  int index = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), index);
+  return error == std::errc() && end == text.data() + text.size() ? std::optional(index) : std::nullopt;
+}
+
+bool contains_in_any_case(std::string_view text, std::string_view part) {
+  return lower_case(text).find(lower_case(part)) != std::string::npos;
+}
+
+bool can_have_backend(const Candidate& candidate, Backend backend) {
+  return backend == Backend::kAuto ||
+         (backend == Backend::kCpu) == (candidate.device_class() == DeviceClass::kCpu);
+}
+
+}  // namespace
+
+Candidates find_candidates(std::span<const FindDevices> backends) {
+  Candidates candidates;
+  for (const FindDevices find : backends) {
+    find(candidates);
+  }
+  std::ranges::stable_sort(candidates, {}, &Candidate::device_class);
+  return candidates;
+}
+
+Device Device::open(const DeviceOptions& options) { return open_if({}, options); }
+
+Device Device::open_if(const std::function<bool(const DeviceInfo&)>& accepts, const DeviceOptions& options) {
+  return open_device(registered_backends(), options, accepts);
+}
+
+Device open_device(std::span<const FindDevices> backends, const DeviceOptions& options,
+                   const std::function<bool(const DeviceInfo&)>& accepts) {
+  const Settings settings = resolve_settings(options);
+  const Candidates candidates = find_candidates(backends);
+  const std::optional<int> wanted_index = as_index(settings.device);
+  std::string reasons;
+  for (int index = 0; index < static_cast<int>(candidates.size()); ++index) {
+    const Candidate& candidate = *candidates[index];
+    std::string name = candidate.label();
+    std::string reason = wanted_index ? "it has another index" : "it has another name";
+    if (!can_have_backend(candidate, settings.backend)) {
+      reason = fmt::format("it has no {} backend", to_string(settings.backend));
+    } else if (!wanted_index || *wanted_index == index) {
+      std::unique_ptr<Driver> driver;
+      try {
+        driver = candidate.open(settings);
+        name = driver->info().name;
+      } catch (const DeviceError& error) {
+        reason = error.what();
+      }
+      if (driver && (wanted_index || contains_in_any_case(name, settings.device) ||
+                     contains_in_any_case(candidate.label(), settings.device))) {
+        DeviceInfo info = driver->info();
+        info.index = index;
+        if (!accepts || accepts(info)) {
+          return make_device(std::move(driver), settings, index);
+        }
+        reason = "the predicate refused it";
+      }
+    }
+    reasons += fmt::format("\n  {}: {}: {}", index, name, reason);
+  }
+  const std::string which = settings.device.empty() ? "" : fmt::format(" that matches '{}'", settings.device);
+  throw DeviceError(fmt::format("no device{} can be opened:{}", which, reasons));
+}
+
+std::vector<DeviceInfo> Device::list(const DeviceOptions& options) {
+  const Settings settings = resolve_settings(options);
+  std::vector<DeviceInfo> devices;
+  for (const std::unique_ptr<Candidate>& candidate : find_candidates(registered_backends())) {
+    DeviceInfo info;
+    try {
+      info = candidate->open(settings)->info();
+    } catch (const DeviceError& error) {
+      info.name = candidate->label();
+      info.unavailable = error.what();
+    }
+    info.index = static_cast<int>(devices.size());
+    devices.push_back(std::move(info));
+  }
+  return devices;
+}
+
+}  // namespace runnel

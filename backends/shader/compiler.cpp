@@ -1,0 +1,165 @@
+#include "backends/shader/compiler.hpp"
+
+#include <fmt/format.h>
+
+#include <runnel/error.hpp>
+#include <set>
+
+#include "backends/shader/glsl/writer.hpp"
+#include "backends/shader/plan/routes.hpp"
+#include "runtime/ir/analysis/structure.hpp"
+#include "runtime/ir/passes/proven_bounds.hpp"
+#include "runtime/ir/passes/subgroups.hpp"
+#include "runtime/ir/passes/widen.hpp"
+
+namespace runnel::shader {
+namespace {
+
+/// A storage block is declared either signed or unsigned, and its atomics follow.
+bool compares_both_ways(const ir::Kernel& kernel) {
+  std::set<std::pair<std::int32_t, ir::Type>> compared;
+  for (const ir::Instruction& instruction : kernel.code) {
+    const auto operation = static_cast<ir::Atomic>(instruction.bits);
+    if (instruction.op == ir::Op::kScatterAtomic &&
+        (operation == ir::Atomic::kMin || operation == ir::Atomic::kMax)) {
+      compared.emplace(instruction.slot, instruction.type);
+      if (compared.contains({instruction.slot, ir::Type::kInt}) &&
+          compared.contains({instruction.slot, ir::Type::kUint})) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
+std::int64_t numbers_in_local_arrays(const ir::Kernel& kernel) {
+  std::int64_t numbers = 0;
+  for (const ir::Array& array : kernel.arrays) {
+    numbers += array.shared ? 0 : array.length;
+  }
+  return numbers;
+}
+
+int deepest_loop(const ir::Kernel& kernel) {
+  int depth = 0;
+  int deepest = 0;
+  for (const ir::Instruction& instruction : kernel.code) {
+    depth += static_cast<int>(instruction.op == ir::Op::kLoop) -
+             static_cast<int>(instruction.op == ir::Op::kEndLoop);
+    deepest = std::max(deepest, depth);
+  }
+  return deepest;
+}
+
+void require_within_limits(const ShaderKernel& shader, const StageLimits& limits) {
+  const auto count = [&](Route route) {
+    int segments = 0;
+    for (const Resource& resource : shader.resources) {
+      const StreamForm& form = shader.variant.streams[resource.slot];
+      segments += form.route == route ? form.segments : 0;
+    }
+    return segments;
+  };
+  const auto require = [](int needed, int most, std::string_view what) {
+    if (needed > most) {
+      throw DeviceError(
+          fmt::format("it needs {} {} at once, and the device has {}. Each 16 bytes of an element of each "
+                      "stream take at least one; use fewer streams, or the cpu backend",
+                      needed, what, most));
+    }
+  };
+  require(count(Route::kSampler), limits.samplers, "samplers");
+  require(count(Route::kImage), limits.images, "images");
+  require(count(Route::kStorageBlock) + (shader.variant.grid.guard == LoopGuard::kFlag ? 1 : 0),
+          limits.storage_blocks, "storage blocks");
+  require(static_cast<int>(shader.words.size()), limits.uniform_components, "uniform words");
+}
+
+ir::Kernel with_own_subgroups(const Target& target, const ir::Kernel& kernel) {
+  return target.glsl.subgroups ? kernel : ir::without_subgroups(kernel);
+}
+
+}  // namespace
+
+std::string Compiler::refusal(const Target& target, const StageTraits& stage, const ir::Kernel& kernel) {
+  if (kernel.uses(ir::Type::kDouble) && !target.glsl.doubles) {
+    return "it uses double, which this driver lacks; use float, or the cpu backend";
+  }
+  if (const std::int64_t numbers = numbers_in_local_arrays(kernel);
+      numbers > target.compiler.most_local_numbers) {
+    return fmt::format(
+        "its local arrays hold {} numbers, and a software driver manages {}; use a gather or scatter array, "
+        "or the cpu backend",
+        numbers, target.compiler.most_local_numbers);
+  }
+  if (const int depth = deepest_loop(kernel); depth > target.compiler.deepest_loop) {
+    return fmt::format(
+        "its loops are nested {} deep, and a software driver manages {}; join some of them, or use the cpu "
+        "backend",
+        depth, target.compiler.deepest_loop);
+  }
+  if (compares_both_ways(kernel)) {
+    return "it takes atomic minima or maxima of both int and uint members of one array; split the array in "
+           "two";
+  }
+  return stage.refusal(target, with_own_subgroups(target, kernel));
+}
+
+Compiler::Compiler(const Target& target, const StageTraits& stage, const ir::Kernel& kernel)
+    : target_(target), stage_(stage), kernel_(ir::with_proven_bounds(with_own_subgroups(target, kernel))) {}
+
+Placement Compiler::placement() const {
+  constexpr std::int32_t kMaxLanes = 16;
+  const Tuning& tuning = target_.tuning;
+  Placement placement{.storage = stage_.preferences(target_).storage};
+  if (kernel_.scatters() || kernel_.group_size > 0) {
+    return placement;
+  }
+  const ir::LoopTraits loops = ir::loop_traits(kernel_);
+  std::int64_t cost = ir::cost(kernel_);
+  for (const ir::Array& array : kernel_.arrays) {
+    cost += 16 * std::int64_t{array.length};
+  }
+  placement.max_lanes = loops.diverges ? tuning.diverging_lanes : kMaxLanes;
+  while (placement.max_lanes > 1 && cost * placement.max_lanes > tuning.max_widened_cost) {
+    placement.max_lanes /= 2;
+  }
+  if (loops.shares_gathers) {
+    placement.elements_together = std::min(placement.max_lanes, tuning.sharing_elements);
+  }
+  return placement;
+}
+
+std::vector<std::size_t> Compiler::needing_textures(const Pass& pass) const {
+  std::vector<std::size_t> slots;
+  for (std::size_t slot = 0; slot < pass.bindings.size(); ++slot) {
+    const Allocation* allocation = pass.bindings[slot].allocation;
+    if (kernel_.parameters()[slot].kind == ParameterKind::kOutput
+            ? !stage_.can_write(allocation->layout.storage)
+            : allocation != nullptr && !can_sample(allocation->layout, target_) &&
+                  choose_routes(kernel_, pass, stage_, target_)[slot] == Route::kSampler) {
+      slots.push_back(slot);
+    }
+  }
+  return slots;
+}
+
+GeneratedShader Compiler::generate(const Variant& variant) const {
+  GeneratedShader shader{lower(stage_, kernel_, variant), ""};
+  require_within_limits(shader.interface, stage_.limits(target_));
+  shader.glsl = write_glsl(shader.interface, target_, stage_);
+  shader.interface.code = {};
+  return shader;
+}
+
+std::string Compiler::first_shader(const Pass& pass, const PlanOptions& options,
+                                   const LoopOptions& loops) const {
+  std::string glsl;
+  plan(pass, options).for_each_launch(loops, [&](TileView& /*view*/, const Variant& variant) {
+    glsl = generate(variant).glsl;
+    return false;
+  });
+  return glsl;
+}
+
+}  // namespace runnel::shader

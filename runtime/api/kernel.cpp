@@ -1,0 +1,64 @@
+#include <runnel/error.hpp>
+#include <runnel/kernel.hpp>
+
+#include "runtime/calls/call.hpp"
+#include "runtime/calls/image_call.hpp"
+
+namespace runnel {
+namespace {
+
+void record_call(Call& call) {
+  if (call.kernel.code.signature.reduction) {
+    record_reduction(call);
+  } else if (call.find(ParameterKind::kVout) >= 0) {
+    record_vout(call);
+  } else {
+    record_map(call);
+  }
+}
+
+}  // namespace
+
+void Kernel::call(std::span<const Argument> arguments) const {
+  if (!state_->launchable) {
+    throw ArgumentError("kernel '" + name() +
+                        "' cannot be launched, only called by other kernels: a launch needs a void kernel "
+                        "with an output, and with a GroupSize if it uses a work group");
+  }
+  Call call = check_call(*this, arguments);
+  const auto lock = call.state().lock();
+  if (const std::shared_ptr<const detail::KernelState> bound = bind_images(call)) {
+    Call stored{*bound,      call.options,          arguments,
+                call.device, std::move(call.views), std::move(call.constants)};
+    return record_call(stored);
+  }
+  record_call(call);
+}
+
+Kernel Kernel::on(Backend backend) const {
+  Kernel kernel = *this;
+  kernel.options_.backend = backend;
+  return kernel;
+}
+
+Kernel Kernel::over(const Index& begin, const Index& end) const {
+  Kernel kernel = *this;
+  kernel.options_.region = {begin, end};
+  return kernel;
+}
+
+Kernel Kernel::with(const LaunchOptions& options) const {
+  Kernel kernel = *this;
+  kernel.options_ = {.backend = options.backend != Backend::kAuto ? options.backend : options_.backend,
+                     .brook_rules = options.brook_rules || options_.brook_rules,
+                     .region = options.region ? options.region : options_.region,
+                     .mask = options.mask ? options.mask : options_.mask,
+                     .written = options.written ? options.written : options_.written,
+                     .overwrites = options.overwrites || options_.overwrites,
+                     .resize = options.resize || options_.resize};
+  return kernel;
+}
+
+const Signature& Kernel::signature() const& { return state_->code.signature; }
+
+}  // namespace runnel

@@ -1,0 +1,120 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "runtime/execute/device_locals.hpp"
+#include "runtime/execute/runner.hpp"
+#include "runtime/plan/fusion.hpp"
+#include "runtime/stream/transfer.hpp"
+
+namespace runnel::detail {
+
+class Transfers;
+
+/// What the handles to one device share: its driver and its queue of recorded launches.
+/// Hold `lock()` for all but the const members.
+class DeviceState {
+ public:
+  DeviceState(std::unique_ptr<Driver> driver, Settings settings, int index);
+  DeviceState(const DeviceState&) = delete;
+  DeviceState& operator=(const DeviceState&) = delete;
+  ~DeviceState();
+
+  /// Recursive, because reductions and `vout` are built from ordinary calls.
+  [[nodiscard]] std::unique_lock<std::recursive_mutex> lock() { return std::unique_lock(mutex_); }
+
+  [[nodiscard]] const DeviceInfo& info() const { return info_; }
+  [[nodiscard]] const Settings& settings() const { return settings_; }
+  [[nodiscard]] Backend default_backend() const;
+
+  [[nodiscard]] Capabilities capabilities(Backend backend) const { return driver_->capabilities(backend); }
+  /// Needs no lock.
+  [[nodiscard]] DeviceLocals& locals() { return locals_; }
+
+  [[nodiscard]] PassKernels& kernels() { return kernels_; }
+  [[nodiscard]] Observers& observers() { return observers_; }
+  [[nodiscard]] ScheduleChooser& schedule_chooser() { return schedule_chooser_; }
+  [[nodiscard]] Schedule schedule_for(const ScheduleQuery& query) const;
+
+  /// The backend that will run a kernel. One that is named is never swapped for another.
+  /// Throws DeviceError if it cannot run it.
+  [[nodiscard]] Backend choose_backend(const PassKernel& kernel, Backend named, Backend suggested);
+
+  /// Preferences::reduction_group, for the backend that `choose_backend` would try first.
+  [[nodiscard]] std::int32_t reduction_group(Backend named, Backend suggested) const;
+
+  /// Queues a launch, and flushes if the queue is then full.
+  void record(Launch launch);
+  void flush();
+  /// Throws LaunchError for the first failure that has not been reported.
+  void finish();
+
+  void upload(const View& view, const std::byte* first, const HostStrides& strides);
+  /// Throws LaunchError if an element holds a failure.
+  void download(const View& view, std::byte* first, const HostStrides& strides);
+
+  /// Events, asynchronous transfers, mappings and streams over host memory.
+  [[nodiscard]] Transfers& transfers() { return *transfers_; }
+  /// For use with the driver entered.
+  [[nodiscard]] Runner& runner() { return *runner_; }  // NOLINT(bugprone-unchecked-optional-access)
+  [[nodiscard]] std::shared_ptr<Failure> first_unreported();
+  /// Leaves a failure for `finish` to report.
+  void note_failure(std::shared_ptr<Failure> failure);
+
+  /// Runs `work` with the driver entered, and leaves the queue alone.
+  template <typename Work>
+  auto with_driver_only(Work work) {
+    const Entered entered(*this);
+    return work(*driver_);
+  }
+
+  /// Runs the queue, and then `work` with the driver entered.
+  template <typename Work>
+  auto with_driver(Work work) {
+    const Entered entered(*this);
+    run_queue();
+    return work(*driver_);
+  }
+
+ private:
+  class Entered {
+   public:
+    explicit Entered(DeviceState& device) : device_(device) { device.driver_->enter(); }
+    Entered(const Entered&) = delete;
+    Entered& operator=(const Entered&) = delete;
+    ~Entered();
+
+   private:
+    DeviceState& device_;
+  };
+
+  [[nodiscard]] const std::string& refusal(const PassKernel& kernel, Backend backend) const;
+  void run_queue();
+  /// Returns false if the launches must run one by one after all.
+  [[nodiscard]] bool try_fused(const Launch& launch);
+  /// A failure, its own or of what it reads, passes to everything that it writes.
+  void run_alone(const Launch& launch);
+  void fail(const Launch& launch, const std::exception& error);
+  void execute(const Launch& launch);
+
+  std::recursive_mutex mutex_;
+  std::unique_ptr<Driver> driver_;
+  Settings settings_;
+  const DeviceInfo& info_;
+  DeviceLocals locals_;
+  PassKernels kernels_;
+  Observers observers_;
+  ScheduleChooser schedule_chooser_;
+  std::optional<Runner> runner_;
+  std::vector<Launch> queue_;
+  std::unique_ptr<Transfers> transfers_;
+  std::vector<std::shared_ptr<Failure>> unreported_;
+};
+
+/// Throws LaunchError unless `failure` is null, and so reports it.
+void throw_if_failed(const std::shared_ptr<Failure>& failure);
+
+}  // namespace runnel::detail

@@ -1,0 +1,58 @@
+#include "tests/backends/cpu/passes.hpp"
+
+#include <doctest/doctest.h>
+
+#include "backends/cpu/driver.hpp"
+#include "backends/cpu/host_memory.hpp"
+#include "runtime/support/process.hpp"
+#include "tests/support/environment.hpp"
+#include "tests/support/skip.hpp"
+
+namespace runnel::test {
+
+std::int32_t add_parameter(ir::Kernel& kernel, ParameterKind kind, const ElementType& type, int rank) {
+  kernel.signature.parameters.push_back({.name = "p", .kind = kind, .type = type, .rank = rank});
+  return static_cast<std::int32_t>(kernel.parameters().size()) - 1;
+}
+
+std::vector<HostStream> run_pass(Driver& driver, const ir::Kernel& kernel, const Coordinates& domain,
+                                 std::vector<HostStream> streams) {
+  ir::validate(kernel);
+  std::vector<Allocation> allocations(streams.size());
+  std::vector<Binding> bindings;
+  for (std::size_t slot = 0; slot < streams.size(); ++slot) {
+    HostStream& stream = streams[slot];
+    const std::uint32_t size = kernel.parameters()[slot].type.size;
+    stream.bytes.resize(volume(stream.extents) * size);
+    allocations[slot] = allocate(
+        driver, make_layout(Storage::kBuffer, driver.slab_limits(Storage::kBuffer), stream.extents, size, 1));
+    std::memcpy(cpu::address_of(allocations[slot], {}), stream.bytes.data(), stream.bytes.size());
+    bindings.push_back({&allocations[slot], stream.view.value_or(Box{.extents = stream.extents})});
+  }
+  driver.compile(Backend::kCpu, kernel)->run({.domain = domain, .bindings = bindings});
+  for (std::size_t slot = 0; slot < streams.size(); ++slot) {
+    std::memcpy(streams[slot].bytes.data(), cpu::address_of(allocations[slot], {}),
+                streams[slot].bytes.size());
+  }
+  return streams;
+}
+
+void for_each_toolchain(const std::function<void(Driver&)>& test) {
+  const std::string host = find_host_compiler().command.back();
+  std::vector<std::string> commands{host};
+#if defined(__x86_64__)
+  commands.push_back(host + " -mno-sse3");
+#endif
+  if (find_program("clang++").empty()) {
+    skip_part("there is no clang++");
+  } else {
+    commands.emplace_back("clang++");
+  }
+  for (const std::string& command : commands) {
+    CAPTURE(command);
+    const ScopedVariable compiler("CXX", command.c_str());
+    test(*cpu::open_driver(resolve_settings({.backend = Backend::kCpu})));
+  }
+}
+
+}  // namespace runnel::test
