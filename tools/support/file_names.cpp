@@ -15,11 +15,14 @@ namespace runnel::tool {
 namespace {
 
 bool has_source_ending(const std::string& path) {
-  constexpr std::string_view kEndings[] = {".c",    ".cc",   ".cp",   ".cpp",  ".cxx",  ".c++",  ".cppm",
-                                           ".ixx",  ".cu",   ".cuh",  ".h",    ".hh",   ".hp",   ".hpp",
-                                           ".hxx",  ".h++",  ".inc",  ".inl",  ".ipp",  ".tcc",  ".tpp",
-                                           ".glsl", ".comp", ".frag", ".vert", ".geom", ".tesc", ".tese"};
-  return has_brook_ending(path) || std::ranges::find(kEndings, ending_of(path)) != std::end(kEndings);
+  constexpr std::string_view kEndings[] = {".c",    ".cc",   ".cp",   ".cpp",  ".cxx",   ".c++",  ".cppm",
+                                           ".ixx",  ".cu",   ".cuh",  ".h",    ".hh",    ".hp",   ".hpp",
+                                           ".hxx",  ".h++",  ".inc",  ".inl",  ".ipp",   ".tcc",  ".tpp",
+                                           ".glsl", ".comp", ".frag", ".vert", ".geom",  ".tesc", ".tese",
+                                           ".cl",   ".hlsl", ".py",   ".sh",   ".cmake", ".mk"};
+  const std::string name = lower_case(std::filesystem::path(path).filename().string());
+  return has_brook_ending(path) || name == "cmakelists.txt" || name == "makefile" ||
+         std::ranges::find(kEndings, ending_of(path)) != std::end(kEndings);
 }
 
 std::vector<std::string>& noted_sources() {

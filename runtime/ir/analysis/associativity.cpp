@@ -49,8 +49,10 @@ class OperatorTrial {
         return found;
       }
     }
-    // As `if (v == 42) n += 1` does for most values.
-    return ignores_input_ ? search(around_thresholds()) : std::nullopt;
+    // From a total of zero, rounding cannot hide `s += v * 1e-6`. Most values miss `if (v == 42) n += 1`.
+    starts_at_zero_ = true;
+    const std::optional<std::string> found = search(kWholeSamples);
+    return found ? found : search(around_thresholds());
   }
 
  private:
@@ -78,7 +80,6 @@ class OperatorTrial {
         !std::ranges::all_of(result, [](double number) { return std::isfinite(number); })) {
       return std::nullopt;
     }
-    ignores_input_ = ignores_input_ && result == earlier;
     return result;
   }
 
@@ -128,8 +129,7 @@ class OperatorTrial {
   [[nodiscard]] Numbers around_thresholds() const {
     Numbers samples{1};
     for (const Instruction& test : kernel_.code) {
-      const bool compares =
-          test.op == Op::kEq || test.op == Op::kNe || test.op == Op::kLt || test.op == Op::kLe;
+      const bool compares = test.type == Type::kBool || test.op == Op::kSub;
       for (const Value operand : compares ? test.operands() : std::span<const Value>()) {
         if (const Instruction& source = kernel_[operand];
             source.op == Op::kConstant || source.op == Op::kUniform) {
@@ -152,7 +152,7 @@ class OperatorTrial {
     }
     for (std::size_t component = 0; component < components_.size(); ++component) {
       double scale = largest;
-      for (const Numbers& element : all) {
+      for (const Numbers& element : starts_at_zero_ ? all.last(2) : all) {
         scale = std::max(scale, std::abs(element[component]));
       }
       // Counting is exact in floats too.
@@ -177,8 +177,9 @@ class OperatorTrial {
   std::optional<std::string> search(std::span<const double> samples) {
     int failures = 0;
     for (int triple = 0; triple < kTriples; ++triple) {
-      const Numbers a = draw(samples);
-      const Numbers b = draw(samples);
+      const Numbers zero(components_.size());
+      const Numbers a = starts_at_zero_ ? zero : draw(samples);
+      const Numbers b = starts_at_zero_ && triple % 2 == 0 ? zero : draw(samples);
       const Numbers c = draw(samples);
       const std::optional<Numbers> ab = apply(a, b);
       const std::optional<Numbers> bc = apply(b, c);
@@ -202,7 +203,7 @@ class OperatorTrial {
   std::minstd_rand
       random_{};  // NOLINT(cert-msc32-c,cert-msc51-cpp): the verdict must be the same every time.
   bool mixes_ = false;
-  bool ignores_input_ = true;
+  bool starts_at_zero_ = false;
 };
 
 }  // namespace

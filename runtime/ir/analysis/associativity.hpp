@@ -17,6 +17,7 @@ namespace runnel::ir {
 
 inline constexpr std::string_view kAssociativityHelp =
     "both operands may be partial results, so transform the elements with a map kernel first, then reduce "
-    "those; if it is associative on your data, put [unchecked] before the kernel";
+    "those; or, if it is associative on your data, as a capped sum of positive numbers is, put [unchecked] "
+    "before the kernel";
 
 }  // namespace runnel::ir

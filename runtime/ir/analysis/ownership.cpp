@@ -11,7 +11,8 @@ constexpr int kLongestSum = 8;
 /// Larger ones could make indices wrap onto each other.
 constexpr std::int64_t kLargestFactor = 1 << 16;
 
-/// Looks through the conversions that make an index of a float or a uint.
+}  // namespace
+
 Value whole_number_under(const Kernel& kernel, Value index) {
   for (;;) {
     const Instruction& step = kernel[index];
@@ -31,8 +32,6 @@ Value whole_number_under(const Kernel& kernel, Value index) {
     index = kernel[step.args[0]].args[0];
   }
 }
-
-}  // namespace
 
 bool is_at_own_position(const Kernel& kernel, const Instruction& access) {
   std::int32_t axis = 0;

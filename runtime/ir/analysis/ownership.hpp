@@ -10,6 +10,9 @@
 
 namespace runnel::ir {
 
+/// Looks through the conversions that make an index of a float or a uint.
+[[nodiscard]] Value whole_number_under(const Kernel& kernel, Value index);
+
 /// Whether an access is at `instance()` on every axis of its array.
 [[nodiscard]] bool is_at_own_position(const Kernel& kernel, const Instruction& access);
 

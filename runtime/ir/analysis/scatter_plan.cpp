@@ -109,8 +109,38 @@ struct Flow {
   }
 
   [[nodiscard]] bool same_place(Value a, Value b) const {
-    return std::ranges::equal(position_of(kernel, kernel[a]), position_of(kernel, kernel[b]),
-                              [&](Value x, Value y) { return numbers[x] == numbers[y]; });
+    return std::ranges::equal(
+        position_of(kernel, kernel[a]), position_of(kernel, kernel[b]), [&](Value x, Value y) {
+          return numbers[whole_number_under(kernel, x)] == numbers[whole_number_under(kernel, y)];
+        });
+  }
+
+  /// The data that an access's position is computed from. Variables are below kNone.
+  [[nodiscard]] std::set<Value> sources_of_position(Value access) const {
+    const std::span<const Value> position = position_of(kernel, kernel[access]);
+    std::set<Value, std::greater<>> steps(position.begin(), position.end());
+    std::set<Value> sources;
+    for (const Value value : steps) {  // Operands come earlier, so the walk gets to them.
+      const Instruction& step = kernel[value];
+      if (is_arithmetic(step.op)) {
+        steps.insert(step.operands().begin(), step.operands().end());
+      } else if (step.op != Op::kConstant && step.op != Op::kUniform && step.op != Op::kExtent) {
+        sources.insert(step.op == Op::kLoad ? kNone - 1 - step.slot : numbers[value]);
+      }
+    }
+    return sources;
+  }
+
+  /// Whether a read looks like one of the place of a store: as with `g[c]` and `g[min(c, 9)]`, or `g[0]` and
+  /// `g[c ? 0 : 1]`.
+  [[nodiscard]] bool resembles(Value read, Value store) const {
+    const std::set<Value> sources = sources_of_position(read);
+    const Instruction& index = kernel[position_of(kernel, kernel[store]).front()];
+    const bool is_an_arm =
+        index.op == Op::kSelect &&
+        std::ranges::count(index.operands(), position_of(kernel, kernel[read]).front()) > 0;
+    return may_overlap(read, store) &&
+           (sources.empty() ? is_an_arm : std::ranges::includes(sources_of_position(store), sources));
   }
 
   /// False if they name different components, or an index of one is always that of the other plus a constant.
@@ -278,7 +308,58 @@ class ArrayPlanner {
     } else if (is_guarded_by_comparison(store, all)) {
       object(store, "is compared and then stored, so a better value from another element could be lost",
              fmt::format("write {0}[i] = max({0}[i], value), or the same with min", name()));
+    } else if (kernel_[stored].op != Op::kScatterRead && flow_.reaches(lookalike_reads(store), stored)) {
+      object(store,
+             "is read and stored at places that may be the same, so updates by other elements would be lost",
+             "give both accesses one index and one component, or pass the stream as a gather array too for "
+             "its old values");
+    } else if (is_claim(store)) {
+      object(
+          store, "is tested and then stored, so several elements could each take the same place",
+          fmt::format("claim it with atomicExchange({0}[i], value) or atomicCompareSwap({0}[i], free, value)",
+                      name()));
     }
+  }
+
+  [[nodiscard]] std::vector<Value> lookalike_reads(Value store) const {
+    std::vector<Value> found;
+    std::ranges::copy_if(reads_, std::back_inserter(found), [&](Value read) {
+      return flow_.may_precede(read, store) && flow_.resembles(read, store);
+    });
+    return found;
+  }
+
+  /// Whether a test of the store's place decides something that must happen only once, as in
+  /// `if (!seen[c]) { seen[c] = 1; n[0]++; }`, or is a search for a free place.
+  [[nodiscard]] bool is_claim(Value store) const {
+    const std::vector<Value> reads = lookalike_reads(store);
+    const Structure& structure = flow_.structure;
+    for (Value block = 0; !reads.empty() && block < store; ++block) {
+      const bool searches = kernel_[block].op == Op::kLoop && structure.end(block) < store &&
+                            std::ranges::any_of(structure.stored_in(block), [&](std::int32_t variable) {
+                              return flow_.sources_of_position(store).contains(kNone - 1 - variable);
+                            });
+      const bool guards =
+          kernel_[block].op == Op::kIf && structure.end(block) > store && has_unrepeatable_effect(block);
+      if ((searches || guards) && flow_.reaches(reads, structure.condition(block))) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  [[nodiscard]] bool has_unrepeatable_effect(Value block) const {
+    return std::any_of(
+        kernel_.code.begin() + block, kernel_.code.begin() + flow_.structure.end(block),
+        [&](const Instruction& effect) {
+          const auto is_old_value = [&](Value operand) {
+            return kernel_[operand].op == Op::kScatterRead && kernel_[operand].slot == effect.slot &&
+                   std::ranges::equal(position_of(kernel_, kernel_[operand]), position_of(kernel_, effect));
+          };
+          const bool updates = effect.op == Op::kScatter &&
+                               std::ranges::any_of(kernel_[effect.args[0]].operands(), is_old_value);
+          return updates || effect.op == Op::kScatterAtomic || effect.op == Op::kPush;
+        });
   }
 
   /// The reads of other components at a store's place whose values are then overwritten.

@@ -360,6 +360,14 @@ class Preprocessor {
       opened.active = reading.active() && holds(name, rest, whole, opened);
       opened.settled = opened.active || !reading.active();
       open.push_back(opened);
+    } else if ((name.is("elifdef") || name.is("elifndef")) && !open.empty()) {
+      // Compilers before C++23 pass over it in a skipped arm, or not, by their options.
+      if (open.size() == 1 || open[open.size() - 2].active) {
+        complain(
+            whole,
+            fmt::format("'#{}' means different things to different compilers; write '#elif {}defined(NAME)'",
+                        name.text, name.is("elifdef") ? "" : "!"));
+      }
     } else if (!name.is("elif") && !name.is("else") && !name.is("endif")) {
       return false;
     } else if (open.empty()) {

@@ -34,6 +34,9 @@ TEST_CASE("a reduction that is not associative is refused with a counterexample"
       {"uint", "s = s * 31 + v;"},
       {"double", "s += abs(v);"},
       {"float", "if (v > 100) s += v;"},
+      {"float", "s += v * 1e-6;"},
+      {"float", "if (v > 100 && v < 200) s += 1;"},
+      {"float", "if (abs(v - 500) < 10) s += 1;"},
       {"float2", "s.x += v.x; s.y += 1;"},
   };
   for (const auto& each : kCases) {

@@ -145,6 +145,12 @@ TEST_CASE("what can be neither atomic nor the element's own does not compile") {
   check_mentions(refusal("int", "if (m > g[c]) g[c] = m;"), "g[i] = max(g[i], value)");
   check_mentions(refusal("float2", "g[c] = g[c].yx + m;"), "updated from each other");
   check_mentions(refusal("int", "g[c] += m; r = g[m];"), "read after an atomic update");
+  check_mentions(refusal("int", "g[min(c, 9)] = g[c] + 1;"), "places that may be the same");
+  check_mentions(refusal("int", "int t = c > 0 ? g[1] : g[0]; g[c > 0 ? 1 : 0] = t + 1;"), "may be the same");
+  check_mentions(refusal("float3", "g[c][m] += 1;"), "[unchecked]");
+  check_mentions(refusal("int", "if (g[c] == 0) { g[c] = 1; g[99] += 1; }"), "atomicExchange");
+  check_mentions(refusal("int", "int s = c; while (g[s] != 0) s++; g[s] = m;"), "atomicExchange");
+  CHECK(refusal("int", "if (g[c] < 0) { g[c] = g[m] + 1; g[99] = 1; }") == "no error");
   check_mentions(refusal("double", "g[c] += m;"), "[unchecked]");
   CHECK(refusal("double", "g[c] += m;", "[unchecked]") == "no error");
 }
@@ -182,7 +188,8 @@ TEST_CASE("an update of shared memory that evidently races does not compile") {
                     attribute, body));
   };
   for (const char* body :
-       {"t[v] += 1;", "t[v & 63] = t[v & 63] + 1;", "t[0] += v;", "t[0] = max(t[0], v);"}) {
+       {"t[v] += 1;", "t[v & 63] = t[v & 63] + 1;", "t[0] += v;", "t[0] = max(t[0], v);",
+        "t[instanceInGroup().x % 2] += v;", "int l = instanceInGroup().x; if (l < 8) t[l / 4] += v;"}) {
     check_mentions(refusal(body), "updates would be lost");
     CHECK(refusal(body, "[unchecked]") == "no error");
   }

@@ -255,6 +255,16 @@ assert np.load('gain.npy').tolist() == [[1, 2, 3]]
                  "do not broadcast: 'a' is 3, 'b' is 2");
 }
 
+TEST_CASE("apply does not save a palette's indices over its colours") {
+  const Workspace workspace;
+  const std::string picture = png_file(noise_picture(2, 3, 1), {.palette = std::vector<int>(3 * 256, 7)});
+  workspace.write("map.png", picture);
+  workspace.write("k.br", "kernel void k(int a<>, out int r<>) { r = a; }");
+  check_contains(workspace.run({build_path("bin/runnel"), "apply", "k.br", "a=map.png", "r=map.png"}).err,
+                 "indices of its palette");
+  CHECK(workspace.read("map.png") == picture);
+}
+
 TEST_CASE("apply explains what it refuses, and then changes no file") {
   const Applier folder;
   folder.write("rgba.png", png_file(noise_picture(2, 3, 4)));

@@ -58,6 +58,11 @@ TEST_CASE("macros expand as in C") {
   CHECK(expanded("A B F(3)", {.defines = {"A", "B=x=2", "F(v)=v*v"}}) == "1 x = 2 3 * 3");
 }
 
+TEST_CASE("#elifdef, which compilers read differently, is an error where it could matter") {
+  CHECK(messages("#ifdef A\n#elifdef B\n#endif\n").find("#elif defined(NAME)") != std::string::npos);
+  CHECK(messages("#if 0\n#ifdef A\n#elifdef B\n#endif\n#endif\n").empty());
+}
+
 TEST_CASE("headers are found beside their includer, then in the include folders") {
   const ScratchFolder folder;
   const std::string root = (std::filesystem::path(folder.path()) / "caf\xC3\xA9 'x'").string();

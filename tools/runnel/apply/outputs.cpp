@@ -8,6 +8,7 @@
 
 #include "runtime/io/encode.hpp"
 #include "runtime/io/field_names.hpp"
+#include "runtime/stream/numbers.hpp"
 #include "tools/runnel/arguments/values.hpp"
 #include "tools/support/file_names.hpp"
 
@@ -21,6 +22,16 @@ const Binding* replaced_input(const KernelCall& call, const Binding& output) {
     return !is_result(input.parameter) && std::filesystem::equivalent(input.file, output.file, missing);
   });
   return found == call.bindings().end() ? nullptr : &*found;
+}
+
+void require_colours_kept(const Binding& output, const Binding* input) {
+  if (input != nullptr && is_result(output.parameter) && input->data && input->data->has_palette &&
+      input->data->type.components.size() == 1 && holds_integers(input->data->type.components[0].scalar)) {
+    throw ArgumentError(
+        fmt::format("'{}' is read as the indices of its palette, which saving over it would lose; save '{}' "
+                    "to another file",
+                    output.file, output.parameter.name));
+  }
 }
 
 /// From outputs' names to files.
@@ -120,6 +131,7 @@ void start_outputs(KernelCall& call, const std::vector<std::string>& starts,
     const Binding& output = call.bindings()[i];
     const std::optional<Shape>& wanted = output.shape ? output.shape : shape;
     std::error_code missing;
+    require_colours_kept(output, replaced_input(call, output));
     if (const auto named = files.find(output.parameter.name); named != files.end()) {
       call.start_from(i, read_start(output, named->second, wanted, print_note));
     } else if (output.old_values != OldValues::kUnused && replaced_input(call, output) != nullptr) {

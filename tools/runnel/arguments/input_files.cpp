@@ -73,6 +73,7 @@ FileData read_input(const Parameter& parameter, const std::vector<std::string>& 
   FileData data;
   const auto choose_type = [&](const io::Stored& stored) {
     data.picture_bits = picture_bits(stored);
+    data.has_palette = !stored.palette.empty();
     data.stored_names = stored.names;
     return type_for(parameter, stored);
   };

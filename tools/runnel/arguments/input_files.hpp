@@ -12,7 +12,8 @@
 namespace runnel::tool {
 
 struct FileData : io::Array {
-  int picture_bits = 0;                     ///< Per channel: 8 or 16, or 0 for an array.
+  int picture_bits = 0;  ///< Per channel: 8 or 16, or 0 for an array.
+  bool has_palette = false;
   std::vector<std::string> stored_names{};  ///< Of records, in the file's order.
 };
 
