@@ -21,6 +21,10 @@ runnel_run_on_oldest_gl(calls TAG oldest-gl ENV ${fragment_only})
 # Unlike llvmpipe, softpipe has a clock that events can use.
 runnel_run_again(calls "timed events on softpipe" TAG softpipe ENV GALLIUM_DRIVER=softpipe ${fragment_only})
 
+runnel_add_suite(numbers runtime/numbers)
+runnel_run_on_oldest_gl(numbers TAG oldest-gl ENV ${fragment_only})
+runnel_run_again(numbers "every function through every kind of shader" TAG long LONG)
+
 foreach(area modules transfers images)
   runnel_add_suite(${area} runtime/api/${area})
   runnel_run_on_oldest_gl(${area} TAG oldest-gl ENV ${fragment_only})
@@ -38,6 +42,7 @@ add_subdirectory(runtime/brook)
 foreach(backend shader cpu buffers)
   runnel_add_suite(${backend} backends/${backend})
 endforeach()
+add_dependencies(test_cpu runnel_tool)
 
 runnel_add_suite(gl_context backends/gl/context)
 runnel_run_on_oldest_gl(gl_context)

@@ -6,7 +6,9 @@
 #include <runnel/error.hpp>
 
 #include "backends/cpu/host_memory.hpp"
+#include "backends/cpu/llvm/library.hpp"
 #include "backends/cpu/program.hpp"
+#include "backends/cpu/threads.hpp"
 
 namespace runnel::cpu {
 namespace {
@@ -37,10 +39,10 @@ std::string array_refusal(const ir::Kernel& kernel) {
 
 class NativeDriver final : public HostDriver {
  public:
-  explicit NativeDriver(const Settings& settings)
-      : toolchain_(settings.cache_dir),
-        info_{.name = toolchain_.processor(),
-              .driver = toolchain_.compiler(),
+  NativeDriver(const Settings& settings, const Machine& machine)
+      : jit_(machine, settings.cache_dir),
+        info_{.name = processor_name(),
+              .driver = llvm().name,
               .api = "native",
               .backends = {Backend::kCpu},
               .storages = {Storage::kBuffer},
@@ -55,11 +57,17 @@ class NativeDriver final : public HostDriver {
   }
 
   [[nodiscard]] std::unique_ptr<Program> compile(Backend /*backend*/, const ir::Kernel& kernel) override {
-    return make_program(toolchain_, kernel);
+    return kernel.signature.reduction ? make_reduction_program(jit_, kernel) : make_map_program(jit_, kernel);
   }
 
+  [[nodiscard]] Preferences preferences(Backend /*backend*/) const override {
+    return {.reduces_runs = true, .pipeline_threads = threads_};
+  }
+  void run(const Pipeline& pipeline) override { run_pipeline(pipeline); }
+
  private:
-  Toolchain toolchain_;
+  Jit jit_;
+  int threads_ = thread_count();
   DeviceInfo info_;
 };
 
@@ -74,11 +82,11 @@ class CpuCandidate final : public Candidate {
 
 }  // namespace
 
-std::unique_ptr<Driver> open_driver(const Settings& settings) {
+std::unique_ptr<Driver> open_driver(const Settings& settings, const Machine& machine) {
   if (const std::string refusal = backend_refusal(settings.backend); !refusal.empty()) {
     throw DeviceError(refusal);
   }
-  return std::make_unique<NativeDriver>(settings);
+  return std::make_unique<NativeDriver>(settings, machine);
 }
 
 void add_candidates(Candidates& candidates) { candidates.push_back(std::make_unique<CpuCandidate>()); }

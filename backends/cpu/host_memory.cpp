@@ -5,15 +5,13 @@
 
 #include <cstdlib>
 #include <cstring>
-#include <limits>
 #include <runnel/error.hpp>
 
-#include "backends/cpu/prelude/abi.hpp"
+#include "backends/cpu/abi.hpp"
 
 namespace runnel::cpu {
 namespace {
 
-constexpr std::size_t kCacheLine = 64;
 constexpr std::size_t kHugePage = std::size_t{2} << 20;
 
 HostSlab& host(Slab& slab) { return static_cast<HostSlab&>(slab); }
@@ -35,14 +33,15 @@ void copy_rows(const std::byte* from, std::size_t from_step, std::byte* to, std:
 HostSlab::HostSlab(const SlabShape& shape) : Slab(shape) {
   const auto bytes = static_cast<std::size_t>(shape.bytes());
   if (bytes < kHugePage) {
-    block_ = std::aligned_alloc(kCacheLine, ceil_div(bytes + kReadPadding, kCacheLine) * kCacheLine);
+    block_ =
+        std::aligned_alloc(kCacheLine, ceil_div<std::size_t>(bytes + kReadPadding, kCacheLine) * kCacheLine);
     data_ = static_cast<std::byte*>(block_);
   } else {
-    std::size_t room = bytes + kReadPadding + kHugePage;
-    mapped_bytes_ = room;
-    block_ = mmap(nullptr, room, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    std::size_t capacity = bytes + kReadPadding + kHugePage;
+    mapped_bytes_ = capacity;
+    block_ = mmap(nullptr, capacity, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (void* start = block_; start != MAP_FAILED) {
-      data_ = static_cast<std::byte*>(std::align(kHugePage, bytes, start, room));
+      data_ = static_cast<std::byte*>(std::align(kHugePage, bytes, start, capacity));
       // Only pages that the elements fill, so a slab takes no more memory than it holds.
       madvise(data_, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
     }
@@ -50,6 +49,8 @@ HostSlab::HostSlab(const SlabShape& shape) : Slab(shape) {
   if (data_ == nullptr) {
     throw OutOfMemoryError(fmt::format("out of memory for a stream of {} bytes", bytes));
   }
+  std::memset(data_ + bytes, 0,
+              kReadPadding);  // Idle lanes compute on what lies there, and denormals are slow.
 }
 
 HostSlab::~HostSlab() {
@@ -80,14 +81,6 @@ Capabilities HostDriver::capabilities(Backend /*backend*/) const {
           .narrow_stores = true,
           .group_size = 128,
           .shared_bytes = 16384};
-}
-
-SlabLimits HostDriver::slab_limits(Storage /*storage*/) const {
-  return {.max_width = std::numeric_limits<std::int32_t>::max(),
-          .max_height = std::numeric_limits<std::int32_t>::max(),
-          .max_bytes = std::numeric_limits<std::int64_t>::max(),
-          .min_texel_bytes = 1,
-          .host_layout = true};
 }
 
 std::unique_ptr<Slab> HostDriver::allocate(const SlabShape& shape) {

@@ -7,6 +7,12 @@
 
 namespace runnel::cpu {
 
+inline constexpr SlabLimits kHostLimits{.max_width = INT32_MAX,
+                                        .max_height = INT32_MAX,
+                                        .max_bytes = INT64_MAX,
+                                        .min_texel_bytes = 1,
+                                        .host_layout = true};
+
 /// Elements as they lie in a host array, starting on a cache line and followed by kReadPadding.
 class HostSlab : public Slab {
  public:
@@ -38,7 +44,7 @@ class HostSlab : public Slab {
 class HostDriver : public Driver {
  public:
   [[nodiscard]] Capabilities capabilities(Backend backend) const override;
-  [[nodiscard]] SlabLimits slab_limits(Storage storage) const override;
+  [[nodiscard]] SlabLimits slab_limits(Storage /*storage*/) const override { return kHostLimits; }
   [[nodiscard]] std::unique_ptr<Slab> allocate(const SlabShape& shape) override;
   void clear(Slab& slab) override;
   void upload(Slab& slab, const Rect& rect, const std::byte* data, std::size_t row_bytes) override;

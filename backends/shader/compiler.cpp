@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <runnel/error.hpp>
 #include <set>
 
 #include "backends/shader/glsl/writer.hpp"
+#include "backends/shader/lower/real_atomics.hpp"
 #include "backends/shader/plan/routes.hpp"
 #include "runtime/ir/analysis/structure.hpp"
 #include "runtime/ir/passes/proven_bounds.hpp"
@@ -30,6 +32,12 @@ bool compares_both_ways(const ir::Kernel& kernel) {
     }
   }
   return false;
+}
+
+bool updates_64_bits(const ir::Instruction& instruction) {
+  return (instruction.op == ir::Op::kScatterAtomic || instruction.op == ir::Op::kArrayAtomic) &&
+         instruction.type == ir::Type::kDouble &&
+         static_cast<ir::Atomic>(instruction.bits) != ir::Atomic::kLoad;
 }
 
 std::int64_t numbers_in_local_arrays(const ir::Kernel& kernel) {
@@ -82,6 +90,10 @@ ir::Kernel with_own_subgroups(const Target& target, const ir::Kernel& kernel) {
 }  // namespace
 
 std::string Compiler::refusal(const Target& target, const StageTraits& stage, const ir::Kernel& kernel) {
+  if (std::ranges::any_of(kernel.code, updates_64_bits)) {
+    return "it updates 64 bits atomically, which GL cannot; use float, or runnel::scatter, or the cpu "
+           "backend. A long can be added to, if the old value is not used";
+  }
   if (kernel.uses(ir::Type::kDouble) && !target.glsl.doubles) {
     return "it uses double, which this driver lacks; use float, or the cpu backend";
   }
@@ -106,7 +118,9 @@ std::string Compiler::refusal(const Target& target, const StageTraits& stage, co
 }
 
 Compiler::Compiler(const Target& target, const StageTraits& stage, const ir::Kernel& kernel)
-    : target_(target), stage_(stage), kernel_(ir::with_proven_bounds(with_own_subgroups(target, kernel))) {}
+    : target_(target),
+      stage_(stage),
+      kernel_(ir::with_proven_bounds(with_integer_atomics(with_own_subgroups(target, kernel)))) {}
 
 Placement Compiler::placement() const {
   constexpr std::int32_t kMaxLanes = 16;
@@ -117,6 +131,10 @@ Placement Compiler::placement() const {
   }
   const ir::LoopTraits loops = ir::loop_traits(kernel_);
   std::int64_t cost = ir::cost(kernel_);
+  constexpr std::int64_t kExpandedFunction = 50;
+  for (const ir::Instruction& instruction : kernel_.code) {
+    cost += ir::has(instruction.op, ir::kFunction) || instruction.op == ir::Op::kFma ? kExpandedFunction : 0;
+  }
   for (const ir::Array& array : kernel_.arrays) {
     cost += 16 * std::int64_t{array.length};
   }
@@ -145,7 +163,7 @@ std::vector<std::size_t> Compiler::needing_textures(const Pass& pass) const {
 }
 
 GeneratedShader Compiler::generate(const Variant& variant) const {
-  GeneratedShader shader{lower(stage_, kernel_, variant), ""};
+  GeneratedShader shader{lower(stage_, kernel_, variant, target_.compiler.floats), ""};
   require_within_limits(shader.interface, stage_.limits(target_));
   shader.glsl = write_glsl(shader.interface, target_, stage_);
   shader.interface.code = {};

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "backends/shader/tuning.hpp"
+#include "runtime/ir/passes/expand_functions.hpp"
 #include "runtime/stream/layout.hpp"
 
 namespace runnel::shader {
@@ -68,8 +69,7 @@ struct Glsl {
 struct CompilerTraits {
   /// GLSL leaves open what min and max make of NaN. If they give the other operand, they need no guard.
   bool min_max_skip_nan = false;
-  /// `precise` forbids fused multiply-adds, and so costs speed only where the machine has them.
-  bool gains_from_contraction = true;
+  ir::FloatTraits floats{.has_fast_functions = true};
   bool runs_both_branches =
       false;  ///< So each store costs as much again for each segment that it might go to.
   bool indexes_array_stores = true;  ///< It stores to a local array at each invocation's own index.

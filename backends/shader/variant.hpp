@@ -92,7 +92,8 @@ struct Word {
     kGroupSpan,     ///< Texels that one group covers along x.
     kGroupRows,     ///< Rows that one group covers, unless the grid is linear.
     kProbing,
-    kTwo,  ///< A 2 that the driver's optimiser cannot see.
+    kZero,  ///< These two are constants that the driver's optimiser cannot see.
+    kTwo,
   };
 
   Kind kind = Kind::kConstant;

@@ -214,11 +214,23 @@ class Chain {
     } else if ((problem_.norm == FftNorm::kBackward) == problem_.inverse()) {
       total_scale_ /= points;
     }
-    for (Step& step : steps_) {
-      if (halves_ && step.kind == Kind::kButterflies) {
-        step.scale = step.turns ? 1.0 / step.radix : 1 / std::sqrt(step.radix);
-        total_scale_ /= step.scale;
+    // The mean gathers in one point, which may grow only so much that the levels of a picture still fit.
+    constexpr double kMostGrowth = 64;
+    double growth_left = std::ranges::any_of(steps_, [](const Step& step) { return bool{step.turns}; })
+                             ? points * points
+                             : kMostGrowth;
+    for (std::size_t i = 0; halves_ && i < steps_.size(); ++i) {
+      Step& step = steps_[problem_.inverse() ? steps_.size() - 1 - i : i];
+      if (step.kind != Kind::kButterflies) {
+        continue;
       }
+      const double growth = std::min(std::sqrt(step.radix), growth_left);
+      growth_left /= growth;
+      step.scale = problem_.inverse() ? 1 / growth : growth / step.radix;
+      if (step.turns) {
+        step.scale = 1.0 / step.radix;
+      }
+      total_scale_ /= step.scale;
     }
     (halves_ && problem_.inverse() ? steps_.front() : steps_.back()).scale *= total_scale_;
   }

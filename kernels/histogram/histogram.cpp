@@ -88,7 +88,8 @@ Tally choose_tally(std::int64_t length, const Counts& counts) {
                                               std::clamp(group_limits(device).invocations, 1, kFewSlots)),
               .run = scheduled_power_of_two(device, run_length, length, 4, 4096),
               .slots = bins <= kFewSlots ? kFewSlots : kManySlots};
-  if (can_scatter(device, counts.type(), bins) && bins <= kManySlots &&
+  // On the host, plain atomics already count into private copies.
+  if (!capabilities(device).host_memory && can_scatter(device, counts.type(), bins) && bins <= kManySlots &&
       length >= std::int64_t{tally.group} * tally.run) {
     const bool apart = bins <= kFewSlots && scheduled(device, counts_apart, length) != 0;
     tally.form = apart ? Tally::kApart : Tally::kInSharedMemory;

@@ -89,6 +89,35 @@ struct Scatter {
     take_run(sorted.keys, totals, sorted.ends, target);
   }
 
+  /// The CPU backend sums such atomics as doubles, in fixed blocks.
+  [[nodiscard]] bool has_ordered_atomics() const {
+    constexpr std::int64_t kMostTargets = 1 << 24;
+    return capabilities(target.device()).host_memory &&
+           (target.type() == element_type<float>() || target.type() == element_type<double>()) &&
+           length_of(target) <= std::min(4 * length_of(values), kMostTargets);
+  }
+
+  [[nodiscard]] bool can_add_as_integers() const {
+    constexpr std::int64_t kMostValues = 1 << 26;
+    return target.type() == element_type<float>() && length_of(values) <= kMostValues &&
+           can_scatter(target.device(), element_type<uint4>(), length_of(target));
+  }
+
+  void add_as_integers() const {
+    constexpr int kDigits = 24;
+    const Module module =
+        library_module("indexing/fixed_sum.br").specialise(Specialisation().type("Index", indices.type()));
+    const int spare =
+        62 - kDigits - static_cast<int>(std::bit_width(static_cast<std::uint64_t>(values.size())));
+    const Device device = target.device();
+    const AnyStream largest = device.stream<std::uint32_t>(target.shape());
+    const AnyStream totals =
+        device.stream(module["add_units"].signature().parameters.back().type, target.shape());
+    module["find_largest"](values, indices, largest);
+    module["add_units"](spare, values, indices, largest, totals);
+    module["add_totals"](spare, largest, totals, target);
+  }
+
   /// One thread that adds in order is quicker than two that sort.
   [[nodiscard]] bool can_add_natively() const {
     return capabilities(target.device()).host_memory && target.type() == element_type<float>() &&
@@ -156,10 +185,13 @@ void scatter(const AnyStream& values, const AnyStream& indices, const AnyStream&
   const Kernel combine = operator_kernel("scatter", op, target.type());
   const std::optional<Operator::Builtin>& builtin = op.builtin();
   scatter_streams(values, indices, target, [&](const Scatter& scatter) {
-    if (builtin && holds_words(target) && scatter.has_atomics()) {
+    if (builtin && scatter.has_atomics() &&
+        (holds_words(target) || (builtin == Operator::kSum && scatter.has_ordered_atomics()))) {
       scatter.by_atomics(*builtin);
     } else if (builtin == Operator::kSum && scatter.can_add_natively()) {
       scatter.add_natively();
+    } else if (builtin == Operator::kSum && scatter.can_add_as_integers()) {
+      scatter.add_as_integers();
     } else {
       scatter.by_sorting(combine);
     }

@@ -23,10 +23,10 @@ void fill_randomly(std::string_view name, Distribution distribution, const AnySt
   const ElementType& type = out.type();
   const Scalar scalar = type.components[0].scalar;
   const bool bits = distribution == Distribution::kBits;
-  if (!algorithms::is_vector(type) ||
-      (bits ? scalar != Scalar::kUint32 && scalar != Scalar::kInt32 : scalar != Scalar::kFloat)) {
+  if (!algorithms::is_vector(type) || (bits ? scalar != Scalar::kUint32 && scalar != Scalar::kInt32
+                                            : scalar != Scalar::kFloat && scalar != Scalar::kDouble)) {
     throw ArgumentError(fmt::format("{}: it fills {} or vectors of them, not {}", name,
-                                    bits ? "32-bit integers" : "floats", to_string(type)));
+                                    bits ? "32-bit integers" : "floats or doubles", to_string(type)));
   }
   const auto width = static_cast<int>(type.components.size());
   if (algorithms::length_of(out) * width > kMostRandomNumbers) {
@@ -41,7 +41,9 @@ void fill_randomly(std::string_view name, Distribution distribution, const AnySt
                       .constant("kWidth", width)
                       .constant("kDistribution", static_cast<int>(distribution))
                       .constant("kWholeTexels",
-                                shape.rank() == 1 || shape[shape.rank() - 1] % 4 == 0))["fill_randomly"](
+                                shape.rank() == 1 ||
+                                    shape[shape.rank() - 1] % 4 ==
+                                        0))[scalar == Scalar::kDouble ? "fill_doubles" : "fill_randomly"](
           uint4{block.x, block.y, sequence.x, sequence.y}, halves_of(source.seed), out);
 }
 

@@ -29,10 +29,10 @@ class Collapse {
   /// As a kernel counts it.
   [[nodiscard]] int kernel_axis() const { return takes_all() ? 0 : shape_.rank() - 1 - axis_; }
 
-  /// Zeros with an extent of 1 on the axis, which is how the runtime is told of it.
+  /// Zeros with an extent of 1 on the axis, which is how the runtime is told of one that is not the last.
   [[nodiscard]] AnyStream target(const ElementType& type) const {
-    if (takes_all()) {
-      return device_.stream(type, {1});
+    if (needs_no_axis()) {
+      return device_.stream(type, result_shape());
     }
     Shape kept = shape_;
     kept[axis_] = 1;
@@ -49,7 +49,7 @@ class Collapse {
   }
 
   [[nodiscard]] AnyStream without_axis(const AnyStream& target) const {
-    return takes_all() ? target : reshape(target, result_shape());
+    return needs_no_axis() ? target : reshape(target, result_shape());
   }
 
   void require_elements(const AnyStream& values) const {
@@ -61,6 +61,8 @@ class Collapse {
   }
 
  private:
+  [[nodiscard]] bool needs_no_axis() const { return takes_all() || axis_ == shape_.rank() - 1; }
+
   std::string_view name_;
   Device device_;
   Shape shape_;

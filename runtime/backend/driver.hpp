@@ -42,6 +42,7 @@ struct Pass {
   /// Until Driver::order_passes, only passes and the members of Memory follow. It may overlap those that
   /// do not depend on it.
   bool may_overlap = false;
+  bool keeps_in_cache = false;  ///< A later stage of its Pipeline reads what it writes.
 };
 
 /// How a program wants the streams that it writes.
@@ -60,7 +61,9 @@ struct Preferences {
   Storage storage = Storage::kBuffer;  ///< For uploads that it will probably read.
   bool scatters_to_views = false;  ///< It writes a view of a buffer sooner so than by a temporary and copies.
   std::int32_t reduction_group =
-      0;  ///< The largest work group for long rows; 0 if single elements do better.
+      0;                      ///< The largest work group for long rows; 0 if single elements do better.
+  bool reduces_runs = false;  ///< It takes the pass kernels of reductions.
+  std::int32_t pipeline_threads = 0;  ///< How many tiles of a Pipeline it runs at once; 0 if it takes none.
 };
 
 /// A driver cut a kernel's loops short. Fewer elements per invocation may yet succeed.
@@ -81,6 +84,23 @@ class PartlyWrittenError : public Error {
   using Error::Error;
 };
 
+inline constexpr std::uint64_t kEarlierOperand = 1;
+
+/// A reduction's input, in C order, falls into blocks of `length` neighbours in memory, and each of those
+/// into runs of `fan_in`, of which the last may be short. They are its last two constants.
+struct Runs {
+  std::int64_t length = 0;
+  std::int64_t fan_in = 0;
+};
+
+[[nodiscard]] inline Runs runs_of(std::span<const std::uint64_t> constants) {
+  return {static_cast<std::int64_t>(constants[constants.size() - 2]),
+          static_cast<std::int64_t>(constants.back())};
+}
+
+/// The widest element of such a reduction.
+inline constexpr std::uint32_t kMaxRunElementBytes = 32;
+
 /// A kernel made ready for one backend.
 ///
 /// The kernel is a *pass kernel*, from which the runtime has removed most of the language:
@@ -90,6 +110,10 @@ class PartlyWrittenError : public Error {
 ///  - kInput reads only inputs and kGather only gather arrays. kPosition is always of kDomain.
 ///  - There is no kExtent, kPush or kDiscard, and every component of every output is written.
 ///  - With a group size, the domain's x extent is a multiple of it.
+///
+/// A backend that `reduces_runs` also gets kernels whose signature says `reduction`. That code is an
+/// operator. Its kInput of the one input is the later operand, or with kEarlierOperand the earlier. Each
+/// element of the output, which has the same type, is the pairwise tree over one of the input's Runs.
 class Program {
  public:
   virtual ~Program() = default;
@@ -97,6 +121,36 @@ class Program {
   [[nodiscard]] virtual Placement placement() const = 0;
   /// May return before the work is done. Throws DeviceError if it cannot give the right answer.
   virtual void run(const Pass& pass) = 0;
+};
+
+/// Rows beyond those of a tile.
+struct Halo {
+  std::int32_t before = 0;
+  std::int32_t after = 0;
+};
+
+/// Passes that run one tile of rows at a time, so that what one writes is still in the cache when the next
+/// reads it. A row is one index of a domain's outermost axis. Tiles do not depend on each other.
+struct Pipeline {
+  struct Stage {
+    Program* program = nullptr;
+    Pass pass{};
+    Halo halo{};                       ///< It computes these rows too, for later stages.
+    std::int32_t rows_per_result = 1;  ///< More for a reduction along that axis.
+  };
+
+  /// A stream that only the pipeline sees. Each tile has its own rows of it, and its bindings no allocation.
+  struct Intermediate {
+    std::int64_t row_bytes = 0;
+    int axis = 0;
+    Halo halo{};
+    std::vector<std::pair<std::size_t, std::size_t>> uses{};  ///< Stages, and their parameters.
+  };
+
+  std::vector<Stage> stages{};
+  std::vector<Intermediate> intermediates{};
+  std::int32_t rows = 0;
+  std::int32_t tile_rows = 0;
 };
 
 /// Names a point in a driver's work. A later point never has a lower number.
@@ -120,6 +174,8 @@ class Driver : public Memory {
   virtual void leave() noexcept {}
 
   [[nodiscard]] virtual std::unique_ptr<Program> compile(Backend backend, const ir::Kernel& kernel) = 0;
+  /// Only if it has `pipeline_threads`. If it throws, it has written nothing.
+  virtual void run(const Pipeline& /*pipeline*/) { throw DeviceError("this backend runs no pipelines"); }
   /// Makes all later work, of any kind, come after the passes so far. Does not wait.
   virtual void order_passes() {}
   /// Returns when all passes have finished. Work that fails after its call has returned loses the device.

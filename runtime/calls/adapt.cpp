@@ -10,6 +10,7 @@
 #include "runtime/ir/passes/inliner.hpp"
 #include "runtime/ir/passes/settle_scatters.hpp"
 #include "runtime/ir/passes/simplify.hpp"
+#include "runtime/ir/recipes/atomics.hpp"
 #include "runtime/ir/recipes/number_formats.hpp"
 #include "runtime/ir/recipes/scaling.hpp"
 
@@ -209,6 +210,15 @@ class Adapter {
     return stream_type(access.slot).components[access.component].scalar;
   }
 
+  Value update_narrow_float(const Instruction& atomic) {
+    const Scalar scalar = scalar_of(atomic);
+    const auto update = [&](Value old) {
+      const Op op = ir::operation_of(static_cast<ir::Atomic>(atomic.bits));
+      return ir::encode(b_, scalar, b_.op(op, ir::decode(b_, scalar, old), atomic.args[0]));
+    };
+    return ir::decode(b_, scalar, ir::update_by_swapping(b_, atomic, b_.word(0), update, /*is_narrow=*/true));
+  }
+
   std::optional<Value> rewrite(Instruction instruction) {
     switch (instruction.op) {
       case Op::kUniform:
@@ -223,6 +233,10 @@ class Adapter {
       case Op::kScatterRead:
         return is_missing(instruction) ? b_.real(0)
                                        : ir::decode(b_, scalar_of(instruction), read_raw(instruction));
+      case Op::kScatterAtomic:
+        return instruction.type == Type::kFloat && size_of(scalar_of(instruction)) < 4
+                   ? std::optional(update_narrow_float(instruction))
+                   : std::nullopt;
       case Op::kDiscard:
         skipped_ = b_.either(skipped_, instruction.args[0]);
         return ir::kNone;

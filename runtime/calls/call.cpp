@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "runtime/calls/image_call.hpp"
 #include "runtime/ir/analysis/old_values.hpp"
@@ -54,6 +55,35 @@ std::string member_widths(const ElementType& type) {
     component.continues_member && !widths.empty() ? ++widths.back() : widths.emplace_back(1);
   }
   return fmt::format("{{{}}}", fmt::join(widths, ", "));
+}
+
+bool is_one_long(const ElementType& type) {
+  return type.components.size() == 2 && type.components[1].upper != UpperWord::kNone;
+}
+
+struct HostInteger {
+  std::uint64_t bits = 0;  ///< In two's complement.
+  bool is_negative = false;
+
+  [[nodiscard]] double to_double() const {
+    return is_negative ? -static_cast<double>(-bits) : static_cast<double>(bits);
+  }
+};
+
+/// Its value, if the argument is one integer of any width.
+std::optional<HostInteger> integer_in(const Argument& given) {
+  const std::vector<Component>& components = given.type->components;
+  if (given.count == 1 && is_one_long(*given.type)) {
+    std::int64_t value = 0;
+    std::memcpy(&value, given.data, sizeof(value));
+    return {{static_cast<std::uint64_t>(value), value < 0 && components[1].upper == UpperWord::kOfInt64}};
+  }
+  const ir::Type type = ir::value_type(components[0].scalar);
+  if (given.count * components.size() != 1 || ir::is_real(type)) {
+    return std::nullopt;
+  }
+  const auto value = static_cast<std::int64_t>(ir::to_number(type, host_value(components[0], given.data)));
+  return {{static_cast<std::uint64_t>(value), value < 0}};
 }
 
 class Checker {
@@ -172,13 +202,28 @@ class Checker {
     call_.constants.push_back(ir::from_number(type, number));
   }
 
+  void take_long(HostInteger given) {
+    const auto [bits, is_negative] = given;
+    const bool is_signed = parameter().type.components[1].upper == UpperWord::kOfInt64;
+    if (is_signed ? !is_negative && bits > INT64_MAX : is_negative) {
+      fail(fmt::format("it takes {}, but was given the out-of-range value {}{}", to_string(parameter().type),
+                       is_negative ? "-" : "", is_negative ? -bits : bits));
+    }
+    call_.constants.insert(call_.constants.end(), {bits & UINT32_MAX, bits >> 32});
+  }
+
   void take_constant() {
     const Argument& given = argument();
     const std::vector<Component>& wanted = parameter().type.components;
     require(given.stream == nullptr, "it takes a constant, but was given a stream");
-    if (given.type == nullptr) {
+    require(given.type != nullptr, "it takes a constant, but was given nothing");
+    const std::optional<HostInteger> whole = integer_in(given);
+    if (whole && is_one_long(parameter().type)) {
+      return take_long(*whole);
+    }
+    if (whole && is_one_long(*given.type)) {
       require(wanted.size() == 1, "it has several components, but was given one integer");
-      return take_number(ir::Type::kInt, given.wide_integer, wanted[0].scalar);
+      return take_number(ir::Type::kInt, whole->to_double(), wanted[0].scalar);
     }
     const std::size_t width = given.type->components.size();
     if (width * given.count != wanted.size()) {

@@ -23,7 +23,6 @@ using detail::Access;
 using ir::Op;
 using ir::Type;
 using Stage = ReductionStage;
-using Runs = Stage::Runs;
 
 constexpr std::int32_t kDefaultFanIn = 16;
 constexpr std::int32_t kMaxFanIn = 64;
@@ -92,12 +91,24 @@ class Reducer {
       const auto axis = static_cast<std::int32_t>(
           std::mismatch(from.begin(), from.end() - 1, blocks.begin()).first - from.begin());
       const std::int32_t length = from[axis] / blocks[axis];
+      if (can_reduce_runs(axis, length, partial)) {
+        const std::int32_t fan_in = run_length(length);
+        Coordinates to = from;
+        to[axis] = blocks[axis] * ceil_div(length, fan_in);
+        const bool is_last = to == blocks && target.type() == partial;
+        reduce_runs({length, fan_in},
+                    is_last ? target : call_.device.stream(partial, {to[3], to[2], to[1], to[0]}));
+        if (is_last) {
+          return;
+        }
+        continue;
+      }
       Stage stage{.axis = axis, .fan_in = fan_in(length), .rank = used_rank(from)};
       if (axis == 0) {
         spread_over_group(stage, length);
       }
       if (length % stage.fan_in != 0 || (volume(from) < kSmallInput && length > 1)) {
-        stage.runs = blocks[axis] == 1 ? Runs::kOneTail : Runs::kPerBlock;
+        stage.runs = blocks[axis] == 1 ? Stage::Runs::kOneTail : Stage::Runs::kPerBlock;
       }
       const std::int32_t runs = ceil_div(length, stage.fan_in);
       Coordinates to = from;
@@ -141,6 +152,50 @@ class Reducer {
     return fan_in_for(call_.kernel.code, wanted);
   }
 
+  /// Whether the backend's own tree takes this stage. Short blocks side by side do better in a plain one.
+  [[nodiscard]] bool can_reduce_runs(int axis, std::int32_t length, const ElementType& partial) const {
+    constexpr std::int32_t kShortBlock = 32;
+    const Contents& contents = *present_.contents;
+    const auto is_whole_words = [](const Component& component) { return size_of(component.scalar) >= 4; };
+    return preferences_.reduces_runs && schedule_.fan_in == 0 && !call_.state().settings().check &&
+           length > 1 && (length >= kShortBlock || length == volume(present_.box.extents)) &&
+           std::all_of(contents.extents.begin(), contents.extents.begin() + axis,
+                       [](std::int32_t extent) { return extent == 1; }) &&
+           contents.type == partial && partial.size <= kMaxRunElementBytes &&
+           std::ranges::all_of(partial.components, is_whole_words) &&
+           call_.kernel.code.contains(Op::kInput, input_);
+  }
+
+  /// A few long blocks are first cut into runs, which threads can share.
+  [[nodiscard]] std::int32_t run_length(std::int32_t length) const {
+    constexpr std::int32_t kRun = 4096;
+    constexpr std::int64_t kManyBlocks = 64;
+    const bool is_shared_out = volume(present_.box.extents) / length >= kManyBlocks;
+    return is_shared_out || length <= 8 * kRun || held_ ? length : kRun;
+  }
+
+  void reduce_runs(const Runs& runs, AnyStream target) {
+    const View result = Access::view(target);
+    Operands operands{call_.views, call_.constants, result.box.extents, {.extents = result.box.extents}};
+    operands.views[input_] = operands.views[accumulator_] = result;
+    PassKernels& kernels = call_.state().kernels();
+    Launch launch = adapt(kernels, call_.kernel.identity, call_.kernel.code, std::move(operands));
+    const PassKernelRef as_map = launch.kernel;
+    const auto input = static_cast<std::int32_t>(std::ranges::find(as_map->draft_slots, input_) -
+                                                 as_map->draft_slots.begin());
+    launch.kernel = kernels.get(Key("runs", as_map->fingerprint, std::hash<std::string>()(launch.name())),
+                                [&] { return runs_kernel(as_map->code, input); });
+    std::vector<View> views = std::move(launch.views);
+    views[input] = present_;
+    views.emplace_back();
+    launch.bind(views);
+    launch.constants.insert(launch.constants.end(), {static_cast<std::uint64_t>(runs.length),
+                                                     static_cast<std::uint64_t>(runs.fan_in)});
+    submit(call_, std::move(launch), schedule_);
+    present_ = result;
+    held_ = std::move(target);
+  }
+
   /// Gives each run to a work group, if the device gains from that. The checker follows only plain stages,
   /// which give the same bits.
   void spread_over_group(Stage& stage, std::int32_t length) const {
@@ -149,7 +204,7 @@ class Reducer {
         code.contains(Op::kLoop) || !code.arrays.empty() || ir::cost(code) > kMaxCostInGroups) {
       return;
     }
-    std::int32_t group = call_.state().reduction_group(call_.options.backend, schedule_.backend);
+    std::int32_t group = preferences_.reduction_group;
     if (schedule_.group_size >= kSmallestGroup) {
       group = std::min(group, schedule_.group_size);
     }
@@ -225,6 +280,7 @@ class Reducer {
   View present_;    ///< What the next stage reads.
   AnyStream held_;  ///< A handle to it, so that a flush between stages stores it.
   Schedule schedule_;
+  Preferences preferences_ = call_.state().preferences(call_.options.backend, schedule_.backend);
   Coordinates blocks_{};
   std::array<std::int64_t, kMaxRank> spans_{1, 1, 1,
                                             1};  ///< How much of the input an element of `present_` covers.

@@ -4,6 +4,7 @@
 #include <bit>
 #include <functional>
 
+#include "runtime/backend/driver.hpp"
 #include "runtime/ir/passes/inliner.hpp"
 #include "runtime/ir/recipes/scaling.hpp"
 #include "runtime/language/marked.hpp"
@@ -233,6 +234,19 @@ class StageBuilder {
 ir::Kernel stage_kernel(const ir::Kernel& reduction, const ReductionStage& stage, std::int32_t input,
                         std::int32_t accumulator) {
   return StageBuilder(reduction, stage, input, accumulator).run();
+}
+
+ir::Kernel runs_kernel(const ir::Kernel& as_map, std::int32_t input) {
+  ir::Kernel kernel = as_map;
+  kernel.signature.reduction = true;
+  for (Instruction& read : kernel.code) {
+    if (read.op == Op::kInput && read.slot != input) {
+      read.slot = input;
+      read.bits = kEarlierOperand;
+    }
+  }
+  declare(kernel, "runs", ParameterKind::kConstant, ElementType::vector(Scalar::kInt32, 2));
+  return kernel;
 }
 
 }  // namespace runnel

@@ -34,4 +34,7 @@ struct ReductionStage {
 [[nodiscard]] ir::Kernel stage_kernel(const ir::Kernel& reduction, const ReductionStage& stage,
                                       std::int32_t input, std::int32_t accumulator);
 
+/// The pass kernel for a backend that `reduces_runs`, from the operator as `adapt` makes a map of it.
+[[nodiscard]] ir::Kernel runs_kernel(const ir::Kernel& as_map, std::int32_t input);
+
 }  // namespace runnel

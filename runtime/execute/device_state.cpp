@@ -7,8 +7,10 @@
 #include <utility>
 
 #include "runtime/execute/host_copies.hpp"
+#include "runtime/execute/pipeline_runner.hpp"
 #include "runtime/execute/transfers.hpp"
 #include "runtime/plan/footprint.hpp"
+#include "runtime/plan/pipelines.hpp"
 #include "runtime/plan/plan_dump.hpp"
 
 namespace runnel::detail {
@@ -199,13 +201,13 @@ Backend DeviceState::choose_backend(const PassKernel& kernel, Backend named, Bac
   return named;
 }
 
-std::int32_t DeviceState::reduction_group(Backend named, Backend suggested) const {
+Preferences DeviceState::preferences(Backend named, Backend suggested) const {
   for (const Backend backend : {named, settings_.backend, suggested}) {
     if (backend != Backend::kAuto) {
-      return driver_->preferences(backend).reduction_group;
+      return driver_->preferences(backend);
     }
   }
-  return driver_->preferences(default_backend()).reduction_group;
+  return driver_->preferences(default_backend());
 }
 
 void DeviceState::record(Launch launch) {
@@ -268,6 +270,10 @@ void DeviceState::download(const View& view, std::byte* first, const HostStrides
 
 void DeviceState::run_queue() {
   std::vector<Step> plan = plan_steps(queue_, kernels_, settings_.fusion);
+  const std::int32_t threads =
+      settings_.fusion ? driver_->preferences(default_backend()).pipeline_threads : 0;
+  std::vector<PlannedPipeline> pipelines =
+      threads > 0 ? plan_pipelines(queue_, plan, threads) : std::vector<PlannedPipeline>();
   std::vector<Launch> launches = std::exchange(queue_, {});
   for (const Launch& launch : launches) {
     for (const View& view : launch.views) {
@@ -276,23 +282,74 @@ void DeviceState::run_queue() {
       }
     }
   }
-  for (Step& step : plan) {
-    const bool done = step.fused && try_fused(*step.fused);
-    for (std::size_t i = step.begin; done && i < step.end; ++i) {
-      note_unstored(launches[i], *step.fused);
-    }
-    // Dropping a launch hands the storage of its temporaries to the next.
-    step.fused.reset();
-    for (std::size_t i = step.begin; i < step.end; ++i) {
-      const Launch launch = std::move(launches[i]);
-      if (!done) {
-        run_alone(launch);
+  auto pipeline = pipelines.begin();
+  for (std::size_t at = 0; at < plan.size();) {
+    if (pipeline != pipelines.end() && pipeline->begin == at) {
+      PlannedPipeline& next = *pipeline++;
+      if (try_pipeline(next.pipeline, std::span(plan).subspan(at, next.end - at), launches)) {
+        at = next.end;
+        continue;
       }
     }
+    run_step(plan[at++], launches);
   }
   driver_->order_passes();
   store_mirrors(*runner_, unreported_);
   driver_->require_alive();
+}
+
+void DeviceState::run_step(Step& step, std::vector<Launch>& launches) {
+  const bool done = step.fused && try_fused(*step.fused);
+  for (std::size_t i = step.begin; done && i < step.end; ++i) {
+    note_unstored(launches[i], *step.fused);
+  }
+  // Dropping a launch hands the storage of its temporaries to the next.
+  step.fused.reset();
+  for (std::size_t i = step.begin; i < step.end; ++i) {
+    const Launch launch = std::move(launches[i]);
+    if (!done) {
+      run_alone(launch);
+    }
+  }
+}
+
+bool DeviceState::try_pipeline(Pipeline& pipeline, std::span<Step> steps, std::vector<Launch>& launches) {
+  std::vector<const Launch*> stages;
+  std::string name;
+  Activity pass{.kind = Activity::Kind::kPass};
+  for (const Step& step : steps) {
+    const Launch& launch = *stages.emplace_back(&step.launch(launches));
+    if (inherited_failure(launch) || !refusal(*launch.kernel, launch.backend).empty()) {
+      return false;
+    }
+    name += observers_.empty() ? "" : (name.empty() ? "" : " | ") + launch.name();
+    pass = {.name = name,
+            .backend = launch.backend,
+            .elements = volume(launch.domain),
+            .bytes = pass.bytes + bytes_of(launch),
+            .note = launch.why_unfused};
+  }
+  try {
+    observed(observers_, pass, [&] { run_pipeline(*runner_, pipeline, stages); });
+  } catch (const std::exception&) {
+    return false;
+  }
+  for (const Step& step : steps) {
+    note_success(step.launch(launches));
+    for (std::size_t i = step.begin; step.fused && i < step.end; ++i) {
+      note_unstored(launches[i], *step.fused);
+    }
+  }
+  for (const Pipeline::Intermediate& intermediate : pipeline.intermediates) {
+    const auto [stage, slot] = intermediate.uses.front();
+    stages[stage]->views[slot].contents->is_surrendered = true;
+  }
+  for (Step& step : steps) {
+    step.fused.reset();
+    std::fill(launches.begin() + static_cast<std::ptrdiff_t>(step.begin),
+              launches.begin() + static_cast<std::ptrdiff_t>(step.end), Launch());
+  }
+  return true;
 }
 
 bool DeviceState::try_fused(const Launch& launch) {

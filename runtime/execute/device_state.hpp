@@ -43,8 +43,8 @@ class DeviceState {
   /// Throws DeviceError if it cannot run it.
   [[nodiscard]] Backend choose_backend(const PassKernel& kernel, Backend named, Backend suggested);
 
-  /// Preferences::reduction_group, for the backend that `choose_backend` would try first.
-  [[nodiscard]] std::int32_t reduction_group(Backend named, Backend suggested) const;
+  /// Those of the backend that `choose_backend` would try first.
+  [[nodiscard]] Preferences preferences(Backend named, Backend suggested) const;
 
   /// Queues a launch, and flushes if the queue is then full.
   void record(Launch launch);
@@ -93,7 +93,9 @@ class DeviceState {
 
   [[nodiscard]] const std::string& refusal(const PassKernel& kernel, Backend backend) const;
   void run_queue();
-  /// Returns false if the launches must run one by one after all.
+  void run_step(Step& step, std::vector<Launch>& launches);
+  /// These two return false if the launches must run one by one after all.
+  [[nodiscard]] bool try_pipeline(Pipeline& pipeline, std::span<Step> steps, std::vector<Launch>& launches);
   [[nodiscard]] bool try_fused(const Launch& launch);
   /// A failure, its own or of what it reads, passes to everything that it writes.
   void run_alone(const Launch& launch);

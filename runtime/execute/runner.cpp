@@ -42,8 +42,8 @@ Runner::Runner(Driver& driver, const Settings& settings, Backend reader, PassKer
   }
 }
 
-Program& Runner::program_for(const PassKernel& kernel, Backend backend) {
-  return *programs_.get(Key(kernel.fingerprint, backend), [&] {
+const std::shared_ptr<Program>& Runner::shared_program(const PassKernel& kernel, Backend backend) {
+  return programs_.get(Key(kernel.fingerprint, backend), [&] {
     std::unique_ptr<Program> program;
     observed(observers_,
              {.kind = Activity::Kind::kCompile, .name = kernel.code.signature.name, .backend = backend},

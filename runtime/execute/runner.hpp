@@ -16,7 +16,11 @@ class Runner {
   /// Throws Error if the launch fails. What it reads is then intact, unless it scatters to it or the
   /// error is a PartlyWrittenError.
   void run(const Launch& launch);
-  [[nodiscard]] Program& program_for(const PassKernel& kernel, Backend backend);
+  /// Valid until the next call, unless the caller keeps a copy.
+  [[nodiscard]] const std::shared_ptr<Program>& shared_program(const PassKernel& kernel, Backend backend);
+  [[nodiscard]] Program& program_for(const PassKernel& kernel, Backend backend) {
+    return *shared_program(kernel, backend);
+  }
 
   [[nodiscard]] Driver& driver() { return driver_; }
   [[nodiscard]] Backend reader() const { return reader_; }
@@ -43,7 +47,7 @@ class Runner {
   LayoutRules layouts_;
   Pool pool_;
   Residency residency_{*this};
-  Memo<std::unique_ptr<Program>> programs_{256};
+  Memo<std::shared_ptr<Program>> programs_{256};
 };
 
 }  // namespace runnel

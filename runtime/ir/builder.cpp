@@ -45,6 +45,9 @@ Value Builder::emit(Instruction instruction) {
     instruction.site = site_;
   }
   if (is_arithmetic(instruction.op)) {
+    if (instruction.component == kDefaultFloats && is_real(type_of(instruction.operands().back()))) {
+      instruction.component = float_mode_;
+    }
     const Value folded = fold(*this, instruction);
     if (folded != kNone) {
       return folded;
@@ -81,6 +84,9 @@ Value Builder::emit(Instruction instruction) {
       break;
   }
   const Value value = append(instruction);
+  if (has(instruction.op, kMarker)) {
+    blocks_.back().start = value;
+  }
   return instruction.type == Type::kVoid ? kNone : value;
 }
 

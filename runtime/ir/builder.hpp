@@ -31,6 +31,12 @@ class Builder {
   /// Later instructions that name no site of their own get this one.
   void set_site(std::int32_t site) { site_ = site; }
 
+  /// Likewise for later arithmetic on floats.
+  void set_float_mode(FloatMode mode) { float_mode_ = mode; }
+  [[nodiscard]] FloatMode float_mode() const { return float_mode_; }
+  /// The last block marker, or kNone. All that has been defined since is still visible.
+  [[nodiscard]] Value block_start() const { return blocks_.back().start; }
+
   /// Any instruction, block markers included. Returns kNone if it has no result.
   Value emit(Instruction instruction);
   Value emit(Op op, Type type, std::int32_t slot, std::int32_t component, std::span<const Value> operands);
@@ -66,6 +72,9 @@ class Builder {
   void store(std::int32_t variable, Value value) { emit(Op::kStore, Type::kVoid, variable, 0, {value}); }
 
   void begin_if(Value condition) { emit(Op::kIf, Type::kVoid, 0, 0, {condition}); }
+  void begin_rare_if(Value condition) {
+    emit({.op = Op::kIf, .args = {condition, kNone, kNone, kNone, kNone, kNone}, .bits = kRareBranch});
+  }
   void begin_else() { emit(Op::kElse, Type::kVoid); }
   void end_if() { emit(Op::kEndIf, Type::kVoid); }
   void begin_loop() { emit(Op::kLoop, Type::kVoid); }
@@ -91,6 +100,7 @@ class Builder {
     std::vector<Value> pure_values{};
     std::vector<std::pair<std::int32_t, Known>> overwritten{};  ///< Earlier entries of `known_`.
     std::vector<std::int32_t> stored{};
+    Value start = kNone;
   };
 
   Value append(const Instruction& instruction);
@@ -105,6 +115,7 @@ class Builder {
 
   Kernel& kernel_;
   std::int32_t site_ = -1;
+  FloatMode float_mode_ = kDefaultFloats;
   std::unordered_map<Instruction, Value, SameComputation, SameComputation> available_;
   std::vector<Known> known_;  ///< By variable.
   std::vector<Block> blocks_;

@@ -16,6 +16,44 @@ std::uint64_t from_integer(Type type, std::uint64_t value) {
   return value & (type == Type::kBool ? 1 : UINT32_MAX);
 }
 
+std::uint32_t reversed(std::uint64_t word) {
+  std::uint32_t result = 0;
+  for (int bit = 0; bit < 32; ++bit) {
+    result = result << 1 | (word >> bit & 1);
+  }
+  return result;
+}
+
+double function_value(FunctionOp op, double x, double y) {
+  switch (op) {
+    using enum FunctionOp;
+    // clang-format off
+    case kExp: return std::exp(x);
+    case kExp2: return std::exp2(x);
+    case kLog: return std::log(x);
+    case kLog2: return std::log2(x);
+    case kSin: return std::sin(x);
+    case kCos: return std::cos(x);
+    case kTan: return std::tan(x);
+    case kAsin: return std::asin(x);
+    case kAcos: return std::acos(x);
+    case kAtan: return std::atan(x);
+    case kSinh: return std::sinh(x);
+    case kCosh: return std::cosh(x);
+    case kTanh: return std::tanh(x);
+    case kAtan2: return std::atan2(x, y);
+    case kPow: return std::pow(x, y);
+    case kLog10: return std::log10(x);
+    case kLog1p: return std::log1p(x);
+    case kExpm1: return std::expm1(x);
+    case kCbrt: return std::cbrt(x);
+    case kErf: return std::erf(x);
+    case kErfc: return std::erfc(x);
+      // clang-format on
+  }
+  return 0;
+}
+
 }  // namespace
 
 double to_number(Type type, std::uint64_t bits) {
@@ -40,6 +78,10 @@ std::uint64_t from_number(Type type, double number) {
       return saturated(INT32_MIN, INT32_MAX);
     case Type::kUint:
       return saturated(0, UINT32_MAX);
+    case Type::kLong:
+      return number >= 0x1p63 ? INT64_MAX : static_cast<std::int64_t>(std::max(number, -0x1p63));
+    case Type::kUlong:
+      return number >= 0x1p64 ? UINT64_MAX : static_cast<std::uint64_t>(std::max(number, 0.0));
     case Type::kBool:
     case Type::kVoid:
       break;
@@ -60,6 +102,15 @@ std::uint64_t evaluate(Op op, Type result, Type operand, std::uint64_t a, std::u
   const auto either = [&](double if_real, std::uint64_t if_integer) {
     return real ? rounded(if_real) : wrapped(if_integer);
   };
+  if (has(op, kFunction)) {
+    return rounded(function_value(static_cast<FunctionOp>(op), x, y));
+  }
+  const auto fused = [&] {
+    const double z = to_number(operand, c);
+    return operand == Type::kFloat
+               ? std::fmaf(static_cast<float>(x), static_cast<float>(y), static_cast<float>(z))
+               : std::fma(x, y, z);
+  };
   switch (static_cast<ArithmeticOp>(op)) {
     using enum ArithmeticOp;
     // clang-format off
@@ -69,6 +120,7 @@ std::uint64_t evaluate(Op op, Type result, Type operand, std::uint64_t a, std::u
     case kDiv: return either(x / y, j == 0 ? 0 : i / j);
     case kRem: return either(std::fmod(x, y), j == 0 ? i : i % j);
     case kMulHigh: return a * b >> 32;
+    case kMulAdd: case kFma: return rounded(fused());
     case kNeg: return either(-x, -a);
     case kAbs: return either(std::fabs(x), std::abs(i));
     case kMin: return either(std::fmin(x, y), std::min(i, j));
@@ -80,13 +132,18 @@ std::uint64_t evaluate(Op op, Type result, Type operand, std::uint64_t a, std::u
     case kShl: return wrapped(a << (b & 31));
     case kShr: return wrapped(i >> (b & 31));
     case kPopCount: return std::popcount(a);
+    case kClz: return std::countl_zero(static_cast<std::uint32_t>(a));
+    case kReverse: return reversed(a);
     case kEq: return real ? x == y : i == j;
     case kNe: return real ? x != y : i != j;
     case kLt: return real ? x < y : i < j;
     case kLe: return real ? x <= y : i <= j;
     case kSelect: return a != 0 ? b : c;
     case kConvert: return !real && is_integer(result) ? a : rounded(to_number(operand, a));
-    case kBitcast: return a;
+    case kBitcast: case kOpaque: return a;
+    case kJoin: return a | b << 32;
+    case kLowWord: return a & UINT32_MAX;
+    case kHighWord: return a >> 32;
     case kIndex: return rounded(std::floor(static_cast<float>(x) + 0.25F));
     case kFloor: return rounded(std::floor(x));
     case kCeil: return rounded(std::ceil(x));
@@ -95,21 +152,6 @@ std::uint64_t evaluate(Op op, Type result, Type operand, std::uint64_t a, std::u
     case kRsqrt: return rounded(1 / std::sqrt(x));
     case kIsNan: return std::isnan(x);
     case kIsInf: return std::isinf(x);
-    case kExp: return rounded(std::exp(x));
-    case kExp2: return rounded(std::exp2(x));
-    case kLog: return rounded(std::log(x));
-    case kLog2: return rounded(std::log2(x));
-    case kSin: return rounded(std::sin(x));
-    case kCos: return rounded(std::cos(x));
-    case kTan: return rounded(std::tan(x));
-    case kAsin: return rounded(std::asin(x));
-    case kAcos: return rounded(std::acos(x));
-    case kAtan: return rounded(std::atan(x));
-    case kSinh: return rounded(std::sinh(x));
-    case kCosh: return rounded(std::cosh(x));
-    case kTanh: return rounded(std::tanh(x));
-    case kAtan2: return rounded(std::atan2(x, y));
-    case kPow: return rounded(std::pow(x, y));
       // clang-format on
   }
   return 0;

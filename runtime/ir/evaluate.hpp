@@ -7,7 +7,7 @@
 namespace runnel::ir {
 
 /// The result of an arithmetic operation on constants, all as Instruction::bits.
-/// `operand` is the type of `a`.
+/// `operand` is the type of `a`. Neither type is a long.
 [[nodiscard]] std::uint64_t evaluate(Op op, Type result, Type operand, std::uint64_t a, std::uint64_t b = 0,
                                      std::uint64_t c = 0);
 

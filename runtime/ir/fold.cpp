@@ -61,6 +61,9 @@ class Folder {
       case Op::kConvert:
       case Op::kBitcast:
         return cast();
+      case Op::kLowWord:
+      case Op::kHighWord:
+        return first_.op == Op::kJoin ? first_.args[op_ == Op::kLowWord ? 0 : 1] : kNone;
       case Op::kIndex:
         return whole_position(b_, x_);
       case Op::kNot:
@@ -77,13 +80,7 @@ class Folder {
       case Op::kMax:
         return x_ == y_ ? x_ : kNone;
       default:
-        if (is_integer(type_)) {
-          return integer();
-        }
-        if (op_ == Op::kDiv && right_is(0)) {  // Mesa's compiler would make it 0.
-          return b_.mul(x_, b_.op(Op::kDiv, b_.number(type_, 1), y_));
-        }
-        return (op_ == Op::kMul || op_ == Op::kDiv) && right_is(1) ? x_ : kNone;
+        return is_integer(type_) ? integer() : real();
     }
   }
 
@@ -92,6 +89,21 @@ class Folder {
     return right_ && to_number(first_.type, *right_) == number;
   }
   Value word(std::uint64_t bits) { return b_.constant(type_, bits & UINT32_MAX); }
+
+  /// These change no bit, but for a power, which they make more exact.
+  Value real() {
+    if ((op_ == Op::kMul || op_ == Op::kDiv) && right_is(1)) {
+      return x_;
+    }
+    if (op_ == Op::kPow && (right_is(2) || right_is(3) || right_is(4))) {
+      const Value square = b_.mul(x_, x_);
+      return right_is(2) ? square : b_.mul(square, right_is(3) ? x_ : square);
+    }
+    const double divisor = op_ == Op::kDiv && right_ ? std::abs(to_number(type_, *right_)) : 0;
+    const bool has_exact_inverse =
+        divisor >= 0x1p-100 && divisor <= 0x1p100 && divisor == std::exp2(std::ilogb(divisor));
+    return has_exact_inverse ? b_.mul(x_, b_.op(Op::kDiv, b_.number(type_, 1), y_)) : kNone;
+  }
 
   Value select() {
     const Instruction yes = b_.kernel()[y_];
@@ -299,6 +311,9 @@ int known_trailing_zeros(const Kernel& kernel, Value value) {
 Value fold(Builder& builder, Instruction& instruction) {
   auto& args = instruction.args;
   const auto operands = instruction.operands();
+  if (instruction.op == Op::kOpaque || is_long(instruction.type) || is_long(builder.type_of(args[0]))) {
+    return kNone;
+  }
   const auto is_constant = [&](Value value) { return builder.constant_bits(value).has_value(); };
   if (std::all_of(operands.begin(), operands.end(), is_constant)) {
     const auto bits = [&](int i) { return args[i] == kNone ? 0 : builder.kernel()[args[i]].bits; };

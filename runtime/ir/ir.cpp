@@ -50,6 +50,10 @@ Type value_type(Scalar scalar) {
     case Scalar::kUint16:
     case Scalar::kUint32:
       return Type::kUint;
+    case Scalar::kInt64:
+      return Type::kLong;
+    case Scalar::kUint64:
+      return Type::kUlong;
     case Scalar::kBool:
       return Type::kBool;
     case Scalar::kFloat:
@@ -70,8 +74,8 @@ bool takes(Op op, Type type) {
     case Takes::kNumbers: return is_integer(type) || is_real(type);
     case Takes::kBits: return is_integer(type) || type == Type::kBool;
     case Takes::kIntegers: return is_integer(type);
-    case Takes::kUints: return type == Type::kUint;
-    case Takes::kWords: return is_integer(type) || type == Type::kFloat;
+    case Takes::kUints: return is_unsigned(type);
+    case Takes::kWide: return is_wide(type);
     case Takes::kReals: return is_real(type);
     case Takes::kFloats: return type == Type::kFloat;
       // clang-format on
@@ -85,6 +89,7 @@ Type result_type(Op op, Type first, Type last) {
     case Gives::kSame: return first;
     case Gives::kTruth: return Type::kBool;
     case Gives::kAnInt: return Type::kInt;
+    case Gives::kAWord: return Type::kUint;
     case Gives::kChosen: return last;
     case Gives::kStated: break;
       // clang-format on
@@ -93,7 +98,8 @@ Type result_type(Op op, Type first, Type last) {
 }
 
 std::string_view name_of(Type type) {
-  static constexpr std::string_view kNames[] = {"void", "bool", "int", "uint", "float", "double"};
+  static constexpr std::string_view kNames[] = {"void",  "bool",   "int",  "uint",
+                                                "float", "double", "long", "ulong"};
   return kNames[static_cast<int>(type)];
 }
 

@@ -18,7 +18,18 @@
 
 namespace runnel::ir {
 
-enum class Type : std::uint8_t { kVoid, kBool, kInt, kUint, kFloat, kDouble };
+/// The last two exist only until passes/split_longs.hpp has run, which is the last step of compiling.
+enum class Type : std::uint8_t { kVoid, kBool, kInt, kUint, kFloat, kDouble, kLong, kUlong };
+
+/// The `component` of arithmetic on floats and doubles, as its kernel's attribute asks.
+enum FloatMode : std::uint8_t {
+  kDefaultFloats,
+  kPreciseFloats,  ///< It is never contracted, and a comparison tells denormals apart.
+  kFastFloats,     ///< A backend may regroup it, and use its driver's own functions.
+};
+
+/// The `bits` of a kIf that is seldom taken, and so must stay a branch.
+inline constexpr std::uint64_t kRareBranch = 1;
 
 /// The index of an instruction in Kernel::code.
 using Value = std::int32_t;
@@ -28,10 +39,11 @@ inline constexpr Value kNone = -1;
 inline constexpr std::int32_t kDomain = -1;
 
 /// What an atomic does with the old value. Only kCompareSwap, which stores a if the old value
-/// equals b, looks at b. The type is kInt or kUint.
+/// equals b, looks at b. The type is kInt or kUint; kAdd, kMin and kMax also take floats and doubles.
 ///
-/// On a scatter array, kCompareSwap also takes the bits of a float and the narrow numbers. kLoad takes any
-/// number, ignores a and b, which are kUint, and clamps its position as kGather does.
+/// On a scatter array, kCompareSwap also takes the bits of a float and the narrow numbers, and as a kDouble
+/// the bits of any 64 that start at a component. kLoad takes any number, ignores a and b, which are kUint,
+/// and clamps its position as kGather does.
 enum class Atomic : std::uint8_t { kAdd, kMin, kMax, kAnd, kOr, kXor, kExchange, kCompareSwap, kLoad };
 
 /// Set in the result of a kCompareSwap of a narrow number that stored nothing though the values were equal.
@@ -113,7 +125,12 @@ struct Kernel {
 /// The type in which kernels compute with a stored number.
 [[nodiscard]] Type value_type(Scalar scalar);
 
-[[nodiscard]] constexpr bool is_integer(Type type) { return type == Type::kInt || type == Type::kUint; }
+[[nodiscard]] constexpr bool is_long(Type type) { return type == Type::kLong || type == Type::kUlong; }
+[[nodiscard]] constexpr bool is_wide(Type type) { return type == Type::kDouble || is_long(type); }
+[[nodiscard]] constexpr bool is_integer(Type type) {
+  return type == Type::kInt || type == Type::kUint || is_long(type);
+}
+[[nodiscard]] constexpr bool is_unsigned(Type type) { return type == Type::kUint || type == Type::kUlong; }
 [[nodiscard]] constexpr bool is_real(Type type) { return type == Type::kFloat || type == Type::kDouble; }
 
 /// Whether an instruction's `slot` is a parameter.

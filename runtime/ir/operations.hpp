@@ -1,7 +1,8 @@
 #pragma once
 
 // What operations.def says about each operation. Code asks for a trait, or switches without a `default` over
-// ArithmeticOp or NonArithmeticOp. So a new row does not compile until each such switch handles it.
+// ArithmeticOp, FunctionOp or NonArithmeticOp. So a new row does not compile until each such switch handles
+// it.
 
 #include <array>
 #include <cstdint>
@@ -11,13 +12,19 @@ namespace runnel::ir {
 
 enum class Op : std::uint8_t {
 #define ARITHMETIC(op, number, ...) op = (number),
+#define FUNCTION(op, number, ...) op = (number),
 #define NON_ARITHMETIC(op, number, ...) op = (number),
 #include "runtime/ir/operations.def"
 };
 
-/// Those whose result is a function of their operands alone, which `evaluate` computes.
+/// The results of these and of FunctionOp depend on their operands alone, and `evaluate` computes them.
 enum class ArithmeticOp : std::uint8_t {
 #define ARITHMETIC(op, number, ...) op = (number),
+#include "runtime/ir/operations.def"
+};
+
+enum class FunctionOp : std::uint8_t {
+#define FUNCTION(op, number, ...) op = (number),
 #include "runtime/ir/operations.def"
 };
 
@@ -40,13 +47,14 @@ enum Trait : std::uint16_t {
   kFree = 1 << 10,       ///< It takes no instruction of a machine.
   kSlow = 1 << 11,       ///< It takes about a dozen.
   kMovesData = 1 << 12,  ///< It is cheap to compile, but as slow to run.
+  kFunction = 1 << 13,
 };
 
-/// The types of an arithmetic operation's operands. kBits are integers and bools; kWords have 32 bits.
-enum class Takes : std::uint8_t { kAnything, kNumbers, kBits, kIntegers, kUints, kWords, kReals, kFloats };
+/// The types of an arithmetic operation's operands. kBits are integers and bools; kWide have 64 bits.
+enum class Takes : std::uint8_t { kAnything, kNumbers, kBits, kIntegers, kUints, kWide, kReals, kFloats };
 
 /// The type of its result. kChosen is that of its last operand, and kStated any that it also takes.
-enum class Gives : std::uint8_t { kSame, kTruth, kAnInt, kChosen, kStated };
+enum class Gives : std::uint8_t { kSame, kTruth, kAnInt, kAWord, kChosen, kStated };
 
 /// What an instruction's `slot` numbers.
 enum class Slot : std::uint8_t { kUnused, kParameter, kVariable, kArray, kTarget };
@@ -65,6 +73,8 @@ inline constexpr auto kOperations = [] {
   std::array<Operation, 128> table{};
 #define ARITHMETIC(op, number, name, operands, takes, gives, traits) \
   table[number] = {name, kArithmetic | kPure | (traits), Slot::kUnused, operands, Takes::takes, Gives::gives};
+#define FUNCTION(op, number, name, operands) \
+  table[number] = {name, kArithmetic | kPure | kSlow | kFunction, Slot::kUnused, operands, Takes::kReals};
 #define NON_ARITHMETIC(op, number, name, slot, traits) table[number] = {name, traits, Slot::slot};
 #include "runtime/ir/operations.def"
   return table;

@@ -70,6 +70,8 @@ class Validator {
               "wrong operand type");
     }
     require(result == kVoid || result == instruction.type, "wrong result type");
+    const auto is_wide = [](Type each) { return each == kDouble || is_long(each); };
+    require(op != Op::kBitcast || is_wide(type) == is_wide(instruction.type), "a bitcast changes the size");
   }
 
   template <typename T>
@@ -86,6 +88,14 @@ class Validator {
     return value_type(entry(parameter.type.components, kernel_[at_].component).scalar);
   }
 
+  void expect_atomic(Type type, int rank) const {
+    const auto kind = static_cast<Atomic>(kernel_[at_].bits);
+    const bool takes_reals =
+        kind == Atomic::kAdd || kind == Atomic::kMin || kind == Atomic::kMax || kind == Atomic::kCompareSwap;
+    require(is_integer(type) || (is_real(type) && takes_reals), "this atomic takes integers");
+    expect(type, {type, type}, rank);
+  }
+
   void check_scatter_atomic(const Instruction& instruction, int rank) const {
     const auto kind = static_cast<Atomic>(instruction.bits);
     const Type stored = component({ParameterKind::kScatter});
@@ -93,8 +103,7 @@ class Validator {
       return expect(stored, {kUint, kUint}, rank);
     }
     const Type type = stored == kFloat && kind == Atomic::kCompareSwap ? kUint : stored;
-    require(is_integer(type), "atomics take integers");
-    expect(type, {type, type}, rank);
+    expect_atomic(kind == Atomic::kCompareSwap && instruction.type == kDouble ? kDouble : type, rank);
   }
 
   void continue_block(std::initializer_list<Op> after) {
@@ -163,8 +172,8 @@ class Validator {
       case NonArithmeticOp::kArrayStore:
         return expect(kVoid, {array().type}, 1);
       case NonArithmeticOp::kArrayAtomic:
-        require(is_integer(type) && array().shared, "atomics take shared integers");
-        return expect(array().type, {type, type}, 1);
+        require(array().shared, "atomics take shared arrays");
+        return expect_atomic(array().type, 1);
       case NonArithmeticOp::kBarrier:
         return require(kernel_.group_size > 0, "a barrier needs a work group");
       case NonArithmeticOp::kSubgroupBarrier:

@@ -8,6 +8,7 @@
 #include "runtime/ir/analysis/associativity.hpp"
 #include "runtime/ir/analysis/scatter_plan.hpp"
 #include "runtime/ir/analysis/shared_updates.hpp"
+#include "runtime/ir/passes/contract.hpp"
 #include "runtime/ir/passes/simplify.hpp"
 #include "runtime/language/compiled.hpp"
 #include "runtime/language/lower/lowering.hpp"
@@ -138,6 +139,9 @@ class Compilation {
       kernel = ir::simplify(kernel);
       ir::validate(kernel);
       check_meaning(*functions[i], kernel);
+      if (compiled_->rules != Rules::kBrook) {
+        kernel = ir::contracted(kernel);
+      }
       diagnostics_.throw_if_full();
     }
     diagnostics_.throw_if_failed();
@@ -157,10 +161,10 @@ class Compilation {
       object(objection->at, std::move(objection->message), std::move(objection->help));
     }
     if (const ir::Value at = ir::first_racing_shared_update(kernel); at != ir::kNone && !function.unchecked) {
-      object(
-          at, "several elements would update this place of shared memory at once, and updates would be lost",
-          "use += or an atomic function on ints or uints, or add to a scatter array; if no two elements of "
-          "a group ever touch the same place, put [unchecked] before the kernel");
+      object(at,
+             "several elements would update this place of shared memory at once, and updates would be lost",
+             "use an atomic function, or += on integers, or add to a scatter array; if no two elements of "
+             "a group ever touch the same place, put [unchecked] before the kernel");
     }
     // Only a launch refuses it, since gather_op and scatter_op take any operator.
     if (kernel.signature.reduction && !function.unchecked && !function.is_extern) {

@@ -12,8 +12,13 @@ using ir::Value;
 /// What a producer wrote, by slot and component.
 using Results = std::map<std::pair<std::int32_t, std::int32_t>, Value>;
 
-void keep_result(Results& results, const Instruction& output) {
-  results[{output.slot, output.component}] = output.args[0];
+/// The compiler may round otherwise than the device, so no constant crosses from one kernel to the other.
+Value hidden_if_constant(ir::Builder& b, Value value) {
+  return b.constant_bits(value) ? b.op(Op::kOpaque, value) : value;
+}
+
+void keep_result(ir::Builder& b, Results& results, const Instruction& output) {
+  results[{output.slot, output.component}] = hidden_if_constant(b, output.args[0]);
 }
 
 Results run_in_place(ir::Builder& b, const ir::Kernel& producer, const Wiring& wiring) {
@@ -22,7 +27,7 @@ Results run_in_place(ir::Builder& b, const ir::Kernel& producer, const Wiring& w
     if (instruction.op != Op::kOutput) {
       return std::nullopt;
     }
-    keep_result(results, instruction);
+    keep_result(b, results, instruction);
     return wiring.stored[instruction.slot] ? std::nullopt : std::optional(ir::kNone);
   });
   return results;
@@ -41,7 +46,7 @@ Results run_for(ir::Builder& b, const ir::Kernel& producer, const Instruction& r
     }
   }
   Results results;
-  splice_at(b, producer, place, index, [&](const Instruction& output) { keep_result(results, output); });
+  splice_at(b, producer, place, index, [&](const Instruction& output) { keep_result(b, results, output); });
   return results;
 }
 

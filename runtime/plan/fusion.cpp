@@ -1,10 +1,12 @@
 #include "runtime/plan/fusion.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <set>
-#include <unordered_map>
+#include <utility>
 
 #include "runtime/plan/fused_kernel.hpp"
+#include "runtime/plan/liveness.hpp"
 
 namespace runnel {
 namespace {
@@ -19,29 +21,6 @@ constexpr std::int64_t kMaxRecomputedCost = 10;
 constexpr std::int64_t kMaxUnalignedCopies = 4;
 
 bool starts_inside_texel(const View& view) { return view.box.origin[0] % 4 != 0; }
-
-/// Which streams may still be read after a point in the queue, as that point moves backwards.
-class Liveness {
- public:
-  [[nodiscard]] bool is_live(const Contents& contents) const {
-    const auto known = known_.find(&contents);
-    return known != known_.end() ? known->second : !contents.abandoned || contents.sharing.is_active();
-  }
-
-  void step_back_over(const Launch& launch) {
-    for (const bool overwrites : {true, false}) {
-      for (std::size_t slot = 0; slot < launch.views.size(); ++slot) {
-        const View& view = launch.views[slot];
-        if (view.contents && overwrites == launch.replaces(slot)) {
-          known_[view.contents.get()] = !overwrites;
-        }
-      }
-    }
-  }
-
- private:
-  std::unordered_map<const Contents*, bool> known_;
-};
 
 /// The first slot of `launch` that `matches`, or kUnwired.
 template <typename Matches>
@@ -58,6 +37,55 @@ std::int32_t writer_of(const Launch& launch, const View& read) {
   return find_slot(launch, [&](ParameterKind kind, const View& view) {
     return is_written(kind) && view.contents == read.contents;
   });
+}
+
+bool uses(const Launch& launch, const Contents& contents) {
+  return find_slot(launch, [&](ParameterKind, const View& view) {
+           return view.contents.get() == &contents;
+         }) != kUnwired;
+}
+
+bool feeds(const Launch& producer, const Launch& consumer) {
+  return find_slot(consumer, [&](ParameterKind kind, const View& view) {
+           return !is_written(kind) && writer_of(producer, view) != kUnwired;
+         }) != kUnwired;
+}
+
+/// Whether they have one domain and share an input, which together they would read once.
+bool are_siblings(const Launch& a, const Launch& b) {
+  const auto is_shared = [&](ParameterKind kind, const View& view) {
+    return kind == ParameterKind::kInput && std::ranges::count(b.views, view) > 0;
+  };
+  return a.domain == b.domain && find_slot(a, is_shared) != kUnwired;
+}
+
+bool commute(const Launch& a, const Launch& b) {
+  const auto disturbs = [](const Launch& writer, const Launch& other) {
+    return find_slot(writer, [&](ParameterKind kind, const View& view) {
+             return is_written(kind) && uses(other, *view.contents);
+           }) != kUnwired;
+  };
+  const auto is_outside_knowledge = [](const Launch& launch) {  // Two streams may then be the same memory.
+    return launch.foreign || find_slot(launch, [](ParameterKind, const View& view) {
+                               return view.contents->sharing.is_active();
+                             }) != kUnwired;
+  };
+  return !disturbs(a, b) && !disturbs(b, a) && !is_outside_knowledge(a) && !is_outside_knowledge(b);
+}
+
+/// If the launch at `at` does not feed `consumer`, but one shortly before it does, moves that one there.
+void bring_producer_forward(std::vector<Launch>& queue, std::size_t at, const Launch& consumer) {
+  constexpr std::size_t kMostPassed = 8;
+  for (std::size_t from = at + 1; from-- > at - std::min(at, kMostPassed);) {
+    const auto moved = queue.begin() + static_cast<std::ptrdiff_t>(from);
+    const auto end = queue.begin() + static_cast<std::ptrdiff_t>(at + 1);
+    if (feeds(*moved, consumer)) {
+      if (std::all_of(moved + 1, end, [&](const Launch& passed) { return commute(*moved, passed); })) {
+        std::rotate(moved, moved + 1, end);
+      }
+      return;
+    }
+  }
 }
 
 /// At how many different places the consumer gathers what the producer writes.
@@ -77,18 +105,21 @@ class Pairing {
   Pairing(const Launch& producer, const Launch& consumer) : producer_(producer), consumer_(consumer) {}
 
   /// Why the two cannot be fused, or "" once the wiring is complete.
-  std::string_view obstacle(const Liveness& after) {
-    const auto is_fed = [&](ParameterKind kind, const View& view) {
-      return !is_written(kind) && writer_of(producer_, view) != kUnwired;
-    };
-    if (find_slot(consumer_, is_fed) == kUnwired) {
+  std::string_view obstacle(const StreamLiveness& after) {
+    if (producer_.foreign || consumer_.foreign ||
+        (!feeds(producer_, consumer_) && !are_siblings(producer_, consumer_))) {
       return "the next kernel does not read its results";
     }
     if (producer_.backend != consumer_.backend) {
       return "the next kernel runs on another backend";
     }
-    if (producer_.kernel->has_side_effects || (consumer_.kernel->has_side_effects && !consumer_.reads_once)) {
-      return "scatter and work groups are not fused";
+    if (producer_.kernel->code.signature.reduction || consumer_.kernel->code.signature.reduction) {
+      return "this device reduces in passes of its own";
+    }
+    const bool scatters =
+        producer_.kernel->has_side_effects || (consumer_.kernel->has_side_effects && !consumer_.reads_once);
+    if (scatters && !can_scatter_together()) {
+      return "these scatters or work groups must run alone";
     }
     if (producer_.kernel->has_loops && consumer_.kernel->has_loops) {
       return "both kernels have loops";
@@ -97,6 +128,12 @@ class Pairing {
       if (!found.empty()) {
         return found;
       }
+    }
+    if (wiring_.gathered && scatters) {
+      return "these scatters or work groups must run alone";
+    }
+    if (!wiring_.gathered && producer_.domain != consumer_.domain) {
+      return "the next kernel has another shape";
     }
     return wiring_.gathered ? gather_obstacle() : size_obstacle(1);
   }
@@ -118,8 +155,8 @@ class Pairing {
         .schedule = consumer_.schedule,
         .domain = consumer_.domain,
         .constants = producer_.constants,
-        .reads_once =
-            consumer_.reads_once && producer_.reads_once == producer_.kernel->code.contains(ir::Op::kGather),
+        .reads_once = consumer_.reads_once && !producer_.kernel->has_side_effects &&
+                      producer_.reads_once == producer_.kernel->code.contains(ir::Op::kGather),
         .overwrites = consumer_.overwrites,
         .is_queued = true,
         .why_unfused = consumer_.why_unfused};
@@ -135,7 +172,30 @@ class Pairing {
   }
 
  private:
-  std::string_view wire_results(const Liveness& after) {
+  /// Neither may see what the other scatters. Arrays of one size are summed in the same blocks together as
+  /// alone.
+  [[nodiscard]] bool can_scatter_together() const {
+    std::optional<std::int64_t> size;
+    for (const Launch* launch : {&producer_, &consumer_}) {
+      const Launch& other = launch == &producer_ ? consumer_ : producer_;
+      if (launch->kernel->code.group_size > 0 || launch->kernel->has_loops || launch->overwrites) {
+        return false;
+      }
+      for (std::size_t slot = 0; slot < launch->views.size(); ++slot) {
+        const View& view = launch->views[slot];
+        if (launch->kind(slot) == ParameterKind::kScatter &&
+            (uses(other, *view.contents) ||
+             std::exchange(size, volume(view.box.extents)).value_or(volume(view.box.extents)) !=
+                 volume(view.box.extents))) {
+          return false;
+        }
+      }
+    }
+    return true;
+  }
+
+  std::string_view wire_results(const StreamLiveness& after) {
+    const bool is_fed = feeds(producer_, consumer_);
     wiring_.stored.assign(producer_.views.size(), false);
     for (std::size_t slot = 0; slot < producer_.views.size(); ++slot) {
       const View& result = producer_.views[slot];
@@ -147,7 +207,10 @@ class Pairing {
           (rewriter != kUnwired && !consumer_.replaces(rewriter))) {
         return "a view is written";
       }
-      wiring_.stored[slot] = rewriter == kUnwired && after.is_live(*result.contents);
+      if (!is_fed && rewriter != kUnwired) {
+        return "the next kernel does not read its results";  // Its work would be lost, and with it a timing.
+      }
+      wiring_.stored[slot] = rewriter == kUnwired && (!is_fed || after.is_live(*result.contents));
     }
     return "";
   }
@@ -233,14 +296,15 @@ class Pairing {
 std::vector<Step> plan_steps(std::vector<Launch>& queue, PassKernels& kernels, bool fuse) {
   std::vector<Step> steps;
   steps.reserve(queue.size());
-  Liveness liveness;
+  StreamLiveness liveness;
   for (std::size_t at = queue.size(); at-- > 0;) {
     Launch& launch = queue[at];
     if (!fuse || steps.empty()) {
       launch.why_unfused = fuse ? "the queue was flushed" : "fusion is off";
     } else {
       Step& next = steps.back();
-      const Launch& consumer = next.fused ? *next.fused : queue[next.begin];
+      const Launch& consumer = next.launch(queue);
+      bring_producer_forward(queue, at, consumer);
       Pairing pairing(launch, consumer);
       launch.why_unfused =
           next.end - at > kMaxLaunches ? "the fused kernel would be too large" : pairing.obstacle(liveness);

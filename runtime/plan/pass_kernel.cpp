@@ -50,7 +50,7 @@ PassKernel::PassKernel(const ir::Kernel& draft)
       fingerprint(runnel::fingerprint(code)),
       cost(ir::cost(code)),
       has_loops(code.contains(ir::Op::kLoop)),
-      has_side_effects(code.group_size > 0 || code.scatters()) {
+      has_side_effects(code.signature.reduction || code.group_size > 0 || code.scatters()) {
   ir::validate(code);
 }
 

@@ -39,7 +39,7 @@ struct PassKernel {
   std::uint64_t fingerprint = 0;
   std::int64_t cost = 0;
   bool has_loops = false;
-  /// Elements affect each other, through scatter arrays or a work group.
+  /// Elements affect each other, through scatter arrays, a work group or a reduction.
   bool has_side_effects = false;
   /// Driver::refusal by Backend, once asked.
   mutable std::array<std::optional<std::string>, static_cast<int>(Backend::kCpu) + 1> refusals;

@@ -13,9 +13,9 @@ struct ScalarFacts {
 
 // In the order of Scalar.
 constexpr ScalarFacts kScalars[] = {
-    {"float", 4},  {"double", 8},     {"half", 2},    {"char", 1}, {"uchar", 1},
-    {"short", 2},  {"ushort", 2},     {"int", 4},     {"uint", 4}, {"fixed", 1},
-    {"snorm8", 1}, {"shortfixed", 2}, {"snorm16", 2}, {"bool", 1},
+    {"float", 4},   {"double", 8}, {"half", 2}, {"char", 1},  {"uchar", 1},  {"short", 2},
+    {"ushort", 2},  {"int", 4},    {"uint", 4}, {"fixed", 1}, {"snorm8", 1}, {"shortfixed", 2},
+    {"snorm16", 2}, {"bool", 1},   {"long", 8}, {"ulong", 8},
 };
 
 const ScalarFacts& facts(Scalar scalar) { return kScalars[static_cast<int>(scalar)]; }
@@ -32,7 +32,13 @@ std::uint32_t size_of(Scalar scalar) { return facts(scalar).size; }
 ElementType ElementType::vector(Scalar scalar, int width) {
   ElementType type;
   for (int i = 0; i < width; ++i) {
-    type.components.push_back({scalar, type.size});
+    if (scalar == Scalar::kInt64 || scalar == Scalar::kUint64) {
+      type.components.push_back({Scalar::kUint32, type.size});
+      type.components.push_back({Scalar::kUint32, type.size + 4,
+                                 scalar == Scalar::kInt64 ? UpperWord::kOfInt64 : UpperWord::kOfUint64});
+    } else {
+      type.components.push_back({scalar, type.size});
+    }
     type.size += size_of(scalar);
   }
   return type;

@@ -46,6 +46,8 @@ auto visit_scalar(Scalar scalar, Visit visit) {
       return visit(std::uint16_t{}, UINT16_MAX);
     case Scalar::kSnorm16:
       return visit(std::int16_t{}, INT16_MAX);
+    case Scalar::kInt64:
+    case Scalar::kUint64:  // No component is one.
     case Scalar::kFloat:
       break;
   }

@@ -8,6 +8,7 @@
 
 #include "tests/differential/replay.hpp"
 #include "tests/support/devices.hpp"
+#include "tests/support/setups.hpp"
 #include "tests/support/skip.hpp"
 
 namespace runnel::test {
@@ -16,31 +17,30 @@ namespace {
 constexpr std::uint64_t kPlansPerModule = 2;
 constexpr int kMostFailures = 5;
 
-constexpr Tolerance kCpuTolerance{.relative = 4 * 0x1p-23};
 /// The widest of the bounds in docs/language.md.
-constexpr Tolerance kGlTolerance{.relative = 3e-5, .absolute = 1e-6};
+constexpr double kTolerance = 8 * 0x1p-23;
 
 struct Contender {
   std::string name;
   Device device;
-  Tolerance tolerance;
+  std::optional<Device> unfused{};  ///< It must give the same bits.
 };
 
 std::vector<Contender> open_contenders() {
   std::vector<Contender> contenders;
-  for (const Device& device : test_devices()) {
-    if (label(device) == "interpreter") {
-      contenders.push_back({"the interpreter with fusion", interpreter_device(true), {}});
-      continue;
-    }
-    const Backend backend = device.backend();
-    for (const bool fusion : {false, true}) {
-      contenders.push_back({fmt::format("{} {} fusion", label(device), fusion ? "with" : "without"),
-                            Device::open({.backend = backend, .fusion = fusion}),
-                            backend == Backend::kCpu ? kCpuTolerance : kGlTolerance});
+  for (const auto& [name, device] : arithmetic_setups()) {
+    contenders.push_back({name, device});
+    if (name != "interpreter" && name == label(device)) {
+      contenders.back().unfused = Device::open({.backend = device.backend(), .fusion = false});
     }
   }
   return contenders;
+}
+
+bool meets(const Device& device, const Needs& needs) {
+  return (!needs.doubles || offers(device, "double")) &&
+         (!needs.scatter || (offers(device, "scatter") && runs_scatters(device))) &&
+         (!needs.groups || device.backend() != Backend::kFragment);
 }
 
 std::uint64_t setting(const char* variable, std::uint64_t otherwise) {
@@ -48,21 +48,36 @@ std::uint64_t setting(const char* variable, std::uint64_t otherwise) {
   return text != nullptr ? std::stoull(text) : otherwise;
 }
 
-/// One line for each contender that differs from the reference.
-std::string differences(const Sequence& sequence, const Module& module, const Device& reference,
-                        const std::vector<Contender>& contenders) {
-  const std::vector<Observation> expected = replay(sequence, module, reference);
-  std::string report;
-  for (const auto& [name, device, tolerance] : contenders) {
-    std::string difference;
-    try {
-      difference = first_difference(replay(sequence, module, device), expected, tolerance);
-    } catch (const Error& error) {
-      difference = error.what();
+/// `expected` is the interpreter's answer, if there is one.
+std::string difference_on(const Contender& contender, const Sequence& sequence, const Module& module,
+                          const std::vector<Observation>& expected) {
+  try {
+    const std::vector<Observation> found = replay(sequence, module, contender.device);
+    std::string difference = first_difference(found, expected, kTolerance);
+    if (difference.empty() && contender.unfused) {
+      difference = first_difference(found, replay(sequence, module, *contender.unfused), 0);
+      difference += difference.empty() ? "" : " as without fusion";
     }
-    report += difference.empty() ? "" : fmt::format("{}: {}\n", name, difference);
+    return difference;
+  } catch (const Error& error) {
+    return error.what();
   }
-  return report;
+}
+
+/// The plain backends, and one of the other setups, which take turns.
+std::vector<Contender> chosen_for(const RandomModule& module, std::uint64_t turn,
+                                  const std::vector<Contender>& contenders) {
+  std::vector<Contender> chosen;
+  std::vector<Contender> others;
+  for (const Contender& contender : contenders) {
+    if (meets(contender.device, module.needs)) {
+      (contender.name == label(contender.device) ? chosen : others).push_back(contender);
+    }
+  }
+  if (!others.empty()) {
+    chosen.push_back(others[turn % others.size()]);
+  }
+  return chosen;
 }
 
 /// Cases in a row share their kernels and shapes, as compiles take most of the time.
@@ -71,6 +86,7 @@ struct Batch {
   std::uint64_t count = 0;
   std::uint64_t per_module = 1;
   std::uint64_t per_shape = 1;
+  Scale scale = Scale::kSmall;  ///< Large cases would take the interpreter too long.
 };
 
 void run_batch(const Batch& batch, const std::vector<Contender>& contenders) {
@@ -85,7 +101,8 @@ void run_batch(const Batch& batch, const std::vector<Contender>& contenders) {
     const std::uint64_t shape_seed = seed / batch.per_shape;
     const RandomModule generated = random_module(module_seed);
     const Sequence sequence = random_sequence(
-        generated, {module_seed * kPlansPerModule + shape_seed % kPlansPerModule, shape_seed, seed});
+        generated, {module_seed * kPlansPerModule + shape_seed % kPlansPerModule, shape_seed, seed},
+        batch.scale);
     INFO(fmt::format(
         "RUNNEL_DIFFERENTIAL_FIRST={} RUNNEL_DIFFERENTIAL_COUNT=1 RUNNEL_DIFFERENTIAL_PER_MODULE={} "
         "RUNNEL_DIFFERENTIAL_PER_SHAPE={} test_differential -tc='random*'\n{}{}",
@@ -93,7 +110,13 @@ void run_batch(const Batch& batch, const std::vector<Contender>& contenders) {
     if (!module || seed % batch.per_module == 0) {
       module = compile(generated.source);
     }
-    const std::string report = differences(sequence, *module, reference, contenders);
+    const std::vector<Observation> expected =
+        batch.scale == Scale::kSmall ? replay(sequence, *module, reference) : std::vector<Observation>();
+    std::string report;
+    for (const Contender& contender : chosen_for(generated, module_seed, contenders)) {
+      const std::string difference = difference_on(contender, sequence, *module, expected);
+      report += difference.empty() ? "" : fmt::format("{}: {}\n", contender.name, difference);
+    }
     CHECK_MESSAGE(report.empty(), report);
     failures += report.empty() ? 0 : 1;
     if (failures == kMostFailures) {
@@ -105,20 +128,24 @@ void run_batch(const Batch& batch, const std::vector<Contender>& contenders) {
 TEST_CASE("random kernels and call sequences give the interpreter's results on every backend") {
   run_batch({.first = setting("RUNNEL_DIFFERENTIAL_FIRST", 0),
              .count = setting("RUNNEL_DIFFERENTIAL_COUNT", 60),
-             .per_module = setting("RUNNEL_DIFFERENTIAL_PER_MODULE", 30),
-             .per_shape = setting("RUNNEL_DIFFERENTIAL_PER_SHAPE", 10)},
+             .per_module = setting("RUNNEL_DIFFERENTIAL_PER_MODULE", 15),
+             .per_shape = setting("RUNNEL_DIFFERENTIAL_PER_SHAPE", 15)},
             open_contenders());
 }
 
 TEST_CASE("fusion changes no result in many more random modules") {
-  run_batch({.count = 400, .per_module = 2}, {{"the interpreter with fusion", interpreter_device(true), {}}});
+  run_batch({.count = 400, .per_module = 2}, {{"interpreter", interpreter_device(true)}});
+}
+
+TEST_CASE("pipelines on the cpu give the same bits as separate passes") {
+  if (const std::optional<Device> device = open_or_skip({.backend = Backend::kCpu})) {
+    run_batch({.count = setting("RUNNEL_DIFFERENTIAL_COUNT", 30), .per_module = 3, .scale = Scale::kLarge},
+              {{"cpu", *device, Device::open({.backend = Backend::kCpu, .fusion = false})}});
+  }
 }
 
 TEST_CASE("every backend is among the devices that the tests run on" *
           doctest::skip(std::getenv("RUNNEL_TEST_BACKENDS") != nullptr)) {
-  if (lacks_compiler()) {
-    return;
-  }
   std::string labels;
   for (const Device& device : test_devices()) {
     labels += label(device) + ' ';
@@ -132,11 +159,11 @@ TEST_CASE("the comparison notices one changed bit, and allows only the tolerance
   next[0] = std::byte{1};
   const Kind exact{"float"};
   const Kind inexact{.name = "float", .exact = false};
-  CHECK(first_difference({{0, exact, one}}, {{0, exact, one}}, {}).empty());
-  CHECK_FALSE(first_difference({{0, exact, next}}, {{0, exact, one}}, kGlTolerance).empty());
-  CHECK(first_difference({{0, inexact, next}}, {{0, inexact, one}}, kCpuTolerance).empty());
-  next[0] = std::byte{5};
-  CHECK_FALSE(first_difference({{0, inexact, next}}, {{0, inexact, one}}, kCpuTolerance).empty());
+  CHECK(first_difference({{0, exact, one}}, {{0, exact, one}}, 0).empty());
+  CHECK_FALSE(first_difference({{0, exact, next}}, {{0, exact, one}}, kTolerance).empty());
+  CHECK(first_difference({{0, inexact, next}}, {{0, inexact, one}}, kTolerance).empty());
+  next[0] = std::byte{9};
+  CHECK_FALSE(first_difference({{0, inexact, next}}, {{0, inexact, one}}, kTolerance).empty());
 }
 
 }  // namespace

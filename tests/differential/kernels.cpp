@@ -16,6 +16,9 @@ namespace {
 constexpr Kind kFloat{"float", Scalar::kFloat};
 constexpr Kind kInt{"int", Scalar::kInt32};
 constexpr Kind kInexact{"float", Scalar::kFloat, 1, false};
+constexpr Kind kWildFloat{.name = "float", .scalar = Scalar::kFloat, .wild = true};
+constexpr Kind kDouble{.name = "double", .scalar = Scalar::kDouble, .wild = true};
+constexpr Kind kLongInteger{"long", Scalar::kInt64};
 constexpr Kind kRarerKinds[] = {
     {"float2", Scalar::kFloat, 2}, {"float3", Scalar::kFloat, 3}, {"float4", Scalar::kFloat, 4},
     {"uint", Scalar::kUint32},     {"uint2", Scalar::kUint32, 2}, {"int3", Scalar::kInt32, 3},
@@ -29,6 +32,7 @@ constexpr int kExpressionDepth = 2;
 // In a pattern, `$` and a letter stand for a random expression:
 //   f  a tame float        w  an exact float that is not tame      i  an int      u  a uint
 //   b  a condition         d  a small constant                     n  a small int, maybe negative
+//   s  a wild float        x  a wild double                        l  a long
 // A capital letter is a variable, a parameter or a literal of that type.
 using Patterns = std::vector<std::string_view>;
 
@@ -73,6 +77,17 @@ const Patterns& patterns_of(char type) {
       {'b',
        {"($f < $f)", "($w >= $f)", "($f == $f)", "($i < $i)", "(($i & 3) != 0)", "($u <= $u)", "($b && $b)",
         "($b || $b)", "(!$b)"}},
+      {'s',
+       {"($s + $s)", "($s - $s)", "($s * $s)", "($s * $s + $s)", "fma($s, $s, $s)", "(-$s)", "abs($s)",
+        "floor($s)", "($s / 4.0f)", "($s * 0.0f)", "($s + 0.0f)", "($s * (float)$b)", "($s < $s ? $s : $s)",
+        "(!($s >= $s) ? $s : $s)", "(isnan($s) ? $f : $s)", "(min($s, $s) + 0.0f)", "(float)$l", "$f"}},
+      {'x',
+       {"($x + $x)", "($x - $x)", "($x * $x)", "fma($x, $x, $x)", "(-$x)", "floor($x)", "($x * 0.0)",
+        "($x <= $x ? $x : $x)", "(double)$s", "(double)(float)$x", "(double)$l"}},
+      {'l',
+       {"($l + $l)", "($l - $l)", "($l * $l)", "($l / $L)", "($l % $d)", "($l ^ $l)", "($l << ($i & 63))",
+        "($l >> $d)", "(long)((ulong)$l >> ($i & 63))", "min($l, $l)", "($l < $l ? $l : $l)", "(long)$i",
+        "(long)$u", "(long)($f * 1e9f)"}},
       {'n', {"(($i + k) % 7)", "(($i + k) & 3)", "(int)(($f + a) * 0.03125f)", "(k % 5)"}}};
   return kGrammar.at(type);
 }
@@ -94,22 +109,43 @@ constexpr std::string_view kMathsPatterns[] = {"exp($f / 32.0f)",
                                                "sqrt(abs($f))",
                                                "rsqrt(abs($f) + 1.0f)",
                                                "$f / (abs($f) + 3.0f)",
-                                               "pow(abs($f) + 0.5f, $f / 128.0f)"};
+                                               "pow(abs($f) + 0.5f, $f / 128.0f)",
+                                               "abs($f) * 0.1f + abs($f)",
+                                               "erf($f / 64.0f)",
+                                               "cbrt($f)"};
+
+/// Updates whose order makes no difference, of a scatter element written `{0}`.
+constexpr std::pair<Kind, std::string_view> kUpdates[] = {{kInt, "{0} += $i;"},
+                                                          {kInt, "atomicXor({0}, $i);"},
+                                                          {kInt, "if ($b) atomicMin({0}, $i);"},
+                                                          {kFloat, "atomicMax({0}, $f);"},
+                                                          {kLongInteger, "{0} += $l;"}};
 
 constexpr std::string_view kSubKernel = R"(kernel float mixed(float v, int n) {
   if ((n & 1) == 0) return -v;
   return floor(v * 0.5f);
 }
+#define KEPT(v) ((abs(v) > 0 && abs(v) < 0.015625f) || (abs(v) > 64 && !isinf(v)) ? 1.5f : v)
+kernel float kept_float(float v) { return KEPT(v); }
+kernel double kept_double(double v) { return KEPT(v); }
 )";
 
 class KernelWriter {
  public:
-  KernelWriter(Random& random, int rank, std::span<const Kind> kinds)
-      : random_(random), rank_(rank), kinds_(kinds) {}
+  KernelWriter(Random& random, const RandomModule& module, std::span<const Kind> kinds)
+      : random_(random), rank_(module.rank), needs_(module.needs), kinds_(kinds) {}
 
   /// Its first input is of the kind `takes`, and its first output of the kind `gives`.
   std::string write(RandomKernel& kernel, const Kind& takes, const Kind& gives, bool with_statements) {
-    const std::string parameters = declare_parameters(kernel, takes, gives);
+    std::string parameters = declare_parameters(kernel, takes, gives);
+    const bool has_groups = needs_.groups && random_.chance(0.5);
+    if (has_groups) {
+      line(0, fmt::format("shared int ring[{}]; ring[instanceInGroup().x] = $i; syncGroup();", kGroupSize));
+      leaves_.push_back({'i', fmt::format("ring[$n & {}]", kGroupSize - 1)});
+    }
+    if (needs_.scatter && random_.chance(0.5)) {
+      parameters += add_scatter(kernel);
+    }
     if (with_statements) {
       line(0, "int table[4] = {$I, $I, 0, 0};");
       leaves_.push_back({'i', "table[$n]"});
@@ -121,7 +157,10 @@ class KernelWriter {
     for (const auto& [name, kind] : outputs_) {
       assign_output(0, name, kind);
     }
-    return fmt::format("kernel void {}({}) {{\n{}}}\n", kernel.name, parameters, body_);
+    const bool is_wild = std::ranges::any_of(outputs_, [](const auto& output) { return output.second.wild; });
+    return fmt::format("{}{}kernel void {}({}) {{\n{}}}\n", is_wild ? "[precise] " : "",
+                       has_groups ? fmt::format("Attribute[GroupSize({}, 1, 1)] ", kGroupSize) : "",
+                       kernel.name, parameters, body_);
   }
 
  private:
@@ -172,6 +211,18 @@ class KernelWriter {
     return list;
   }
 
+  /// Writes the update, and returns the parameter's declaration.
+  std::string add_scatter(RandomKernel& kernel) {
+    const auto [kind, update] = random_.pick(kUpdates);
+    kernel.parameters.push_back({ParameterKind::kScatter, kind});
+    std::string element = "s";
+    for (int axis = 0; axis < rank_; ++axis) {
+      element += "[$n]";
+    }
+    line(0, fmt::format(fmt::runtime(update), element));
+    return fmt::format(", out {} s{}", kind.name, std::string("[][][][]", 2 * rank_));
+  }
+
   /// A stencil, a strided or mirrored read, or one that depends on data.
   std::string gather() {
     constexpr std::string_view kIndices[] = {"instance().{0}",
@@ -197,7 +248,13 @@ class KernelWriter {
     const std::string read = element + component(kind, random_.between(0, kind.width - 1));
     switch (kind.scalar) {
       case Scalar::kFloat:
-        leaves_.push_back({'f', read});
+        leaves_.push_back({kind.wild ? 's' : 'f', read});
+        break;
+      case Scalar::kDouble:
+        leaves_.push_back({'x', read});
+        break;
+      case Scalar::kInt64:
+        leaves_.push_back({'l', read});
         break;
       case Scalar::kHalf:
         leaves_.push_back({'f', fmt::format("(floor({} * 4.0f) * 0.25f)", read)});
@@ -219,12 +276,17 @@ class KernelWriter {
   [[nodiscard]] std::string digest() const {
     std::string text = "0";
     for (const Leaf& leaf : leaves_) {
-      text = fmt::format("({} * 3 + (int)({}{}))", text, leaf.pattern, leaf.type == 'f' ? " * 4.0f" : "");
+      const bool is_real = leaf.type == 'f' || leaf.type == 's' || leaf.type == 'x';
+      text = fmt::format("({} * 3 + (int)({}{}))", text, leaf.pattern, is_real ? " * 4.0f" : "");
     }
     return text;
   }
 
   void assign_output(int depth, const std::string& name, const Kind& kind) {
+    if (kind.wild || kind == kLongInteger) {
+      const std::string_view real = kind == kDouble ? "kept_double($x)" : "kept_float($s)";
+      return line(depth, fmt::format("{} = {};", name, kind.wild ? real : "$l"));
+    }
     const int digested = depth == 0 && kind.exact ? random_.between(0, kind.width - 1) : -1;
     for (int part = 0; part < kind.width; ++part) {
       std::string value = "$i";
@@ -355,7 +417,7 @@ class KernelWriter {
     if (type < 'a') {
       return leaf(static_cast<char>(std::tolower(type)));
     }
-    const bool has_leaves = type == 'f' || type == 'i' || type == 'u';
+    const bool has_leaves = type != 'w' && type != 'b' && type != 'n';
     if (has_leaves && (depth <= 0 || random_.chance(depth < kExpressionDepth ? 0.6 : 0.1))) {
       return leaf(type);
     }
@@ -363,7 +425,13 @@ class KernelWriter {
   }
 
   std::string leaf(char type) {
-    if (random_.chance(0.12)) {
+    const bool is_wild = type == 's' || type == 'x';
+    if ((is_wild || type == 'l') && random_.chance(0.2)) {
+      constexpr std::string_view kReals[] = {"0.0f", "(-0.0f)", "1.0f", "0.1f", "INFINITY", "NAN"};
+      return is_wild ? fmt::format("({}){}", type == 's' ? "float" : "double", random_.pick(kReals))
+                     : fmt::format("{}L", random_.bits() >> random_.between(1, 60));
+    }
+    if (!is_wild && type != 'l' && random_.chance(0.12)) {
       return type == 'f' ? fmt::format("({:.2f}f)", random_.between(-40, 40) / 4.0)
                          : fmt::format("{}{}", random_.between(1, 1 << random_.between(2, 30)),
                                        type == 'u' ? "u" : "");
@@ -379,11 +447,16 @@ class KernelWriter {
     if (type == 'f') {
       return fmt::format("(float)(((int){} & 127) - 64)", text);
     }
-    return fmt::format("{}(int){}", type == 'u' ? "(uint)" : "", text);
+    if (is_wild) {
+      return fmt::format("(({})(((int){} & 127) - 64) * 0.3f)", type == 's' ? "float" : "double", text);
+    }
+    const std::map<char, std::string_view> casts{{'i', ""}, {'u', "(uint)"}, {'l', "(long)"}};
+    return fmt::format("{}(int){}", casts.at(type), text);
   }
 
   Random& random_;
   int rank_;
+  Needs needs_;
   std::span<const Kind> kinds_;
   std::vector<Leaf> leaves_;
   std::vector<std::pair<std::string, Kind>> outputs_;
@@ -402,18 +475,23 @@ void add_reduction(RandomModule& module, const Kind& kind, std::string_view body
 RandomModule random_module(std::uint64_t seed) {
   constexpr int kRanks[] = {1, 1, 2, 2, 2, 2, 3, 4};
   Random random(seed);
-  RandomModule module{.rank = random.pick(kRanks), .source = std::string(kSubKernel)};
+  // Consecutive seeds take turns, so that a short run has each need.
+  const Needs needs{.doubles = seed % 4 == 1, .scatter = seed % 3 == 2, .groups = seed % 5 == 3};
+  RandomModule module{.rank = random.pick(kRanks), .needs = needs, .source = std::string(kSubKernel)};
   // Few kinds, so that one kernel's outputs often fit another's inputs.
-  const Kind kinds[] = {kFloat, kFloat, kInt, random.pick(kRarerKinds), random.pick(kRarerKinds)};
+  const Kind& wide = needs.doubles ? kDouble : kLongInteger;
+  const Kind kinds[] = {kFloat, kWildFloat, kInt, random.pick(kRarerKinds), random.pick(kRarerKinds),
+                        wide,   kFloat};
   Kind takes = kFloat;
   for (int i = 0; i < kMapsPerModule; ++i) {
     const Kind gives = i + 1 < kMapsPerModule ? random.pick(kinds) : kFloat;
     RandomKernel& kernel = module.maps.emplace_back(RandomKernel{.name = fmt::format("map{}", i)});
-    module.source += KernelWriter(random, module.rank, kinds)
-                         .write(kernel, std::exchange(takes, gives), gives, i % 2 == 1);
+    module.source +=
+        KernelWriter(random, module, kinds).write(kernel, std::exchange(takes, gives), gives, i % 2 == 1);
   }
   add_reduction(module, kFloat, "t += v;", false);
   add_reduction(module, kInt, random.chance(0.5) ? "t += v;" : "if ((v & 7) == 0) t = v;");
+  add_reduction(module, kLongInteger, "t += v;");
   const Kind& other = kinds[3];
   if (other.name == "uint2") {
     add_reduction(module, other, "t = uint2(t.x * v.x, t.y * v.x + v.y);");

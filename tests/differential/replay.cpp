@@ -98,14 +98,27 @@ class Player {
 };
 
 /// A real's value, or an integer's bits.
-double number_at(const Observation& observation, std::size_t index) {
+long double number_at(const Observation& observation, std::size_t index) {
   const Scalar scalar = observation.kind.scalar;
-  std::uint32_t bits = 0;
+  std::uint64_t bits = 0;
   std::memcpy(&bits, &observation.bytes[index * size_of(scalar)], size_of(scalar));
-  if (scalar == Scalar::kHalf) {
-    return Half::from_bits(static_cast<std::uint16_t>(bits)).to_float();
+  switch (scalar) {
+    case Scalar::kHalf:
+      return Half::from_bits(static_cast<std::uint16_t>(bits)).to_float();
+    case Scalar::kFloat:
+      return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
+    case Scalar::kDouble:
+      return std::bit_cast<double>(bits);
+    default:
+      return bits;
   }
-  return scalar == Scalar::kFloat ? std::bit_cast<float>(bits) : static_cast<double>(bits);
+}
+
+bool agree(const Kind& kind, long double got, long double want, double tolerance) {
+  if (kind.wild) {
+    return std::isnan(want) ? std::isnan(got) : got == want && std::signbit(got) == std::signbit(want);
+  }
+  return std::abs(got - want) <= (kind.exact ? 0 : tolerance * std::abs(want));
 }
 
 }  // namespace
@@ -115,14 +128,16 @@ std::vector<Observation> replay(const Sequence& sequence, const Module& module, 
 }
 
 std::string first_difference(const std::vector<Observation>& actual, const std::vector<Observation>& expected,
-                             const Tolerance& tolerance) {
+                             double tolerance) {
   for (std::size_t i = 0; i < expected.size(); ++i) {
     const Kind& kind = expected[i].kind;
+    if (actual[i].bytes == expected[i].bytes) {
+      continue;
+    }
     for (std::size_t index = 0; index < expected[i].bytes.size() / size_of(kind.scalar); ++index) {
-      const double got = number_at(actual[i], index);
-      const double want = number_at(expected[i], index);
-      const double allowed = kind.exact ? 0 : tolerance.absolute + tolerance.relative * std::abs(want);
-      if (!(std::abs(got - want) <= allowed)) {
+      const long double got = number_at(actual[i], index);
+      const long double want = number_at(expected[i], index);
+      if (!agree(kind, got, want, tolerance)) {
         return fmt::format("at step {}, component {} of element {} is {}, not {}", expected[i].step,
                            index % kind.width, index / kind.width, got, want);
       }

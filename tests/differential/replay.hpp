@@ -18,18 +18,12 @@ struct Observation {
   std::vector<std::byte> bytes;
 };
 
-/// How far the result of a maths function may be from the interpreter's: the sum of these.
-struct Tolerance {
-  double relative = 0;
-  double absolute = 0;
-};
-
 [[nodiscard]] std::vector<Observation> replay(const Sequence& sequence, const Module& module,
                                               const Device& device);
 
-/// Describes the first difference, or returns "". The two zeros count as equal.
+/// Describes the first difference, or returns "". The results of maths functions may differ by the relative
+/// `tolerance`. The two zeros count as equal, except among wild numbers.
 [[nodiscard]] std::string first_difference(const std::vector<Observation>& actual,
-                                           const std::vector<Observation>& expected,
-                                           const Tolerance& tolerance);
+                                           const std::vector<Observation>& expected, double tolerance);
 
 }  // namespace runnel::test

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstring>
+#include <numeric>
 #include <runnel/types.hpp>
 
 #include "tests/support/random.hpp"
@@ -26,12 +28,12 @@ enum class Size {
 
 class SequenceWriter {
  public:
-  SequenceWriter(const RandomModule& module, const Seeds& seeds)
+  SequenceWriter(const RandomModule& module, const Seeds& seeds, Scale scale)
       : module_(module),
         plan_(~seeds.calls),
         shapes_(seeds.shapes << 32),
         values_(seeds.values),
-        domain_(random_domain()) {}
+        domain_(random_domain(scale)) {}
 
   Sequence write() {
     std::size_t next = plan_.bits();
@@ -67,8 +69,7 @@ class SequenceWriter {
     sequence_.steps.push_back({action, kernel, std::move(operands)});
   }
 
-  /// At most 4096 elements, so that a sum of tame floats is exact.
-  Shape random_domain() {
+  Shape random_domain(Scale scale) {
     std::vector<std::int64_t> extents(module_.rank);
     std::int64_t room = shapes_.chance(0.1) ? 4096 : 300;
     for (int axis = module_.rank - 1; axis >= 0; --axis) {
@@ -76,6 +77,13 @@ class SequenceWriter {
           std::min<std::int64_t>(room, std::int64_t{4} << shapes_.between(0, room > 300 ? 10 : 5));
       extents[axis] = shapes_.between<std::int64_t>(1, most);
       room /= extents[axis];
+    }
+    if (module_.needs.groups) {
+      extents.back() = std::max<std::int64_t>(1, extents.back() / kGroupSize) * kGroupSize;
+    }
+    while (scale == Scale::kLarge &&
+           std::reduce(extents.begin(), extents.end(), std::int64_t{1}, std::multiplies()) < 40000) {
+      extents[shapes_.chance(0.6) ? 0 : module_.rank - 1] *= shapes_.between(2, 3);
     }
     return Shape(extents);
   }
@@ -138,6 +146,10 @@ class SequenceWriter {
       if (role == ParameterKind::kConstant) {
         operands.push_back({.number = kind.scalar == Scalar::kFloat ? values_.between(-64, 64) / 4.0
                                                                     : values_.between(-99, 99)});
+      } else if (role == ParameterKind::kScatter) {
+        std::vector<int> taken = written;
+        taken.insert(taken.end(), read.begin(), read.end());
+        operands.push_back({find(kind, plan_.chance(0.5) ? Size::kSame : Size::kDivisor, taken)});
       } else if (role == ParameterKind::kOutput) {
         written.push_back(plan_.chance(0.5) ? create(kind, Size::kSame, false)
                                             : find(kind, same_or_padded(), written));
@@ -207,7 +219,20 @@ class SequenceWriter {
   int latest_ = -1;  ///< The last result, which the next call is likely to read.
 };
 
-std::uint32_t random_number(Scalar scalar, Random& random) {
+double wild_number(Random& random) {
+  constexpr double kSpecial[] = {0.0, -0.0, 1, -1, INFINITY, -INFINITY, NAN};
+  return random.chance(0.3)
+             ? random.pick(kSpecial)
+             : std::ldexp(random.between(1.0, 2.0), random.between(-6, 5)) * (random.chance(0.5) ? 1 : -1);
+}
+
+std::uint64_t random_number(const Kind& kind, Random& random) {
+  const Scalar scalar = kind.scalar;
+  if (kind.wild) {
+    const double value = wild_number(random);
+    return scalar == Scalar::kDouble ? std::bit_cast<std::uint64_t>(value)
+                                     : std::bit_cast<std::uint32_t>(static_cast<float>(value));
+  }
   const auto tame =
       static_cast<float>(random.chance(0.3) ? random.between(-8, 8) : random.between(-1024, 1024)) / 4;
   if (scalar == Scalar::kFloat) {
@@ -220,7 +245,7 @@ std::uint32_t random_number(Scalar scalar, Random& random) {
   if (random.chance(0.4)) {
     return random.chance(0.5) ? random.pick(kEdges) : random.between(-20, 20);
   }
-  return static_cast<std::uint32_t>(random.bits());
+  return random.bits();
 }
 
 std::string to_string(const Operand& operand) {
@@ -235,8 +260,8 @@ std::string to_string(const Operand& operand) {
 
 }  // namespace
 
-Sequence random_sequence(const RandomModule& module, const Seeds& seeds) {
-  return SequenceWriter(module, seeds).write();
+Sequence random_sequence(const RandomModule& module, const Seeds& seeds, Scale scale) {
+  return SequenceWriter(module, seeds, scale).write();
 }
 
 std::vector<std::byte> random_elements(const Kind& kind, std::size_t count, std::uint64_t seed) {
@@ -244,7 +269,7 @@ std::vector<std::byte> random_elements(const Kind& kind, std::size_t count, std:
   const std::uint32_t size = size_of(kind.scalar);
   std::vector<std::byte> bytes(count * kind.width * size);
   for (std::size_t at = 0; at < bytes.size(); at += size) {
-    const std::uint32_t bits = random_number(kind.scalar, random);
+    const std::uint64_t bits = random_number(kind, random);
     std::memcpy(&bytes[at], &bits, size);
   }
   return bytes;

@@ -52,7 +52,12 @@ struct Seeds {
   std::uint64_t values;  ///< The constants and the data.
 };
 
-[[nodiscard]] Sequence random_sequence(const RandomModule& module, const Seeds& seeds);
+enum class Scale {
+  kSmall,  ///< At most 4096 elements, so that a sum of tame floats is exact.
+  kLarge,  ///< Enough for a device to use its threads and pipelines.
+};
+
+[[nodiscard]] Sequence random_sequence(const RandomModule& module, const Seeds& seeds, Scale scale);
 
 /// Elements that kernels of a RandomModule may read.
 [[nodiscard]] std::vector<std::byte> random_elements(const Kind& kind, std::size_t count, std::uint64_t seed);

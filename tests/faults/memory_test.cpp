@@ -95,9 +95,6 @@ TEST_CASE("a full device drops the caches of libraries, unless they are in use")
 }
 
 TEST_CASE("a stream that the system has no room for is an error") {
-  if (lacks_compiler()) {
-    return;
-  }
   const Device device = Device::open({.backend = Backend::kCpu});
   const AnyStream vast = device.stream(ElementType{{{Scalar::kUint32, 0}}, 1U << 30}, {1 << 30});
   CHECK_THROWS_WITH_AS((void)map_write(vast), doctest::Contains("out of memory"), DeviceError);
@@ -191,9 +188,6 @@ bool soak_round(const Device& device, const Module& module, int round) {
 
 TEST_CASE("soak: rounds of making, running and destroying streams keep memory and GL objects flat" *
           kThorough) {
-  if (lacks_compiler()) {
-    return;
-  }
   for (const Backend backend : {Backend::kFragment, Backend::kCompute, Backend::kCpu}) {
     INFO(std::string(to_string(backend)));
     Settings settings = resolve_settings({.backend = backend});
@@ -262,9 +256,6 @@ TEST_CASE("a GL device forgets old programs and raw shaders" * kLong) {
 }
 
 TEST_CASE("soak: streams outlive their device's handle, and take the device with them" * kThorough) {
-  if (lacks_compiler()) {
-    return;
-  }
   const Kernel add = compile(kSoakSource)["add"];
   const auto round = [&](int i) {
     const Backend backends[] = {Backend::kFragment, Backend::kCompute, Backend::kCpu};

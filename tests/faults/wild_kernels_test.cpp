@@ -232,9 +232,6 @@ Kernel with_large_arrays(int count, const char* attribute = "") {
 }
 
 TEST_CASE("local arrays larger than any stack run on the cpu, or are refused") {
-  if (lacks_compiler()) {
-    return;
-  }
   const Device cpu = Device::open({.backend = Backend::kCpu});
   const Stream<int> r = cpu.stream<int>({2});
   with_large_arrays(6)(cpu.upload(std::vector{3, 65533}), r);

@@ -7,7 +7,7 @@
 #include <set>
 #include <sstream>
 
-#include "backends/cpu/source.hpp"
+#include "backends/cpu/codegen/source.hpp"
 #include "backends/registry/show_shader.hpp"
 #include "runtime/calls/typical_launch.hpp"
 #include "runtime/ir/passes/subgroups.hpp"
@@ -149,7 +149,7 @@ void generate(const ir::Kernel& kernel, Backend backend) {
   try {
     const std::string code =
         backend == Backend::kCpu
-            ? cpu::generate_source(ir::without_subgroups(typical_launch(kernel).kernel->code))
+            ? cpu::map_source(typical_launch(kernel).kernel->code, cpu::host_machine()).text
             : show_shader(kernel, backend);
     expect(!code.empty(), "a kernel that compiles has code");
   } catch (const DeviceError& refusal) {

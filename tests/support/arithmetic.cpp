@@ -5,6 +5,7 @@
 #include <bitset>
 #include <cmath>
 #include <stdexcept>
+#include <string>
 
 namespace runnel::test {
 namespace {
@@ -45,6 +46,8 @@ Bits rounded(Type type, double value) {
   }
 }
 
+std::string reversed_text(const std::string& text) { return {text.rbegin(), text.rend()}; }
+
 Bits integer_result(Op op, std::int64_t a, std::int64_t b) {
   switch (op) {
       // clang-format off
@@ -63,6 +66,8 @@ Bits integer_result(Op op, std::int64_t a, std::int64_t b) {
     case Op::kXor: return wrap(a ^ b);
     case Op::kNot: return wrap(~a);
     case Op::kPopCount: return std::bitset<32>(wrap(a)).count();
+    case Op::kClz: return 32 - std::bit_width(wrap(a));
+    case Op::kReverse: return std::bitset<32>(reversed_text(std::bitset<32>(wrap(a)).to_string())).to_ulong();
     case Op::kShl: return wrap(a << (b & 31));
     case Op::kShr: return wrap(a >> (b & 31));
     default: throw std::logic_error("not an integer operation");
@@ -103,11 +108,23 @@ double real_result(Op op, double a, double b) {
     case Op::kSinh: return std::sinh(a);
     case Op::kCosh: return std::cosh(a);
     case Op::kTanh: return std::tanh(a);
+    case Op::kLog10: return std::log10(a);
+    case Op::kLog1p: return std::log1p(a);
+    case Op::kExpm1: return std::expm1(a);
+    case Op::kCbrt: return std::cbrt(a);
+    case Op::kErf: return std::erf(a);
+    case Op::kErfc: return std::erfc(a);
     case Op::kAtan2: return std::atan2(a, b);
     case Op::kPow: return std::pow(a, b);
     default: throw std::logic_error("not a floating-point operation");
       // clang-format on
   }
+}
+
+Bits fused(Type type, Bits a, Bits b, Bits c) {
+  const auto single = [](Bits bits) { return static_cast<float>(number(Type::kFloat, bits)); };
+  return rounded(type, type == Type::kFloat ? std::fma(single(a), single(b), single(c))
+                                            : std::fma(number(type, a), number(type, b), number(type, c)));
 }
 
 }  // namespace
@@ -116,7 +133,11 @@ Bits compute(Op op, Type result, Type from, Bits a, Bits b, Bits c) {
   switch (op) {
       // clang-format off
     case Op::kSelect: return a != 0 ? b : c;
-    case Op::kBitcast: return a;
+    case Op::kBitcast: case Op::kOpaque: return a;
+    case Op::kJoin: return b << 32 | a;
+    case Op::kLowWord: return wrap(static_cast<std::int64_t>(a));
+    case Op::kHighWord: return a >> 32;
+    case Op::kMulAdd: case Op::kFma: return fused(result, a, b, c);
     case Op::kEq: return number(from, a) == number(from, b) ? 1 : 0;
     case Op::kNe: return number(from, a) != number(from, b) ? 1 : 0;
     case Op::kLt: return number(from, a) < number(from, b) ? 1 : 0;

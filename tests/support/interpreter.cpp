@@ -294,9 +294,11 @@ class InterpretedProgram final : public Program {
     for (int axis = 0; axis < kMaxRank; ++axis) {
       at[axis] += binding.box.origin[axis];
     }
-    require(part.offset + size_of(part.scalar) <= binding.allocation->layout.element_bytes,
+    const bool swaps_64_bits = instruction.op == Op::kScatterAtomic && instruction.type == ir::Type::kDouble;
+    const std::uint32_t size = swaps_64_bits ? 8 : size_of(part.scalar);
+    require(part.offset + size <= binding.allocation->layout.element_bytes,
             "a component lies in its element");
-    return {cpu::address_of(*binding.allocation, at) + part.offset, size_of(part.scalar)};
+    return {cpu::address_of(*binding.allocation, at) + part.offset, size};
   }
 
   [[nodiscard]] Bits read(const ir::Instruction& instruction, const Coordinates& at) const {

@@ -52,6 +52,24 @@ std::vector<Setup> open_setups() {
   return opened;
 }
 
+std::vector<Setup> open_arithmetic_setups() {
+  const std::pair<const char*, DeviceOptions> variants[] = {
+      {"hardware paths", {.limits = "hardware"}},
+      {"SPIR-V", {.shaders = Shaders::kSpirv, .limits = "hardware"}},
+      {"OpenGL ES", {.api = Api::kGles, .limits = "es31-min"}}};
+  std::vector<Setup> opened;
+  for (const Device& device : test_devices()) {
+    opened.push_back({label(device), device});
+    for (auto [name, options] : variants) {
+      options.backend = device.backend();
+      if (const std::optional<Device> variant = is_gl(device) ? open_or_skip_part(options) : std::nullopt) {
+        opened.push_back({fmt::format("{}, {}", label(device), name), *variant});
+      }
+    }
+  }
+  return opened;
+}
+
 }  // namespace
 
 Device open_strict_gl(const Settings& settings) {
@@ -73,6 +91,11 @@ Device open_strict_gl(const Settings& settings) {
 
 const std::vector<Setup>& setups() {
   static const std::vector<Setup> all = open_setups();
+  return all;
+}
+
+const std::vector<Setup>& arithmetic_setups() {
+  static const std::vector<Setup> all = open_arithmetic_setups();
   return all;
 }
 

@@ -22,6 +22,9 @@ struct Setup {
 /// The calls of those are watched: see strict_gl.hpp. A setup that this machine lacks is a skipped part.
 [[nodiscard]] const std::vector<Setup>& setups();
 
+/// test_devices(), and the GL backends again through each other path that compiles arithmetic.
+[[nodiscard]] const std::vector<Setup>& arithmetic_setups();
+
 /// Calls `test` `rounds` times on each setup. Each call has its own seed, and --rand-seed moves them all.
 void for_each_setup(int rounds, const std::function<void(const Device&, Random&)>& test);
 

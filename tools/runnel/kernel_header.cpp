@@ -89,9 +89,11 @@ std::string host_type(const ElementType& type) {
                                                             {Scalar::kSnorm8, "runnel::snorm8"},
                                                             {Scalar::kUnorm16, "runnel::unorm16"},
                                                             {Scalar::kSnorm16, "runnel::snorm16"},
+                                                            {Scalar::kInt64, "std::int64_t"},
+                                                            {Scalar::kUint64, "std::uint64_t"},
                                                             {Scalar::kBool, "bool"}};
-  const int width = static_cast<int>(type.components.size());
   for (const auto& [scalar, name] : kNames) {
+    const auto width = static_cast<int>(type.size / size_of(scalar));
     if (width <= 4 && type == ElementType::vector(scalar, width)) {
       return width == 1 ? std::string(name) : fmt::format("runnel::Vector<{}, {}>", name, width);
     }

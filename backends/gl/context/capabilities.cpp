@@ -269,7 +269,7 @@ shader::Target shader_target(const Capabilities& caps) {
                                  .helper_invocation = caps.since(45, 31),
                                  .image_atomics = !caps.gles() || caps.glsl_version >= 320},
                         .compiler = {.min_max_skip_nan = !on_gpu,
-                                     .gains_from_contraction = on_gpu,
+                                     .floats = {.divides_exactly = !on_gpu, .has_fast_functions = true},
                                      .indexes_array_stores = !caps.has(Quirk::kFirstLaneIndexesStores)},
                         .tuning = on_gpu ? shader::kHardwareTuning : shader::kSoftwareTuning,
                         .texture_buffers = has.texture_buffers,

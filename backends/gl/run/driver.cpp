@@ -7,6 +7,7 @@
 #include "backends/gl/context/quirks.hpp"
 #include "backends/gl/objects/slab.hpp"
 #include "backends/gl/run/device_info.hpp"
+#include "backends/gl/run/fma_probe.hpp"
 #include "backends/gl/run/loop_cap.hpp"
 #include "backends/gl/run/pass_program.hpp"
 
@@ -157,6 +158,13 @@ std::string GlDriver::refusal(Backend backend, const ir::Kernel& kernel) const {
 }
 
 std::unique_ptr<Program> GlDriver::compile(Backend backend, const ir::Kernel& kernel) {
+  const bool has_reals = kernel.uses(ir::Type::kFloat) || kernel.uses(ir::Type::kDouble);
+  if (has_reals && !fma_known_ && caps().processor == Processor::kGpu && target_.glsl.precise) {
+    order_passes();
+    target_.compiler.floats.mul_add =
+        probe_fused_multiply_add(*state_) ? ir::MulAdd::kFused : ir::MulAdd::kUnfused;
+    fma_known_ = true;
+  }
   return std::make_unique<PassProgram>(*this, stage_of(backend), kernel);
 }
 

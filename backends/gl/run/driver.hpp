@@ -88,6 +88,7 @@ class GlDriver final : public Driver {
   Memo<std::shared_ptr<RawProgram>> raw_programs_{128};
   int depth_ = 0;
   bool loop_cap_known_ = false;
+  bool fma_known_ = false;
   std::optional<int> loop_cap_;
   std::array<GLuint, 2> time_marks_{};  ///< Timestamp queries, the earlier first.
 };

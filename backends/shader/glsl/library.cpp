@@ -36,6 +36,24 @@ uint popcount(uint a) {
   return (((a + (a >> 4)) & 0x0F0F0F0Fu) * 0x01010101u) >> 24;
 }
 )"},
+    {"clz", "popcount", R"(
+uint clz(uint a) {
+  a |= a >> 1;
+  a |= a >> 2;
+  a |= a >> 4;
+  a |= a >> 8;
+  return popcount(~(a | a >> 16));
+}
+)"},
+    {"reverse", "", R"(
+uint reverse(uint a) {
+  a = (a & 0x55555555u) << 1 | (a >> 1 & 0x55555555u);
+  a = (a & 0x33333333u) << 2 | (a >> 2 & 0x33333333u);
+  a = (a & 0x0F0F0F0Fu) << 4 | (a >> 4 & 0x0F0F0F0Fu);
+  a = (a & 0x00FF00FFu) << 8 | (a >> 8 & 0x00FF00FFu);
+  return a << 16 | a >> 16;
+}
+)"},
     // By halves: given umulExtended(c, k * x), Mesa multiplies the constants c and k first, in 32 bits.
     {"mul_high", "", R"(
 uint mul_high(uint a, uint b) {
@@ -66,11 +84,6 @@ int int_of_double(double x) { return isnan(x) ? 0 : int(clamp(x, -2147483648.0lf
 )"},
     {"uint_of_double", "", R"(
 uint uint_of_double(double x) { return isnan(x) ? 0u : uint(clamp(x, 0.0lf, 4294967295.0lf)); }
-)"},
-    {"with_sign", "", R"(
-float with_sign(float size, float of) {
-  return uintBitsToFloat(floatBitsToUint(size) | (floatBitsToUint(of) & 0x80000000u));
-}
 )"},
     // a * b modulo m, for a and m below 2^24 and b at most 2 * m. Floats estimate the quotient, and
     // wrapping integers give the exact remainder.
@@ -140,64 +153,6 @@ double rem_double(double a, double b) {
   uvec2 bits = abs(a) < abs(b) ? ua : unpackDouble2x32(size) | uvec2(0u, ua.y ^ ha);
   return packDouble2x32((hb | ub.x) == 0u || ea == 2047u || isnan(b) ? uvec2(0u, 0x7FF80000u) : bits);
 }
-)"},
-    // A driver's log2 has a small absolute error near 1, which a large exponent would multiply.
-    {"log2_float", "", R"(
-float log2_float(float x) {
-  float t = (x - 1.0) / (x + 1.0), s = t * t;
-  float series = 2.88539008 + s * (0.961796694 + s * (0.577078016 + s * (0.412198583 + s * 0.320598898)));
-  return x > 0.7 && x < 1.42 ? t * series : log2(x);
-}
-)"},
-    {"pow_float", "log2_float", R"(
-float pow_float(float a, float b) {
-  int ua = floatBitsToInt(a) & 0x7FFFFFFF, ub = floatBitsToInt(b) & 0x7FFFFFFF;
-  bool whole = b == floor(b), odd = whole && floor(0.5 * b) != 0.5 * b, negative = floatBitsToInt(a) < 0;
-  int bits = floatBitsToInt(exp2(b * log2_float(abs(a))));
-  bits = ua == 0 || ua == 0x7F800000 ? ((ua == 0) == (b < 0.0) ? 0x7F800000 : 0) : bits;
-  bits = ua == 0x3F800000 ? ua : bits;
-  bits |= negative && odd ? 1 << 31 : 0;
-  bits = max(ua, ub) > 0x7F800000 || (negative && !whole && ua != 0 && ua != 0x7F800000) ? 0x7FC00000 : bits;
-  return ub == 0 || floatBitsToInt(a) == 0x3F800000 ? 1.0 : intBitsToFloat(bits);
-}
-)"},
-    // The coefficients are those of Abramowitz and Stegun 4.4.49.
-    {"atan2_float", "with_sign", R"(
-float atan2_float(float y, float x) {
-  int uy = floatBitsToInt(y) & 0x7FFFFFFF, ux = floatBitsToInt(x) & 0x7FFFFFFF;
-  float t = uy == 0 ? 0.0 : ux == uy ? 1.0 : intBitsToFloat(min(ux, uy)) / intBitsToFloat(max(ux, uy)), s = t * t;
-  float series = -0.0752896400 + s * (0.0429096138 + s * (-0.0161657367 + s * 0.0028662257));
-  series = -0.3333314528 + s * (0.1999355085 + s * (-0.1420889944 + s * (0.1065626393 + s * series)));
-  float angle = t + t * s * series;
-  angle = uy > ux ? 1.57079633 - angle : angle;
-  angle = floatBitsToInt(x) < 0 ? 3.14159265 - angle : angle;
-  return max(ux, uy) > 0x7F800000 ? intBitsToFloat(0x7FC00000) : with_sign(angle, y);
-}
-)"},
-    {"atan_float", "atan2_float", R"(
-float atan_float(float x) { return atan2_float(x, 1.0); }
-)"},
-    {"asin_float", "atan2_float", R"(
-float asin_float(float x) { return atan2_float(x, sqrt((1.0 - x) * (1.0 + x))); }
-)"},
-    {"acos_float", "atan2_float", R"(
-float acos_float(float x) { return atan2_float(sqrt((1.0 - x) * (1.0 + x)), x); }
-)"},
-    // The driver's own overflows before the result does.
-    {"cosh_float", "", R"(
-float cosh_float(float x) {
-  return abs(x) > 80.0 ? exp(abs(x) - 2.0) * 3.69452805 : cosh(x);
-}
-)"},
-    {"sinh_float", "cosh_float", R"(
-float sinh_float(float x) {
-  float s = x * x;
-  if (s < 0.25) return x + x * s * (1.0 / 6.0 + s * (1.0 / 120.0 + s / 5040.0));
-  return abs(x) > 80.0 ? sign(x) * cosh_float(x) : sinh(x);
-}
-)"},
-    {"tanh_float", "sinh_float", R"(
-float tanh_float(float x) { return abs(x) > 10.0 ? sign(x) : sinh_float(x) / cosh(x); }
 )"},
 };
 

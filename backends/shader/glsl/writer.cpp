@@ -10,6 +10,7 @@
 #include "backends/shader/glsl/library.hpp"
 #include "backends/shader/glsl/resources.hpp"
 #include "backends/shader/glsl/shared_vectors.hpp"
+#include "backends/shader/glsl/strict_floats.hpp"
 #include "runtime/ir/evaluate.hpp"
 #include "runtime/ir/passes/proven_bounds.hpp"
 #include "runtime/ir/passes/subgroups.hpp"
@@ -45,15 +46,9 @@ std::string literal(Type type, std::uint64_t bits) {
   }
 }
 
-/// Whether a sum is subtracted from or to another. A compiler that regroups floats would break
-/// compensated sums, which do that.
-bool subtracts_sums(const ir::Kernel& kernel) {
-  const auto is_sum = [&](Value value) {
-    return kernel[value].op == Op::kAdd || kernel[value].op == Op::kSub;
-  };
-  return std::any_of(kernel.code.begin(), kernel.code.end(), [&](const Instruction& i) {
-    return i.op == Op::kSub && ir::is_real(i.type) && (is_sum(i.args[0]) || is_sum(i.args[1]));
-  });
+std::string constant(Type type, std::uint64_t bits) {
+  return ir::is_real(type) && ir::to_number(type, bits) == 0 ? opaque(type, literal(type, bits))
+                                                             : literal(type, bits);
 }
 
 class Writer {
@@ -63,7 +58,6 @@ class Writer {
         code_(shader.code),
         target_(target),
         stage_(stage),
-        precise_(target.glsl.precise && (!target.compiler.gains_from_contraction || subtracts_sums(code_))),
         body_(target.compiler.deepest_branch) {}
 
   std::string run() {
@@ -94,8 +88,11 @@ class Writer {
     for (std::int32_t i = 0; i < std::ssize(shader_.words); ++i) {
       line(fmt::format("uint w{} = {};", i, word_expression(i)));
     }
+    if (!shader_.words.empty() && shader_.words[shader_.zero_word].kind == Word::Kind::kZero) {
+      line(fmt::format("uint {} = w{};", kUnknownZero, shader_.zero_word));
+    }
     for (std::size_t i = 0; i < code_.variables.size(); ++i) {
-      line(fmt::format("{} v{} = {};", name_of(code_.variables[i]), i, literal(code_.variables[i], 0)));
+      line(fmt::format("{} v{} = {};", name_of(code_.variables[i]), i, constant(code_.variables[i], 0)));
     }
     std::string shared;
     for (std::size_t i = 0; i < code_.arrays.size(); ++i) {
@@ -110,12 +107,12 @@ class Writer {
         line(fmt::format("{} a{}[{}];", name_of(array.type), i, array.length));
         line(fmt::format(
             "for (int i = 0; i < {0}; ++i) a{1}[i] = a{1}[i + {0}] = a{1}[i + {2}] = a{1}[i + {3}] = {4};",
-            passes, i, 2 * passes, array.length - passes, literal(array.type, 0)));
+            passes, i, 2 * passes, array.length - passes, constant(array.type, 0)));
         continue;
       }
-      std::string zeros = literal(array.type, 0);
+      std::string zeros = constant(array.type, 0);
       for (std::int32_t item = 1; item < array.length; ++item) {
-        zeros += ", " + literal(array.type, 0);
+        zeros += ", " + constant(array.type, 0);
       }
       line(fmt::format("{0} a{1}[{2}] = {0}[{2}]({3});", name_of(array.type), i, array.length, zeros));
     }
@@ -123,7 +120,7 @@ class Writer {
   }
 
   [[nodiscard]] std::string name(Value value) const {
-    return code_[value].op == Op::kConstant ? literal(code_[value].type, code_[value].bits)
+    return code_[value].op == Op::kConstant ? constant(code_[value].type, code_[value].bits)
                                             : fmt::format("t{}", value);
   }
 
@@ -166,7 +163,12 @@ class Writer {
   std::string arithmetic(const Instruction& instruction) {
     const Op op = instruction.op;
     const Type operand = code_[instruction.args[0]].type;
-    const std::string a = name(instruction.args[0]);
+    if (ir::has(op, ir::kFunction)) {
+      return call(name_of(op), instruction);
+    }
+    // Without `precise`, x - x would be 0 and x == x true.
+    const bool repeats = instruction.args[0] == instruction.args[1] && ir::is_real(operand) && op != Op::kMul;
+    const std::string a = repeats ? opaque(operand, name(instruction.args[0])) : name(instruction.args[0]);
     const bool logical = operand == Type::kBool;
     const auto infix = [&](std::string_view symbol) {
       return fmt::format("{} {} {}", a, symbol, name(instruction.args[1]));
@@ -184,6 +186,7 @@ class Writer {
       case kMul: return infix("*");
       case kDiv: return ir::is_real(operand) ? infix("/") : own_version();
       case kMulHigh: return library("mul_high");
+      case kMulAdd: case kFma: return call("fma", instruction);
       case kNeg: return "-" + a;
       case kAbs: return operand == Type::kUint ? a : call("abs", instruction);
       case kMin: case kMax: return extreme(instruction);
@@ -194,6 +197,12 @@ class Writer {
       case kShl: return shift("<<");
       case kShr: return shift(">>");
       case kPopCount: return target_.glsl.bit_count ? fmt::format("uint(bitCount({}))", a) : library("popcount");
+      case kClz: return target_.glsl.bit_count ? fmt::format("uint(31 - findMSB({}))", a) : library("clz");
+      case kReverse: return target_.glsl.bit_count ? call("bitfieldReverse", instruction) : library("reverse");
+      case kJoin: return fmt::format("packDouble2x32({})", call("uvec2", instruction));
+      case kLowWord: return call("unpackDouble2x32", instruction) + ".x";
+      case kHighWord: return call("unpackDouble2x32", instruction) + ".y";
+      case kOpaque: return opaque(operand, a);
       case kEq: return infix("==");
       case kNe: return infix("!=");
       case kLt: return infix("<");
@@ -204,10 +213,8 @@ class Writer {
       case kRsqrt: return call("inversesqrt", instruction);
       case kIsNan: return operand == Type::kDouble ? call("isnan", instruction) : library("is_nan");
       case kIsInf: return operand == Type::kDouble ? call("isinf", instruction) : library("is_inf");
-      case kRem: case kPow: case kAsin: case kAcos: case kAtan: case kAtan2: case kSinh: case kCosh: case kTanh:
-        return own_version();
-      case kFloor: case kCeil: case kTrunc: case kSqrt: case kExp: case kExp2: case kLog: case kLog2: case kSin:
-      case kCos: case kTan: break;
+      case kRem: return own_version();
+      case kFloor: case kCeil: case kTrunc: case kSqrt: break;
         // clang-format on
     }
     return call(name_of(op), instruction);
@@ -231,10 +238,6 @@ class Writer {
         return call(fmt::format("fetch_words{}", instruction.slot), instruction);
       case ShaderOp::kTexelWord:
         return fmt::format("{}.{}", name(operands[0]), axis);
-      case ShaderOp::kMakeDouble:
-        return fmt::format("packDouble2x32(uvec2({}))", list(operands));
-      case ShaderOp::kDoubleWord:
-        return fmt::format("unpackDouble2x32({}).{}", name(operands[0]), axis);
       case ShaderOp::kPositiveIndex:
         return fmt::format("{0} > 0.0 ? uint(int(min({0} + 0.25, 2147483520.0))) : 0u", name(operands[0]));
       case ShaderOp::kStoreTexel:
@@ -281,10 +284,10 @@ class Writer {
     const Instruction& instruction = code_[at];
     const bool is_texel =
         instruction.op == Op::kTargetValue && gives_texel(static_cast<ShaderOp>(instruction.bits));
-    const bool exact =
-        precise_ && ir::is_arithmetic(instruction.op) && ir::is_real(code_[instruction.args[0]].type);
-    line(fmt::format("{}{} t{} = {};", exact ? "precise " : "",
-                     is_texel ? "uvec4" : name_of(instruction.type), at, expression));
+    const Shield shield = shield_for(code_, instruction, target_.glsl.precise);
+    line(fmt::format("{}{} t{} = {};", shield == Shield::kPrecise ? "precise " : "",
+                     is_texel ? "uvec4" : name_of(instruction.type), at,
+                     shield == Shield::kOpaque ? opaque(instruction.type, expression) : expression));
   }
 
   void write_array_load(Value at) {
@@ -401,7 +404,6 @@ class Writer {
   const ir::Kernel& code_;
   const Target& target_;
   const StageTraits& stage_;
-  bool precise_;
   std::vector<ArrayHome> homes_ = find_array_homes(code_);
   GlslLibrary library_;
   GlslBlocks body_;

@@ -57,9 +57,8 @@ class TexelLowering {
     const auto half = [&](int which) {
       return b_.uniform_bits({Word::Kind::kConstant, first_constant_[read.slot] + read.component, which});
     };
-    return read.type == Type::kDouble
-               ? b_.target(ShaderOp::kMakeDouble, Type::kDouble, 0, 0, {half(0), half(1)})
-               : b_.bitcast(read.type, half(0));
+    return read.type == Type::kDouble ? b_.emit(Op::kJoin, Type::kDouble, 0, 0, {half(0), half(1)})
+                                      : b_.bitcast(read.type, half(0));
   }
 
   std::optional<Value> rewrite(const Instruction& instruction, int element) {
@@ -123,6 +122,10 @@ void assign_bindings(ShaderKernel& shader) {
       resource.segments_end = tables.word_number({Word::Kind::kSegmentsEnd, resource.slot});
     }
   }
+  if (shader.code.uses(Type::kFloat) || shader.code.uses(Type::kDouble) ||
+      shader.code.contains(Op::kOpaque)) {
+    shader.zero_word = tables.word_number({Word::Kind::kZero});
+  }
   shader.flag_binding = next_binding[static_cast<int>(Route::kStorageBlock)];
   if (shader.variant.grid.guard != LoopGuard::kNone) {
     shader.two_word = tables.word_number({Word::Kind::kTwo});
@@ -132,7 +135,8 @@ void assign_bindings(ShaderKernel& shader) {
 
 }  // namespace
 
-ShaderKernel lower(const StageTraits& stage, const ir::Kernel& kernel, const Variant& variant) {
+ShaderKernel lower(const StageTraits& stage, const ir::Kernel& kernel, const Variant& variant,
+                   const ir::FloatTraits& floats) {
   ShaderKernel shader{variant,
                       {.signature = {.name = kernel.signature.name}, .group_size = kernel.group_size}};
   ShaderBuilder builder(shader);
@@ -142,6 +146,7 @@ ShaderKernel lower(const StageTraits& stage, const ir::Kernel& kernel, const Var
     builder.target(ShaderOp::kCheckLoops, Type::kVoid, 0, 0);
   }
   ir::remove_dead_code(shader.code);
+  shader.code = ir::with_functions_expanded(shader.code, floats);
   ir::validate(shader.code);
   assign_bindings(shader);
   return shader;

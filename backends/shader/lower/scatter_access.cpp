@@ -89,9 +89,8 @@ Value StreamAccess::scatter_atomic(const ir::Instruction& instruction) {
       is_narrow ? b_.bitcast(Type::kUint, b_.with(Op::kMul, b_.with(Op::kAnd, byte, 3), 8)) : b_.word(0);
   const auto own_bits = [&](Value word) { return b_.both(b_.op(Op::kShr, word, shift), mask); };
   if (operation == ir::Atomic::kLoad) {
-    return where.scalar == Scalar::kDouble
-               ? b_.target(ShaderOp::kMakeDouble, Type::kDouble, 0, 0, {load(0), load(1)})
-               : b_.bitcast(instruction.type, own_bits(load(0)));
+    return where.scalar == Scalar::kDouble ? b_.emit(Op::kJoin, Type::kDouble, 0, 0, {load(0), load(1)})
+                                           : b_.bitcast(instruction.type, own_bits(load(0)));
   }
 
   const Value a = b_.bitcast(Type::kUint, instruction.args[0]);

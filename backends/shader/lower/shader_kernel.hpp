@@ -10,6 +10,7 @@
 
 #include "backends/shader/variant.hpp"
 #include "runtime/ir/builder.hpp"
+#include "runtime/ir/passes/expand_functions.hpp"
 
 namespace runnel::shader {
 
@@ -25,8 +26,6 @@ enum class ShaderOp : std::uint8_t {
   kFetch,          ///< The four words of a texel, for kTexelWord only.
   kFetchWords,     ///< The same from a storage block, for only `component` words from word b of texel a.
   kTexelWord,      ///< Word `component` of a.
-  kMakeDouble,     ///< From its low and high words.
-  kDoubleWord,     ///< Word `component` of a.
   kPositiveIndex,  ///< The larger of 0 and kIndex of a.
 
   kStoreTexel,  ///< x, y, and then the texel's words.
@@ -67,9 +66,11 @@ struct ShaderKernel {
   std::int32_t flag_binding = 0;  ///< Of LoopGuard::kFlag's storage block.
   std::int32_t two_word = 0;      ///< The words that kCheckLoops reads.
   std::int32_t probing_word = 0;
+  std::int32_t zero_word = 0;  ///< If the code has floats, doubles or a kOpaque.
 };
 
 /// Turns a pass kernel into the code of one invocation.
-[[nodiscard]] ShaderKernel lower(const StageTraits& stage, const ir::Kernel& kernel, const Variant& variant);
+[[nodiscard]] ShaderKernel lower(const StageTraits& stage, const ir::Kernel& kernel, const Variant& variant,
+                                 const ir::FloatTraits& floats);
 
 }  // namespace runnel::shader

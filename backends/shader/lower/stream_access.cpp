@@ -113,8 +113,8 @@ Value StreamAccess::extract(const Field& field, Value texel, Value lane) {
   const int groups = form_.lanes * field.slot_bytes / std::max(field.slot_bytes, kWordBytes);
   const Value word = pick_word(field, texel, lane, field.offset / kWordBytes, 0, groups);
   if (field.scalar == Scalar::kDouble) {
-    return b_.target(ShaderOp::kMakeDouble, Type::kDouble, 0, 0,
-                     {word, pick_word(field, texel, lane, field.offset / kWordBytes + 1, 0, groups)});
+    return b_.emit(Op::kJoin, Type::kDouble, 0, 0,
+                   {word, pick_word(field, texel, lane, field.offset / kWordBytes + 1, 0, groups)});
   }
   if (bytes_of(field.scalar) == kWordBytes) {
     return b_.bitcast(ir::value_type(field.scalar), word);
@@ -231,8 +231,7 @@ std::vector<Value> StreamAccess::words_of(Value value) {
   if (b_.type_of(value) != Type::kDouble) {
     return {b_.bitcast(Type::kUint, value)};
   }
-  return {b_.target(ShaderOp::kDoubleWord, Type::kUint, 0, 0, {value}),
-          b_.target(ShaderOp::kDoubleWord, Type::kUint, 0, 1, {value})};
+  return {b_.op(Op::kLowWord, value), b_.op(Op::kHighWord, value)};
 }
 
 void StreamAccess::set_output(std::int32_t component, int element, Value value) {

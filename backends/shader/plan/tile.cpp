@@ -182,6 +182,8 @@ std::uint32_t TileView::value_of(const Word& word) const {
       return tile_.group_rows;
     case kProbing:
       return tile_.probing ? 1 : 0;
+    case kZero:
+      return 0;
     case kTwo:
       break;
   }

@@ -23,11 +23,10 @@ struct Argument {
       nullptr;  ///< If set, gets the number of values in a `vout`, without Brook's padding.
   const ImageFormat* format = nullptr;  ///< If the stream holds the pixels of an image.
 
-  const ElementType* type = nullptr;  ///< Of the host values or of a typed handle. Null for a 64-bit integer.
+  const ElementType* type = nullptr;  ///< Of the host values or of a typed handle.
   const void* data = nullptr;
-  void* result = nullptr;   ///< The same memory, if a reduction may write it.
-  std::size_t count = 1;    ///< Above 1 for a constant array.
-  double wide_integer = 0;  ///< Stands in for `data` when `type` is null.
+  void* result = nullptr;  ///< The same memory, if a reduction may write it.
+  std::size_t count = 1;   ///< Above 1 for a constant array.
 
   std::shared_ptr<const void> kept{};  ///< What the pointers lead into, if it was made from a temporary.
 
@@ -74,8 +73,6 @@ struct Argument {
     } else if constexpr (std::same_as<Plain, Image>) {
       argument.stream = &value.stream();
       argument.format = &value.format();
-    } else if constexpr (std::is_integral_v<Plain> && sizeof(Plain) > sizeof(std::int32_t)) {
-      argument.wide_integer = static_cast<double>(value);
     } else {
       if constexpr (requires { std::data(value), std::size(value); }) {
         using Item = std::remove_cvref_t<decltype(*std::data(value))>;

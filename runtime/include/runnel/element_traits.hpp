@@ -90,7 +90,7 @@ inline constexpr bool kIsNumber = std::is_arithmetic_v<T> || std::is_same_v<T, H
 template <typename Bits>
 inline constexpr bool kIsNumber<Normalised<Bits>> = true;
 
-/// Appends the components of `component`, which lies inside the element that starts at `base`.
+/// Appends the components of `part`, which lies inside the element that starts at `base`.
 template <typename T>
 void append_components(const T& part, const void* base, ElementType& type, bool is_member = false) {
   const std::size_t first = type.components.size();

@@ -22,13 +22,15 @@ enum class Scalar : std::uint8_t {
   kSnorm8,
   kUnorm16,
   kSnorm16,
-  kBool,  ///< One byte, 0 or 1.
+  kBool,   ///< One byte, 0 or 1.
+  kInt64,  ///< These two are for ElementType::vector. No component has them; see UpperWord.
+  kUint64,
 };
 
 [[nodiscard]] RUNNEL_EXPORT std::uint32_t size_of(Scalar scalar);
 
-/// A 64-bit integer is two kUint32 components, so that every device can hold it: kernels see a `uint2`
-/// with the lower word in x. This marks the upper word.
+/// A 64-bit integer is two kUint32 components, so that every device can hold it. A kernel takes it as a
+/// `long`, a `ulong`, or a `uint2` with the lower word in x. This marks the upper word.
 enum class UpperWord : std::uint8_t { kNone, kOfInt64, kOfUint64 };
 
 /// One number of an element.

@@ -72,6 +72,8 @@ RUNNEL_VECTORS(double, double);
 RUNNEL_VECTORS(half, half);
 RUNNEL_VECTORS(int, std::int32_t);
 RUNNEL_VECTORS(uint, std::uint32_t);
+RUNNEL_VECTORS(long, std::int64_t);
+RUNNEL_VECTORS(ulong, std::uint64_t);
 RUNNEL_VECTORS(short, std::int16_t);
 RUNNEL_VECTORS(ushort, std::uint16_t);
 RUNNEL_VECTORS(char, std::int8_t);

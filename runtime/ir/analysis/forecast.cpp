@@ -303,7 +303,12 @@ std::vector<std::optional<RangeBox>> forecast_indices(const Kernel& kernel,
 std::vector<Range> ranges_in_any_launch(const Kernel& kernel) {
   RangeBox anywhere;
   anywhere.fill({0, every_value(Type::kInt).high});
-  Forecaster forecaster(kernel, {}, anywhere, Forecaster::Aim::kProof);
+  return ranges_in_launch(kernel, {}, anywhere);
+}
+
+std::vector<Range> ranges_in_launch(const Kernel& kernel, std::span<const std::uint64_t> constants,
+                                    const RangeBox& positions) {
+  Forecaster forecaster(kernel, constants, positions, Forecaster::Aim::kProof);
   forecaster.run();
   return forecaster.values();
 }

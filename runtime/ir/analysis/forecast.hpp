@@ -33,6 +33,11 @@ using RangeBox = std::array<Range, kMaxRank>;
 /// That of an instruction which never runs means nothing.
 [[nodiscard]] std::vector<Range> ranges_in_any_launch(const Kernel& kernel);
 
+/// The same for one launch.
+[[nodiscard]] std::vector<Range> ranges_in_launch(const Kernel& kernel,
+                                                  std::span<const std::uint64_t> constants,
+                                                  const RangeBox& positions);
+
 /// The operations of one element, with every instruction counted once.
 [[nodiscard]] double straight_work(const Kernel& kernel);
 

@@ -114,7 +114,13 @@ Range exact_range(Op op, Type result, Type operand, const Range& a, const Range&
       return over_corners(a, b, [](double x, double y) {
         return static_cast<double>(std::uint64_t{word_of(x)} * word_of(y) >> 32);
       });
+    case kMulAdd:
+    case kFma:
+      return exact_range(Op::kAdd, result, operand, exact_range(Op::kMul, result, operand, a, b, c), c, c);
+    case kOpaque:
+      return a;
     case kPopCount:
+    case kClz:
       return {0, 32};
     case kNeg:
       return {-a.high, -a.low};
@@ -152,9 +158,8 @@ Range exact_range(Op op, Type result, Type operand, const Range& a, const Range&
     case kTrunc:
       return {std::floor(a.low), std::ceil(a.high)};
     // clang-format off
-    case kIndex: case kSqrt: case kRsqrt: case kIsNan: case kIsInf: case kExp: case kExp2: case kLog: case kLog2:
-    case kSin: case kCos: case kTan: case kAsin: case kAcos: case kAtan: case kSinh: case kCosh: case kTanh:
-    case kAtan2: case kPow:
+    case kIndex: case kSqrt: case kRsqrt: case kIsNan: case kIsInf: case kReverse: case kJoin: case kLowWord:
+    case kHighWord:
       // clang-format on
       break;
   }
@@ -196,7 +201,7 @@ Range wrapped(Type type, const Range& range) {
 }
 
 Range result_range(Op op, Type result, Type operand, const Range& a, const Range& b, const Range& c) {
-  if (op != Op::kSelect && a.is_point() && b.is_point()) {
+  if (operation(op).operands < 3 && a.is_point() && b.is_point()) {
     return only_value(
         result, evaluate(op, result, operand, from_number(operand, a.low), from_number(operand, b.low)));
   }

@@ -295,7 +295,7 @@ class ArrayPlanner {
     const std::set<Value> computed = flow_.computed_from(fresh, store);
     if (flow_.reaches(reads_of_replaced_neighbours(store), stored)) {
       object(store, "has components that are updated from each other, which cannot be one atomic step",
-             "update each component from itself alone");
+             "update each component from itself alone, and a long with += or an atomic function");
     } else if (std::ranges::count(fresh, stored) > 0) {
       if (last_write(store, [&](Value write) { return flow_.may_overlap(write, store); }) < stored) {
         plan_.idle_stores.insert(store);
@@ -394,10 +394,6 @@ class ArrayPlanner {
   }
 
   void plan_update(Value store, const std::vector<Value>& reads, const std::set<Value>& computed) {
-    if (kernel_[reads.front()].type == Type::kDouble) {
-      return object(store, "holds doubles, which cannot be updated atomically",
-                    "use floats, or runnel::scatter with Operator::kSum");
-    }
     bool old_value_is_used = false;
     for (const Value value : computed) {
       for (const Value user : flow_.users[value]) {

@@ -102,10 +102,10 @@ class Inliner {
     const Value condition = values_[source_[block].args[0]];
     if (const std::optional<std::uint64_t> known = b_.constant_bits(condition)) {
       *known != 0 ? copy_then(block) : copy_else(block);
-    } else if (is_short_and_harmless(block)) {
+    } else if (source_[block].bits != kRareBranch && is_short_and_harmless(block)) {
       copy_as_selects(block, condition);
     } else {
-      b_.begin_if(condition);
+      source_[block].bits == kRareBranch ? b_.begin_rare_if(condition) : b_.begin_if(condition);
       copy_then(block);
       if (structure_.middle(block) + 1 < structure_.end(block)) {
         b_.begin_else();

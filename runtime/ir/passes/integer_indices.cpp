@@ -59,6 +59,7 @@ class Wholeness {
       case Op::kAdd:
       case Op::kSub:
       case Op::kMul:
+      case Op::kMulAdd:
       case Op::kNeg:
       case Op::kAbs:
       case Op::kMin:

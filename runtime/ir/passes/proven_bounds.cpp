@@ -51,7 +51,8 @@ Kernel with_proven_bounds(Kernel kernel) {
   Kernel result = kernel.without_code();
   Builder b(result);
   inline_code(b, kernel, [&](const Instruction& instruction) -> std::optional<Value> {
-    if (!is_arithmetic(instruction.op) || instruction.component != kNotNegative) {
+    const bool divides = instruction.op == Op::kDiv || instruction.op == Op::kRem;
+    if (!divides || instruction.type != Type::kInt || instruction.component != kNotNegative) {
       return std::nullopt;
     }
     const auto as_unsigned = [&](int operand) { return b.bitcast(Type::kUint, instruction.args[operand]); };

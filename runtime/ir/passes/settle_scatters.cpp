@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "runtime/ir/recipes/atomics.hpp"
+
 namespace runnel::ir {
 namespace {
 
@@ -21,7 +23,7 @@ class ScatterSettler {
     result_.sites = source.sites;
     for (const auto& [read, stores] : plan.forwarded) {
       for (const Value store : stores) {
-        make_room_for(store);
+        add_variables_for(store);
       }
     }
   }
@@ -50,7 +52,7 @@ class ScatterSettler {
     std::vector<std::int32_t> operands{};  ///< The value, then the position.
   };
 
-  void make_room_for(Value store) {
+  void add_variables_for(Value store) {
     if (const auto [entry, is_new] = last_stores_.try_emplace(store); is_new) {
       entry->second.happened = b_.variable(Type::kBool);
       for (const Value operand : source_[store].operands()) {
@@ -90,7 +92,8 @@ class ScatterSettler {
   }
 
   /// At the place of `access`, which is in the result's terms.
-  Value atomic(Atomic kind, Type type, const Instruction& access, Value a, Value b) {
+  [[nodiscard]] Instruction atomic_at(Atomic kind, Type type, const Instruction& access, Value a,
+                                      Value b) const {
     Instruction instruction{.op = Op::kScatterAtomic,
                             .type = type,
                             .args = {a, b, kNone, kNone, kNone, kNone},
@@ -98,7 +101,11 @@ class ScatterSettler {
                             .component = access.component,
                             .bits = static_cast<std::uint64_t>(kind)};
     std::ranges::copy(position_of(source_, access), instruction.args.begin() + 2);
-    return b_.emit(instruction);
+    return instruction;
+  }
+
+  Value atomic(Atomic kind, Type type, const Instruction& access, Value a, Value b) {
+    return b_.emit(atomic_at(kind, type, access, a, b));
   }
 
   Value load(Type type, const Instruction& access) {
@@ -141,7 +148,7 @@ class ScatterSettler {
     const std::vector<Value>& computed = plan_.updates.at(store);
     const Instruction& operation = source_[source_[store].args[0]];
     const std::optional<Atomic> kind = atomic_for(operation.op);
-    if (!kind || !is_integer(operation.type) || bytes_at(store) != 4) {
+    if (!kind || bytes_at(store) < 4) {
       return kNone;
     }
     const auto is_computed = [&](Value value) { return std::ranges::binary_search(computed, value); };
@@ -160,17 +167,13 @@ class ScatterSettler {
     const Instruction access = copied(store);
     const Type type = b_.type_of(access.args[0]);
     const Type word = type == Type::kFloat ? Type::kUint : type;
-    const std::int32_t guess = b_.variable(word);
-    b_.store(guess, b_.bitcast(word, load(type, access)));
-    b_.begin_loop({&guess, 1});
-    const Value expected = b_.load(guess);
-    recompute(store, b_.bitcast(type, expected));
-    const Value wanted = b_.bitcast(word, values_[source_[store].args[0]]);
-    const Value seen = atomic(Atomic::kCompareSwap, word, access, wanted, expected);
-    b_.store(guess, bytes_at(store) == 4 ? seen : b_.both(seen, b_.word(~kSpuriousFailure)));
-    b_.loop_while(b_.op(Op::kNe, seen, expected));
-    b_.end_loop();
-    return b_.bitcast(type, b_.load(guess));
+    const Value guess = b_.bitcast(word, load(type, access));
+    const auto update = [&](Value old) {
+      recompute(store, b_.bitcast(type, old));
+      return b_.bitcast(word, values_[source_[store].args[0]]);
+    };
+    const Instruction place = atomic_at(Atomic::kCompareSwap, word, access, guess, guess);
+    return b_.bitcast(type, update_by_swapping(b_, place, guess, update, bytes_at(store) < 4));
   }
 
   void update(Value store) {

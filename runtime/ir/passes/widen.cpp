@@ -158,7 +158,14 @@ class Widener {
         const Value condition = value(source_[block].args[0], element);
         mask_[element] = b_.both(outer[element], taken ? condition : b_.op(Op::kNot, condition));
       }
+      const bool skips = taken && source_[block].bits == kRareBranch;
+      if (skips) {
+        b_.begin_rare_if(any_active());
+      }
       taken ? copy_first_half(block) : copy_second_half(block);
+      if (skips) {
+        b_.end_if();
+      }
     }
     mask_ = outer;
   }

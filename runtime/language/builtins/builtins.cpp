@@ -1,24 +1,25 @@
 #include "runtime/language/builtins/builtins.hpp"
 
+#include <cmath>
 #include <numbers>
+
+#include "runtime/ir/recipes/reals.hpp"
 
 namespace runnel::language {
 namespace {
 
 using ir::Builder;
+using ir::Number;
 using ir::Op;
 using ir::Value;
 using Scalars = std::span<const Value>;
 using Vectors = std::span<const Values>;
 
-constexpr int kFractionBits = 23;
-constexpr int kExponentBias = 127;
-
 Value like(Builder& b, Value model, double number) { return b.number(b.type_of(model), number); }
 
 template <Op kOp>
 Value direct(Builder& b, Scalars x) {
-  return b.op(kOp, x[0], x.size() > 1 ? x[1] : ir::kNone);
+  return b.op(kOp, x[0], x.size() > 1 ? x[1] : ir::kNone, x.size() > 2 ? x[2] : ir::kNone);
 }
 
 template <Op kOp>
@@ -37,7 +38,7 @@ Value is_finite(Builder& b, Scalars x) {
 }
 
 Value absolute(Builder& b, Scalars x) {
-  return b.type_of(x[0]) == ir::Type::kUint ? x[0] : b.op(Op::kAbs, x[0]);
+  return ir::is_unsigned(b.type_of(x[0])) ? x[0] : b.op(Op::kAbs, x[0]);
 }
 Value clamp(Builder& b, Scalars x) { return b.clamp(x[0], x[1], x[2]); }
 Value saturate(Builder& b, Scalars x) { return b.clamp(x[0], like(b, x[0], 0), like(b, x[0], 1)); }
@@ -46,10 +47,6 @@ Value lerp(Builder& b, Scalars x) { return b.add(x[0], b.mul(x[2], b.sub(x[1], x
 Value step(Builder& b, Scalars x) { return b.convert(b.type_of(x[0]), b.op(Op::kLe, x[0], x[1])); }
 Value degrees(Builder& b, Scalars x) { return b.mul(x[0], like(b, x[0], 180 / std::numbers::pi)); }
 Value radians(Builder& b, Scalars x) { return b.mul(x[0], like(b, x[0], std::numbers::pi / 180)); }
-
-Value log10(Builder& b, Scalars x) {
-  return b.mul(b.op(Op::kLog2, x[0]), like(b, x[0], std::numbers::ln2 / std::numbers::ln10));
-}
 
 Value sign(Builder& b, Scalars x) {
   const Value zero = like(b, x[0], 0);
@@ -73,36 +70,41 @@ Value smoothstep(Builder& b, Scalars x) {
   return b.mul(square, b.sub(like(b, t, 3), b.add(t, t)));
 }
 
-// Whole powers of two are built from their bits, so they are exact. Three span every useful exponent.
 Value ldexp(Builder& b, Scalars x) {
-  const Value exponent = b.clamp(x[1], b.real(-378), b.real(378));
-  const Value whole = b.op(Op::kCeil, exponent);
-  Value result = b.select(b.equal(whole, x[1]), x[0], b.mul(x[0], b.op(Op::kExp2, b.sub(x[1], whole))));
-  Value rest = b.convert(ir::Type::kInt, whole);
-  for (int i = 0; i < 3; ++i) {
-    const Value part = b.clamp(rest, b.integer(1 - kExponentBias), b.integer(kExponentBias));
-    const Value bits = b.op(Op::kShl, b.add(part, b.integer(kExponentBias)), b.integer(kFractionBits));
-    result = b.mul(result, b.bitcast(ir::Type::kFloat, bits));
-    rest = b.sub(rest, part);
-  }
-  return result;
+  const Number exponent = at_least(at_most(Number{&b, x[1]}, 4000), -4000);
+  const Number whole = exponent.apply(Op::kCeil);
+  const Number number{&b, x[0]};
+  const Number rest = b.kernel()[x[1]].op == Op::kConvert && !ir::is_real(b.type_of(b.kernel()[x[1]].args[0]))
+                          ? number
+                          : select(whole == exponent, number, number * (exponent - whole).apply(Op::kExp2));
+  return scaled_far(rest, whole.to(ir::Type::kInt)).value;
+}
+
+Value copysign(Builder& b, Scalars x) { return copy_sign(Number{&b, x[0]}, Number{&b, x[1]}).value; }
+
+Number as_unsigned(Builder& b, Value x) {
+  return Number{&b, x}.bits_as(ir::is_long(b.type_of(x)) ? ir::Type::kUlong : ir::Type::kUint);
 }
 
 Value mulhi(Builder& b, Scalars x) {
-  if (b.type_of(x[0]) == ir::Type::kUint) {
-    return b.op(Op::kMulHigh, x[0], x[1]);
+  const ir::Type type = b.type_of(x[0]);
+  Number high = as_unsigned(b, x[0]).apply(Op::kMulHigh, as_unsigned(b, x[1]).value).bits_as(type);
+  // Read as unsigned, a negative factor is too large by a whole word, which adds the other factor to this
+  // half.
+  for (int i = 0; i < 2 && !ir::is_unsigned(type); ++i) {
+    high = high - ((Number{&b, x[i]} >> (ir::is_long(type) ? 63 : 31)) & Number{&b, x[1 - i]});
   }
-  // Read as unsigned, a negative factor is 2^32 too large, which adds the other factor to this half.
-  const Value left = b.bitcast(ir::Type::kUint, x[0]);
-  Value high = b.bitcast(ir::Type::kInt, b.op(Op::kMulHigh, left, b.bitcast(ir::Type::kUint, x[1])));
-  for (int i = 0; i < 2; ++i) {
-    high = b.sub(high, b.op(Op::kAnd, b.op(Op::kShr, x[i], b.integer(31)), x[1 - i]));
-  }
-  return high;
+  return high.value;
 }
 
-Value popcount(Builder& b, Scalars x) {
-  return b.bitcast(b.type_of(x[0]), b.op(Op::kPopCount, b.bitcast(ir::Type::kUint, x[0])));
+template <Op kOp>
+Value on_bits(Builder& b, Scalars x) {
+  return as_unsigned(b, x[0]).apply(kOp).bits_as(b.type_of(x[0])).value;
+}
+
+Value ctz(Builder& b, Scalars x) {
+  const Number bits = as_unsigned(b, x[0]);
+  return (~bits & (bits - 1)).apply(Op::kPopCount).bits_as(b.type_of(x[0])).value;
 }
 
 Value sum_of_products(Builder& b, const Values& left, const Values& right) {
@@ -115,8 +117,43 @@ Value sum_of_products(Builder& b, const Values& left, const Values& right) {
 
 Values dot(Builder& b, Vectors v) { return {sum_of_products(b, v[0], v[1])}; }
 
+/// The sum of a vector's squares, and the factor that the vector was first multiplied by. That is 1 unless
+/// the squares would leave the range.
+ir::Numbers squares_in_range(Builder& b, const Values& vector) {
+  const Number plain{&b, sum_of_products(b, vector, vector)};
+  if (b.float_mode() == ir::kFastFloats) {
+    return {plain, plain.like(1)};
+  }
+  const Number is_small = plain < by_precision(plain, 0x1p-100, 0x1p-960);
+  return unless_rare(is_small | (plain == ir::kInfinity), {plain, plain.like(1)}, [&]() -> ir::Numbers {
+    const Number factor = select(is_small, by_precision(plain, 0x1p90, 0x1p600),
+                                 plain.like(by_precision(plain, 0x1p-70, 0x1p-600)));
+    Values moved;
+    for (const Value component : vector) {
+      moved.push_back(b.mul(component, factor.value));
+    }
+    return {
+        {&b, sum_of_products(b, moved, moved)},
+        factor,
+    };
+  });
+}
+
 Values length(Builder& b, Vectors v) {
-  return {v[0].size() == 1 ? b.op(Op::kAbs, v[0][0]) : b.op(Op::kSqrt, sum_of_products(b, v[0], v[0]))};
+  if (v[0].size() == 1) {
+    return {b.op(Op::kAbs, v[0][0])};
+  }
+  const ir::Numbers squares = squares_in_range(b, v[0]);
+  // The inverse of a power of two has the negated exponent.
+  const Number inverse =
+      with_high_word(squares[1], high_word(squares[1].like(1)) * 2 - high_word(squares[1]));
+  return {(sqrt(squares[0]) * inverse).value};
+}
+
+Value hypot(Builder& b, Scalars x) {
+  const Values legs[] = {{x[0], x[1]}};
+  const Value has_infinity = b.either(b.op(Op::kIsInf, x[0]), b.op(Op::kIsInf, x[1]));
+  return b.select(has_infinity, like(b, x[0], ir::kInfinity), length(b, legs)[0]);
 }
 
 Values distance(Builder& b, Vectors v) {
@@ -128,10 +165,11 @@ Values distance(Builder& b, Vectors v) {
 }
 
 Values normalize(Builder& b, Vectors v) {
-  const Value scale = b.op(Op::kRsqrt, sum_of_products(b, v[0], v[0]));
+  const ir::Numbers squares = squares_in_range(b, v[0]);
+  const Value scale = b.op(Op::kRsqrt, squares[0].value);
   Values result;
   for (const Value x : v[0]) {
-    result.push_back(b.mul(x, scale));
+    result.push_back(b.mul(b.mul(x, squares[1].value), scale));
   }
   return result;
 }
@@ -179,18 +217,12 @@ Pair modf(Builder& b, Value x) {
   return {b.select(b.op(Op::kIsInf, x), like(b, x, 0), fraction), whole};
 }
 
-Pair frexp(Builder& b, Value x) {
-  const Value subnormal = b.less(b.op(Op::kAbs, x), b.real(0x1p-126F));
-  const Value bits = b.bitcast(ir::Type::kInt, b.select(subnormal, b.mul(x, b.real(0x1p24F)), x));
-  const Value field = b.op(Op::kAnd, b.op(Op::kShr, bits, b.integer(kFractionBits)), b.integer(0xFF));
-  const Value exponent =
-      b.sub(field, b.select(subnormal, b.integer(kExponentBias + 23), b.integer(kExponentBias - 1)));
-  const Value digits = b.op(Op::kAnd, bits, b.integer(~(0xFF << kFractionBits)));
-  const Value fraction =
-      b.bitcast(ir::Type::kFloat, b.op(Op::kOr, digits, b.integer((kExponentBias - 1) << kFractionBits)));
-  const Value unchanged = b.either(b.equal(field, b.integer(0)), b.equal(field, b.integer(0xFF)));
-  return {b.select(unchanged, x, fraction),
-          b.convert(ir::Type::kFloat, b.select(unchanged, b.integer(0), exponent))};
+Pair frexp(Builder& b, Value value) {
+  const Number x{&b, value};
+  const ir::Decomposed parts = decompose(abs(x), 0.5);
+  const Number is_ordinary = (x != 0) & is_finite(x);
+  return {select(is_ordinary, copy_sign(parts.mantissa, x), x).value,
+          select(is_ordinary, parts.exponent.to(x.type()), 0).value};
 }
 
 Values pack_bytes(Builder& b, Vectors v) {
@@ -240,28 +272,42 @@ constexpr Builtin kBuiltins[] = {
     {"isnan", 1, kReals, test<Op::kIsNan>, nullptr, Gives::kFloats},
     {"isinf", 1, kReals, test<Op::kIsInf>, nullptr, Gives::kFloats},
     {"isfinite", 1, kReals, is_finite, nullptr, Gives::kFloats},
-    {"exp", 1, kFloats, direct<Op::kExp>},
-    {"exp2", 1, kFloats, direct<Op::kExp2>},
-    {"log", 1, kFloats, direct<Op::kLog>},
-    {"log2", 1, kFloats, direct<Op::kLog2>},
-    {"log10", 1, kFloats, log10},
-    {"pow", 2, kFloats, direct<Op::kPow>},
-    {"ldexp", 2, kFloats, ldexp},
-    {"sin", 1, kFloats, direct<Op::kSin>},
-    {"cos", 1, kFloats, direct<Op::kCos>},
-    {"tan", 1, kFloats, direct<Op::kTan>},
-    {"asin", 1, kFloats, direct<Op::kAsin>},
-    {"acos", 1, kFloats, direct<Op::kAcos>},
-    {"atan", 1, kFloats, direct<Op::kAtan>},
-    {"atan2", 2, kFloats, direct<Op::kAtan2>},
-    {"sinh", 1, kFloats, direct<Op::kSinh>},
-    {"cosh", 1, kFloats, direct<Op::kCosh>},
-    {"tanh", 1, kFloats, direct<Op::kTanh>},
+    {"exp", 1, kReals, direct<Op::kExp>},
+    {"exp2", 1, kReals, direct<Op::kExp2>},
+    {"log", 1, kReals, direct<Op::kLog>},
+    {"log2", 1, kReals, direct<Op::kLog2>},
+    {"log10", 1, kReals, direct<Op::kLog10>},
+    {"log1p", 1, kReals, direct<Op::kLog1p>},
+    {"expm1", 1, kReals, direct<Op::kExpm1>},
+    {"cbrt", 1, kReals, direct<Op::kCbrt>},
+    {"erf", 1, kReals, direct<Op::kErf>},
+    {"erfc", 1, kReals, direct<Op::kErfc>},
+    {"hypot", 2, kReals, hypot},
+    {"copysign", 2, kReals, copysign},
+    {"fma", 3, kReals, direct<Op::kFma>},
+    {"pow", 2, kReals, direct<Op::kPow>},
+    {"ldexp", 2, kReals, ldexp},
+    {"sin", 1, kReals, direct<Op::kSin>},
+    {"cos", 1, kReals, direct<Op::kCos>},
+    {"tan", 1, kReals, direct<Op::kTan>},
+    {"asin", 1, kReals, direct<Op::kAsin>},
+    {"acos", 1, kReals, direct<Op::kAcos>},
+    {"atan", 1, kReals, direct<Op::kAtan>},
+    {"atan2", 2, kReals, direct<Op::kAtan2>},
+    {"sinh", 1, kReals, direct<Op::kSinh>},
+    {"cosh", 1, kReals, direct<Op::kCosh>},
+    {"tanh", 1, kReals, direct<Op::kTanh>},
     {"mulhi", 2, kIntegers, mulhi},
-    {"popcount", 1, kIntegers, popcount},
+    {"popcount", 1, kIntegers, on_bits<Op::kPopCount>},
+    {"clz", 1, kIntegers, on_bits<Op::kClz>},
+    {"ctz", 1, kIntegers, ctz},
+    {"reversebits", 1, kIntegers, on_bits<Op::kReverse>},
     {"asfloat", 1, kWords, reinterpret<ir::Type::kFloat>, nullptr, Gives::kFloats},
     {"asint", 1, kWords, reinterpret<ir::Type::kInt>, nullptr, Gives::kInts},
     {"asuint", 1, kWords, reinterpret<ir::Type::kUint>, nullptr, Gives::kUints},
+    {"asdouble", 1, kWide, reinterpret<ir::Type::kDouble>, nullptr, Gives::kDoubles},
+    {"aslong", 1, kWide, reinterpret<ir::Type::kLong>, nullptr, Gives::kLongs},
+    {"asulong", 1, kWide, reinterpret<ir::Type::kUlong>, nullptr, Gives::kUlongs},
     {"dot", 2, kNumbers, nullptr, dot, Gives::kScalar},
     {"length", 1, kReals, nullptr, length, Gives::kScalar},
     {"len", 1, kReals, nullptr, length, Gives::kScalar},
@@ -271,8 +317,8 @@ constexpr Builtin kBuiltins[] = {
     {"all", 1, kNumbers, nullptr, combine_truths<Op::kAnd>, Gives::kBool},
     {.name = "cross", .inputs = 2, .takes = kReals, .whole = cross, .width = 3},
     {.name = "modf", .takes = kReals, .whole = split<modf>, .outputs = 1},
-    {.name = "frexp", .whole = split<frexp>, .outputs = 1},
-    {.name = "sincos", .whole = split<sincos>, .gives = Gives::kNothing, .outputs = 2},
+    {.name = "frexp", .takes = kReals, .whole = split<frexp>, .outputs = 1},
+    {.name = "sincos", .takes = kReals, .whole = split<sincos>, .gives = Gives::kNothing, .outputs = 2},
     {.name = "pack_4ubyte", .whole = pack_bytes, .gives = Gives::kScalar, .width = 4},
     {.name = "unpack_4ubyte", .whole = unpack_bytes, .gives = Gives::kFloat4, .width = 1},
 };

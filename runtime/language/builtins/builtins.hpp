@@ -21,9 +21,22 @@ struct Builtin {
     kReals,     ///< float, or double if one is.
     kFloats,    ///< float; a double is refused.
     kIntegers,  ///< Their common type; a float is refused.
-    kWords,     ///< Their common type; a double is refused.
+    kWords,     ///< Their common type, which has 32 bits.
+    kWide,      ///< The same with 64.
   };
-  enum class Gives : std::uint8_t { kSame, kNothing, kScalar, kBool, kFloats, kInts, kUints, kFloat4 };
+  enum class Gives : std::uint8_t {
+    kSame,
+    kNothing,
+    kScalar,
+    kBool,
+    kFloats,
+    kInts,
+    kUints,
+    kDoubles,
+    kLongs,
+    kUlongs,
+    kFloat4
+  };
 
   using PerComponent = ir::Value (*)(ir::Builder&, std::span<const ir::Value>);
   /// Returns the result, then each output.

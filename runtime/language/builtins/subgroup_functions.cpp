@@ -120,7 +120,7 @@ Value identity(Builder& b, Op op, ir::Type type) {
     case Op::kMul:
       return b.number(type, 1);
     case Op::kAnd:
-      return b.constant(type, UINT32_MAX);
+      return b.op(Op::kNot, b.constant(type, 0));
     case Op::kMin:
       return b.number(type, ir::every_value(type).high);
     case Op::kMax:

@@ -35,9 +35,16 @@ const Type* result_type(const Builtin& builtin, const Type* input) {
       return number_type(Scalar::kInt32, input->components);
     case Builtin::Gives::kUints:
       return number_type(Scalar::kUint32, input->components);
-    default:
-      return number_type(Scalar::kFloat, 4);
+    case Builtin::Gives::kDoubles:
+      return number_type(Scalar::kDouble, input->components);
+    case Builtin::Gives::kLongs:
+      return number_type(Scalar::kInt64, input->components);
+    case Builtin::Gives::kUlongs:
+      return number_type(Scalar::kUint64, input->components);
+    case Builtin::Gives::kFloat4:
+      break;
   }
+  return number_type(Scalar::kFloat, 4);
 }
 
 /// Whether a value of type `from` can be assigned to a `to`.
@@ -209,16 +216,27 @@ Expr* Checker::call_builtin(const Builtin& builtin, Call& call) {
       return fail(input->location,
                   fmt::format("'{}' needs an integer, not '{}'", call.name, input->type->name));
     }
-    if ((builtin.takes == kFloats || builtin.takes == kWords) && input->type->scalar == Scalar::kDouble) {
-      return fail(input->location, fmt::format("'{}' has no double-precision form", call.name),
-                  "cast the argument to float");
+    const bool is_wide = ir::is_wide(input->type->value_type());
+    if ((builtin.takes == kFloats && input->type->scalar == Scalar::kDouble) ||
+        (builtin.takes == kWords && is_wide)) {
+      return fail(input->location, fmt::format("'{}' has no form for '{}'", call.name, input->type->name),
+                  "cast the argument to a type of 32 bits");
     }
-    scalar = common_scalar(scalar, input->type->scalar);
+    if (builtin.takes == kWide && !is_wide) {
+      return fail(input->location, fmt::format("'{}' needs 64 bits, not '{}'", call.name, input->type->name));
+    }
+    const bool has_uint =
+        std::ranges::any_of(inputs, [](const Expr* each) { return each->type->scalar == Scalar::kUint32; });
+    scalar = common_scalar(scalar, has_uint && is_plain_long(input) ? Scalar::kUint32 : input->type->scalar);
     width = combined_width(width, input->type->components);
   }
   const Type* type = number_type(scalar, builtin.width != 0 ? builtin.width : width);
-  const bool adaptable = builtin.takes <= kReals && builtin.gives == Builtin::Gives::kSame &&
-                         builtin.outputs == 0 && type->is_scalar() && are_adaptable(inputs);
+  const auto is_whole = [](const Expr* input) { return !input->type->is_real(); };
+  const bool follows_inputs = builtin.takes == kReals
+                                  ? are_adaptable(inputs) || std::ranges::all_of(inputs, is_whole)
+                                  : builtin.takes == kNumbers && are_adaptable(inputs);
+  const bool adaptable =
+      follows_inputs && builtin.gives == Builtin::Gives::kSame && builtin.outputs == 0 && type->is_scalar();
   for (Expr*& input : inputs) {
     input = convert(input, type);
   }
@@ -244,9 +262,11 @@ Expr* Checker::call_atomic(ir::Atomic atomic, Call& call) {
   }
   const Expr* place = call.arguments[0];
   const Type* type = place->type;
-  if (type != number_type(Scalar::kInt32) && type != number_type(Scalar::kUint32)) {
-    return fail(place->location,
-                fmt::format("'{}' needs an 'int' or a 'uint', not '{}'", call.name, type->name));
+  const bool takes_reals =
+      atomic == ir::Atomic::kAdd || atomic == ir::Atomic::kMin || atomic == ir::Atomic::kMax;
+  if (!type->is_scalar() || type->size < 4 || (type->is_real() && !takes_reals)) {
+    return fail(place->location, fmt::format("'{}' needs one {} of 32 or 64 bits, not '{}'", call.name,
+                                             takes_reals ? "number" : "integer", type->name));
   }
   if (!allows_atomics(place) || !is_writable(place)) {
     return failure(call.location);

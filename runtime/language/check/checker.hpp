@@ -196,9 +196,6 @@ class Checker {
   const Type* operation_type(const BinaryOperator& op, const Expr* left, const Expr* right);
   /// Whether `&&`, `||` or `?:` must branch around these operands.
   bool must_skip(const Expr* test, std::initializer_list<const Expr*> operands, std::string_view op);
-  /// Follows the integers that C would compute in 64 bits.
-  void check_long(Expr* result, const Expr* left, const Expr* right);
-  void require_all_bits(const Expr* value);
   void warn_if_unused(const Expr* value, std::string help);
 
   Expr* initial_value(const Type* type, const Initializer& initializer);
@@ -213,6 +210,9 @@ class Checker {
   Expr* constant_value(const Extern& declared, const Type* type, const ConstantValue& value);
   /// Null if no extern constant has this name.
   Expr* extern_constant(const Token& name);
+  Expr* integer_literal(const Literal& number, const Location& location);
+  /// Null unless it is M_PI, INFINITY or NAN.
+  Expr* maths_constant(const Token& name);
   bool check_operator(const Function& given);
   const Statement* forward_to(const Function& given);
   void await(const Extern* missing) { awaited_ = awaited_ != nullptr ? awaited_ : missing; }
@@ -287,6 +287,12 @@ struct ImageType {
 
 /// The width at which two numbers combine: a scalar takes the other's, and vectors the narrower.
 [[nodiscard]] int combined_width(int a, int b);
+
+/// Whether it is a decimal literal with no suffix that only a long or a uint can hold.
+[[nodiscard]] bool is_plain_long(const Expr* value);
+
+/// As common_scalar, but beside a uint such a literal is a uint, as hashes expect.
+[[nodiscard]] Scalar common_scalar_of(const Expr* a, const Expr* b);
 
 /// A constant as an int or a uint holds it.
 [[nodiscard]] std::int64_t wrap_constant(std::int64_t value, Scalar scalar);

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "runtime/language/check/checker.hpp"
 #include "runtime/language/compiled.hpp"
@@ -107,7 +108,8 @@ bool is_valid_layout(const ElementType& layout) {
          layout.size <= kMaxElementComponents * sizeof(double) &&
          std::ranges::all_of(layout.components, [&](const Component& component) {
            const std::uint32_t size = size_of(component.scalar);
-           return component.offset % size == 0 && std::uint64_t{component.offset} + size <= layout.size;
+           return !ir::is_long(ir::value_type(component.scalar)) && component.offset % size == 0 &&
+                  std::uint64_t{component.offset} + size <= layout.size;
          });
 }
 
@@ -145,9 +147,11 @@ const Type* Checker::layout_type(const Extern& declared, const ElementType& layo
                fmt::format("an element holds 1 to {} aligned numbers within its size", kMaxElementComponents))
         ->type;
   }
-  const auto width = static_cast<int>(layout.components.size());
-  if (width <= 4 && layout == ElementType::vector(layout.components[0].scalar, width)) {
-    return number_type(layout.components[0].scalar, width);
+  for (const Scalar scalar : {layout.components[0].scalar, Scalar::kInt64, Scalar::kUint64}) {
+    const auto width = static_cast<int>(layout.size / size_of(scalar));
+    if (width <= 4 && layout == ElementType::vector(scalar, width)) {
+      return number_type(scalar, width);
+    }
   }
   Type type{.kind = Type::Kind::kStruct, .name = std::string(declared.name), .size = layout.size, .depth = 1};
   for (const Component& component : layout.components) {
@@ -169,8 +173,9 @@ Expr* Checker::constant_value(const Extern& declared, const Type* type, const Co
         .kind = Literal::Kind::kFloat, .real = value.number, .single = static_cast<float>(value.number)};
     return result;
   }
-  const auto whole = static_cast<std::int64_t>(value.is_real ? 0 : std::clamp(value.number, -0x1p40, 0x1p40));
-  if (value.is_real || wrap_constant(whole, type->scalar) != whole) {
+  const auto whole = static_cast<std::int64_t>(value.is_real ? 0 : std::clamp(value.number, -0x1p53, 0x1p53));
+  // A specialisation holds its constants as doubles, which may have rounded a larger one.
+  if (value.is_real || std::abs(value.number) >= 0x1p53 || wrap_constant(whole, type->scalar) != whole) {
     return fail(declared.location,
                 fmt::format("the extern '{}' is '{}', but was given the {} {}", declared.name, type->name,
                             value.is_real ? "floating-point number" : "out-of-range value", value.number));
@@ -272,7 +277,7 @@ const Statement* Checker::forward_to(const Function& given) {
     return result;
   };
   const auto as = [&](const Type* type, Variable* variable) {
-    return make(Expr::Kind::kConvert, location, type, {use(variable)});
+    return make(Expr::Kind::kReinterpret, location, type, {use(variable)});
   };
   const auto temporary = [&](const Type* type, Expr* value) {
     Variable* variable = &tree_.variables.emplace_back(

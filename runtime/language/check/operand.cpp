@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numbers>
 
 #include "runtime/language/check/checker.hpp"
 #include "runtime/language/source/limits.hpp"
@@ -61,13 +62,24 @@ bool are_adaptable(std::span<Expr* const> operands) {
 
 int combined_width(int a, int b) { return a == 1 || b == 1 ? std::max(a, b) : std::min(a, b); }
 
+bool is_plain_long(const Expr* value) {
+  return value->kind == Kind::kLiteral && value->type->scalar == Scalar::kInt64 && !value->literal.is_long &&
+         value->literal.integer > INT32_MAX && value->literal.integer <= UINT32_MAX;
+}
+
+Scalar common_scalar_of(const Expr* a, const Expr* b) {
+  const bool stays_uint = (is_plain_long(a) && b->type->scalar == Scalar::kUint32) ||
+                          (is_plain_long(b) && a->type->scalar == Scalar::kUint32);
+  return stays_uint ? Scalar::kUint32 : common_scalar(a->type->scalar, b->type->scalar);
+}
+
 std::int64_t wrap_constant(std::int64_t value, Scalar scalar) {
   if (scalar == Scalar::kBool) {
     return value != 0;
   }
   const std::uint32_t spare = 64 - 8 * size_of(scalar);
   const std::uint64_t raised = static_cast<std::uint64_t>(value) << spare;
-  return ir::value_type(scalar) == ir::Type::kInt ? static_cast<std::int64_t>(raised) >> spare
+  return !ir::is_unsigned(ir::value_type(scalar)) ? static_cast<std::int64_t>(raised) >> spare
                                                   : static_cast<std::int64_t>(raised >> spare);
 }
 
@@ -199,12 +211,7 @@ Expr* Checker::convert(Expr* value, const Type* type) {
     object(value->location, "this tests each component of a vector, and only the result for x would be kept",
            "join the results with all() or any()");
   }
-  if (type->is_real()) {
-    require_all_bits(value);
-  }
   Expr* result = make(Kind::kConvert, value->location, type, {value});
-  result->is_long = value->is_long && !type->is_real();
-  result->lacks_high_bits = value->lacks_high_bits && !type->is_real();
   if (value->constant && type->is_scalar() && !type->is_real()) {
     result->constant = wrap_constant(*value->constant, type->scalar);
   }
@@ -261,6 +268,38 @@ Expr* Checker::integer(std::int64_t value, Scalar scalar, const Location& locati
   return result;
 }
 
+// As in C, the first type that holds it. In module format 1 that was never a long.
+Expr* Checker::integer_literal(const Literal& number, const Location& location) {
+  const bool says_unsigned = number.kind == Literal::Kind::kUnsigned;
+  const bool is_old = rules_ == Rules::kFormat1;
+  const bool may_be_short = !number.is_long || is_old;
+  Scalar scalar = says_unsigned || number.integer > INT64_MAX ? Scalar::kUint64 : Scalar::kInt64;
+  if (may_be_short && !says_unsigned && number.integer <= INT32_MAX) {
+    scalar = Scalar::kInt32;
+  } else if (may_be_short && number.integer <= UINT32_MAX && (says_unsigned || !number.decimal || is_old)) {
+    scalar = Scalar::kUint32;
+  }
+  Expr* result = integer(static_cast<std::int64_t>(number.integer), scalar, location);
+  result->literal = number;
+  return result;
+}
+
+Expr* Checker::maths_constant(const Token& name) {
+  constexpr std::pair<std::string_view, double> kConstants[] = {
+      {"M_PI", std::numbers::pi},
+      {"INFINITY", std::numeric_limits<double>::infinity()},
+      {"NAN", std::numeric_limits<double>::quiet_NaN()}};
+  const auto* found = std::ranges::find(kConstants, name.text, &std::pair<std::string_view, double>::first);
+  if (found == std::end(kConstants) || host_.others.contains(name.text)) {
+    return nullptr;
+  }
+  Expr* result = make(Kind::kLiteral, name.location, number_type(Scalar::kFloat));
+  result->literal = {
+      .kind = Literal::Kind::kReal, .real = found->second, .single = static_cast<float>(found->second)};
+  result->adaptable = true;
+  return result;
+}
+
 Expr* Checker::literal(const Token& token) {
   const std::optional<Literal> number = read_literal(token);
   if (!number) {
@@ -273,17 +312,7 @@ Expr* Checker::literal(const Token& token) {
     return integer(static_cast<std::int64_t>(number->integer), Scalar::kInt32, token.location);
   }
   if (number->kind <= Literal::Kind::kUnsigned) {
-    if (number->integer > std::numeric_limits<std::uint32_t>::max()) {
-      return fail(token.location, fmt::format("'{}' does not fit in 32 bits", token.text),
-                  "for a float, write it with a decimal point");
-    }
-    const bool is_unsigned = number->kind == Literal::Kind::kUnsigned ||
-                             number->integer > std::numeric_limits<std::int32_t>::max();
-    Expr* result = integer(static_cast<std::int64_t>(number->integer),
-                           is_unsigned ? Scalar::kUint32 : Scalar::kInt32, token.location);
-    result->literal = *number;
-    result->is_long = number->is_long;
-    return result;
+    return integer_literal(*number, token.location);
   }
   if (is_port() && number->real > 0 && number->real < 5e-7) {
     diagnostics_.warning(
@@ -317,6 +346,9 @@ Expr* Checker::name(const Token& token) {
   }
   if (Expr* variable = subgroup_variable(token)) {
     return variable;
+  }
+  if (Expr* constant = maths_constant(token)) {
+    return constant;
   }
   if (token.is("true") || token.is("false")) {
     return integer(token.is("true") ? 1 : 0, Scalar::kBool, token.location);

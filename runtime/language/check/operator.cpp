@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include <limits>
-
 #include "runtime/language/check/checker.hpp"
 
 namespace runnel::language {
@@ -11,12 +9,6 @@ using Family = BinaryOperator::Family;
 using Kind = Expr::Kind;
 
 Scalar promoted(const Expr* value) { return common_scalar(value->type->scalar, Scalar::kInt32); }
-
-/// Whether it is a decimal literal that C would make a signed long, and so could negate.
-bool is_long_literal(const Expr* value) {
-  return value->kind == Kind::kLiteral && value->literal.kind == Literal::Kind::kInteger &&
-         value->literal.decimal && value->type->scalar == Scalar::kUint32;
-}
 
 }  // namespace
 
@@ -32,33 +24,6 @@ bool Checker::must_skip(const Expr* test, std::initializer_list<const Expr*> ope
     skips = skips || operand->has_effects || operand->is_noticeable;
   }
   return skips && test->type->is_scalar();
-}
-
-void Checker::require_all_bits(const Expr* value) {
-  if (value->lacks_high_bits) {
-    object(value->location, "C computes this in 64 bits, but kernels have only 32",
-           "use floating-point numbers or mulhi(); to keep the low 32 bits, drop the suffix 'L'");
-  }
-}
-
-void Checker::check_long(Expr* result, const Expr* left, const Expr* right) {
-  const BinaryOperator& op = *result->binary;
-  if (op.family == Family::kComparison || op.op == ir::Op::kShr || op.op == ir::Op::kDiv ||
-      op.op == ir::Op::kRem) {
-    require_all_bits(left);
-    require_all_bits(right);
-    return;
-  }
-  result->is_long = !result->type->is_real() && op.family != Family::kLogical &&
-                    (left->is_long || (right->is_long && op.family != Family::kShift));
-  if (!result->is_long || op.op == ir::Op::kAnd) {
-    return;
-  }
-  const bool grows = op.op == ir::Op::kMul || op.op == ir::Op::kShl;
-  const bool overflows = left->constant && right->constant
-                             ? op.fold(*left->constant, *right->constant) != result->constant
-                             : grows;
-  result->lacks_high_bits = overflows || left->lacks_high_bits || right->lacks_high_bits;
 }
 
 void Checker::warn_if_unused(const Expr* value, std::string help) {
@@ -78,26 +43,23 @@ Expr* Checker::unary(const Token& op, Expr* operand) {
   if (op.is("~") && operand->type->is_real()) {
     return fail(location, fmt::format("'~' needs an integer, not '{}'", operand->type->name));
   }
-  if (op.is("-") && is_long_literal(operand)) {
-    const std::int64_t value = -operand->constant.value_or(0);
-    return value < std::numeric_limits<std::int32_t>::min()
-               ? fail(location, fmt::format("'{}' does not fit in 32 bits", value),
-                      "for a float, write it with a decimal point")
-               : integer(value, Scalar::kInt32, location);
+  if (op.is("-") && operand->kind == Kind::kLiteral && operand->literal.kind == Literal::Kind::kInteger &&
+      operand->literal.decimal && !operand->literal.is_long &&
+      operand->constant == -std::int64_t{INT32_MIN}) {
+    return integer(INT32_MIN, Scalar::kInt32, location);
   }
   const Type* type = number_type(op.is("!") ? Scalar::kBool : promoted(operand), operand->type->components);
   operand = convert(operand, type);
   Expr* result = make(op.is("+") ? Kind::kConvert : Kind::kUnary, location, type, {operand});
   result->unary = op.is("-") ? ir::Op::kNeg : ir::Op::kNot;
   result->adaptable = operand->adaptable;
-  result->is_long = operand->is_long && !op.is("!");
-  result->lacks_high_bits = operand->lacks_high_bits && !op.is("!");
   if (const std::optional<std::int64_t> value = operand->constant) {
-    result->constant = wrap_constant(op.is("+")   ? *value
-                                     : op.is("-") ? -*value
-                                     : op.is("~") ? ~*value
-                                                  : *value == 0,
-                                     type->scalar);
+    const auto bits = static_cast<std::uint64_t>(*value);
+    const std::uint64_t negated = op.is("-") ? -bits : ~bits;
+    result->constant = wrap_constant(static_cast<std::int64_t>(op.is("+") ? bits : negated), type->scalar);
+    if (op.is("!")) {
+      result->constant = *value == 0;
+    }
   }
   return result;
 }
@@ -114,10 +76,10 @@ const Type* Checker::operation_type(const BinaryOperator& op, const Expr* left, 
       return nullptr;
     }
   }
-  const Scalar scalar = op.family == Family::kLogical ? Scalar::kBool
-                        : op.family == Family::kShift
-                            ? promoted(left)
-                            : common_scalar(left->type->scalar, right->type->scalar);
+  Scalar scalar = op.family == Family::kShift ? promoted(left) : common_scalar_of(left, right);
+  if (op.family == Family::kLogical) {
+    scalar = Scalar::kBool;
+  }
   return number_type(scalar, combined_width(left->type->components, right->type->components));
 }
 
@@ -143,11 +105,13 @@ Expr* Checker::binary(const BinaryOperator& op, Expr* left, Expr* right) {
   result->binary = &op;
   result->short_circuits = short_circuits;
   result->adaptable = adaptable;
-  if (left->constant && right->constant) {
-    const std::int64_t second = op.family == Family::kShift ? *right->constant & 31 : *right->constant;
+  // The tree folds in signed arithmetic, and leaves the largest ulongs to the IR.
+  if (left->constant && right->constant &&
+      (type->scalar != Scalar::kUint64 || (*left->constant | *right->constant) >= 0)) {
+    const std::int64_t second =
+        op.family == Family::kShift ? *right->constant & (8 * size_of(type->scalar) - 1) : *right->constant;
     result->constant = wrap_constant(op.fold(*left->constant, second), gives->scalar);
   }
-  check_long(result, left, right);
   return result;
 }
 
@@ -161,9 +125,8 @@ Expr* Checker::select(Expr* test, Expr* yes, Expr* no) {
   const Type* type = yes->type;
   if (type->is_number() && no->type->is_number()) {
     const int width = combined_width(type->components, no->type->components);
-    type = number_type(
-        type->scalar == no->type->scalar ? type->scalar : common_scalar(type->scalar, no->type->scalar),
-        per_component ? combined_width(width, test->type->components) : width);
+    type = number_type(type->scalar == no->type->scalar ? type->scalar : common_scalar_of(yes, no),
+                       per_component ? combined_width(width, test->type->components) : width);
   } else if (type != no->type) {
     return fail(location,
                 fmt::format("'?:' cannot choose between '{}' and '{}'", type->name, no->type->name));

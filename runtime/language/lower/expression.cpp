@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <limits>
 #include <numeric>
 
 #include "runtime/ir/fold.hpp"
@@ -23,7 +22,7 @@ using Kind = Expr::Kind;
 Value literal(ir::Builder& builder, const Expr& expr) {
   const ir::Type type = expr.type->value_type();
   if (expr.constant) {
-    return builder.constant(type, static_cast<std::uint32_t>(*expr.constant));
+    return builder.constant(type, *expr.constant & (ir::is_long(type) ? UINT64_MAX : UINT32_MAX));
   }
   return type == ir::Type::kDouble
              ? builder.number(type, expr.literal.real)
@@ -37,6 +36,25 @@ bool always_fits(Scalar from, Scalar to) {
          (size_of(from) < size_of(to) && (source == ir::Type::kUint || source == ir::value_type(to)));
 }
 
+Values reinterpret(ir::Builder& builder, const Values& values, const Type* type) {
+  Values words;
+  for (const Value value : values) {
+    if (ir::is_long(builder.type_of(value))) {
+      words.insert(words.end(), {builder.op(Op::kLowWord, value), builder.op(Op::kHighWord, value)});
+    } else {
+      words.push_back(value);
+    }
+  }
+  Values result;
+  auto next = words.begin();
+  for (const ir::Type component : component_types(type)) {
+    const int count = ir::is_long(component) ? 2 : 1;
+    result.push_back(count == 1 ? *next : builder.emit(Op::kJoin, component, 0, 0, {next[0], next[1]}));
+    next += count;
+  }
+  return result;
+}
+
 }  // namespace
 
 Value Lowering::convert(Value value, Scalar from, Scalar to) {
@@ -44,7 +62,7 @@ Value Lowering::convert(Value value, Scalar from, Scalar to) {
   if (from == to || to == Scalar::kBool) {
     return from == to ? value : truth(builder_, value);
   }
-  if (!ir::is_integer(type) || size_of(to) == 4 || always_fits(from, to)) {
+  if (!ir::is_integer(type) || size_of(to) >= 4 || always_fits(from, to)) {
     return builder_.type_of(value) == type ? value : builder_.convert(type, value);
   }
   // A narrow integer keeps the low bits. A float goes through int, so that -1.0 gives what -1 does.
@@ -59,8 +77,7 @@ Value Lowering::convert(Value value, Scalar from, Scalar to) {
 }
 
 Values Lowering::convert(const Values& values, const Type* from, const Type* to) {
-  // An operator's types may differ from its extern's in all but their components.
-  if (from == to || (to != void_type() && !(from->is_number() && to->is_number()))) {
+  if (from == to) {
     return values;
   }
   Values converted;
@@ -79,10 +96,12 @@ Values Lowering::indices(const Expr& expr) {
     } else if (type == ir::Type::kDouble) {
       value = builder_.convert(ir::Type::kInt,
                                builder_.op(Op::kFloor, builder_.add(value, builder_.number(type, 0.25))));
-    } else if (type == ir::Type::kUint) {
-      value = builder_.convert(
-          ir::Type::kInt,
-          builder_.op(Op::kMin, value, builder_.word(std::numeric_limits<std::int32_t>::max())));
+    } else if (type == ir::Type::kLong) {
+      value = builder_.convert(ir::Type::kInt, builder_.clamp(value, builder_.number(type, INT32_MIN),
+                                                              builder_.number(type, INT32_MAX)));
+    } else if (ir::is_unsigned(type)) {
+      value =
+          builder_.convert(ir::Type::kInt, builder_.op(Op::kMin, value, builder_.number(type, INT32_MAX)));
     }
   }
   return values;
@@ -136,19 +155,20 @@ Values Lowering::apply(const Expr& expr, const Values& left, const Values& right
   return result;
 }
 
-std::optional<Value> Lowering::update_shared(const Expr& expr, const Place& target, Value value) {
+std::optional<Value> Lowering::update_atomically(const Expr& expr, const Place& target, Value value) {
   const Value index = target.shared_index(builder_);
-  if (index == ir::kNone || kernel_.checks != ir::Checks::kEnforced) {
-    return std::nullopt;
-  }
-  const Value base = ir::split_offset(kernel_, index).base;
-  if (base != ir::kNone && kernel_[base].op == Op::kLocalId) {
+  const Value base = index == ir::kNone ? ir::kNone : ir::split_offset(kernel_, index).base;
+  const bool may_collide = index != ir::kNone && (base == ir::kNone || kernel_[base].op != Op::kLocalId);
+  // The planner of scatters sees only words, so the update of a long is settled here too.
+  const bool scatters_long =
+      target.is_in_parameter() && expr.type->is_number() && ir::is_long(expr.type->value_type());
+  if (!(may_collide || scatters_long) || kernel_.checks != ir::Checks::kEnforced) {
     return std::nullopt;
   }
   const Op op = expr.binary->op;
   const std::optional<ir::Atomic> atomic = ir::atomic_for(op);
   const ir::Type type = expr.type->value_type();
-  if (atomic && expr.type->is_scalar() && ir::is_integer(type) && expr.type->size == 4 &&
+  if (atomic && expr.type->is_scalar() && ir::is_integer(type) && expr.type->size >= 4 &&
       ir::is_integer(builder_.type_of(value))) {
     value = builder_.convert(type, op == Op::kSub ? builder_.op(Op::kNeg, value) : value);
     return target.update(builder_, *atomic, value, value);
@@ -176,7 +196,7 @@ Values Lowering::assign(const Expr& expr) {
   visit(expr.location, 0);
   Values old;
   if (expr.binary != nullptr) {
-    if (const std::optional<Value> before = update_shared(expr, target, values[0])) {
+    if (const std::optional<Value> before = update_atomically(expr, target, values[0])) {
       old = {*before};
       return expr.gives_old_value ? old
                                   : apply(expr, old, {builder_.convert(expr.type->value_type(), values[0])});
@@ -290,6 +310,8 @@ Values Lowering::compute(const Expr& expr, const std::vector<Values>& operands) 
       return {literal(builder_, expr)};
     case Kind::kConvert:
       return convert(operands[0], expr.operands[0]->type, expr.type);
+    case Kind::kReinterpret:
+      return reinterpret(builder_, operands[0], expr.type);
     case Kind::kConstruct: {
       for (const Values& operand : operands) {
         result.insert(result.end(), operand.begin(), operand.end());

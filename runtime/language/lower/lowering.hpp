@@ -90,7 +90,7 @@ class Lowering {
   Values apply(const Expr& expr, const Values& left, const Values& right);
   Values assign(const Expr& expr);
   /// `target op= value` as an atomic, where the group may share the target. Empty if it needs none.
-  std::optional<ir::Value> update_shared(const Expr& expr, const Place& target, ir::Value value);
+  std::optional<ir::Value> update_atomically(const Expr& expr, const Place& target, ir::Value value);
   Values short_circuit(const Expr& expr);
   Values call(const Expr& expr);
   Values call_builtin(const Expr& expr);

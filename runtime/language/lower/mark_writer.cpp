@@ -18,7 +18,7 @@ using ir::Value;
 
 MessagePart shown(ir::Builder& b, std::string text, Value number) {
   const ir::Type type = b.type_of(number);
-  return {std::move(text), ir::is_real(type) ? "%g" : (type == ir::Type::kUint ? "%u" : "%d"), type};
+  return {std::move(text), ir::is_real(type) ? "%g" : (ir::is_unsigned(type) ? "%u" : "%d"), type};
 }
 
 Value any_holds(ir::Builder& b, std::span<const Value> conditions) {
@@ -193,7 +193,8 @@ void MarkWriter::builtin(const Expr& expr, std::span<const Values> inputs, const
   const Builtin& called = *expr.builtin;
   // Those that only move bits may give NaN on purpose.
   if (result.empty() || !expr.operands[0]->type->is_real() || !ir::is_real(b_.type_of(result[0])) ||
-      called.takes == Builtin::Takes::kWords || called.name.ends_with("pack_4ubyte")) {
+      called.takes == Builtin::Takes::kWords || called.takes == Builtin::Takes::kWide ||
+      called.name.ends_with("pack_4ubyte")) {
     return;
   }
   const std::size_t width = called.per_component != nullptr ? inputs[0].size() : 1;

@@ -22,7 +22,11 @@ Value both(Builder& builder, Value a, Value b) {
 std::vector<ir::Type> component_types(const Type* type) {
   std::vector<ir::Type> types;
   for (const Component& component : element_type_of(*type).components) {
-    types.push_back(ir::value_type(component.scalar));
+    if (component.upper == UpperWord::kNone) {
+      types.push_back(ir::value_type(component.scalar));
+    } else {
+      types.back() = component.upper == UpperWord::kOfInt64 ? ir::Type::kLong : ir::Type::kUlong;
+    }
   }
   return types;
 }
@@ -55,6 +59,7 @@ Place Place::in_parameter(const Type* grid, std::int32_t slot) {
   std::iota(parts.begin(), parts.end(), 0);
   Place place(Home::kParameter, grid, std::move(parts));
   place.slot_ = slot;
+  place.stored_types_ = std::make_shared<const std::vector<ir::Type>>(component_types(grid->element));
   return place;
 }
 
@@ -123,9 +128,7 @@ ir::Instruction Place::access(Builder& builder, Op op, std::int32_t cell, Values
   std::ranges::copy(operands, instruction.args.begin());
   if (op != Op::kArrayStore && op != Op::kScatter) {
     const ir::Kernel& kernel = builder.kernel();
-    instruction.type = home_ == Home::kArrays
-                           ? kernel.arrays[cell].type
-                           : ir::value_type(kernel.parameters()[slot_].type.components[cell].scalar);
+    instruction.type = home_ == Home::kArrays ? kernel.arrays[cell].type : (*stored_types_)[cell];
   }
   return instruction;
 }
@@ -214,11 +217,13 @@ Value Place::update(Builder& builder, ir::Atomic atomic, Value value, Value expe
     ir::Instruction instruction =
         access(builder, op, choice.cells[0], {value, expected}, both(builder, in_range_, choice.when));
     instruction.bits = static_cast<std::uint64_t>(atomic);
-    const Value result = builder.emit(instruction);  // Zero unless this is the choice.
-    old = old == kNone ? result : builder.op(Op::kOr, old, result);
+    const Value result = builder.emit(instruction);
+    old = old == kNone ? result : builder.select(choice.when, result, old);
   }
   return old;
 }
+
+bool Place::is_in_parameter() const { return home_ == Home::kParameter; }
 
 Value Place::shared_index(Builder& builder) const {
   if (home_ != Home::kArrays || !builder.kernel().arrays[choices_[0].cells[0]].shared) {

@@ -3,6 +3,7 @@
 // Where a variable, or a part of one, is kept once vectors and structs are split into scalars.
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -41,6 +42,7 @@ class Place {
   ir::Value update(ir::Builder& builder, ir::Atomic atomic, ir::Value value, ir::Value expected) const;
   /// Where it lies in a shared array, or kNone if it lies elsewhere.
   [[nodiscard]] ir::Value shared_index(ir::Builder& builder) const;
+  [[nodiscard]] bool is_in_parameter() const;
   /// Of a grid or an array, x first; 1 along the axes that it lacks.
   [[nodiscard]] Values extents(ir::Builder& builder) const;
 
@@ -69,6 +71,7 @@ class Place {
   const Type* type_;
   std::vector<Choice> choices_;
   std::int32_t slot_ = 0;
+  std::shared_ptr<const std::vector<ir::Type>> stored_types_;  ///< Of a parameter's components.
   Values position_;  ///< In the parameter, or one index into the arrays.
   int open_axes_ = 0;
   ir::Value in_range_ = ir::kNone;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "runtime/ir/analysis/divergence.hpp"
+#include "runtime/ir/passes/split_longs.hpp"
 #include "runtime/language/builtins/subgroup_functions.hpp"
 #include "runtime/language/lower/lowering.hpp"
 #include "runtime/language/source/limits.hpp"
@@ -46,7 +47,16 @@ Lowering::Result Lowering::lower(const Function& function, Rules rules, Diagnost
   lowering.visit(function.location, 0);
   lowering.check_barriers();
   const std::size_t size = lowering.size();
-  return {std::move(lowering.kernel_), size, std::move(lowering.accesses_)};
+  ir::Kernel kernel = ir::split_longs(std::move(lowering.kernel_));
+  if (std::ranges::any_of(kernel.code, [&](const ir::Instruction& step) {
+        return step.op == Op::kArrayAtomic && step.type != kernel.arrays[step.slot].type;
+      })) {
+    diagnostics.fatal(
+        function.location,
+        "a long in shared memory has only atomic sums and bitwise updates, which give no old value",
+        "use an int, or a scatter array");
+  }
+  return {std::move(kernel), size, std::move(lowering.accesses_)};
 }
 
 std::size_t Lowering::size() const {
@@ -148,7 +158,10 @@ Values Lowering::run(const Function& function) {
     result.write_zeros(builder_);
   }
   renew_flags(function.body->exits & kReturn);
+  const ir::FloatMode outer_floats = builder_.float_mode();
+  builder_.set_float_mode(function.floats != ir::kDefaultFloats ? function.floats : outer_floats);
   lower(*function.body);
+  builder_.set_float_mode(outer_floats);
   flags_ = outer;
   result_ = outer_result;
   return result.read(builder_);
@@ -350,13 +363,14 @@ void Lowering::lower_loop(const Statement& loop) {
 // A section runs if it or an earlier one is selected, and nothing has left the switch.
 void Lowering::lower_switch(const Statement& statement) {
   const Value selected = evaluate(*statement.value)[0];
+  const ir::Type type = builder_.type_of(selected);
   Values matches;
   Value any_match = builder_.boolean(false);
   unsigned exits = 0;
   for (const Statement* section : statement.children) {
     Value match = builder_.boolean(false);
     for (const std::int64_t label : section->labels) {
-      const Value constant = builder_.constant(builder_.type_of(selected), static_cast<std::uint32_t>(label));
+      const Value constant = builder_.constant(type, label & (ir::is_long(type) ? UINT64_MAX : UINT32_MAX));
       match = builder_.either(match, builder_.equal(selected, constant));
     }
     matches.push_back(match);

@@ -102,20 +102,23 @@ class Outliner {
     return false;
   }
 
-  [[nodiscard]] std::size_t after_attribute(std::size_t i) const {
-    return at(i).is("[") && at(i + 1).is_word() && at(i + 2).is("]") ? i + 3 : i;
+  [[nodiscard]] std::size_t after_attributes(std::size_t i) const {
+    while (at(i).is("[") && at(i + 1).is_word() && at(i + 2).is("]")) {
+      i += 3;
+    }
+    return i;
   }
 
   /// If a kernel starts at `begin`, the index of the `(` of its parameters; otherwise 0. Host code
   /// may use `kernel` and `reduce` as names, but never with a type, a name and a `(`.
   [[nodiscard]] std::size_t kernel_parameters(std::size_t begin) const {
-    begin = after_attribute(begin);
+    begin = after_attributes(begin);
     if (at(begin).is("Attribute") && at(begin + 1).is("[")) {
       const std::size_t limit = begin + kLongestAttribute;
       while (begin < limit && !at(begin).is("]")) {
         ++begin;
       }
-      begin = after_attribute(begin + 1);
+      begin = after_attributes(begin + 1);
     }
     std::size_t marker = begin;
     while (marker < begin + kLongestHead && at(marker + 1).is_word() && may_precede_marker(marker)) {

@@ -108,9 +108,6 @@ Parser::Specifiers Parser::specifiers() {
 }
 
 const Type* Parser::base_type() {
-  if (peek().is("long") || (peek().is("unsigned") && peek(1).is("long"))) {
-    refuse(peek().location, "kernels have no 64-bit integers", "use 'int' or 'uint'");
-  }
   if (peek().is("unsigned") || peek().is("signed")) {
     return signed_type();
   }
@@ -121,19 +118,31 @@ const Type* Parser::base_type() {
     unexpected("a type");
   }
   const Token& name = take();
-  if (name.is("short")) {
+  finish_integer_type(name);
+  return checker_.resolve_type(name);
+}
+
+void Parser::finish_integer_type(const Token& first) {
+  if (first.is("long") && (peek().is("double") || peek().is("unsigned"))) {
+    refuse(peek().location, fmt::format("kernels have no type 'long {}'", peek().text),
+           "write 'double' or 'ulong'");
+  }
+  if (first.is("long")) {
+    accept("long");
+  }
+  if (first.is("long") || first.is("short")) {
     accept("int");
   }
-  return checker_.resolve_type(name);
 }
 
 const Type* Parser::signed_type() {
   const bool is_unsigned = take().is("unsigned");
   const Type* base = find_builtin_type(peek().text);
-  if (base == nullptr || !base->is_number() || base->value_type() != ir::Type::kInt) {
+  if (base == nullptr || !base->is_number() ||
+      (base->value_type() != ir::Type::kInt && base->value_type() != ir::Type::kLong)) {
     base = number_type(Scalar::kInt32);
-  } else if (take().is("short")) {
-    accept("int");
+  } else {
+    finish_integer_type(take());
   }
   return is_unsigned ? find_builtin_type("u" + base->name) : base;
 }
@@ -216,16 +225,21 @@ std::vector<TypeName> Parser::type_declaration() {
   }
 }
 
-bool Parser::unchecked_attribute() {
-  if (!accept("[")) {
-    return false;
+void Parser::kernel_attributes(Attributes& attributes) {
+  while (accept("[")) {
+    if (accept("unchecked")) {
+      attributes.unchecked = true;
+    } else if (peek().is("precise") || peek().is("fast")) {
+      if (attributes.floats != ir::kDefaultFloats) {
+        refuse(peek().location, "a kernel is either [precise] or [fast], and says so once");
+      }
+      attributes.floats = take().is("fast") ? ir::kFastFloats : ir::kPreciseFloats;
+    } else {
+      refuse(peek().location, fmt::format("a kernel has no attribute '{}'", peek().text),
+             "it may be [precise], [fast] or [unchecked]");
+    }
+    expect("]");
   }
-  if (!accept("unchecked")) {
-    refuse(peek().location, fmt::format("a kernel has no attribute '{}'", peek().text),
-           "the only one is [unchecked]");
-  }
-  expect("]");
-  return true;
 }
 
 GroupExtents Parser::group_extents() {
@@ -352,9 +366,10 @@ void Parser::parameter() {
 }
 
 Function& Parser::kernel_head() {
-  bool unchecked = unchecked_attribute();
+  Attributes attributes;
+  kernel_attributes(attributes);
   const GroupExtents group = group_extents();
-  unchecked = unchecked_attribute() || unchecked;
+  kernel_attributes(attributes);
   bool says_reduce = false;
   bool says_extern = false;
   const auto take_qualifiers = [&] {
@@ -373,7 +388,8 @@ Function& Parser::kernel_head() {
   take_qualifiers();
   Function& function = checker_.begin_kernel(expect_name(), result);
   function.group = group;
-  function.unchecked = unchecked;
+  function.unchecked = attributes.unchecked;
+  function.floats = attributes.floats;
   extern_name_ = says_extern && !checker_.is_defined_plainly(function.name) ? &previous() : nullptr;
   expect("(");
   if (peek().is("void") && peek(1).is(")")) {

@@ -87,7 +87,13 @@ class Parser {
   const Type* struct_type();
   const Type* array_suffixes(const Type* element);
   /// Returns whether there was one.
-  bool unchecked_attribute();
+  struct Attributes {
+    bool unchecked = false;
+    ir::FloatMode floats = ir::kDefaultFloats;
+  };
+  void kernel_attributes(Attributes& attributes);
+  /// Takes the rest of `long long int` or `short int`.
+  void finish_integer_type(const Token& first);
   GroupExtents group_extents();
   Function& kernel_head();
   void parameter();

@@ -66,8 +66,9 @@ struct Expr {
     kSubscript,  ///< a[b] of an array or a vector.
     kGather,     ///< The grid a at one vector, or at one scalar per axis, slowest first.
     kConvert,
-    kConstruct,  ///< The components of all operands, then zeros.
-    kUnary,      ///< `unary` applied to a.
+    kReinterpret,  ///< The bits of a, in a type that holds the same words.
+    kConstruct,    ///< The components of all operands, then zeros.
+    kUnary,        ///< `unary` applied to a.
     kBinary,
     kSelect,
     kAssign,  ///< a = b, or with `binary` a compound assignment done in b's type.
@@ -111,8 +112,6 @@ struct Expr {
   bool is_noticeable = false;
   bool short_circuits = false;    ///< A `&&`, `||` or `?:` that needs a branch.
   bool is_per_component = false;  ///< A `?:` of scalars that only its condition makes a vector.
-  bool is_long = false;           ///< C would compute it in 64 bits.
-  bool lacks_high_bits = false;   ///< It is long, and may not fit in 32.
   bool may_discard = false;
   int depth = 1;
 
@@ -168,7 +167,8 @@ struct Function {
   const Statement* body = nullptr;
   GroupExtents group{};
   bool is_extern = false;
-  bool unchecked = false;          ///< It, or the operator that it stands for, says `[unchecked]`.
+  bool unchecked = false;                     ///< It, or the operator that it stands for, says `[unchecked]`.
+  ir::FloatMode floats = ir::kDefaultFloats;  ///< Unless it says otherwise, it follows its caller.
   const Extern* awaits = nullptr;  ///< One that it needs and that has no value. It then has no code.
 
   // What it does, its sub-kernels included.

@@ -9,15 +9,14 @@
 #include <cstdio>
 #include <runnel/error.hpp>
 
+#include "runtime/ir/evaluate.hpp"
+
 namespace runnel::language {
 namespace {
 
 constexpr std::string_view kIntegerConversions = "diuxXoc";
 constexpr std::string_view kRealConversions = "fFeEgGaA";
 constexpr std::size_t kMostWidthDigits = 2;
-
-/// The IR cannot take a double's bits, so one travels as an exponent and the sum of this many floats.
-constexpr int kFloatsPerDouble = 3;
 
 /// Takes up to `most` of these characters from the front.
 std::string_view take_any(std::string_view& rest, std::string_view characters, std::size_t most) {
@@ -71,14 +70,6 @@ std::string print_number(const std::string& conversion, Number number) {
   return text;
 }
 
-double double_of(std::span<const std::uint32_t> words) {
-  double sum = std::bit_cast<float>(words[1]);
-  for (int i = 1; i < kFloatsPerDouble && std::isfinite(sum) && sum != 0; ++i) {
-    sum += std::bit_cast<float>(words[1 + i]);
-  }
-  return std::ldexp(sum, static_cast<std::int32_t>(words[0]));
-}
-
 }  // namespace
 
 Message parse_format(std::string_view format) {
@@ -104,30 +95,10 @@ std::vector<ir::Value> message_words(ir::Builder& builder, ir::Value number) {
   using ir::Op;
   using ir::Type;
   const Type type = builder.type_of(number);
-  if (type != Type::kDouble) {
-    return {type == Type::kBool ? builder.convert(Type::kUint, number)
-                                : builder.bitcast(Type::kUint, number)};
+  if (ir::is_wide(type)) {
+    return {builder.op(Op::kLowWord, number), builder.op(Op::kHighWord, number)};
   }
-  const auto power = [&](int exponent) { return builder.number(type, std::ldexp(1, exponent)); };
-  ir::Value exponent = builder.integer(0);
-  for (const int step : {512, 256, 128, 64, 64}) {  // Brings it well into a float's range.
-    const ir::Value size = builder.op(Op::kAbs, number);
-    const ir::Value large = builder.less(power(step), size);
-    const ir::Value small = builder.less(size, power(-step));
-    number = builder.mul(number,
-                         builder.select(large, power(-step), builder.select(small, power(step), power(0))));
-    exponent = builder.add(exponent,
-                           builder.select(large, builder.integer(step),
-                                          builder.select(small, builder.integer(-step), builder.integer(0))));
-  }
-  std::vector<ir::Value> words{builder.bitcast(Type::kUint, exponent)};
-  for (int i = 0; i < kFloatsPerDouble; ++i) {
-    // Drivers take double(float(x)) to be x, so the float's last bit is cleared on the way.
-    words.push_back(builder.op(Op::kAnd, builder.bitcast(Type::kUint, builder.convert(Type::kFloat, number)),
-                               builder.word(~1U)));
-    number = builder.sub(number, builder.convert(type, builder.bitcast(Type::kFloat, words.back())));
-  }
-  return words;
+  return {type == Type::kBool ? builder.convert(Type::kUint, number) : builder.bitcast(Type::kUint, number)};
 }
 
 std::string render(const Message& message, std::span<const std::uint32_t> words) {
@@ -137,14 +108,17 @@ std::string render(const Message& message, std::span<const std::uint32_t> words)
     if (part.conversion.empty()) {
       continue;
     }
-    const bool is_double = part.type == ir::Type::kDouble;
+    const bool is_wide = ir::is_wide(part.type);
+    const std::uint64_t bits = words[0] | (is_wide ? std::uint64_t{words[1]} << 32 : 0);
     if (ir::is_real(part.type)) {
-      const double number = is_double ? double_of(words) : std::bit_cast<float>(words[0]);
+      const double number = ir::to_number(part.type, bits);
       text += print_number(part.conversion, std::isnan(number) ? std::fabs(number) : number);
+    } else if (is_wide && part.conversion.back() != 'c') {
+      text += print_number(std::string(part.conversion).insert(part.conversion.size() - 1, "l"), bits);
     } else {
       text += print_number(part.conversion, words[0]);
     }
-    words = words.subspan(is_double ? 1 + kFloatsPerDouble : 1);
+    words = words.subspan(is_wide ? 2 : 1);
   }
   return text;
 }

@@ -10,7 +10,7 @@ namespace runnel::language {
 namespace {
 
 constexpr int kMaxWidth = 4;
-constexpr int kScalarCount = static_cast<int>(Scalar::kBool) + 1;
+constexpr int kScalarCount = static_cast<int>(Scalar::kUint64) + 1;
 
 constexpr std::string_view kReservedWords[] = {
     "auto",     "break",  "case",   "char",   "const",  "continue", "default", "do",    "double",   "else",
@@ -26,8 +26,11 @@ const std::vector<Type>& number_types() {
       const auto scalar = static_cast<Scalar>(index);
       for (int width = 1; width <= kMaxWidth; ++width) {
         const ElementType element = ElementType::vector(scalar, width);
-        all->push_back(
-            {Type::Kind::kNumber, to_string(element), width, scalar, element.size, size_of(scalar)});
+        const std::string name = ir::is_long(ir::value_type(scalar))
+                                     ? fmt::format("{}{}", ir::name_of(ir::value_type(scalar)),
+                                                   width > 1 ? std::to_string(width) : "")
+                                     : to_string(element);
+        all->push_back({Type::Kind::kNumber, name, width, scalar, element.size, size_of(scalar)});
       }
     }
     return all;
@@ -42,8 +45,10 @@ std::uint32_t round_up(std::uint32_t size, std::uint32_t alignment) {
 void append_components(const Type& type, std::uint32_t offset, std::vector<Component>& components,
                        bool is_member = false) {
   const std::size_t first = components.size();
-  for (int i = 0; type.is_number() && i < type.components; ++i) {
-    components.push_back({type.scalar, offset + i * size_of(type.scalar)});
+  if (type.is_number()) {
+    for (const Component& component : ElementType::vector(type.scalar, type.components).components) {
+      components.push_back({component.scalar, offset + component.offset, component.upper});
+    }
   }
   for (const Field& field : type.fields) {
     append_components(*field.type, offset + field.offset, components, true);
@@ -155,6 +160,9 @@ Scalar common_scalar(Scalar a, Scalar b) {
   }
   if (either(ir::Type::kFloat)) {
     return Scalar::kFloat;
+  }
+  if (either(ir::Type::kUlong) || either(ir::Type::kLong)) {
+    return either(ir::Type::kUlong) ? Scalar::kUint64 : Scalar::kInt64;
   }
   return a == Scalar::kUint32 || b == Scalar::kUint32 ? Scalar::kUint32 : Scalar::kInt32;
 }

@@ -72,7 +72,7 @@ struct Type {
 /// Whether C or BrookGPU reserves the word. The language's other words give way to declarations.
 [[nodiscard]] bool is_reserved_word(std::string_view word);
 
-/// The scalar in which arithmetic on these is done: int, uint, float or double.
+/// The scalar in which arithmetic on these is done: int, uint, long, ulong, float or double.
 [[nodiscard]] Scalar common_scalar(Scalar a, Scalar b);
 
 [[nodiscard]] ElementType element_type_of(const Type& type);

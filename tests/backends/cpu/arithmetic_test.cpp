@@ -88,7 +88,7 @@ void check_exact_operations(Scalar scalar, int first_axis) {
   }
 
   const std::vector<HostStream> expected = run_pass(*make_interpreter(), kernel, domain, streams);
-  for_each_toolchain([&](Driver& driver) {
+  for_each_machine([&](Driver& driver) {
     const std::vector<HostStream> actual = run_pass(driver, kernel, domain, streams);
     for (std::size_t i = 0; i < results.size(); ++i) {
       const Op op = results[i].first;

@@ -4,9 +4,9 @@
 #include <filesystem>
 #include <runnel/runnel.hpp>
 
-#include "runtime/support/files.hpp"
-#include "runtime/support/process.hpp"
+#include "runtime/support/cache.hpp"
 #include "runtime/support/scratch_folder.hpp"
+#include "tests/support/command.hpp"
 #include "tests/support/environment.hpp"
 
 namespace runnel::test {
@@ -21,44 +21,36 @@ std::vector<float> doubled(const std::string& cache_dir) {
   return values.to_vector();
 }
 
-TEST_CASE("without a compiler, the processor is listed as unavailable with the reason") {
+TEST_CASE("the backend needs no compiler on the machine") {
   const ScopedVariable compiler("CXX", nullptr);
   const ScopedVariable path("PATH", "/no/such/folder");
-  const std::vector<DeviceInfo> devices = Device::list();
-  CHECK(std::any_of(devices.begin(), devices.end(), [](const DeviceInfo& device) {
-    return device.unavailable.find("no C++ compiler is on PATH") != std::string::npos;
-  }));
-  CHECK_THROWS_WITH_AS((void)Device::open({.backend = Backend::kCpu}), doctest::Contains("install g++"),
-                       DeviceError);
+  CHECK(doubled("") == std::vector<float>{2, 4, 6});
 }
 
-TEST_CASE("a compiler that fails is named in the error") {
-  const ScopedVariable compiler("CXX", "false");
-  CHECK_THROWS_WITH_AS(doubled(""), doctest::Contains("false' failed with status 1"), Error);
+TEST_CASE("without LLVM, the processor is listed as unavailable with the way out") {
+  const CommandResult result =
+      Workspace().run({build_path("bin/runnel"), "devices"}, {"RUNNEL_LLVM=absent.so"});
+  CHECK(contains(result.out, "absent.so"));
+  CHECK(contains(result.out, "install libllvm15"));
 }
 
 TEST_CASE("a kernel is compiled once, and again only if the cache is damaged or unusable") {
   const ScratchFolder folder;
-  const std::string wrapper = folder.path() + "/counting compiler";
-  write_file(wrapper, "#!/bin/sh\nprintf x >> \"$0.runs\"\nexec \"$REAL_CXX\" \"$@\"\n");
-  fs::permissions(wrapper, fs::perms::owner_all);
-  const ScopedVariable real("REAL_CXX", find_host_compiler().command.back().c_str());
-  const ScopedVariable compiler("CXX", wrapper.c_str());
   const std::string cache = folder.path() + "/cache";
-  const auto compiles_after_run = [&](const std::string& cache_dir) {
-    CHECK(doubled(cache_dir) == std::vector<float>{2, 4, 6});
-    return read_file(wrapper + ".runs").size();
+  const auto only_entry = [&] {
+    CHECK(doubled(cache) == std::vector<float>{2, 4, 6});
+    REQUIRE(cache_usage(cache).entries[static_cast<int>(CacheKind::kCpuKernel)].files == 1);
+    const auto entries = fs::recursive_directory_iterator(cache);
+    return *std::find_if(begin(entries), end(entries), [](const fs::directory_entry& entry) {
+      return entry.is_regular_file() && entry.file_size() > 256;
+    });
   };
-
-  CHECK(compiles_after_run(cache) == 1);
-  CHECK(compiles_after_run(cache) == 1);
-  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(cache)) {
-    if (entry.is_regular_file()) {
-      fs::resize_file(entry, entry.file_size() / 2);
-    }
-  }
-  CHECK(compiles_after_run(cache) == 2);
-  CHECK(compiles_after_run(wrapper + "/not a folder") == 3);
+  const fs::path entry = only_entry();
+  fs::create_hard_link(entry, folder.path() + "/first");
+  CHECK(fs::equivalent(only_entry(), folder.path() + "/first"));
+  fs::resize_file(entry, fs::file_size(entry) / 2);
+  CHECK_FALSE(fs::equivalent(only_entry(), folder.path() + "/first"));
+  CHECK(doubled(folder.path() + "/first/not a folder") == std::vector<float>{2, 4, 6});
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "backends/cpu/driver.hpp"
-#include "backends/cpu/schedule.hpp"
+#include "backends/cpu/machine.hpp"
 #include "tests/backends/cpu/passes.hpp"
 #include "tests/support/interpreter.hpp"
 #include "tests/support/random.hpp"
@@ -84,7 +84,7 @@ TEST_CASE("a group scans its elements through shared memory and barriers in a lo
       std::inclusive_scan(&values[first], &values[first] + size, &expected[first], std::plus(), first / size);
     }
     CHECK(scan.run(*make_interpreter(), values) == expected);
-    for_each_toolchain([&](Driver& driver) { CHECK(scan.run(driver, values) == expected); });
+    for_each_machine([&](Driver& driver) { CHECK(scan.run(driver, values) == expected); });
   }
 }
 
@@ -103,7 +103,7 @@ TEST_CASE_FIXTURE(ScatterKernel, "atomics from all threads lose no update") {
   const std::vector<int> expected = run(*make_interpreter(), values);
   CHECK(expected[9] == *std::min_element(values.begin(), values.end()));
   CHECK(expected[12] == 1);
-  for_each_toolchain([&](Driver& driver) { CHECK(run(driver, values) == expected); });
+  for_each_machine([&](Driver& driver) { CHECK(run(driver, values) == expected); });
 }
 
 TEST_CASE_FIXTURE(ScatterKernel, "shared atomics count within each group, and drop indices out of range") {
@@ -160,10 +160,12 @@ TEST_CASE("a large output with rows at every alignment is the same on one thread
              add_parameter(kernel, ParameterKind::kOutput, ElementType::vector(Scalar::kInt32)), 0, {number});
   std::vector<int> expected(volume(domain));
   std::iota(expected.begin(), expected.end(), 0);
-  REQUIRE(expected.size() * sizeof(int) >= cpu::kStreamingBytes);
+  cpu::Machine without_cache = cpu::host_machine();
+  without_cache.cache_bytes = 0;
+  const auto driver = cpu::open_driver(resolve_settings({.backend = Backend::kCpu}), without_cache);
   for (const std::size_t threads : {1, 64}) {
     const tbb::global_control limit(tbb::global_control::max_allowed_parallelism, threads);
-    CHECK(run_pass(*native(), kernel, domain, {{domain}})[0].values<int>() == expected);
+    CHECK(run_pass(*driver, kernel, domain, {{domain}})[0].values<int>() == expected);
   }
 }
 

@@ -71,7 +71,7 @@ TEST_CASE("every layout of element is read and written whole, up to the edges of
         ElementType::vector(Scalar::kUint16), ElementType::vector(Scalar::kUint8, 3), mixed}) {
     CAPTURE(to_string(type));
     const ir::Kernel kernel = copies(type);
-    for_each_toolchain([&](Driver& driver) {
+    for_each_machine([&](Driver& driver) {
       for (const std::int32_t width : {1, 8, 37, 101}) {
         CAPTURE(width);
         const Coordinates domain{width, 3, 2, 1};

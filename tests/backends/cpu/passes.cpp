@@ -37,21 +37,15 @@ std::vector<HostStream> run_pass(Driver& driver, const ir::Kernel& kernel, const
   return streams;
 }
 
-void for_each_toolchain(const std::function<void(Driver&)>& test) {
-  const std::string host = find_host_compiler().command.back();
-  std::vector<std::string> commands{host};
+void for_each_machine(const std::function<void(Driver&)>& test) {
+  std::vector<cpu::Machine> machines(2, cpu::host_machine());
+  machines[1].lanes = 16;
 #if defined(__x86_64__)
-  commands.push_back(host + " -mno-sse3");
+  machines.push_back({.lanes = 4, .model = "x86-64"});
 #endif
-  if (find_program("clang++").empty()) {
-    skip_part("there is no clang++");
-  } else {
-    commands.emplace_back("clang++");
-  }
-  for (const std::string& command : commands) {
-    CAPTURE(command);
-    const ScopedVariable compiler("CXX", command.c_str());
-    test(*cpu::open_driver(resolve_settings({.backend = Backend::kCpu})));
+  for (const cpu::Machine& machine : machines) {
+    CAPTURE(machine.lanes);
+    test(*cpu::open_driver(resolve_settings({.backend = Backend::kCpu}), machine));
   }
 }
 

@@ -40,8 +40,7 @@ std::int32_t add_parameter(ir::Kernel& kernel, ParameterKind kind, const Element
 [[nodiscard]] std::vector<HostStream> run_pass(Driver& driver, const ir::Kernel& kernel,
                                                const Coordinates& domain, std::vector<HostStream> streams);
 
-/// Calls `test` with a native driver for each way that the prelude can be built here: by the host's
-/// compiler, by Clang, and with the narrow vectors of older and other processors.
-void for_each_toolchain(const std::function<void(Driver&)>& test);
+/// Calls `test` with a driver for the host, one with the widest vectors, and one for the oldest processors.
+void for_each_machine(const std::function<void(Driver&)>& test);
 
 }  // namespace runnel::test

@@ -210,9 +210,6 @@ TEST_CASE("every split multiplies out to its length, in radices that its form ca
 }
 
 TEST_CASE("the tuner searches a transform's tunables, and keeps them in the tuning file") {
-  if (lacks_compiler()) {
-    return;
-  }
   const ScratchFolder folder;
   for (const Backend backend : {Backend::kFragment, Backend::kCpu}) {
     const Device device = Device::open({.backend = backend, .cache_dir = folder.path()});

@@ -46,9 +46,9 @@ TEST_CASE("&&, || and ?: skip an operand as in C") {
 TEST_CASE("casts, comparisons and conditions of other languages are not misread") {
   check_meaning("float4 v = (float4)(1, 2, 3, n); r = dot(v, float4(1000, 100, 10, 1));", {1230, 1231});
   check_meaning("#if -1 > 0u && (0u - 1) >> 63 == 1\nr = 1;\n#else\nr = 2;\n#endif", {1, 1});
+  check_meaning("r = (n + 4) * 1000000000L / 7;", {571428571, 714285714});
   check_mentions(error_in("bool same = int2(n, 1) == int2(0, 2); r = same;"), "all() or any()");
   check_mentions(error_in("r = 0; if (int2(n, 1) == int2(0, 2)) r = 1;"), "all() or any()");
-  check_mentions(error_in("r = n * 1000000000L / 7;"), "64 bits");
   check_mentions(error_in("float4 v = float3(n, 1, 2); r = v.x;"), "supply the missing components");
 }
 

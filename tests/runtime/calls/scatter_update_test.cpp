@@ -141,7 +141,6 @@ TEST_CASE("what can be neither atomic nor the element's own does not compile") {
         fmt::format("{} kernel void f(int c<>, int m<>, out {} g[], out int r<>) {{ r = 0; {} }}", attribute,
                     type, body));
   };
-  check_mentions(refusal("double", "g[c] += m;"), "cannot be updated atomically");
   check_mentions(refusal("int", "if (m > g[c]) g[c] = m;"), "g[i] = max(g[i], value)");
   check_mentions(refusal("float2", "g[c] = g[c].yx + m;"), "updated from each other");
   check_mentions(refusal("int", "g[c] += m; r = g[m];"), "read after an atomic update");
@@ -151,8 +150,8 @@ TEST_CASE("what can be neither atomic nor the element's own does not compile") {
   check_mentions(refusal("int", "if (g[c] == 0) { g[c] = 1; g[99] += 1; }"), "atomicExchange");
   check_mentions(refusal("int", "int s = c; while (g[s] != 0) s++; g[s] = m;"), "atomicExchange");
   CHECK(refusal("int", "if (g[c] < 0) { g[c] = g[m] + 1; g[99] = 1; }") == "no error");
-  check_mentions(refusal("double", "g[c] += m;"), "[unchecked]");
-  CHECK(refusal("double", "g[c] += m;", "[unchecked]") == "no error");
+  check_mentions(refusal("double2", "g[c] = g[c].yx + m;"), "[unchecked]");
+  CHECK(refusal("double2", "g[c] = g[c].yx + m;", "[unchecked]") == "no error");
 }
 
 TEST_CASE("integers in shared memory are updated atomically") {

@@ -130,14 +130,14 @@ TEST_CASE_FIXTURE(Fusing, "each obstacle to fusion is named, and the results are
   Floats expected;
   SUBCASE("independent") {
     fusion_kernel("twice")(x, t);
-    fusion_kernel("next")(x, r);
+    fusion_kernel("next")(r, r);
     reason = "the next kernel does not read its results";
-    expected = {1, 2, 3, 4};
+    expected = {1, 1, 1, 1};
   }
   SUBCASE("scatter") {
-    fusion_kernel("twice")(x, t);
-    fusion_kernel("reverse")(t, r);
-    reason = "scatter and work groups are not fused";
+    fusion_kernel("reverse")(x, t);
+    fusion_kernel("twice")(t, r);
+    reason = "these scatters or work groups must run alone";
     expected = {6, 4, 2, 0};
   }
   SUBCASE("loops") {

@@ -70,7 +70,7 @@ TEST_CASE("the validator refuses wrong types") {
   refused("wrong number of operands", {make(kGather, Type::kFloat, {kWhole}, kTable)});
   refused("does not take this type", {make(kAnd, Type::kFloat, {kReal, kReal})});
   refused("does not take this type", {make(kAdd, Type::kBool, {kTruth, kTruth})});
-  refused("does not take this type", {make(kBitcast, Type::kDouble, {kReal})});
+  refused("changes the size", {make(kBitcast, Type::kDouble, {kReal})});
   refused("does not fit its type", {{.op = kConstant, .type = Type::kBool, .bits = 2}});
 }
 
@@ -85,7 +85,7 @@ TEST_CASE("the validator refuses wrong uses of parameters and arrays") {
   refused("written inside a block", {kBeginIf, kWrite, make(kEndIf)});
   refused("nested or repeated",
           {make(kDiscard, Type::kVoid, {kTruth}), make(kDiscard, Type::kVoid, {kTruth})});
-  refused("shared integers", {make(kArrayAtomic, Type::kInt, {kWhole, kWhole, kWhole})});
+  refused("shared arrays", {make(kArrayAtomic, Type::kInt, {kWhole, kWhole, kWhole})});
   refused("needs a work group", {make(kBarrier)});
 }
 

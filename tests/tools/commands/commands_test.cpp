@@ -127,10 +127,10 @@ TEST_CASE("devices lists the same devices as text and as JSON") {
 
 TEST_CASE("devices says why something is unavailable") {
   const Workspace workspace;
-  const CommandResult result = workspace.runnel({"devices"}, {"CXX=no-such-compiler"});
+  const CommandResult result = workspace.runnel({"devices"}, {"RUNNEL_LLVM=no-such-library"});
   CHECK(result.status == 0);
   CHECK(contains(result.out, "unavailable: "));
-  CHECK(contains(result.out, "no-such-compiler"));
+  CHECK(contains(result.out, "no-such-library"));
   if (can_test(Api::kGles)) {
     CHECK(contains(workspace.runnel({"devices"}, {"RUNNEL_API=gles", "MESA_GLES_VERSION_OVERRIDE=3.0"}).out,
                    "compute: "));

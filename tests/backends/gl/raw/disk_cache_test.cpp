@@ -180,7 +180,8 @@ TEST_CASE("a sound entry that the driver or the system no longer takes is made a
         // A binary's format, and then its contents, in turn.
         const std::string_view format = "\nrunnel-cache 2 ";
         bytes.resize(bytes.rfind(format));
-        bytes[altered.size() % 2 == 0 ? 1 : bytes.size() / 2] ^= 1;
+        // No system checks the contents of machine code; the checksum does.
+        bytes[altered.size() % 2 == 0 || path.extension() == ".cpu" ? 1 : bytes.size() / 2] ^= 1;
         write_file(path, bytes + std::string(format) + content_key({path.filename().string(), bytes}));
         altered[path] = read_file(path);
       }

@@ -148,7 +148,7 @@ TEST_CASE("a module of format 1 opens with a warning for what is now an error") 
   const std::string warnings = standard_error_of(
       [&] { loaded = load_module(source_path("tests/runtime/api/modules/version_1_lax.module")); });
   check_mentions(warnings, "all() or any()");
-  check_mentions(warnings, "cannot be updated atomically");
+  check_mentions(warnings, "is not associative");
   CHECK(loaded.kernels().size() == 3);
   CHECK(result_of(loaded["f"]) == 1);
 }

@@ -137,9 +137,6 @@ TEST_CASE("a device lock makes several calls one, beside threads that take none"
 }
 
 TEST_CASE("threads open devices of their own, and fill one disk cache") {
-  if (lacks_compiler()) {
-    return;
-  }
   const ScratchFolder cache;
   const Module module = compile(kThreadSource);
   const Stream<int> elsewhere = interpreter_device().upload(counting_from(0));
@@ -174,9 +171,6 @@ TEST_CASE("threads compile, specialise and run algorithms from cold") {
 }
 
 TEST_CASE("the last handle of a stream, an event or a device may go on any thread") {
-  if (lacks_compiler()) {
-    return;
-  }
   const Kernel scale = compile(kThreadSource)["scale"];
   for (const Backend backend : {Backend::kFragment, Backend::kCpu}) {
     std::vector<std::vector<int>> arrays(kThreads, counting_from(0));

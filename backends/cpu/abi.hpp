@@ -1,0 +1,51 @@
+#pragma once
+
+// What the library and generated code agree on.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <runnel/shape.hpp>
+
+namespace runnel::cpu {
+
+/// Bytes past the end of a slab or of scratch memory that a vector load may cover.
+inline constexpr int kReadPadding = 576;
+
+inline constexpr std::int64_t kCacheLine = 64;
+
+/// The elements that a stream parameter sees, x first.
+struct View {
+  std::byte* data = nullptr;                   ///< Where element 0 is, or would be.
+  std::array<std::int32_t, kMaxRank> first{};  ///< Only those from `first` to `last` exist.
+  std::array<std::int32_t, kMaxRank> last{};
+  std::array<std::int64_t, kMaxRank> stride{};  ///< In bytes.
+};
+
+/// The address of an element of a view, counted in C order from element 0.
+[[nodiscard]] inline std::byte* element_number(const View& view, std::int64_t number) {
+  std::byte* address = view.data;
+  for (int axis = 0; number > 0; ++axis) {
+    const std::int64_t extent = view.last[axis] + 1;
+    address += number % extent * view.stride[axis];
+    number /= extent;
+  }
+  return address;
+}
+
+/// What one call computes: the same stretch of several rows.
+struct Span {
+  std::int32_t begin = 0;
+  std::int32_t end = 0;
+  std::int32_t y = 0;
+  std::int32_t end_y = 1;
+  std::int32_t z = 0;
+  std::int32_t w = 0;
+  std::int32_t width = 0;  ///< Of a whole row.
+};
+
+/// It takes one view for each parameter, the constants of a Pass, and memory for one thread that starts on a
+/// cache line.
+using Entry = void(const View* views, const std::uint64_t* constants, std::byte* workspace, const Span* span);
+
+}  // namespace runnel::cpu

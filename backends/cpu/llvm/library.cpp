@@ -1,0 +1,73 @@
+#include "backends/cpu/llvm/library.hpp"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+
+#include <cstdlib>
+#include <runnel/error.hpp>
+#include <vector>
+
+namespace runnel::cpu {
+namespace {
+
+constexpr int kOldestLlvm = 15;
+constexpr int kNewestLlvm = 22;
+
+#if defined(__x86_64__)
+constexpr std::string_view kArchitecture = "X86";
+#else
+constexpr std::string_view kArchitecture = "AArch64";
+#endif
+
+std::vector<std::string> library_names() {
+  if (const char* chosen = std::getenv("RUNNEL_LLVM"); chosen != nullptr && *chosen != '\0') {
+    return {chosen};
+  }
+  std::vector<std::string> names;
+  for (int version = kOldestLlvm; version <= kNewestLlvm; ++version) {
+    names.insert(names.end(), {fmt::format("libLLVM-{}.so.1", version), fmt::format("libLLVM-{}.so", version),
+                               fmt::format("libLLVM.so.{}.1", version)});
+  }
+  return names;
+}
+
+Llvm bind_llvm(void* library, const std::string& name) {
+  const auto find = [&](const std::string& symbol) {
+    void* const address = dlsym(library, symbol.c_str());
+    if (address == nullptr) {
+      throw DeviceError(fmt::format("{} lacks {}, which the cpu backend needs", name, symbol));
+    }
+    return address;
+  };
+  Llvm api{.name = name};
+#define LLVM_FUNCTION(result, function, parameters) \
+  api.function = reinterpret_cast<decltype(api.function)>(find("LLVM" #function));
+#include "backends/cpu/llvm/functions.def"
+  for (const char* stage : {"TargetInfo", "Target", "TargetMC", "AsmPrinter"}) {
+    reinterpret_cast<void (*)()>(find(fmt::format("LLVMInitialize{}{}", kArchitecture, stage)))();
+  }
+  return api;
+}
+
+Llvm open_llvm() {
+  const std::vector<std::string> names = library_names();
+  for (const std::string& name : names) {
+    if (void* library = dlopen(name.c_str(), RTLD_LAZY | RTLD_LOCAL)) {
+      return bind_llvm(library, name);
+    }
+  }
+  throw DeviceError(
+      fmt::format("the cpu backend compiles kernels with LLVM {} to {}, but {}; install libllvm{}, or set "
+                  "RUNNEL_LLVM to the library's path",
+                  kOldestLlvm, kNewestLlvm, names.size() == 1 ? dlerror() : "none was found", kOldestLlvm));
+}
+
+}  // namespace
+
+const Llvm& llvm() {
+  static const Llvm* const api =
+      new Llvm(open_llvm());  // Never freed, so that static destructors may compile.
+  return *api;
+}
+
+}  // namespace runnel::cpu

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace runnel::cpu {
+
+/// What code is generated for.
+struct Machine {
+  int lanes = 4;  ///< The floats in a vector.
+  bool has_fma = false;
+  std::string model{};           ///< In LLVM's words. If empty, the host with all its features.
+  std::int64_t cache_bytes = 0;  ///< Of the last level.
+};
+
+[[nodiscard]] Machine host_machine();
+/// As people know it.
+[[nodiscard]] std::string processor_name();
+
+}  // namespace runnel::cpu
