@@ -27,8 +27,9 @@ struct View {
   std::byte* address = view.data;
   for (int axis = 0; number > 0; ++axis) {
     const std::int64_t extent = view.last[axis] + 1;
-    address += number % extent * view.stride[axis];
-    number /= extent;
+    const std::int64_t beyond = number < extent ? 0 : number / extent;
+    address += (number - beyond * extent) * view.stride[axis];
+    number = beyond;
   }
   return address;
 }

@@ -46,7 +46,8 @@ Routine NativeProgram::load(const Pass& pass, const std::function<Source()>& gen
 void NativeProgram::run(const Pass& pass) {
   prepare(pass, false, prepared_);
   const std::int64_t elements = volume(pass.domain);
-  if (elements <= prepared_.grain) {
+  constexpr std::int64_t kLeastSharedTasks = 4;  // Waking a thread costs about half as much.
+  if (elements <= kLeastSharedTasks * prepared_.grain) {
     return run_range(prepared_, prepared_.views, 0, elements,
                      Scratch(pass.pool, 1, prepared_.workspace_bytes).share(0));
   }

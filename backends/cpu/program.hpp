@@ -26,6 +26,7 @@ struct Prepared {
   std::int64_t workspace_bytes = 0;  ///< For each thread.
   std::int64_t grain = 1;            ///< The elements that are worth a task, and after which it may be cut.
   bool bypasses_cache = false;
+  bool reads_in_place = true;  ///< If not, a reduction copies its input first.
 };
 
 /// It compiles when a pass first needs some variant of its code.

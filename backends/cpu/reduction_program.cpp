@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <optional>
 #include <utility>
@@ -11,6 +12,8 @@ namespace {
 
 /// Each run is taken in blocks whose levels stay in the cache. They are subtrees of the run's one tree.
 constexpr std::int64_t kBlock = 4096;
+/// Blocks climb their levels side by side, so that the processor overlaps the short ones near the top.
+constexpr std::int64_t kBatch = 8;
 
 class ReductionProgram final : public NativeProgram {
  public:
@@ -36,9 +39,9 @@ class ReductionProgram final : public NativeProgram {
     const std::int64_t longest = std::min(runs.length, runs.fan_in);
     prepared.routine = &*routine;
     prepared.domain = pass.bindings[input_].box.extents;
-    prepared.workspace_bytes = routine->workspace_bytes +
-                               (std::min(longest, kBlock) + ceil_div(longest, kBlock)) * size_ +
-                               4 * kReadPadding;
+    prepared.reads_in_place = is_plain;
+    prepared.workspace_bytes = routine->workspace_bytes + kBatch * level_bytes(longest) +
+                               ceil_div(longest, kBlock) * size_ + 2 * kReadPadding;
     prepared.grain = ceil_div(kTaskCost, cost_ * longest);
   }
 
@@ -50,25 +53,36 @@ class ReductionProgram final : public NativeProgram {
     const View output = views[output_];
     std::ranges::transform(prepared.domain, input.last.begin(),
                            [](std::int32_t extent) { return extent - 1; });
-    const Worker worker{prepared, views, workspace};
-    std::byte* const levels = workspace + prepared.routine->workspace_bytes;
-    std::byte* const totals =
-        levels + std::min({runs.length, runs.fan_in, kBlock}) * size_ + 2 * kReadPadding;
+    const std::int64_t longest = std::min(runs.length, runs.fan_in);
+    const Worker worker{prepared, views, workspace, level_bytes(longest)};
+    std::byte* const totals = worker.levels(kBatch);
+    Batch batch;
+    std::int64_t block = first / per_block;
+    std::int64_t skipped = first % per_block * runs.fan_in;
     for (std::int64_t result = first; result < end; ++result) {
-      const std::int64_t skipped = result % per_block * runs.fan_in;
-      std::byte* from = element_number(input, result / per_block * runs.length + skipped);
-      std::int64_t count = std::min(runs.fan_in, runs.length - skipped);
+      std::byte* const from = element_number(input, block * runs.length + skipped);
+      std::byte* const to = output.data + result * size_;
+      const std::int64_t count = std::min(runs.fan_in, runs.length - skipped);
       if (count > kBlock) {
         for (std::int64_t done = 0; done < count; done += kBlock) {
-          std::memcpy(totals + done / kBlock * size_,
-                      reduce(worker, from + done * size_, std::min(kBlock, count - done), levels), size_);
+          add(worker, batch,
+              {from + done * size_, std::min(kBlock, count - done), totals + done / kBlock * size_});
         }
-        std::memcpy(output.data + result * size_, reduce(worker, totals, ceil_div(count, kBlock), totals),
-                    size_);
+        finish(worker, batch);
+        for (std::int64_t left = ceil_div(count, kBlock); left > 1;) {
+          left = rise(worker, totals, left, totals);
+        }
+        std::memcpy(to, totals, size_);
       } else {
-        std::memcpy(output.data + result * size_, reduce(worker, from, count, levels), size_);
+        add(worker, batch, {from, count, to});
+      }
+      skipped += runs.fan_in;
+      if (skipped >= runs.length) {
+        skipped = 0;
+        ++block;
       }
     }
+    finish(worker, batch);
     views[input_].data = input.data;
     views[output_].data = output.data;
   }
@@ -78,22 +92,62 @@ class ReductionProgram final : public NativeProgram {
     const Prepared& prepared;
     std::span<View> views;
     std::byte* workspace;
+    std::int64_t level_bytes;
+
+    [[nodiscard]] std::byte* levels(std::int64_t tree) const {
+      return workspace + prepared.routine->workspace_bytes + tree * level_bytes;
+    }
   };
 
-  /// Returns where the total is.
-  const std::byte* reduce(const Worker& worker, std::byte* from, std::int64_t count,
-                          std::byte* levels) const {
+  struct Tree {
+    std::byte* nodes = nullptr;
+    std::int64_t count = 0;
+    std::byte* total = nullptr;
+  };
+
+  struct Batch {
+    std::array<Tree, kBatch> trees{};
+    std::int64_t count = 0;
+  };
+
+  [[nodiscard]] std::int64_t level_bytes(std::int64_t longest) const {
+    return ceil_div(std::min(longest, kBlock) * size_ + 2 * kReadPadding, kCacheLine) * kCacheLine;
+  }
+
+  /// Computes the next level, and returns its length.
+  std::int64_t rise(const Worker& worker, std::byte* nodes, std::int64_t count, std::byte* parents) const {
     const Routine& routine = *worker.prepared.routine;
-    if (routines_[0] && &routine == &*routines_[0] && from != levels) {  // The routine reads past the end.
-      from = static_cast<std::byte*>(std::memcpy(levels, from, count * size_));
+    const Span span{.end = static_cast<std::int32_t>(count)};
+    worker.views[input_].data = nodes;
+    worker.views[output_].data = parents;
+    routine.entry.get()(worker.views.data(), worker.prepared.constants, worker.workspace, &span);
+    return ((count - 1) >> std::countr_zero<unsigned>(routine.fan_in)) + 1;
+  }
+
+  void add(const Worker& worker, Batch& batch, Tree tree) const {
+    if (!worker.prepared.reads_in_place) {  // The routine reads past the end.
+      tree.nodes =
+          static_cast<std::byte*>(std::memcpy(worker.levels(batch.count), tree.nodes, tree.count * size_));
     }
-    worker.views[output_].data = levels;
-    for (Span span{.end = static_cast<std::int32_t>(count)}; span.end > 1;
-         span.end = ceil_div(span.end, routine.fan_in)) {
-      worker.views[input_].data = std::exchange(from, levels);
-      routine.entry.get()(worker.views.data(), worker.prepared.constants, worker.workspace, &span);
+    batch.trees[batch.count++] = tree;
+    if (batch.count == kBatch) {
+      finish(worker, batch);
     }
-    return from;
+  }
+
+  void finish(const Worker& worker, Batch& batch) const {
+    for (bool has_risen = true; std::exchange(has_risen, false);) {
+      for (std::int64_t i = 0; i < batch.count; ++i) {
+        if (Tree& tree = batch.trees[i]; tree.count > 1) {
+          tree.count = rise(worker, tree.nodes, tree.count, worker.levels(i));
+          tree.nodes = worker.levels(i);
+          has_risen = true;
+        }
+      }
+    }
+    for (const Tree& tree : std::span(batch.trees).first(std::exchange(batch.count, 0))) {
+      std::memcpy(tree.total, tree.nodes, size_);
+    }
   }
 
   std::int64_t cost_;

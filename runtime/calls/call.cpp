@@ -304,6 +304,7 @@ Call check_call(const Kernel& kernel, std::span<const Argument> arguments) {
   }
   Call call{Access::state(kernel), Access::options(kernel), arguments, first->stream->device(),
             std::vector<View>(arguments.size())};
+  call.constants.reserve(2 * arguments.size());
   Checker checker(call);
   for (std::size_t slot = 0; slot < arguments.size(); ++slot) {
     checker.check(slot);

@@ -275,6 +275,7 @@ void DeviceState::run_queue() {
   std::vector<PlannedPipeline> pipelines =
       threads > 0 ? plan_pipelines(queue_, plan, threads) : std::vector<PlannedPipeline>();
   std::vector<Launch> launches = std::exchange(queue_, {});
+  queue_.reserve(launches.size());
   for (const Launch& launch : launches) {
     for (const View& view : launch.views) {
       if (view.contents) {

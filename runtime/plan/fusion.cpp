@@ -154,20 +154,25 @@ class Pairing {
         .backend = consumer_.backend,
         .schedule = consumer_.schedule,
         .domain = consumer_.domain,
-        .constants = producer_.constants,
         .reads_once = consumer_.reads_once && !producer_.kernel->has_side_effects &&
                       producer_.reads_once == producer_.kernel->code.contains(ir::Op::kGather),
         .overwrites = consumer_.overwrites,
         .is_queued = true,
         .why_unfused = consumer_.why_unfused};
+    fused.constants.reserve(producer_.constants.size() + consumer_.constants.size() + kMaxRank);
+    fused.constants = producer_.constants;
     fused.constants.insert(fused.constants.end(), consumer_.constants.begin(), consumer_.constants.end());
-    std::vector<View> views = producer_.views;
-    views.insert(views.end(), consumer_.views.begin(), consumer_.views.end());
     if (wiring_.gathered) {
       fused.constants.insert(fused.constants.end(), producer_.domain.begin(), producer_.domain.end());
-      views.emplace_back();
     }
-    fused.bind(views);
+    fused.views.resize(fused.kernel->draft_slots.size());
+    for (std::size_t slot = 0; slot < fused.views.size(); ++slot) {
+      const std::size_t draft = fused.kernel->draft_slots[slot];
+      const std::size_t own = producer_.views.size();
+      if (fused.kind(slot) != ParameterKind::kConstant) {
+        fused.views[slot] = draft < own ? producer_.views[draft] : consumer_.views[draft - own];
+      }
+    }
     return fused;
   }
 

@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t kMaxStages = 8;
 /// Less than this stays in the cache anyway.
 constexpr std::int64_t kLeastElements = 1 << 15;
-constexpr std::int64_t kTileBytes = 192 << 10;
+constexpr std::int64_t kTileBytes = 96 << 10;
 constexpr std::int64_t kMostTileBytes = 8 << 20;
 /// The rows of a tile for each one of its halo, which is computed twice: wanted, and least.
 constexpr std::int64_t kRowsPerHaloRow = 12;

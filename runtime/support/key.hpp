@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <cstring>
 #include <runnel/element_type.hpp>
 #include <string>
 #include <string_view>
@@ -13,7 +15,6 @@ class Key {
  public:
   template <typename... Parts>
   explicit Key(const Parts&... parts) {
-    bytes_.reserve(kUsualSize);
     add(parts...);
   }
 
@@ -25,20 +26,32 @@ class Key {
 
   Key& add_text(std::string_view text) {
     add(text.size());
-    bytes_.append(text);
+    append_bytes(text);
     return *this;
   }
 
-  [[nodiscard]] const std::string& bytes() const { return bytes_; }
+  [[nodiscard]] std::string_view bytes() const {
+    return size_ <= kUsualSize ? std::string_view(usual_.data(), size_) : long_;
+  }
   /// The same in every process, unless a part is a pointer.
   [[nodiscard]] std::uint64_t digest() const;
 
  private:
   static constexpr std::size_t kUsualSize = 192;
 
+  void append_bytes(std::string_view more) {
+    if (size_ + more.size() <= kUsualSize) {
+      std::memcpy(usual_.data() + size_, more.data(), more.size());
+    } else {
+      append_beyond_usual(more);
+    }
+    size_ += more.size();
+  }
+  void append_beyond_usual(std::string_view more);
+
   template <typename Part>
   requires std::has_unique_object_representations_v<Part>
-  void append(const Part& part) { bytes_.append(reinterpret_cast<const char*>(&part), sizeof part); }
+  void append(const Part& part) { append_bytes({reinterpret_cast<const char*>(&part), sizeof part}); }
 
   /// By reference, so that a string literal counts by its text and not by its address.
   template <typename Pointee>
@@ -54,7 +67,9 @@ class Key {
     }
   }
 
-  std::string bytes_;
+  std::array<char, kUsualSize> usual_{};  ///< A launch makes several keys, which so take no allocation.
+  std::size_t size_ = 0;
+  std::string long_;
 };
 
 /// The same in every process, and in every version of Runnel.

@@ -21,7 +21,7 @@ class Memo {
     if (const auto known = recent_.find(key.bytes()); known != recent_.end()) {
       return known->second;
     }
-    auto older = older_.extract(key.bytes());
+    auto older = older_.extract(std::string(key.bytes()));
     T value = older ? std::move(older.mapped()) : T(make());
     if (recent_.size() >= capacity_) {
       older_ = std::exchange(recent_, {});
@@ -35,9 +35,14 @@ class Memo {
   }
 
  private:
+  struct Hash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+  using Table = std::unordered_map<std::string, T, Hash, std::equal_to<>>;
+
   std::size_t capacity_;
-  std::unordered_map<std::string, T> recent_;
-  std::unordered_map<std::string, T> older_;
+  Table recent_;
+  Table older_;
 };
 
 }  // namespace runnel
