@@ -182,11 +182,15 @@ int scheduled_power_of_two(const Device& device, const Tunable& tunable, std::in
 }
 
 bool can_scatter(const Device& device, const ElementType& type, std::int64_t elements) {
+  return !capabilities(device).prefers_gathers && has_atomics(device, type, elements);
+}
+
+bool has_atomics(const Device& device, const ElementType& type, std::int64_t elements) {
   const Capabilities backend = capabilities(device);
   // At worst each element has a texel of its own, and the texels do not fill their buffers.
   const std::int64_t per_block = backend.binding_bytes / kTexelBytes;
   const std::int64_t blocks = elements <= per_block ? 1 : blocks_for(elements, per_block) + 1;
-  return backend.scatter && !backend.prefers_gathers &&
+  return backend.scatter &&
          blocks * blocks_for(type.size, kTexelBytes) + kSpareStorageBlocks <= backend.scatter_bindings;
 }
 

@@ -70,6 +70,8 @@ struct GroupLimits {
 
 /// Whether the device's backend scatters, and can bind that many elements for it at once.
 [[nodiscard]] bool can_scatter(const Device& device, const ElementType& type, std::int64_t elements);
+/// The same, even where gathers are preferred: for work that would otherwise take a sort.
+[[nodiscard]] bool has_atomics(const Device& device, const ElementType& type, std::int64_t elements);
 /// Whether it can scatter to this stream with plain stores. On GL, narrow numbers take atomics.
 /// A pass binds a view of at most `view_length` elements.
 [[nodiscard]] bool scatters_quickly(const AnyStream& target, std::int64_t view_length = INT64_MAX);

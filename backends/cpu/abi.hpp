@@ -14,8 +14,9 @@ inline constexpr int kReadPadding = 576;
 
 inline constexpr std::int64_t kCacheLine = 64;
 
-/// The elements that a stream parameter sees, x first.
-struct View {
+/// The elements that a stream parameter sees, x first. Threads move their own copies, so no two share a
+/// cache line.
+struct alignas(kCacheLine) View {
   std::byte* data = nullptr;                   ///< Where element 0 is, or would be.
   std::array<std::int32_t, kMaxRank> first{};  ///< Only those from `first` to `last` exist.
   std::array<std::int32_t, kMaxRank> last{};

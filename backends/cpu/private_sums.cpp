@@ -88,7 +88,7 @@ ir::Kernel PrivateSums::kernel() const {
 std::int64_t PrivateSums::blocks_for(const Pass& pass) const {
   constexpr std::int64_t kLeastBlock = 1 << 15;
   constexpr std::int64_t kMostBlocks = 64;
-  constexpr std::int64_t kElementsPerCell = 8;
+  constexpr std::int64_t kElementsPerCell = 16;
   constexpr std::int64_t kMostCellsPerElement = 4;
   constexpr std::int64_t kMostBytes = 1 << 30;
   std::int64_t cells = 0;

@@ -122,8 +122,8 @@ void count_indices(const AnyStream& indices, const Counts& counts) {
     return;
   }
   const AnyStream row = flat(indices);
-  const bool has_atomics = can_scatter(device, counts.type(), bins);
-  if (!has_atomics && bins <= std::min(scheduled(device, sliced_bins, length), kMostSlicedBins)) {
+  if (!can_scatter(device, counts.type(), bins) &&
+      bins <= std::min(scheduled(device, sliced_bins, length), kMostSlicedBins)) {
     return count_in_slices(row, counts);
   }
   const Tally tally = choose_tally(length, counts);
@@ -134,7 +134,7 @@ void count_indices(const AnyStream& indices, const Counts& counts) {
       library_module("histogram/count.br").specialise(tally.sizes().type("Index", indices.type()));
   if (tally.form == Tally::kApart) {
     over(module["count_apart"], tally.invocations(row))(row, counts);
-  } else if (has_atomics) {
+  } else if (has_atomics(device, counts.type(), bins)) {
     over(module["count_directly"], {length})(row, counts);
   } else {
     module["count_from_ends"](sort_indices(row, bins).ends, counts);

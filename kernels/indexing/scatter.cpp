@@ -51,7 +51,7 @@ struct Scatter {
   }
 
   [[nodiscard]] bool has_atomics() const {
-    return can_scatter(target.device(), element_type<std::uint32_t>(), length_of(target.whole()));
+    return algorithms::has_atomics(target.device(), element_type<std::uint32_t>(), length_of(target.whole()));
   }
 
   void by_atomics(Operator::Builtin op) const {
@@ -100,7 +100,7 @@ struct Scatter {
   [[nodiscard]] bool can_add_as_integers() const {
     constexpr std::int64_t kMostValues = 1 << 26;
     return target.type() == element_type<float>() && length_of(values) <= kMostValues &&
-           can_scatter(target.device(), element_type<uint4>(), length_of(target));
+           algorithms::has_atomics(target.device(), element_type<uint4>(), length_of(target));
   }
 
   void add_as_integers() const {

@@ -8,6 +8,7 @@ namespace {
 
 /// Enough for the temporaries of reductions and view writes, whatever else happens.
 constexpr std::int64_t kAlwaysKeptBytes = std::int64_t{32} << 20;
+constexpr std::int64_t kMostRecurringPerLent = 8;
 constexpr std::size_t kMaxSpareCount = 128;
 
 std::int64_t bytes_of(const Allocation& allocation) {
@@ -46,6 +47,8 @@ Pool::Loan Pool::take(const Layout& layout, const std::function<Allocation()>& m
     spare_.erase(spare);
     spare_bytes_ -= bytes_of(*allocation);
   } else {
+    const auto missed = std::ranges::find(trimmed_, layout, &Trimmed::layout);
+    recurring_bytes_ = missed == trimmed_.end() ? 0 : recurring_bytes_ + missed->bytes;
     lock.unlock();
     keep_at_most(kAlwaysKeptBytes);
     try {
@@ -74,7 +77,14 @@ void Pool::release() {
 
 void Pool::trim() {
   std::unique_lock lock(mutex_);
-  const std::int64_t allowance = lent_bytes_ + kAlwaysKeptBytes;
+  recurring_bytes_ = std::min(recurring_bytes_, kMostRecurringPerLent * lent_bytes_);
+  const std::int64_t allowance = lent_bytes_ + recurring_bytes_ + kAlwaysKeptBytes;
+  if (spare_bytes_ > allowance) {
+    trimmed_.clear();
+    for (const Allocation& allocation : spare_) {
+      trimmed_.push_back({allocation.layout, bytes_of(allocation)});
+    }
+  }
   lock.unlock();
   keep_at_most(allowance);
 }

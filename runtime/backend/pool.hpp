@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <utility>
+#include <vector>
 
 #include "runtime/stream/memory.hpp"
 
@@ -53,6 +54,13 @@ class Pool {
   std::mutex mutex_;
   std::list<Allocation> spare_;  ///< The latest first.
   std::list<Allocation> retired_;
+  struct Trimmed {
+    Layout layout;
+    std::int64_t bytes = 0;
+  };
+  std::vector<Trimmed> trimmed_;  ///< The spares at the last trim that freed any.
+  /// What was needed again after that. A loop's temporaries are then kept, which never raises the peak.
+  std::int64_t recurring_bytes_ = 0;
   std::int64_t spare_bytes_ = 0;
   std::int64_t lent_bytes_ = 0;
 };

@@ -68,53 +68,86 @@ Term as_stored(Function& f, const Term& value, int bits) {
   return f.cast(bits < value.form.bits ? "trunc" : "bitcast", value, value.form.integers(bits));
 }
 
+/// The lanes' values in memory, from where scalar code takes them.
+class LaneWriter {
+ public:
+  LaneWriter(Function& f, const LaneStores& stores) : f_(f), stores_(stores) {}
+
+  Term run() {
+    constexpr int kMostUnrolled = 16;
+    const int lanes = stores_.values.form.lanes;
+    const bool is_short = !stores_.atomic || (!stores_.is_shared_by_threads && expected_.name.empty());
+    if (is_short && lanes <= kMostUnrolled) {
+      const auto write_all = [&] {
+        for (int lane = 0; lane < lanes; ++lane) {
+          write(f_.constant(kInt64, lane));
+        }
+      };
+      f_.if_else(f_.all(stores_.mask), Function::Odds::kLikely, write_all, [&] { write_active(); });
+    } else {
+      write_active();
+    }
+    const Form form = stores_.values.form;
+    return results_.name.empty() ? f_.constant(form, 0) : f_.load(form, results_);
+  }
+
+ private:
+  Term spilled(const Term& vector) {
+    Term memory = f_.variable(vector.form);
+    f_.store(vector, memory);
+    return memory;
+  }
+
+  void write_active() {
+    const Term pending = f_.variable(kInt64);
+    const Term bits = f_.cast("zext", f_.lane_bits(stores_.mask), kInt64);
+    const Label again = f_.label();
+    const Label done = f_.label();
+    f_.store(bits, pending);
+    f_.branch(f_.compare("ne", bits, f_.constant(kInt64, 0)), again, done);
+    f_.begin(again);
+    const Term left = f_.load(kInt64, pending);
+    write(f_.intrinsic("cttz", {left, {{.bits = 1}, "true"}}));
+    const Term rest = f_.binary("and", left, f_.binary("add", left, -1));
+    f_.store(rest, pending);
+    f_.branch(f_.compare("ne", rest, f_.constant(kInt64, 0)), again, done);
+    f_.begin(done);
+  }
+
+  void write(const Term& lane) {
+    const auto item = [&](const Term& memory, Form form) {
+      return f_.offset(memory, f_.binary("mul", lane, form.bits / 8));
+    };
+    const Form scalar = stores_.values.form.times(0);
+    const Form offset = stores_.offsets.form.times(0);
+    const Term place = f_.offset(stores_.base, f_.load(offset, item(offsets_, offset)));
+    const Term value = f_.load(scalar, item(values_, scalar));
+    Term old;
+    if (!stores_.atomic) {
+      f_.store(as_stored(f_, value, stores_.stored_bits), place);
+    } else if (stores_.atomic == Atomic::kCompareSwap) {
+      const Term compared = as_stored(f_, f_.load(scalar, item(expected_, scalar)), stores_.stored_bits);
+      const Term seen = compare_and_swap(f_, place, compared, as_stored(f_, value, stores_.stored_bits));
+      old = f_.cast(seen.form.bits < scalar.bits ? "zext" : "bitcast", seen, scalar);
+    } else {
+      old = update_one(f_, stores_, *stores_.atomic, place, value);
+    }
+    if (!results_.name.empty()) {
+      f_.store(old, item(results_, scalar));
+    }
+  }
+
+  Function& f_;
+  const LaneStores& stores_;
+  Term offsets_ = spilled(stores_.offsets);
+  Term values_ = spilled(stores_.values);
+  Term expected_ = stores_.atomic == Atomic::kCompareSwap ? spilled(stores_.expected) : Term();
+  Term results_ =
+      stores_.atomic && stores_.gives_old_values ? spilled(f_.constant(stores_.values.form, 0)) : Term();
+};
+
 }  // namespace
 
-Term write_lanes(Function& f, const LaneStores& stores) {
-  const Term pending = f.variable(kInt64);
-  const Term bits = f.cast("zext", f.lane_bits(stores.mask), kInt64);
-  const auto spilled = [&](const Term& vector) {
-    Term memory = f.variable(vector.form);
-    f.store(vector, memory);
-    return memory;
-  };
-  const Term offsets = spilled(stores.offsets);
-  const Term values = spilled(stores.values);
-  const Term expected = stores.atomic == Atomic::kCompareSwap ? spilled(stores.expected) : Term();
-  const Term results =
-      stores.atomic && stores.gives_old_values ? spilled(f.constant(stores.values.form, 0)) : Term();
-  const Label again = f.label();
-  const Label done = f.label();
-  f.store(bits, pending);
-  f.branch(f.compare("ne", bits, f.constant(kInt64, 0)), again, done);
-  f.begin(again);
-  const Term left = f.load(kInt64, pending);
-  const Term lane = f.intrinsic("cttz", {left, {{.bits = 1}, "true"}});
-  const auto item = [&](const Term& memory, Form form) {
-    return f.offset(memory, f.binary("mul", lane, form.bits / 8));
-  };
-  const Form scalar = stores.values.form.times(0);
-  const Term place =
-      f.offset(stores.base, f.load(stores.offsets.form.times(0), item(offsets, stores.offsets.form)));
-  const Term value = f.load(scalar, item(values, scalar));
-  Term old;
-  if (!stores.atomic) {
-    f.store(as_stored(f, value, stores.stored_bits), place);
-  } else if (stores.atomic == Atomic::kCompareSwap) {
-    const Term compared = as_stored(f, f.load(scalar, item(expected, scalar)), stores.stored_bits);
-    const Term seen = compare_and_swap(f, place, compared, as_stored(f, value, stores.stored_bits));
-    old = f.cast(seen.form.bits < scalar.bits ? "zext" : "bitcast", seen, scalar);
-  } else {
-    old = update_one(f, stores, *stores.atomic, place, value);
-  }
-  if (!results.name.empty()) {
-    f.store(old, item(results, scalar));
-  }
-  const Term rest = f.binary("and", left, f.binary("add", left, -1));
-  f.store(rest, pending);
-  f.branch(f.compare("ne", rest, f.constant(kInt64, 0)), again, done);
-  f.begin(done);
-  return results.name.empty() ? f.constant(stores.values.form, 0) : f.load(stores.values.form, results);
-}
+Term write_lanes(Function& f, const LaneStores& stores) { return LaneWriter(f, stores).run(); }
 
 }  // namespace runnel::cpu
