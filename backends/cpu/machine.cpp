@@ -1,15 +1,15 @@
 #include "backends/cpu/machine.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <fstream>
 
 namespace runnel::cpu {
 
 Machine host_machine() {
-  constexpr std::int64_t kLeastCache = 8 << 20;
-  Machine machine{.cache_bytes = std::max<std::int64_t>(sysconf(_SC_LEVEL3_CACHE_SIZE), kLeastCache)};
+  constexpr std::int64_t kLeastKibibytes = 8 << 10;
+  std::int64_t kibibytes = 0;  // sysconf would give the sum over all of a package's caches.
+  std::ifstream("/sys/devices/system/cpu/cpu0/cache/index3/size") >> kibibytes;
+  Machine machine{.cache_bytes = std::max(kibibytes, kLeastKibibytes) << 10};
 #if defined(__x86_64__)
   machine.has_fma = __builtin_cpu_supports("fma");
   if (__builtin_cpu_supports("avx2")) {

@@ -145,7 +145,7 @@ class MapProgram final : public NativeProgram {
                    ? volume(pass.bindings[slot].box.extents) * kernel().parameters()[slot].type.size
                    : 0;
     }
-    if (bytes <= jit().machine().cache_bytes || kernel().group_size > 0 || kernel().scatters()) {
+    if (bytes <= 2 * jit().machine().cache_bytes || kernel().group_size > 0 || kernel().scatters()) {
       return false;
     }
     const bool is_cut_between_rows =

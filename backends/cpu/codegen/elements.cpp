@@ -198,7 +198,18 @@ std::vector<Packed> pack_elements(Function& f, const ElementType& type, const Te
   }
   const int padded = kWordBytes * static_cast<int>(words.size());
   const Term bytes = f.bitcast(interleaved(f, words), {.bits = 8, .lanes = lanes * padded});
-  return {{f.shuffle(bytes, bytes, lanes * size, [&](int at) { return at / size * padded + at % size; })}};
+  const auto unpadded = [&](int at) { return at / size * padded + at % size; };
+  constexpr int kKeptWords = 3;
+  if (size * kQuadBytes != padded * kKeptWords * kWordBytes || kQuadBytes % padded != 0) {
+    return {{f.shuffle(bytes, bytes, lanes * size, unpadded)}};
+  }
+  // Three narrow numbers. Processors move bytes within a quad and words between quads, but not both at once.
+  const Term closed = f.shuffle(bytes, bytes, bytes.form.lanes, [&](int at) {
+    return at / kQuadBytes * kQuadBytes + unpadded(at % kQuadBytes % (kKeptWords * kWordBytes));
+  });
+  const Term quads = f.bitcast(closed, kInt32.times(bytes.form.lanes / kWordBytes));
+  return {{f.shuffle(quads, quads, lanes * size / kWordBytes,
+                     [&](int at) { return at / kKeptWords * 4 + at % kKeptWords; })}};
 }
 
 }  // namespace runnel::cpu

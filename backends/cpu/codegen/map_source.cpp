@@ -8,6 +8,7 @@
 #include "backends/cpu/rewrite/interior.hpp"
 #include "runtime/ir/passes/expand_functions.hpp"
 #include "runtime/ir/passes/subgroups.hpp"
+#include "runtime/ir/passes/widen.hpp"
 #include "runtime/stream/box.hpp"
 
 namespace runnel::cpu {
@@ -17,7 +18,7 @@ namespace {
 int vectors_per_step(const ir::Kernel& kernel, int machine_lanes) {
   constexpr std::int64_t kShortKernel = 48;        // The processor overlaps whole steps of these.
   constexpr std::int64_t kMostRepeatedCost = 600;  // Keeps compiles short.
-  constexpr std::int64_t kSmallLoop = 40;
+  constexpr std::int64_t kSmallLoop = 100;
   const std::int64_t cost = ir::cost(kernel);
   const bool has_loops = kernel.contains(ir::Op::kLoop);
   const auto is_wide = [&](const Parameter& parameter) {
@@ -29,7 +30,8 @@ int vectors_per_step(const ir::Kernel& kernel, int machine_lanes) {
       (!has_loops && (cost < kShortKernel || kernel.uses(ir::Type::kDouble)))) {
     return 1;
   }
-  return has_loops && cost < kSmallLoop && machine_lanes < 16 ? 4 : 2;
+  // A loop that all lanes take together has scalar work, which more vectors share.
+  return has_loops && cost < kSmallLoop && machine_lanes < 16 && !ir::loop_traits(kernel).diverges ? 4 : 2;
 }
 
 class MapWriter {
