@@ -3,10 +3,12 @@
 #include "backends/registry/registry.hpp"
 
 #include "backends/compute/gl_runner.hpp"
-#include "backends/cpu/driver.hpp"
 #include "backends/fragment/gl_runner.hpp"
 #include "backends/gl/interop/borrowed_context.hpp"
 #include "backends/gl/run/candidates.hpp"
+#ifdef RUNNEL_CPU_BACKEND
+#include "backends/cpu/driver.hpp"
+#endif
 
 namespace runnel {
 namespace {
@@ -21,7 +23,9 @@ gl::StageRunners gl_stages() {
 std::vector<FindDevices> registered_backends() {
   return {
       [](Candidates& candidates) { gl::add_candidates(candidates, gl_stages()); },
+#ifdef RUNNEL_CPU_BACKEND
       cpu::add_candidates,
+#endif
   };
 }
 

@@ -25,8 +25,9 @@ set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# What dpkg-shlibdeps cannot see: EGL is loaded at run time, and the CPU backend and `runnel run` start a compiler.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "libegl1, libgl1-mesa-dri, g++ (>= 4:11) | clang (>= 1:14)")
+# What dpkg-shlibdeps cannot see: EGL and LLVM are loaded at run time, and `runnel run` starts a compiler.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libegl1, libgl1-mesa-dri, g++ (>= 4:11) | clang (>= 1:14), \
+libllvm15 | libllvm16 | libllvm17 | libllvm18 | libllvm19 | libllvm20 | libllvm21 | libllvm22")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "cmake, make, pkg-config")
 
 include(CPack)
