@@ -42,6 +42,7 @@ endfunction()
 add_executable(runnel_benchmarks workloads/main.cpp workloads/overheads.cpp workloads/report.cpp
                                  workloads/bare_gl.cpp workloads/shaders.cpp)
 set_target_properties(runnel_benchmarks PROPERTIES OUTPUT_NAME runnel-benchmarks)
+target_include_directories(runnel_benchmarks PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(runnel_benchmarks PRIVATE runnel_workloads Runnel::runnel benchmark::benchmark fmt::fmt
                                                 OpenGL::OpenGL OpenGL::EGL bench_opencl)
 set(CMAKE_REQUIRED_FLAGS -march=native)
