@@ -54,7 +54,7 @@ void start_up(bool raw) {
   float total = 0;
   module["sum"](x, total);
   require(total == (raw ? 5 : 4) * kSide * kSide, "the sum is wrong");
-  fmt::print("{}", gl::shader_counts().driver_compiles + gl::shader_counts().shaderc_runs);
+  fmt::print("{}", shader::shader_counts().driver_compiles + shader::shader_counts().shaderc_runs);
 }
 
 struct Start {
