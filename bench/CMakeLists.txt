@@ -98,3 +98,5 @@ runnel_add_benchmark(checking LINK bench_support)
 
 # The internals count the shaders that are compiled.
 runnel_add_benchmark(programs LINK runnel_internal)
+
+add_subdirectory(race)
