@@ -156,14 +156,20 @@ template <Edge edge = Edge::kClamp>
       return edge == Edge::kWrap ? (x + dx + width) % width : std::clamp(x + dx, 0, width - 1);
     });
   };
-  for (int x = 0; x < radius; x++) near_edge(x);
+  for (int x = 0; x < radius; x++) {
+    near_edge(x);
+  }
 #ifdef __clang__
 #pragma clang loop vectorize(assume_safety)
 #else
 #pragma GCC ivdep
 #endif
-  for (int x = radius; x < width - radius; x++) body(x, [=](int dx) { return x + dx; });
-  for (int x = width - radius; x < width; x++) near_edge(x);
+  for (int x = radius; x < width - radius; x++) {
+    body(x, [=](int dx) { return x + dx; });
+  }
+  for (int x = width - radius; x < width; x++) {
+    near_edge(x);
+  }
 }
 
 // The command line
@@ -176,7 +182,9 @@ struct Workload {
 /// PROGRAM NAME [ROUNDS [KERNEL_CACHE_DIR]] prints `NAME MS CHECKSUM`. PROGRAM alone lists the names.
 inline int run_program(std::span<const Workload> workloads, int argc, char** argv) {
   if (argc < 2) {
-    for (const Workload& workload : workloads) std::puts(workload.name);
+    for (const Workload& workload : workloads) {
+      std::puts(workload.name);
+    }
     return 0;
   }
   const auto found = std::ranges::find(workloads, std::string_view(argv[1]), &Workload::name);

@@ -46,10 +46,10 @@ void run_pipeline(Runner& runner, Pipeline& pipeline, std::span<const Launch* co
   for (auto& [contents, loan] : fresh) {
     contents->allocation = std::move(loan);
   }
-  for (std::size_t stage = 0; stage < launches.size(); ++stage) {
-    for (std::size_t slot = 0; slot < launches[stage]->views.size(); ++slot) {
-      if (is_written(launches[stage]->kind(slot))) {
-        runner.residency().note_written(launches[stage]->views[slot]);
+  for (const Launch* launch : launches) {
+    for (std::size_t slot = 0; slot < launch->views.size(); ++slot) {
+      if (is_written(launch->kind(slot))) {
+        runner.residency().note_written(launch->views[slot]);
       }
     }
   }

@@ -69,8 +69,8 @@ void Body::write_variables() {
 }
 
 Term Body::mask() {
-  for (auto block = blocks_.rbegin(); block != blocks_.rend(); ++block) {
-    if (const std::optional<Values::Home>& home = block->mask) {
+  for (std::size_t depth = blocks_.size(); depth-- > 0;) {
+    if (const std::optional<Values::Home>& home = blocks_[depth].mask) {
       return values_.load(*home);
     }
   }

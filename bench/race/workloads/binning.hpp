@@ -49,7 +49,9 @@ inline void average(float zoom, const float* x, const float* y, const float* val
     totals[cell] += values[i];
     counts[cell]++;
   }
-  for (int cell = 0; cell < kCells; cell++) means[cell] = totals[cell] / std::max(counts[cell], 1);
+  for (int cell = 0; cell < kCells; cell++) {
+    means[cell] = totals[cell] / std::max(counts[cell], 1);
+  }
 }
 
 inline Result run(const Bench& bench) {

@@ -26,7 +26,8 @@ constexpr char kKernels[] = R"(
 
 inline Result run(const Bench& bench) {
   const runnel::Module module = runnel::compile(kKernels);
-  const runnel::Kernel excite = module["excite"], recover = module["recover"];
+  const runnel::Kernel& excite = module["excite"];
+  const runnel::Kernel& recover = module["recover"];
   const Floats start = initial();
   auto voltage = bench.device.stream<float>({kCells}), next = bench.device.stream<float>({kCells});
   const auto recovery = bench.device.stream<float>({kCells});

@@ -12,13 +12,17 @@ inline double relaxation(int turn) { return 1.2 + 0.1 * turn; }
 
 inline std::array<Doubles, 9> initial() {
   std::array<Doubles, 9> f;
-  for (int d = 0; d < 9; d++) f[d] = noise<double>(kSize, d + 1, 0.8 * kWeight[d], 1.2 * kWeight[d]);
+  for (int d = 0; d < 9; d++) {
+    f[d] = noise<double>(kSize, d + 1, 0.8 * kWeight[d], 1.2 * kWeight[d]);
+  }
   return f;
 }
 
 /// The checksum of one direction's departure from fluid at rest.
 inline double departure(Doubles field, int d) {
-  for (double& v : field) v -= kWeight[d];
+  for (double& v : field) {
+    v -= kWeight[d];
+  }
   return checksum(field);
 }
 
@@ -73,10 +77,14 @@ inline Result run(const Bench& bench) {
         }
       },
       [&] {
-        for (int d = 0; d < 9; d++) f[d].upload(start[d]);
+        for (int d = 0; d < 9; d++) {
+          f[d].upload(start[d]);
+        }
       });
   double total = 0;
-  for (int d = 0; d < 9; d++) total += departure(f[d].to_vector(), d);
+  for (int d = 0; d < 9; d++) {
+    total += departure(f[d].to_vector(), d);
+  }
   return {ms, total};
 }
 
@@ -126,7 +134,9 @@ inline Result run(const Bench& bench) {
       },
       [&] { f = start; });
   double total = 0;
-  for (int d = 0; d < 9; d++) total += departure(f[d], d);
+  for (int d = 0; d < 9; d++) {
+    total += departure(f[d], d);
+  }
   return {ms, total};
 }
 

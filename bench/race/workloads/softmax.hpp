@@ -42,12 +42,16 @@ inline void softmax(float sharpness, const float* logits, float* probabilities) 
     const float* in = logits + row * kColumns;
     float* out = probabilities + row * kColumns;
     float peak = in[0], total = 0;
-    for (int i = 0; i < kColumns; i++) peak = std::fmax(peak, in[i]);
+    for (int i = 0; i < kColumns; i++) {
+      peak = std::fmax(peak, in[i]);
+    }
     for (int i = 0; i < kColumns; i++) {
       out[i] = std::exp(sharpness * (in[i] - peak));
       total += out[i];
     }
-    for (int i = 0; i < kColumns; i++) out[i] /= total;
+    for (int i = 0; i < kColumns; i++) {
+      out[i] /= total;
+    }
   }
 }
 

@@ -12,14 +12,18 @@ inline float amount(int turn) { return 1 + 0.5F * turn; }
 /// Two numbers for each pixel: a displacement of up to 16 pixels along x and y.
 inline Floats flow_field() {
   Floats flow = picture(kHeight, kWidth, 2, 32);
-  for (float& shift : flow) shift -= 16;
+  for (float& shift : flow) {
+    shift -= 16;
+  }
   return flow;
 }
 
 /// The levels, from 0 to 1, that the curve maps to even steps.
 inline Floats curve() {
   Floats knots(kKnots);
-  for (int i = 0; i < kKnots; i++) knots[i] = i * (i + 10.0) / ((kKnots - 1) * (kKnots + 9));
+  for (int i = 0; i < kKnots; i++) {
+    knots[i] = i * (i + 10.0) / ((kKnots - 1) * (kKnots + 9));
+  }
   return knots;
 }
 
@@ -80,7 +84,9 @@ inline float bilinear(const float* image, float x, float y) {
 inline void tone_row(const float* knots, float* __restrict levels) {
   int low[kWidth] = {};
   for (int count = kKnots - 1; count > 1; count -= count / 2) {
-    for (int x = 0; x < kWidth; x++) low[x] += (knots[low[x] + count / 2] <= levels[x]) * (count / 2);
+    for (int x = 0; x < kWidth; x++) {
+      low[x] += (knots[low[x] + count / 2] <= levels[x]) * (count / 2);
+    }
   }
   for (int x = 0; x < kWidth; x++) {
     const float below = knots[low[x]], above = knots[low[x] + 1];

@@ -64,8 +64,8 @@ class ScatterSettler {
   /// What an update gave stands for the reads before it only to the end of its block.
   void follow_blocks(Op op) {
     if (op == Op::kElse || op == Op::kEndIf || op == Op::kEndLoop) {
-      for (auto undo = replaced_.back().rbegin(); undo != replaced_.back().rend(); ++undo) {
-        values_[undo->first] = undo->second;
+      for (auto& undo = replaced_.back(); !undo.empty(); undo.pop_back()) {
+        values_[undo.back().first] = undo.back().second;
       }
       replaced_.pop_back();
     }

@@ -27,7 +27,7 @@ const Kernel& shape_kernel(std::string_view name) {
 }
 
 Stream<int> numbered(const Device& device, const Shape& shape) {
-  const Stream<int> stream = device.stream<int>(shape);
+  Stream<int> stream = device.stream<int>(shape);
   std::vector<int> values(stream.size());
   std::iota(values.begin(), values.end(), 0);
   stream.upload(values);

@@ -69,11 +69,11 @@ TEST_CASE("floats in shared memory are added atomically") {
       syncGroup();
       r = total[0];
     })")["f"];
-  for (const auto& [name, device] : arithmetic_setups()) {
-    if (device.backend() != Backend::kFragment) {
-      const Stream<float> values = device.upload(std::vector<float>(64, 0.5F));
+  for (const Setup& setup : arithmetic_setups()) {
+    if (setup.device.backend() != Backend::kFragment) {
+      const Stream<float> values = setup.device.upload(std::vector<float>(64, 0.5F));
       kernel(values, values);
-      CHECK_MESSAGE(values.to_vector() == std::vector<float>(64, 16), name);
+      CHECK_MESSAGE(values.to_vector() == std::vector<float>(64, 16), setup.name);
     }
   }
 }

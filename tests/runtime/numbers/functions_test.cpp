@@ -106,20 +106,21 @@ void sweep(const std::vector<Setup>& chosen, int random_count) {
   const Operands<T> operands = swept_operands<T>(random_count);
   for (const Function& function : kFunctions) {
     const Kernel kernel = kernel_of(fmt::format("r = {};", function.call), kRealName<T>, kRealName<T>);
-    for (const auto& [name, device] : chosen) {
-      if (label(device) == "interpreter" || (sizeof(T) > sizeof(float) && !offers(device, "double"))) {
+    for (const Setup& setup : chosen) {
+      if (label(setup.device) == "interpreter" ||
+          (sizeof(T) > sizeof(float) && !offers(setup.device, "double"))) {
         continue;
       }
-      const std::vector<T> found = results_of<T>(kernel, device, operands);
+      const std::vector<T> found = results_of<T>(kernel, setup.device, operands);
       std::string faults;
       for (std::size_t i = 0; i < found.size() && faults.size() < 400; ++i) {
         const T a = operands.a[i];
         const T b = operands.b[i];
-        if (!is_right(function, a, b, found[i], is_gl(device))) {
+        if (!is_right(function, a, b, found[i], is_gl(setup.device))) {
           faults += fmt::format("\n  a = {}, b = {}: {} for {}", a, b, found[i], function.reference(a, b));
         }
       }
-      CHECK_MESSAGE(faults.empty(), name, ", ", std::string(function.call), faults);
+      CHECK_MESSAGE(faults.empty(), setup.name, ", ", std::string(function.call), faults);
     }
   }
 }
@@ -167,11 +168,11 @@ TEST_CASE("powers, roots, logarithms and quotients that are whole come out exact
   const Kernel root = kernel_of(
       "r = cbrt(b * b * b) + log2(exp2(b)) + log10(pow(10.0f, fmod(b, 10.0f))) - fmod(b, 10.0f) - b;",
       "float", "float");
-  for (const auto& [name, device] : arithmetic_setups()) {
-    INFO(name);
-    CHECK(results_of<float>(power, device, powers) == powers.c);
-    CHECK(results_of<float>(quotient, device, products) == products.c);
-    CHECK(results_of<float>(root, device, products) == products.b);
+  for (const Setup& setup : arithmetic_setups()) {
+    INFO(setup.name);
+    CHECK(results_of<float>(power, setup.device, powers) == powers.c);
+    CHECK(results_of<float>(quotient, setup.device, products) == products.c);
+    CHECK(results_of<float>(root, setup.device, products) == products.b);
   }
 }
 

@@ -63,15 +63,15 @@ void check_identities() {
   }
   const Kernel kernel = compile(fmt::format(
       "kernel void f({0} g[], out {0} r<>) {{ {1} r = v[instance().x]; }}", kRealName<T>, body))["f"];
-  for (const auto& [name, device] : arithmetic_setups()) {
-    if (sizeof(T) > sizeof(float) && !offers(device, "double")) {
+  for (const Setup& setup : arithmetic_setups()) {
+    if (sizeof(T) > sizeof(float) && !offers(setup.device, "double")) {
       continue;
     }
-    const Stream<T> results = device.template stream<T>({std::size(kIdentities)});
-    kernel(device.upload(operands), results);
+    const Stream<T> results = setup.device.template stream<T>({std::size(kIdentities)});
+    kernel(setup.device.upload(operands), results);
     const std::vector<T> found = results.to_vector();
     for (std::size_t i = 0; i < found.size(); ++i) {
-      CHECK_MESSAGE(is_same<T>(found[i], kIdentities[i].expected), name, ": ",
+      CHECK_MESSAGE(is_same<T>(found[i], kIdentities[i].expected), setup.name, ": ",
                     std::string(kIdentities[i].expression), " gave ", found[i]);
     }
   }
@@ -82,10 +82,10 @@ void check_value(std::string_view body, T a, T expected, double tolerance = 0) {
   const Kernel kernel = kernel_of(body, kRealName<T>, kRealName<T>);
   Operands<T> operands;
   operands.add(a);
-  for (const auto& [name, device] : arithmetic_setups()) {
-    if (sizeof(T) == sizeof(float) || offers(device, "double")) {
-      const T found = results_of<T>(kernel, device, operands)[0];
-      CHECK_MESSAGE(std::abs(found - expected) <= tolerance * std::abs(expected), name, ": ",
+  for (const Setup& setup : arithmetic_setups()) {
+    if (sizeof(T) == sizeof(float) || offers(setup.device, "double")) {
+      const T found = results_of<T>(kernel, setup.device, operands)[0];
+      CHECK_MESSAGE(std::abs(found - expected) <= tolerance * std::abs(expected), setup.name, ": ",
                     std::string(body), " gave ", found);
     }
   }
@@ -128,13 +128,13 @@ TEST_CASE("constants have all their digits where a double uses them") {
 TEST_CASE("a constant that one kernel writes is not folded into the next" * kOldestGl) {
   const Module module = compile(R"(kernel void clear(out float r<>) { r = 0; }
                                    kernel void times(float a<>, float b<>, out float r<>) { r = a * b; })");
-  for (const auto& [name, device] : arithmetic_setups()) {
-    const Stream<float> x = device.upload(std::vector{INFINITY, -1.0F});
-    const Stream<float> r = device.stream<float>({2});
+  for (const Setup& setup : arithmetic_setups()) {
+    const Stream<float> x = setup.device.upload(std::vector{INFINITY, -1.0F});
+    const Stream<float> r = setup.device.stream<float>({2});
     module["clear"](r);
     module["times"](x, r, r);
     const std::vector<float> found = r.to_vector();
-    CHECK_MESSAGE((is_same(found[0], NAN) && is_same(found[1], -0.0F)), name);
+    CHECK_MESSAGE((is_same(found[0], NAN) && is_same(found[1], -0.0F)), setup.name);
   }
 }
 
@@ -167,14 +167,14 @@ void check_roundings() {
   const auto kernel = [](const char* body, const char* attribute = "") {
     return kernel_of(body, kRealName<T>, kRealName<T>, attribute);
   };
-  for (const auto& [name, device] : arithmetic_setups()) {
-    INFO(name);
-    if (sizeof(T) > sizeof(float) && !offers(device, "double")) {
+  for (const Setup& setup : arithmetic_setups()) {
+    INFO(setup.name);
+    if (sizeof(T) > sizeof(float) && !offers(setup.device, "double")) {
       continue;
     }
-    CHECK((results_of<T>(kernel("r = fma(a, b, c);"), device, operands) == once));
-    CHECK((results_of<T>(kernel("r = a * b + c;", "[precise]"), device, operands) == twice));
-    const std::vector<T> plain = results_of<T>(kernel("r = a * b + c;"), device, operands);
+    CHECK((results_of<T>(kernel("r = fma(a, b, c);"), setup.device, operands) == once));
+    CHECK((results_of<T>(kernel("r = a * b + c;", "[precise]"), setup.device, operands) == twice));
+    const std::vector<T> plain = results_of<T>(kernel("r = a * b + c;"), setup.device, operands);
     CHECK((plain == once || plain == twice));
   }
 }
@@ -189,10 +189,10 @@ TEST_CASE("differences of products are not contracted") {
   const Kernel kernel = kernel_of(
       "float3 v = float3(a, b, c), w = float3(b, c, a).zxy; r = length(cross(v, w));", "float", "float");
   const Kernel pair = kernel_of("r = a * b + -b * a;", "float", "float");
-  for (const auto& [name, device] : arithmetic_setups()) {
-    INFO(name);
-    CHECK((results_of<float>(kernel, device, operands) == std::vector<float>(operands.a.size())));
-    CHECK((results_of<float>(pair, device, operands) == std::vector<float>(operands.a.size())));
+  for (const Setup& setup : arithmetic_setups()) {
+    INFO(setup.name);
+    CHECK((results_of<float>(kernel, setup.device, operands) == std::vector<float>(operands.a.size())));
+    CHECK((results_of<float>(pair, setup.device, operands) == std::vector<float>(operands.a.size())));
   }
 }
 
@@ -200,17 +200,17 @@ TEST_CASE("a fast kernel gives nearly the same on ordinary numbers" * kOldestGl)
   Operands<float> operands;
   operands.add(0.7F, 1.3F, 2.1F);
   const Kernel kernel = kernel_of("r = sin(a) * exp(b) + pow(c, a) / log(c);", "float", "float", "[fast]");
-  for (const auto& [name, device] : arithmetic_setups()) {
-    INFO(name);
-    CHECK(results_of<float>(kernel, device, operands)[0] ==
+  for (const Setup& setup : arithmetic_setups()) {
+    INFO(setup.name);
+    CHECK(results_of<float>(kernel, setup.device, operands)[0] ==
           doctest::Approx(std::sin(0.7) * std::exp(1.3) + std::pow(2.1, 0.7) / std::log(2.1)).epsilon(1e-4));
   }
 }
 
 TEST_CASE("algorithms that compare tell denormals apart" * kOldestGl) {
-  for (const auto& [name, device] : arithmetic_setups()) {
-    INFO(name);
-    const Stream<float> values = device.upload(std::vector{0.0F, 1e-40F, 2e-40F, -1e-40F});
+  for (const Setup& setup : arithmetic_setups()) {
+    INFO(setup.name);
+    const Stream<float> values = setup.device.upload(std::vector{0.0F, 1e-40F, 2e-40F, -1e-40F});
     CHECK(argmax(values) == 2);
     CHECK(min(values) == -1e-40F);
     sort(values);

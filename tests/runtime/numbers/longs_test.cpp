@@ -88,9 +88,9 @@ TEST_CASE("arithmetic on 64 bits is C's" * kOldestGl) {
     const Kernel kernel = kernel_of(fmt::format("long x = a, y = b; r = {};", expression), "ulong", "ulong");
     std::vector<Ulong> expected;
     std::ranges::transform(operands.a, operands.b, std::back_inserter(expected), reference);
+    const std::string text(expression);
     for (const Device& device : test_devices()) {
-      CHECK_MESSAGE((results_of<Ulong>(kernel, device, operands) == expected), label(device), ": ",
-                    std::string(expression));
+      CHECK_MESSAGE((results_of<Ulong>(kernel, device, operands) == expected), label(device), ": ", text);
     }
   }
 }
@@ -104,10 +104,10 @@ TEST_CASE("literals are as wide as in C, but stay uints beside a uint") {
                                                 {"a * 2654435761", 4000000000U * 2654435761U},
                                                 {"a * 3L", 12000000000}};
   for (const auto& [expression, expected] : cases) {
-    const Kernel kernel = kernel_of(fmt::format("r = {};", expression), "uint", "long");
+    const std::string body = fmt::format("r = {};", expression);
+    const Kernel kernel = kernel_of(body, "uint", "long");
     for (const Device& device : test_devices()) {
-      CHECK_MESSAGE(results_of<Long>(kernel, device, operands)[0] == expected, label(device), ": ",
-                    std::string(expression));
+      CHECK_MESSAGE(results_of<Long>(kernel, device, operands)[0] == expected, label(device), ": ", body);
     }
   }
 }
