@@ -3,6 +3,7 @@
 
 #include "runtime/calls/call.hpp"
 #include "runtime/calls/image_call.hpp"
+#include "runtime/calls/known_calls.hpp"
 
 namespace runnel {
 namespace {
@@ -25,11 +26,15 @@ void Kernel::call(std::span<const Argument> arguments) const {
                         "' cannot be launched, only called by other kernels: a launch needs a void kernel "
                         "with an output, and with a GroupSize if it uses a work group");
   }
+  if (record_known_call(*this, arguments)) {
+    return;
+  }
   Call call = check_call(*this, arguments);
   const auto lock = call.state().lock();
   if (const std::shared_ptr<const detail::KernelState> bound = bind_images(call)) {
     Call stored{*bound,      call.options,          arguments,
-                call.device, std::move(call.views), std::move(call.constants)};
+                call.device, std::move(call.views), std::move(call.constants),
+                {},          /*has_images=*/true};
     return record_call(stored);
   }
   record_call(call);

@@ -106,6 +106,11 @@ AnyStream Access::stream(const Device& device, const ElementType& type, const Sh
   contents->type = type;
   contents->shape = shape;
   contents->extents = x_first(shape, 1);
+  Key form(type, shape.rank(), contents->extents);
+  for (const Component& component : type.components) {
+    form.add(component.continues_member);
+  }
+  contents->form = form.digest();
   AnyStream stream;
   stream.state_ = std::make_shared<StreamState>(device.state_, std::move(contents));
   return stream.whole();

@@ -30,6 +30,11 @@ struct StreamState {
   StreamState& operator=(const StreamState&) = delete;
   ~StreamState();
 
+  /// No mapping and no release to the application stands in the way of any use.
+  [[nodiscard]] bool is_at_rest() const {
+    return reading_maps == 0 && writing_maps == 0 && !contents->sharing.released;
+  }
+
   std::shared_ptr<DeviceState> device;  ///< Declared first, since it must outlive the contents.
   std::shared_ptr<Contents> contents;
   // How many mappings it has, of each kind.
@@ -45,7 +50,10 @@ struct KernelState {
         identity(fingerprint ^ std::hash<std::string>()(code.signature.name)),
         writes_own_position(ir::writes_only_own_position(code)) {}
 
+  static inline std::atomic<std::uint64_t> made = 0;
+
   ir::Kernel code;
+  std::uint64_t serial = ++made;  ///< No other in the process has it.
   std::uint64_t fingerprint;
   std::uint64_t identity;                             ///< Differs for the same code under another name.
   bool writes_own_position;                           ///< In its scatter arrays.
@@ -58,6 +66,7 @@ struct Access {
   static DeviceState& state(const Device& device) { return *device.state_; }
   /// Throws ArgumentError for a null handle.
   static const StreamState& state(const AnyStream& stream);
+  static const StreamState* state_or_null(const AnyStream& stream) { return stream.state_.get(); }
   static const KernelState& state(const Kernel& kernel) { return *kernel.state_; }
   static const LaunchOptions& options(const Kernel& kernel) { return kernel.options_; }
 

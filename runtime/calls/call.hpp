@@ -19,13 +19,14 @@ struct Call {
   /// One per component of each constant, in order, as the value that the kernel computes with.
   std::vector<std::uint64_t> constants{};
   std::vector<AnyStream> temporaries{};
+  bool has_images = false;  ///< Its kernel was derived from the caller's, for their formats.
 
   [[nodiscard]] const std::vector<Parameter>& parameters() const { return kernel.code.parameters(); }
   [[nodiscard]] const Shape& shape(std::size_t slot) const { return arguments[slot].stream->shape(); }
   [[nodiscard]] detail::DeviceState& state() const { return detail::Access::state(device); }
   [[nodiscard]] std::int32_t find(ParameterKind kind) const { return find_parameter(kernel.code, kind); }
 
-  /// "kernel 'name', argument 2 ('x'): " and then the problem.
+  /// See about_argument.
   [[nodiscard]] std::string about(std::size_t slot, std::string_view problem) const;
 };
 

@@ -8,6 +8,7 @@
 #include "runtime/calls/copy.hpp"
 #include "runtime/calls/domain.hpp"
 #include "runtime/calls/inspect.hpp"
+#include "runtime/calls/known_calls.hpp"
 #include "runtime/ir/analysis/divergence.hpp"
 
 namespace runnel {
@@ -165,20 +166,23 @@ Schedule schedule_for(const Call& call, std::int64_t elements) {
   return call.state().schedule_for({&call.kernel.code, call.kernel.fingerprint, elements});
 }
 
-void submit(const Call& call, Launch launch, const Schedule& schedule) {
+void submit(detail::DeviceState& device, const LaunchOptions& options, Launch&& launch,
+            const Schedule& schedule) {
   launch.schedule = schedule;
-  launch.overwrites = launch.overwrites || call.options.overwrites;
-  launch.backend = call.state().choose_backend(*launch.kernel, call.options.backend, schedule.backend);
-  call.state().record(std::move(launch));
+  launch.overwrites = launch.overwrites || options.overwrites;
+  launch.backend = device.choose_backend(*launch.kernel, options.backend, schedule.backend);
+  device.record(std::move(launch));
 }
 
 void record_map(Call& call) {
   if (std::optional<Operands> operands = map_operands(call, map_domain(call))) {
     inspect(call, *operands);
-    const Schedule schedule = schedule_for(call, volume(operands->domain));
+    const Coordinates domain = operands->domain;
     const std::vector<Diverted> diverted = divert_outputs_that_share(call, *operands);
-    submit(call, adapt(call.state().kernels(), call.kernel.identity, call.kernel.code, std::move(*operands)),
-           schedule);
+    Launch launch =
+        adapt(call.state().kernels(), call.kernel.identity, call.kernel.code, std::move(*operands));
+    remember_call(call, launch, domain);
+    submit(call, std::move(launch), schedule_for(call, volume(domain)));
     for (const auto& [temporary, target] : diverted) {
       record_copy(temporary, Access::view(temporary), target);
     }

@@ -11,8 +11,12 @@ namespace runnel {
 /// if no element runs. Throws ShapeError unless its streams and options fit that domain.
 [[nodiscard]] std::optional<Operands> map_operands(Call& call, const Shape& domain);
 
-/// Gives a launch that serves `call` its backend and schedule, and queues it.
-void submit(const Call& call, Launch launch, const Schedule& schedule);
+/// Gives a launch that serves a call its backend and schedule, and queues it.
+void submit(detail::DeviceState& device, const LaunchOptions& options, Launch&& launch,
+            const Schedule& schedule);
+inline void submit(const Call& call, Launch&& launch, const Schedule& schedule) {
+  submit(call.state(), call.options, std::move(launch), schedule);
+}
 
 /// The schedule for a call that works on this many elements.
 [[nodiscard]] Schedule schedule_for(const Call& call, std::int64_t elements);

@@ -10,7 +10,6 @@
 #include "runtime/execute/pipeline_runner.hpp"
 #include "runtime/execute/transfers.hpp"
 #include "runtime/plan/footprint.hpp"
-#include "runtime/plan/pipelines.hpp"
 #include "runtime/plan/plan_dump.hpp"
 
 namespace runnel::detail {
@@ -210,7 +209,7 @@ Preferences DeviceState::preferences(Backend named, Backend suggested) const {
   return driver_->preferences(default_backend());
 }
 
-void DeviceState::record(Launch launch) {
+void DeviceState::record(Launch&& launch) {
   driver_->require_thread();
   driver_->require_alive();
   for (const View& view : launch.views) {
@@ -269,13 +268,27 @@ void DeviceState::download(const View& view, std::byte* first, const HostStrides
 }
 
 void DeviceState::run_queue() {
-  std::vector<Step> plan = plan_steps(queue_, kernels_, settings_.fusion);
-  const std::int32_t threads =
-      settings_.fusion ? driver_->preferences(default_backend()).pipeline_threads : 0;
-  std::vector<PlannedPipeline> pipelines =
-      threads > 0 ? plan_pipelines(queue_, plan, threads) : std::vector<PlannedPipeline>();
-  std::vector<Launch> launches = std::exchange(queue_, {});
-  queue_.reserve(launches.size());
+  if (!queue_.empty()) {
+    std::vector<Step> plan = std::exchange(last_plan_, {});
+    planner_.plan(queue_, settings_.fusion, plan);
+    const std::int32_t threads =
+        settings_.fusion ? driver_->preferences(default_backend()).pipeline_threads : 0;
+    std::vector<PlannedPipeline> pipelines =
+        threads > 0 ? plan_pipelines(queue_, plan, threads) : std::vector<PlannedPipeline>();
+    std::vector<Launch> launches = std::exchange(queue_, std::exchange(last_queue_, {}));
+    run_plan(plan, pipelines, launches);
+    launches.clear();
+    plan.clear();
+    last_queue_ = std::move(launches);
+    last_plan_ = std::move(plan);
+  }
+  driver_->order_passes();
+  store_mirrors(*runner_, unreported_);
+  driver_->require_alive();
+}
+
+void DeviceState::run_plan(std::vector<Step>& plan, std::span<PlannedPipeline> pipelines,
+                           std::vector<Launch>& launches) {
   for (const Launch& launch : launches) {
     for (const View& view : launch.views) {
       if (view.contents) {
@@ -294,23 +307,28 @@ void DeviceState::run_queue() {
     }
     run_step(plan[at++], launches);
   }
-  driver_->order_passes();
-  store_mirrors(*runner_, unreported_);
-  driver_->require_alive();
 }
 
 void DeviceState::run_step(Step& step, std::vector<Launch>& launches) {
-  const bool done = step.fused && try_fused(*step.fused);
-  for (std::size_t i = step.begin; done && i < step.end; ++i) {
-    note_unstored(launches[i], *step.fused);
+  if (step.fused && try_fused(*step.fused)) {
+    for (std::size_t i = step.begin; i < step.end; ++i) {
+      note_unstored(launches[i], *step.fused);
+    }
+    return retire(step, launches);
   }
-  // Dropping a launch hands the storage of its temporaries to the next.
   step.fused.reset();
   for (std::size_t i = step.begin; i < step.end; ++i) {
-    const Launch launch = std::move(launches[i]);
-    if (!done) {
-      run_alone(launch);
-    }
+    run_alone(launches[i]);
+    spares_.retire(launches[i]);
+  }
+}
+
+void DeviceState::retire(Step& step, std::vector<Launch>& launches) {
+  if (step.fused) {
+    spares_.retire(*step.fused);
+  }
+  for (std::size_t i = step.begin; i < step.end; ++i) {
+    spares_.retire(launches[i]);
   }
 }
 
@@ -346,9 +364,7 @@ bool DeviceState::try_pipeline(Pipeline& pipeline, std::span<Step> steps, std::v
     stages[stage]->views[slot].contents->is_surrendered = true;
   }
   for (Step& step : steps) {
-    step.fused.reset();
-    std::fill(launches.begin() + static_cast<std::ptrdiff_t>(step.begin),
-              launches.begin() + static_cast<std::ptrdiff_t>(step.end), Launch());
+    retire(step, launches);
   }
   return true;
 }

@@ -7,12 +7,20 @@
 
 #include "runtime/execute/device_locals.hpp"
 #include "runtime/execute/runner.hpp"
-#include "runtime/plan/fusion.hpp"
+#include "runtime/plan/pipelines.hpp"
+#include "runtime/plan/planner.hpp"
 #include "runtime/stream/transfer.hpp"
 
 namespace runnel::detail {
 
 class Transfers;
+
+/// What a call came to. See calls/known_calls.hpp.
+struct KnownCall {
+  Launch launch;  ///< Without its streams, and with only the constants that describe shapes.
+  std::int64_t elements = 0;
+  std::vector<std::pair<std::size_t, std::size_t>> streams{};  ///< Its slots, and the argument for each.
+};
 
 /// What the handles to one device share: its driver and its queue of recorded launches.
 /// Hold `lock()` for all but the const members.
@@ -35,6 +43,8 @@ class DeviceState {
   [[nodiscard]] DeviceLocals& locals() { return locals_; }
 
   [[nodiscard]] PassKernels& kernels() { return kernels_; }
+  [[nodiscard]] Memo<KnownCall>& known_calls() { return known_calls_; }
+  [[nodiscard]] SpareLaunches& spares() { return spares_; }
   [[nodiscard]] Observers& observers() { return observers_; }
   [[nodiscard]] ScheduleChooser& schedule_chooser() { return schedule_chooser_; }
   [[nodiscard]] Schedule schedule_for(const ScheduleQuery& query) const;
@@ -47,7 +57,7 @@ class DeviceState {
   [[nodiscard]] Preferences preferences(Backend named, Backend suggested) const;
 
   /// Queues a launch, and flushes if the queue is then full.
-  void record(Launch launch);
+  void record(Launch&& launch);
   void flush();
   /// Throws LaunchError for the first failure that has not been reported.
   void finish();
@@ -93,7 +103,10 @@ class DeviceState {
 
   [[nodiscard]] const std::string& refusal(const PassKernel& kernel, Backend backend) const;
   void run_queue();
+  void run_plan(std::vector<Step>& plan, std::span<PlannedPipeline> pipelines, std::vector<Launch>& launches);
   void run_step(Step& step, std::vector<Launch>& launches);
+  /// Hands the storage of the step's temporaries to later steps.
+  void retire(Step& step, std::vector<Launch>& launches);
   /// These two return false if the launches must run one by one after all.
   [[nodiscard]] bool try_pipeline(Pipeline& pipeline, std::span<Step> steps, std::vector<Launch>& launches);
   [[nodiscard]] bool try_fused(const Launch& launch);
@@ -108,10 +121,16 @@ class DeviceState {
   const DeviceInfo& info_;
   DeviceLocals locals_;
   PassKernels kernels_;
+  Memo<KnownCall> known_calls_{256};
+  SpareLaunches spares_;
+  Planner planner_{kernels_, spares_};
   Observers observers_;
   ScheduleChooser schedule_chooser_;
   std::optional<Runner> runner_;
   std::vector<Launch> queue_;
+  // Empty between flushes. They keep their capacity for the next.
+  std::vector<Launch> last_queue_;
+  std::vector<Step> last_plan_;
   std::unique_ptr<Transfers> transfers_;
   std::vector<std::shared_ptr<Failure>> unreported_;
 };

@@ -1,5 +1,7 @@
 #include "runtime/execute/runner.hpp"
 
+#include <memory_resource>
+
 #include "runtime/backend/memory_retry.hpp"
 #include "runtime/execute/view_writes.hpp"
 #include "runtime/ir/analysis/repeatable.hpp"
@@ -146,16 +148,18 @@ void Runner::run_pass(const Launch& launch, std::int32_t lanes) {
   Program& program = program_for(*launch.kernel, launch.backend);
   const Placement placement = program.placement();
   const std::size_t count = launch.views.size();
+  std::array<std::byte, 2048> stack;
+  std::pmr::monotonic_buffer_resource memory(stack.data(), stack.size());
 
   // Reads are bound first, so that they keep the allocations from before the launch.
-  std::vector<Binding> bindings(count);
+  std::pmr::vector<Binding> bindings(count, &memory);
   for (std::size_t slot = 0; slot < count; ++slot) {
     const View& view = launch.views[slot];
     if (view.contents && !is_written(launch.kind(slot))) {
       bindings[slot] = {&residency_.materialize(*view.contents), view.box};
     }
   }
-  std::vector<Pool::Loan> loans(count);
+  std::pmr::vector<Pool::Loan> loans(count, &memory);
   for (std::size_t slot = 0; slot < count; ++slot) {
     if (!is_written(launch.kind(slot))) {
       continue;

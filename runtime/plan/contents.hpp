@@ -43,6 +43,7 @@ struct Contents {
   ElementType type;
   Shape shape;
   Coordinates extents{};
+  std::uint64_t form = 0;   ///< A digest of the type and the shape, if a handle can refer to it.
   Pool::Loan allocation{};  ///< Null while all elements are zero, or are only in a mirror or `foreign`.
   std::unique_ptr<ForeignForm> foreign{};
   Damage damage{};
@@ -50,7 +51,8 @@ struct Contents {
   bool is_surrendered = false;
   /// Downloads that will read the allocation, unless it is about to be written.
   std::vector<std::weak_ptr<View>> borrowers{};
-  bool queued = false;  ///< A recorded launch refers to it.
+  bool queued = false;               ///< A recorded launch refers to it.
+  std::uint32_t number_in_plan = 0;  ///< The Planner's own.
   /// Its last handle is gone, so only recorded launches can still read it.
   std::atomic<bool> abandoned = false;
 

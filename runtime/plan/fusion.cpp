@@ -315,7 +315,7 @@ std::vector<Step> plan_steps(std::vector<Launch>& queue, PassKernels& kernels, b
           next.end - at > kMaxLaunches ? "the fused kernel would be too large" : pairing.obstacle(liveness);
       if (launch.why_unfused.empty()) {
         launch.why_unfused = "the fused kernel could not run";
-        next.fused = std::make_unique<Launch>(pairing.fuse(kernels));
+        next.fused = pairing.fuse(kernels);
         next.begin = at;
         continue;
       }

@@ -7,7 +7,7 @@
 //   t = a * 2; r = t[i] - t[j];    becomes   r = a[i] * 2 - a[j] * 2   if t is cheap and not needed
 
 #include <cstddef>
-#include <memory>
+#include <optional>
 #include <vector>
 
 #include "runtime/plan/launch.hpp"
@@ -18,7 +18,8 @@ namespace runnel {
 struct Step {
   std::size_t begin = 0;
   std::size_t end = 0;
-  std::unique_ptr<Launch> fused{};  ///< All of them in one, if there are several.
+  std::optional<Launch>
+      fused{};  ///< All of them in one, if there are several. Its constants start with theirs.
 
   [[nodiscard]] const Launch& launch(const std::vector<Launch>& queue) const {
     return fused ? *fused : queue[begin];

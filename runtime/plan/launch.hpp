@@ -27,6 +27,10 @@ struct Launch {
   bool is_queued = false;          ///< It came through a device's queue, which orders the passes at its end.
   std::string_view why_unfused{};  ///< With the next launch; set by the planner.
   std::shared_ptr<const ForeignWork> foreign{};
+  /// If not zero, it is the same for launches that differ only in constants, backend, `overwrites` and in
+  /// which streams of the same extents they use.
+  std::uint64_t form = 0;
+  std::uint32_t turn = 0;  ///< Its place in the queue before the Planner moved any.
 
   [[nodiscard]] const std::string& name() const { return kernel->code.signature.name; }
   [[nodiscard]] ParameterKind kind(std::size_t slot) const { return kernel->code.parameters()[slot].kind; }
@@ -61,6 +65,40 @@ struct Launch {
   }
   return most;
 }
+
+/// The memory of launches that have run, so that a loop of calls allocates none.
+class SpareLaunches {
+ public:
+  /// A copy of `model`.
+  [[nodiscard]] Launch copy(const Launch& model) {
+    Launch launch;
+    if (!spares_.empty()) {
+      launch.views = std::move(spares_.back().views);
+      launch.constants = std::move(spares_.back().constants);
+      spares_.pop_back();
+    }
+    launch = model;
+    return launch;
+  }
+
+  /// Lets go of the launch's streams.
+  void retire(Launch& launch) {
+    constexpr std::size_t kMostKept = 512;
+    launch.views.clear();
+    launch.foreign.reset();
+    if (spares_.size() < kMostKept) {
+      spares_.push_back({std::move(launch.views), std::move(launch.constants)});
+    }
+  }
+
+ private:
+  struct Spare {
+    std::vector<View> views;
+    std::vector<std::uint64_t> constants;
+  };
+
+  std::vector<Spare> spares_;
+};
 
 /// The pass kernels that a device has derived, by what they were derived from.
 class PassKernels {

@@ -86,6 +86,10 @@ Destination choose_destination(const Launch& launch, std::size_t slot, const Pla
                                std::int32_t lanes, const LayoutRules& rules) {
   using enum Destination::Kind;
   const Contents& contents = *launch.views[slot].contents;
+  if (placement.in_place && is_only_read_in_step(launch, slot) && contents.allocation &&
+      rules.limits(contents.allocation->layout.storage).host_layout && !contents.sharing.pinned) {
+    return {kInPlace};  // There is only one layout on the host.
+  }
   Layout layout;
   if (launch.kind(slot) == ParameterKind::kScatter) {
     if (!launch.replaces(slot) || contents.sharing.pinned) {
@@ -104,7 +108,7 @@ Destination choose_destination(const Launch& launch, std::size_t slot, const Pla
   const bool may_stay =
       (placement.in_place && is_only_read_in_step(launch, slot)) || (contents.sharing.pinned && only_written);
   if (may_stay && contents.allocation && contents.allocation->layout == layout) {
-    return {kInPlace, std::move(layout)};
+    return {kInPlace};
   }
   return {only_written && !contents.sharing.pinned ? kRecycled : kTemporary, std::move(layout)};
 }

@@ -50,7 +50,7 @@ struct Destination {
   };
 
   Kind kind = Kind::kTemporary;
-  Layout layout{};  ///< Not for kScatterInPlace.
+  Layout layout{};  ///< For kRecycled and kTemporary.
 };
 
 [[nodiscard]] Destination choose_destination(const Launch& launch, std::size_t slot,

@@ -37,7 +37,7 @@ class Key {
   [[nodiscard]] std::uint64_t digest() const;
 
  private:
-  static constexpr std::size_t kUsualSize = 192;
+  static constexpr std::size_t kUsualSize = 512;
 
   void append_bytes(std::string_view more) {
     if (size_ + more.size() <= kUsualSize) {
@@ -67,7 +67,7 @@ class Key {
     }
   }
 
-  std::array<char, kUsualSize> usual_{};  ///< A launch makes several keys, which so take no allocation.
+  std::array<char, kUsualSize> usual_;  ///< A launch makes several keys, which so take no allocation.
   std::size_t size_ = 0;
   std::string long_;
 };

@@ -18,11 +18,21 @@ class Memo {
   /// The value for `key`, from `make()` if it is not known. Valid until the next call.
   template <typename Make>
   const T& get(const Key& key, Make make) {
+    const T* known = find(key);
+    return known != nullptr ? *known : put(key, T(make()));
+  }
+
+  /// Null if it is not known. Valid until the next call.
+  const T* find(const Key& key) {
     if (const auto known = recent_.find(key.bytes()); known != recent_.end()) {
-      return known->second;
+      return &known->second;
     }
-    auto older = older_.extract(std::string(key.bytes()));
-    T value = older ? std::move(older.mapped()) : T(make());
+    const auto older = older_.find(key.bytes());
+    return older != older_.end() ? &put(key, std::move(older_.extract(older).mapped())) : nullptr;
+  }
+
+  /// A value that the key has recently been given stays.
+  const T& put(const Key& key, T value) {
     if (recent_.size() >= capacity_) {
       older_ = std::exchange(recent_, {});
     }
