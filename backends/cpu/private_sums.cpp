@@ -62,6 +62,7 @@ PrivateSums::PrivateSums(const ir::Kernel& kernel) : kernel_(kernel) {
     const std::size_t slot = std::countr_zero(rest);
     std::vector<Component> components = kernel.parameters()[slot].type.components;
     for (Component& component : components) {
+      adds_reals_ = adds_reals_ || ir::is_real(ir::value_type(component.scalar));
       component.scalar = component.scalar == Scalar::kFloat ? Scalar::kDouble : component.scalar;
     }
     arrays_.push_back({slot, aligned_layout(std::move(components))});
@@ -91,6 +92,7 @@ std::int64_t PrivateSums::blocks_for(const Pass& pass) const {
   constexpr std::int64_t kElementsPerCell = 16;
   constexpr std::int64_t kMostCellsPerElement = 4;
   constexpr std::int64_t kMostBytes = 1 << 30;
+  constexpr std::int64_t kManyCells = 1 << 20;
   std::int64_t cells = 0;
   bool fit = true;
   for (const Array& array : arrays_) {
@@ -103,7 +105,9 @@ std::int64_t PrivateSums::blocks_for(const Pass& pass) const {
   }
   const std::int64_t blocks =
       std::clamp<std::int64_t>(elements / std::max(kLeastBlock, kElementsPerCell * cells), 1, kMostBlocks);
-  return static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(blocks));
+  // Threads seldom meet in so many cells, and integers give the same sums in any order.
+  const bool suits_atomics = blocks == 1 && cells >= kManyCells && !adds_reals_;
+  return suits_atomics ? 0 : static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(blocks));
 }
 
 std::int64_t PrivateSums::bytes_for(const Pass& pass) const {

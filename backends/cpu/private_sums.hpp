@@ -36,6 +36,7 @@ class PrivateSums {
   };
 
   const ir::Kernel& kernel_;
+  bool adds_reals_ = false;
   std::vector<Array> arrays_;
   std::uint64_t slots_ = 0;
 };

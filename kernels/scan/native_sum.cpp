@@ -2,25 +2,18 @@
 // round, so an element comes from memory once, and is then read again from the cache. Tiles have one
 // size and their totals are added in order, so floats do not depend on the number of threads.
 
-#include "kernels/scan/native_sum.hpp"
-
 #include <algorithm>
 #include <cstring>
-#include <runnel/library_support.hpp>
-#include <runnel/mapping.hpp>
-#include <runnel/overlap.hpp>
 #include <thread>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
-#include "kernels/common.hpp"
+#include "kernels/scan/native_scan.hpp"
 #include "kernels/threads.hpp"
 
 #ifdef __SSE2__
 #include <emmintrin.h>
-
-#include <runnel/capabilities.hpp>
 #endif
 
 namespace runnel::algorithms {
@@ -184,47 +177,16 @@ class RunningSum {
   Total initial_ = kNothing;
 };
 
-/// Whether a view's elements follow one another in memory.
-bool is_contiguous(const AnyStream& stream) {
-  const Shape& shape = stream.shape();
-  const auto* const longer =
-      std::find_if(shape.begin(), shape.end() - 1, [](std::int64_t n) { return n > 1; });
-  const Shape whole = stream.whole().shape();
-  return std::equal(longer + 1, shape.end(), whole.begin() + (longer + 1 - shape.begin()));
-}
-
 }  // namespace
 
-bool has_native_running_sum(const AnyStream& in, const AnyStream& out, int axis) {
-  const ElementType& type = in.type();
-  return capabilities(in.device()).host_memory &&
-         (type == element_type<float>() || type == element_type<std::int32_t>() ||
-          type == element_type<std::uint32_t>()) &&
-         (axis == kAllAxes || axis == in.shape().rank() - 1) && is_contiguous(in) && is_contiguous(out) &&
-         (!overlap(in, out) || in.origin() == out.origin());
-}
-
-void native_running_sum(const AnyStream& in, const AnyStream& out, int axis, const void* initial) {
-  const std::size_t length = axis == kAllAxes ? in.size() : static_cast<std::size_t>(in.shape()[axis]);
-  const bool is_float = in.type() == element_type<float>();
-  const auto scan = [&](const std::byte* from, std::byte* to) {
-    const bool streamed = from != to && length >= kSumTile && in.size() >= kStreamedElements;
-    const auto as = [&]<typename T>(T /*type*/) {
-      RunningSum<T>(initial, streamed)
-          .scan_lines(reinterpret_cast<const T*>(from), reinterpret_cast<T*>(to), in.size() / length, length);
-    };
-    is_float ? as(0.0F) : as(0U);
+void running_sum(const HostScan& scan) {
+  const bool streamed =
+      scan.in != scan.out && scan.length >= kSumTile && scan.lines * scan.length >= kStreamedElements;
+  const auto as = [&]<typename T>(T /*type*/) {
+    RunningSum<T>(scan.initial, streamed)
+        .scan_lines(static_cast<const T*>(scan.in), static_cast<T*>(scan.out), scan.lines, scan.length);
   };
-  const DeviceLock lock(in.device());
-  if (overlap(in, out)) {
-    require_access(in, AccessMode::kRead);
-    const Mapping<std::byte> both = map_read_write(out);
-    scan(both.data(), both.data());
-  } else {
-    const Mapping<const std::byte> from = map_read(in);
-    const Mapping<std::byte> to = map_write(out);
-    scan(from.data(), to.data());
-  }
+  scan.scalar == Scalar::kFloat ? as(0.0F) : as(0U);
 }
 
 }  // namespace runnel::algorithms

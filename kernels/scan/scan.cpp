@@ -11,7 +11,7 @@
 
 #include "kernels/common.hpp"
 #include "kernels/library.hpp"
-#include "kernels/scan/native_sum.hpp"
+#include "kernels/scan/native_scan.hpp"
 #include "kernels/totals.hpp"
 #include "runtime/stream/numbers.hpp"
 
@@ -230,9 +230,9 @@ void scan_streams(bool exclusive, const AnyStream& values, const AnyStream& out,
   if (in.size() == 0) {
     return;
   }
-  if (options.op.builtin() == Operator::kSum && !options.heads && in.type() == out.type() &&
-      has_native_running_sum(in, out, axis)) {
-    return native_running_sum(in, out, axis, exclusive ? start.data : nullptr);
+  if (const std::optional<Operator::Builtin>& builtin = options.op.builtin();
+      builtin && !options.heads && has_native_scan(in, out, axis)) {
+    return native_scan(*builtin, in, out, axis, exclusive ? start.data : nullptr);
   }
   LevelScanner(combine, {in, options.heads, out, axis, exclusive ? &start : nullptr}).run();
 }

@@ -13,6 +13,7 @@
 
 #include "kernels/common.hpp"
 #include "kernels/library.hpp"
+#include "kernels/select/native_runs.hpp"
 #include "kernels/totals.hpp"
 
 namespace runnel {
@@ -136,6 +137,15 @@ Module run_kernels(std::string_view name, const ElementType& key, const std::opt
                       .kernel("equal", equal ? *equal : builtin_kernel(name, "equal", key)));
 }
 
+/// Whether the outputs have rank 1, and each can be mapped for writing while all the others are mapped.
+bool are_rows_apart(const std::array<AnyStream, 2>& outputs, const std::array<AnyStream, 2>& inputs) {
+  const auto is_apart = [&](const AnyStream& output) {
+    return output.shape().rank() == 1 && !overlap(output.whole(), inputs[0]) &&
+           !overlap(output.whole(), inputs[1]);
+  };
+  return std::ranges::all_of(outputs, is_apart) && !overlap(outputs[0].whole(), outputs[1]);
+}
+
 /// Each run's first key and the last of its running totals.
 struct KeyedRuns {
   AnyStream keys;
@@ -211,6 +221,16 @@ Words run_heads(const AnyStream& keys, const std::optional<Kernel>& equal) {
 
 Groups<AnyStream, AnyStream> reduce_by_key(const AnyStream& keys, const AnyStream& values, const Operator& op,
                                            const std::optional<Kernel>& equal) {
+  require_same_shape("reduce_by_key", keys, values);
+  if (const std::optional<Operator::Builtin>& builtin = op.builtin();
+      builtin && !equal && has_native_runs(keys, values)) {
+    KeysAndTotals result;
+    reduce_runs_natively(flat(keys), flat(values), *builtin, [&](std::size_t count) {
+      return result = {keys.device().stream(keys.type(), {count}),
+                       keys.device().stream(values.type(), {count})};
+    });
+    return result;
+  }
   const KeyedRuns runs = find_keyed_runs(keys, values, op, equal);
   const std::uint32_t count = runs.heads.wait_for_count();
   return {runs.heads.take(runs.keys, count), runs.tails.take(runs.totals, count)};
@@ -225,6 +245,17 @@ Words reduce_by_key_into(const AnyStream& keys, const AnyStream& values, const A
   require_access(out_values, AccessMode::kWrite);
   if (overlap(out_keys, out_values)) {
     throw ArgumentError("reduce_by_key: the two outputs overlap");
+  }
+  require_same_shape("reduce_by_key", keys, values);
+  if (const std::optional<Operator::Builtin>& builtin = op.builtin();
+      builtin && !equal && has_native_runs(keys, values) && values.type() == out_values.type() &&
+      are_rows_apart({out_keys, out_values}, {keys, values})) {
+    Words count;
+    reduce_runs_natively(flat(keys), flat(values), *builtin, [&](std::size_t runs) {
+      count = keys.device().upload(std::array{static_cast<std::uint32_t>(runs)});
+      return KeysAndTotals{out_keys.view({0}, {runs}), out_values.view({0}, {runs})};
+    });
+    return count;
   }
   const KeyedRuns runs = find_keyed_runs(keys, values, op, equal, out_values);
   runs.heads.take(runs.keys, out_keys);

@@ -134,6 +134,32 @@ TEST_CASE("a long scan of equal floats does not drift") {
   });
 }
 
+TEST_CASE("long running extremes keep the first of equal zeros, and the first NaN") {
+  for_each_large_device([](const Device& device) {
+    std::vector<float> values = random_values<float>(150001, 7, -2, -1);
+    values[40000] = -0.0F;
+    values[50000] = values[90000] = 0.0F;
+    values[120000] = NAN;
+    std::vector<float> expected(values.size());
+    std::inclusive_scan(values.begin(), values.end(), expected.begin(),
+                        [](float a, float b) { return std::isnan(b) ? b : std::max(a, b); });
+    const Stream<float> stream = device.upload(values);
+    inclusive_scan_into(stream, stream, {.op = Operator::kMax});
+    CHECK(std::ranges::equal(stream.to_vector(), expected, [](float a, float b) {
+      return std::isnan(b) ? std::isnan(a) : a == b && std::signbit(a) == std::signbit(b);
+    }));
+
+    std::vector<int> falling = random_values<int>(values.size(), 8, 0, 1000);
+    for (int i = 0; int& value : falling) {
+      value -= i++;
+    }
+    std::vector<int> least(falling.size());
+    std::exclusive_scan(falling.begin(), falling.end(), least.begin(), INT32_MAX,
+                        [](int a, int b) { return std::min(a, b); });
+    CHECK(exclusive_scan(device.upload(falling), {.op = Operator::kMin}).to_vector() == least);
+  });
+}
+
 TEST_CASE("the heads of a scan may be 64-bit integers") {
   for_each_backend([](const Device& device) {
     const auto heads = device.upload(std::vector<std::int64_t>{0, 0, std::int64_t{1} << 32, 0, 1});

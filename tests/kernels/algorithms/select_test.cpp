@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <numeric>
 #include <runnel/module.hpp>
 #include <runnel/select.hpp>
 
@@ -101,6 +103,28 @@ TEST_CASE("unique and reduce_by_key agree with a plain loop") {
       check_runs(device, keys);
       check_runs(device, Words(length, 0));
       check_runs(device, random_values<Word>(length, 6));
+    }
+  });
+}
+
+TEST_CASE("reduce_by_key takes runs of any length, with each built-in operator") {
+  std::vector<int> keys;
+  std::vector<float> values;
+  std::vector<int> run_keys;
+  std::map<Operator::Builtin, std::vector<float>> expected;
+  for (const int length : {1, 32767, 1, 3, 70000, 28300, 2, 5000}) {
+    const std::vector<int> run = random_values<int>(length, keys.size(), -100, 100);
+    keys.insert(keys.end(), length, run_keys.emplace_back(run_keys.size() % 3 - 1));
+    values.insert(values.end(), run.begin(), run.end());
+    expected[Operator::kSum].push_back(std::reduce(run.begin(), run.end()));
+    expected[Operator::kMin].push_back(std::ranges::min(run));
+    expected[Operator::kMax].push_back(std::ranges::max(run));
+  }
+  for_each_large_device([&](const Device& device) {
+    for (const auto& totals : expected) {
+      const auto groups = reduce_by_key(device.upload(keys), device.upload(values), totals.first);
+      CHECK(groups.keys.to_vector() == run_keys);
+      CHECK(groups.values.to_vector() == totals.second);
     }
   });
 }
