@@ -150,6 +150,21 @@ void LinkedProgram::attach(Stage stage, std::string_view source, Shaders form) c
   }
 }
 
+GLint LinkedProgram::surviving_location(GLint declared) const {
+  const Functions& gl = state_.gl();
+  GLint count = 0;
+  gl.GetProgramInterfaceiv(name_, GL_UNIFORM, GL_ACTIVE_RESOURCES, &count);
+  for (GLint uniform = 0; uniform < count; ++uniform) {
+    constexpr GLenum kProperty = GL_LOCATION;
+    GLint location = -1;
+    gl.GetProgramResourceiv(name_, GL_UNIFORM, uniform, 1, &kProperty, 1, nullptr, &location);
+    if (location == declared) {
+      return location;
+    }
+  }
+  return -1;
+}
+
 void LinkedProgram::link() const {
   const Functions& gl = state_.gl();
   gl.LinkProgram(name_);

@@ -26,6 +26,8 @@ class LinkedProgram {
   [[nodiscard]] GLint uniform_location(const char* uniform) const {
     return state_.gl().GetUniformLocation(name_, uniform);
   }
+  /// For a SPIR-V program: the location that a uniform was declared at, or -1 if the driver has dropped it.
+  [[nodiscard]] GLint surviving_location(GLint declared) const;
 
  private:
   void attach(Stage stage, std::string_view source, Shaders form) const;

@@ -190,7 +190,7 @@ RawProgram::RawProgram(GlDriver& driver, const RawShader& shader)
 
   const bool binds_here = !driver.caps().features.explicit_layouts;
   const auto location = [&](const std::string& name, int in_spirv) {
-    return form == Shaders::kSpirv ? in_spirv
+    return form == Shaders::kSpirv ? program_->surviving_location(in_spirv)
                                    : program_->uniform_location(device_name(interface, name).c_str());
   };
   program_->use();

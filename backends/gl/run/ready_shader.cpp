@@ -11,9 +11,8 @@ ReadyShader::ReadyShader(State& state, GeneratedShader generated, Shaders form)
       shader_(std::move(generated.interface)),
       program_(state, shader_.variant.grid.stage, generated.glsl, form),
       words_(ceil_div<std::size_t>(shader_.words.size(), 4) * 4) {
-  if (form == Shaders::kGlsl) {
-    words_location_ = program_.uniform_location(kWordsUniform);
-  }
+  words_location_ =
+      form == Shaders::kGlsl ? program_.uniform_location(kWordsUniform) : program_.surviving_location(0);
   if (state.caps().features.explicit_layouts) {
     return;
   }

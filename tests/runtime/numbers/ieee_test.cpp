@@ -7,6 +7,7 @@
 #include "tests/runtime/numbers/evaluate.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/setups.hpp"
+#include "tests/support/skip.hpp"
 #include "tests/support/tags.hpp"
 
 namespace runnel::test {
@@ -204,6 +205,15 @@ TEST_CASE("a fast kernel gives nearly the same on ordinary numbers" * kOldestGl)
     INFO(setup.name);
     CHECK(results_of<float>(kernel, setup.device, operands)[0] ==
           doctest::Approx(std::sin(0.7) * std::exp(1.3) + std::pow(2.1, 0.7) / std::log(2.1)).epsilon(1e-4));
+  }
+}
+
+TEST_CASE("a SPIR-V kernel runs even if the driver drops all of its uniforms") {
+  const Module module = compile("kernel void clear(out float r<>) { r = 0; }");
+  if (const auto device = open_or_skip({.backend = Backend::kFragment, .shaders = Shaders::kSpirv})) {
+    const Stream<float> values = device->upload(std::vector{1.0F, 2.0F});
+    module["clear"](values);
+    CHECK(values.to_vector() == std::vector{0.0F, 0.0F});
   }
 }
 
