@@ -8,6 +8,12 @@
 namespace runnel::fourier {
 namespace {
 
+/// Other lengths go through a convolution with a chirp, whose numbers span too wide a range for half.
+bool has_only_smooth_lengths(const Problem& problem) {
+  return std::ranges::all_of(
+      problem.axes, [&](int axis) { return is_smooth(static_cast<int>(problem.signal().shape[axis])); });
+}
+
 using Kind = Step::Kind;
 
 class Chain {
@@ -16,7 +22,7 @@ class Chain {
       : problem_(problem),
         choices_(choices),
         now_(problem.input),
-        halves_(problem.half_storage && choices.form != Form::kNative),
+        halves_(problem.half_storage && choices.form != Form::kNative && has_only_smooth_lengths(problem)),
         storage_(halves_ ? Scalar::kHalf : problem.input.precision()) {}
 
   std::vector<Step> build() {
@@ -215,20 +221,15 @@ class Chain {
       total_scale_ /= points;
     }
     // The mean gathers in one point, which may grow only so much that the levels of a picture still fit.
-    constexpr double kMostGrowth = 64;
-    double growth_left = std::ranges::any_of(steps_, [](const Step& step) { return bool{step.turns}; })
-                             ? points * points
-                             : kMostGrowth;
+    double growth_left = 48;
     for (std::size_t i = 0; halves_ && i < steps_.size(); ++i) {
       Step& step = steps_[problem_.inverse() ? steps_.size() - 1 - i : i];
-      if (step.kind != Kind::kButterflies) {
-        continue;
-      }
-      const double growth = std::min(std::sqrt(step.radix), growth_left);
-      growth_left /= growth;
-      step.scale = problem_.inverse() ? 1 / growth : growth / step.radix;
-      if (step.turns) {
-        step.scale = 1.0 / step.radix;
+      if (step.kind == Kind::kButterflies) {
+        const double growth = std::min(std::sqrt(step.radix), growth_left);
+        growth_left /= growth;
+        step.scale = problem_.inverse() ? 1 / growth : growth / step.radix;
+      } else if (step.kind == Kind::kUntangle && !problem_.inverse()) {
+        step.scale = 0.25;  // It adds four numbers.
       }
       total_scale_ /= step.scale;
     }

@@ -60,7 +60,10 @@ std::string difference_on(const Contender& contender, const Sequence& sequence, 
     }
     return difference;
   } catch (const Error& error) {
-    return error.what();
+    // The least that OpenGL ES allows is too little for some kernels, which are then refused.
+    const bool passes_limit =
+        contender.name.ends_with("OpenGL ES") && std::string_view(error.what()).ends_with("split the kernel");
+    return passes_limit ? "" : error.what();
   }
 }
 

@@ -195,7 +195,8 @@ ir::Kernel lowered_for(const Machine& machine, const ir::Kernel& kernel) {
   return ir::with_functions_expanded(ir::without_subgroups(kernel),
                                      {.mul_add = machine.has_fma ? ir::MulAdd::kFused : ir::MulAdd::kUnfused,
                                       .divides_exactly = true,
-                                      .compares_denormals = true});
+                                      .compares_denormals = true,
+                                      .rounds_doubles = true});
 }
 
 Source map_source(const ir::Kernel& kernel, const Machine& machine, const Assumptions& assumptions) {

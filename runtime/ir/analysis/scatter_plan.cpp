@@ -294,7 +294,9 @@ class ArrayPlanner {
     }
     const std::set<Value> computed = flow_.computed_from(fresh, store);
     if (flow_.reaches(reads_of_replaced_neighbours(store), stored)) {
-      object(store, "has components that are updated from each other, which cannot be one atomic step",
+      object(store,
+             "has components, or halves of a long, that are updated from each other, which cannot be one "
+             "atomic step",
              "update each component from itself alone, and a long with += or an atomic function");
     } else if (std::ranges::count(fresh, stored) > 0) {
       if (last_write(store, [&](Value write) { return flow_.may_overlap(write, store); }) < stored) {

@@ -75,6 +75,10 @@ std::optional<Number> made_good(Builder& b, const Instruction& step, const Float
   if (step.op == Op::kDiv && !device.divides_exactly && step.component != kFastFloats) {
     return refined_quotient(x, y, device.mul_add);
   }
+  if (step.type == Type::kDouble && !device.rounds_doubles &&
+      (step.op == Op::kTrunc || step.op == Op::kCeil || step.op == Op::kFloor)) {
+    return copy_sign(step.op == Op::kTrunc ? abs(x).apply(Op::kFloor) : x.apply(step.op), x);
+  }
   const bool compares = step.type == Type::kBool && step.operands().size() == 2;
   if (compares && step.component == kPreciseFloats && !device.compares_denormals) {
     return comparison_with_denormals(step.op, x, y);

@@ -10,6 +10,8 @@ struct FloatTraits {
   MulAdd mul_add = MulAdd::kUnfused;
   bool divides_exactly = false;
   bool compares_denormals = false;
+  /// Its trunc of a large double is right, and a double that rounds to zero keeps its sign.
+  bool rounds_doubles = false;
   /// It has exp, log and the like for floats, which kFastFloats then keeps.
   bool has_fast_functions = false;
 };

@@ -154,19 +154,25 @@ Number emulated_fma(Number a, Number b, Number c) {
 }
 
 Number refined_quotient(Number a, Number b, MulAdd device) {
-  // The reciprocal of a huge number would be flushed, and so would the remainder of a tiny one.
-  const int margin = digits(a) + 8;
-  const Number is_tiny = max(abs(a), abs(b)) < std::ldexp(1, -margin);
-  const Number scale = select(std::ldexp(1, exponent_bias(a) - margin) < abs(b), std::ldexp(1, -margin),
-                              select(is_tiny, a.like(std::ldexp(1, 2 * margin)), 1));
-  a = a * scale;
-  b = b * scale;
+  // Both move into the middle of the range, where no reciprocal or remainder overflows or is flushed.
+  const int edge = exponent_bias(a) / 3;
+  const double step = std::ldexp(1, 2 * edge + 2);
+  const auto by_size = [&](Number x, double if_huge, double if_tiny) {
+    return select(std::ldexp(1, edge) < abs(x), if_huge,
+                  select(abs(x) < std::ldexp(1, -edge), x.like(if_tiny), 1));
+  };
+  const Number a_scale = by_size(a, 1 / step, step);
+  const Number b_scale = by_size(b, 1 / step, step);
+  const Number scales_cancel = a_scale == b_scale;
+  const Number a_unscale = select(scales_cancel, 1, by_size(a, step, 1 / step));
+  a = a * a_scale;
+  b = b * b_scale;
   const Number inverse = 1 / b;
   const Number rough = a * inverse;
   const Pair back = exact_product(rough, b, device);
   const Number remainder = device == MulAdd::kFused ? mul_add(-rough, b, a) : a - back.high - back.low;
   const Number refined = mul_add(remainder, inverse, rough);
-  return select(0 < abs(refined), refined, rough);
+  return select(0 < abs(refined), refined, rough) * a_unscale * select(scales_cancel, 1, b_scale);
 }
 
 Number comparison_with_denormals(Op op, Number a, Number b) {
