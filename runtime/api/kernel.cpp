@@ -4,6 +4,7 @@
 #include "runtime/calls/call.hpp"
 #include "runtime/calls/image_call.hpp"
 #include "runtime/calls/known_calls.hpp"
+#include "runtime/calls/stand_ins.hpp"
 
 namespace runnel {
 namespace {
@@ -18,6 +19,18 @@ void record_call(Call& call) {
   }
 }
 
+/// The same call, of a kernel that was derived for it, if there is one.
+Call with_kernel(Call&& call, const std::shared_ptr<const detail::KernelState>& derived) {
+  return {derived ? *derived : call.kernel,
+          call.options,
+          call.arguments,
+          call.device,
+          std::move(call.views),
+          std::move(call.constants),
+          std::move(call.temporaries),
+          call.is_derived || derived};
+}
+
 }  // namespace
 
 void Kernel::call(std::span<const Argument> arguments) const {
@@ -29,15 +42,16 @@ void Kernel::call(std::span<const Argument> arguments) const {
   if (record_known_call(*this, arguments)) {
     return;
   }
-  Call call = check_call(*this, arguments);
-  const auto lock = call.state().lock();
-  if (const std::shared_ptr<const detail::KernelState> bound = bind_images(call)) {
-    Call stored{*bound,      call.options,          arguments,
-                call.device, std::move(call.views), std::move(call.constants),
-                {},          /*has_images=*/true};
-    return record_call(stored);
+  if (const std::optional<std::vector<Argument>> streams = with_values_as_streams(*this, arguments)) {
+    return call(*streams);
   }
-  record_call(call);
+  Call checked = check_call(*this, arguments);
+  const auto lock = checked.state().lock();
+  const std::shared_ptr<const detail::KernelState> for_constants = bind_streamed_constants(checked);
+  Call streamed = with_kernel(std::move(checked), for_constants);
+  const std::shared_ptr<const detail::KernelState> for_images = bind_images(streamed);
+  Call stored = with_kernel(std::move(streamed), for_images);
+  record_call(stored);
 }
 
 Kernel Kernel::on(Backend backend) const {

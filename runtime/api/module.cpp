@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstdio>
 #include <runnel/error.hpp>
 #include <runnel/module.hpp>
@@ -82,8 +83,8 @@ Specialisation& Specialisation::type(std::string_view name, const ElementType& t
   return add({.name = std::string(name), .type = type});
 }
 
-Specialisation& Specialisation::number(std::string_view name, Kind kind, double value) {
-  return add({.name = std::string(name), .kind = kind, .number = value});
+Specialisation& Specialisation::number(std::string_view name, Kind kind, double value, std::uint64_t bits) {
+  return add({.name = std::string(name), .kind = kind, .number = value, .bits = bits});
 }
 
 Specialisation& Specialisation::kernel(std::string_view name, const Kernel& kernel) {
@@ -126,7 +127,7 @@ Module Module::specialise(const Specialisation& values) const {
     } else if (entry.kind == Kind::kKernel) {
       key.add(reinterpret_cast<std::uintptr_t>(entry.kernel->definition.function));
     } else {
-      key.add(std::bit_cast<std::uint64_t>(entry.number));
+      key.add(std::bit_cast<std::uint64_t>(entry.number), entry.bits);
     }
   }
   const std::lock_guard lock(state.mutex);
@@ -140,7 +141,10 @@ Module Module::specialise(const Specialisation& values) const {
       } else if (entry.kind == Kind::kKernel) {
         value = entry.kernel->definition;
       } else {
-        value = language::ConstantValue{entry.number, entry.kind == Kind::kReal};
+        value = language::ConstantValue{entry.number, entry.kind == Kind::kReal,
+                                        std::abs(entry.number) >= 0x1p53 && entry.kind == Kind::kInteger
+                                            ? std::optional(entry.bits)
+                                            : std::nullopt};
       }
     }
     return detail::module_of(language::compile_with(generic.kernel_text, generic.dialect, generic.rules,

@@ -4,6 +4,7 @@
 //   unit DIALECT RULES CHECKED LENGTH TEXT   a module, after those of its operators; format 1 has no RULES
 //   type NAME SIZE COUNT (SCALAR OFFSET)...
 //   constant NAME IS_REAL BITS          the bits of a double
+//   long NAME IS_NEGATIVE BITS          an integer of 2^53 or more; not in format 1
 //   kernel NAME UNIT KERNEL             units count from 0
 //   end                                 of a unit and its values
 //
@@ -71,6 +72,9 @@ class ModuleWriter {
   }
 
   static std::string spell(const std::string& name, const language::ConstantValue& constant) {
+    if (constant.long_bits) {
+      return fmt::format("long {} {:d} {}\n", name, constant.number < 0, *constant.long_bits);
+    }
     return fmt::format("constant {} {:d} {}\n", name, constant.is_real,
                        std::bit_cast<std::uint64_t>(constant.number));
   }
@@ -144,6 +148,12 @@ class ModuleReader {
   }
 
   language::ExternValue value(std::string_view kind) {
+    if (kind == "long") {
+      const bool is_negative = number<int>() != 0;
+      const auto bits = number<std::uint64_t>();
+      return language::ConstantValue{is_negative ? -static_cast<double>(-bits) : static_cast<double>(bits),
+                                     false, bits};
+    }
     if (kind == "constant") {
       const bool is_real = number<int>() != 0;
       const auto constant = std::bit_cast<double>(number<std::uint64_t>());

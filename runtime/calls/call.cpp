@@ -28,6 +28,9 @@ class Checker : ArgumentCheck {
     const Argument& given = argument();
     switch (parameter().kind) {
       case kConstant:
+        if (given.stream != nullptr) {
+          return check_streamed_constant();
+        }
         return take_constant(call_.kernel.code.signature, call_.arguments, slot(), call_.constants);
       case kConstantArray:
         return take_constant_array();
@@ -80,6 +83,17 @@ class Checker : ArgumentCheck {
           call_.about(slot(), fmt::format("it is indexed along {} {}, but the stream has shape {}", rank,
                                           rank == 1 ? "axis" : "axes", to_string(stream.shape()))));
     }
+  }
+
+  void check_streamed_constant() {
+    const AnyStream& stream = *argument().stream;
+    if (stream && (stream.size() != 1 || argument().format != nullptr)) {
+      fail(fmt::format("it takes a constant, or a stream of one element, but was given a stream of shape {}",
+                       to_string(stream.shape())));
+    }
+    check_stream();
+    check_access();
+    call_.views[slot()] = Access::view(stream);
   }
 
   /// The call would leave these elements as they are, which cannot be what is meant.

@@ -19,7 +19,7 @@ struct Call {
   /// One per component of each constant, in order, as the value that the kernel computes with.
   std::vector<std::uint64_t> constants{};
   std::vector<AnyStream> temporaries{};
-  bool has_images = false;  ///< Its kernel was derived from the caller's, for their formats.
+  bool is_derived = false;  ///< Its kernel was made from the caller's, to suit images or streamed constants.
 
   [[nodiscard]] const std::vector<Parameter>& parameters() const { return kernel.code.parameters(); }
   [[nodiscard]] const Shape& shape(std::size_t slot) const { return arguments[slot].stream->shape(); }

@@ -73,7 +73,6 @@ class ConstantTaker : ArgumentCheck {
   void take() {
     const Argument& given = argument();
     const std::vector<Component>& wanted = parameter().type.components;
-    require(given.stream == nullptr, "it takes a constant, but was given a stream");
     require(given.type != nullptr, "it takes a constant, but was given nothing");
     if (is_same_number(given, parameter().type)) {
       return constants_.push_back(ir::load_raw(wanted[0], given.data));

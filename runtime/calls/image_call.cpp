@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 
+#include "runtime/calls/derived_kernel.hpp"
 #include "runtime/calls/domain.hpp"
 #include "runtime/ir/passes/inliner.hpp"
 #include "runtime/ir/recipes/srgb.hpp"
@@ -20,20 +21,6 @@ struct BoundImage {
   /// Whether a scatter array has the launch's extents, so that it could be an ordinary output.
   bool may_be_output = false;
 };
-
-/// Kernels belong to no device, and so neither do those derived from them.
-template <typename Make>
-std::shared_ptr<const KernelState> derived_kernel(const Key& key, Make make,
-                                                  const language::Definition& definition = {}) {
-  static auto* const mutex = new std::mutex;  // Never freed, so that static destructors may launch.
-  static auto* const memo = new Memo<std::shared_ptr<const KernelState>>(256);
-  const std::lock_guard lock(*mutex);
-  return memo->get(key, [&] {
-    auto state = std::make_shared<KernelState>(make());
-    state->definition = definition;
-    return state;
-  });
-}
 
 /// Whether each element reads and writes the array only at its own position.
 bool stays_at_own_place(const ir::Kernel& kernel, std::int32_t slot) {

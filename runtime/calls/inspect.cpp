@@ -12,6 +12,7 @@
 #include "runtime/calls/image_call.hpp"
 #include "runtime/calls/map.hpp"
 #include "runtime/calls/probe.hpp"
+#include "runtime/calls/stand_ins.hpp"
 
 namespace runnel {
 namespace {
@@ -107,13 +108,14 @@ class Inspector {
 
   [[nodiscard]] Key key(ProbeKind kind) const {
     Key result("probe", marked_.serial, kind);
+    add_streamed_constants(result, call_, marked_.code);
     add_image_formats(result, call_, marked_.code);
     return result.add_text(derivation_.key.bytes());
   }
 
   [[nodiscard]] std::shared_ptr<const ir::Kernel> source(ProbeKind kind) const {
     return call_.state().kernels().source(key(kind), [&] {
-      const ir::Kernel code = with_stored_pixels(call_, marked_.code);
+      const ir::Kernel code = with_stored_pixels(call_, with_streamed_constants(call_, marked_.code));
       return make_probe(derivation_.derive ? derivation_.derive(code) : code, marked_.points, kind);
     });
   }

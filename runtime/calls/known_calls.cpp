@@ -52,7 +52,7 @@ bool describe_call(const detail::KernelState& kernel, const LaunchOptions& optio
 /// Whether each of its streams reaches the launch as it was given.
 bool takes_streams_as_given(const Call& call) {
   return call.temporaries.empty() && !call.kernel.code.has_multi_axis_groups() &&
-         !call.state().settings().check && !call.has_images;
+         !call.state().settings().check && !call.is_derived;
 }
 
 }  // namespace

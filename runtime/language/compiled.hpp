@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <runnel/options.hpp>
 #include <string>
 #include <variant>
@@ -22,6 +23,8 @@ struct MarkedKernel;
 struct ConstantValue {
   double number = 0;
   bool is_real = false;  ///< The host gave a floating-point number.
+  std::optional<std::uint64_t>
+      long_bits{};  ///< Of an integer that is too large for `number` to hold exactly.
 };
 
 using ExternValue = std::variant<ElementType, ConstantValue, Definition>;

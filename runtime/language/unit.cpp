@@ -101,7 +101,8 @@ class Compilation {
   void check_token_limits() {
     std::size_t count = 0;
     for (std::size_t item = 0; item < outline_.items.size(); ++item) {
-      if (outline_.items[item].kind == Item::Kind::kHostCode) {
+      const Item::Kind kind = outline_.items[item].kind;
+      if (kind == Item::Kind::kHostCode || (kind == Item::Kind::kConstant && is_program_)) {
         continue;
       }
       for (const Token& token : tokens_of(item)) {
@@ -228,6 +229,8 @@ class Compilation {
       read_type(item);
     } else if (kind == Item::Kind::kExtern) {
       read_extern(item);
+    } else if (kind == Item::Kind::kConstant) {
+      read_constants(item);
     } else if (const std::span<Token> tokens = tokens_of(item); std::ranges::any_of(tokens, is_lookalike)) {
       // One in a kernel's head makes the kernel look like host code.
       report_stray(*std::ranges::find_if(tokens, is_lookalike), diagnostics_);
@@ -251,7 +254,20 @@ class Compilation {
     diagnostics_.error(first->location, fmt::format("expected a kernel or a type, found '{}'", first->text))
         .help(!first->is_word() ? ""
               : is_function     ? "every function here starts with 'kernel' or 'reduce'"
-                                : "there are no global variables; use a macro or a parameter");
+                                : "there are no global variables; make it const, or use a parameter");
+  }
+
+  // In a program, constants that kernels cannot use are the host's.
+  void read_constants(std::size_t item) {
+    const std::size_t reported = diagnostics_.size();
+    const int errors = diagnostics_.error_count();
+    Parser(tokens_of(item), checker_, diagnostics_).constant_declaration(item);
+    if (is_program_ && diagnostics_.error_count() > errors) {
+      checker_.retract_item(item);
+    }
+    if (is_program_ && diagnostics_.size() > reported) {
+      diagnostics_.retract(reported);
+    }
   }
 
   // In a program, an `extern const` that kernels cannot use is the host's.

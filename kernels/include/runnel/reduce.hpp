@@ -12,19 +12,26 @@
 
 namespace runnel {
 
+/// With kKeepAxis the result keeps the axis, with an extent of 1, so that it broadcasts against the input.
+enum class ReducedAxis : std::uint8_t { kDrop, kKeep };
+inline constexpr ReducedAxis kKeepAxis = ReducedAxis::kKeep;
+
 /// Combines elements in their own type. Where there are none, kSum gives 0, and any other operator
 /// throws ShapeError. kSum of 8- or 16-bit integers throws ArgumentError: use `sum`.
-[[nodiscard]] RUNNEL_EXPORT AnyStream reduce(const AnyStream& values, const Operator& op, int axis);
+[[nodiscard]] RUNNEL_EXPORT AnyStream reduce(const AnyStream& values, const Operator& op, int axis,
+                                             ReducedAxis keep = {});
 
 /// See SumOf for its type.
-[[nodiscard]] RUNNEL_EXPORT AnyStream sum(const AnyStream& values, int axis);
-/// Adds in the type of `out`, which has the shape of the result.
+[[nodiscard]] RUNNEL_EXPORT AnyStream sum(const AnyStream& values, int axis, ReducedAxis keep = {});
+/// Adds in the type of `out`, which has the shape of the result, with or without the axis.
 RUNNEL_EXPORT void sum_into(const AnyStream& values, const AnyStream& out, int axis = kAllAxes);
 
 /// The position of the first least or greatest number, or of the first NaN if there is one.
 /// Throws ShapeError where there are no elements.
-[[nodiscard]] RUNNEL_EXPORT Stream<std::uint32_t> argmin(const AnyStream& values, int axis);
-[[nodiscard]] RUNNEL_EXPORT Stream<std::uint32_t> argmax(const AnyStream& values, int axis);
+[[nodiscard]] RUNNEL_EXPORT Stream<std::uint32_t> argmin(const AnyStream& values, int axis,
+                                                         ReducedAxis keep = {});
+[[nodiscard]] RUNNEL_EXPORT Stream<std::uint32_t> argmax(const AnyStream& values, int axis,
+                                                         ReducedAxis keep = {});
 
 namespace detail {
 
@@ -38,20 +45,20 @@ T only_element(const Stream<T>& stream) {
 }  // namespace detail
 
 template <Element T>
-[[nodiscard]] Stream<T> reduce(const Stream<T>& values, const Operator& op, int axis) {
-  return Stream<T>(reduce(AnyStream(values), op, axis));
+[[nodiscard]] Stream<T> reduce(const Stream<T>& values, const Operator& op, int axis, ReducedAxis keep = {}) {
+  return Stream<T>(reduce(AnyStream(values), op, axis, keep));
 }
 template <Element T>
-[[nodiscard]] Stream<SumOf<T>> sum(const Stream<T>& values, int axis) {
-  return Stream<SumOf<T>>(sum(AnyStream(values), axis));
+[[nodiscard]] Stream<SumOf<T>> sum(const Stream<T>& values, int axis, ReducedAxis keep = {}) {
+  return Stream<SumOf<T>>(sum(AnyStream(values), axis, keep));
 }
 template <Element T>
-[[nodiscard]] Stream<T> min(const Stream<T>& values, int axis) {
-  return reduce(values, Operator::kMin, axis);
+[[nodiscard]] Stream<T> min(const Stream<T>& values, int axis, ReducedAxis keep = {}) {
+  return reduce(values, Operator::kMin, axis, keep);
 }
 template <Element T>
-[[nodiscard]] Stream<T> max(const Stream<T>& values, int axis) {
-  return reduce(values, Operator::kMax, axis);
+[[nodiscard]] Stream<T> max(const Stream<T>& values, int axis, ReducedAxis keep = {}) {
+  return reduce(values, Operator::kMax, axis, keep);
 }
 
 template <Element T>

@@ -7,6 +7,7 @@
 #include <runnel/device.hpp>
 #include <runnel/error.hpp>
 #include <runnel/event.hpp>
+#include <runnel/expressions.hpp>
 #include <runnel/fft.hpp>
 #include <runnel/histogram.hpp>
 #include <runnel/image.hpp>
@@ -25,6 +26,7 @@
 #include <runnel/select.hpp>
 #include <runnel/shader.hpp>
 #include <runnel/sort.hpp>
+#include <runnel/statistics.hpp>
 #include <runnel/stream.hpp>
 #include <runnel/tunable.hpp>
 #include <runnel/tune.hpp>

@@ -56,8 +56,13 @@ class RUNNEL_EXPORT Specialisation {
   requires std::is_arithmetic_v<Number> || std::is_enum_v<Number> Specialisation& constant(
       std::string_view name, Number value) {
     using AsInKernels = std::conditional_t<std::is_same_v<Number, char>, signed char, Number>;
-    return number(name, std::is_floating_point_v<Number> ? Kind::kReal : Kind::kInteger,
-                  static_cast<double>(static_cast<AsInKernels>(value)));
+    const auto rounded = static_cast<double>(static_cast<AsInKernels>(value));
+    if constexpr (std::is_floating_point_v<Number>) {
+      return number(name, Kind::kReal, rounded, 0);
+    } else {
+      return number(name, Kind::kInteger, rounded,
+                    static_cast<std::uint64_t>(static_cast<AsInKernels>(value)));
+    }
   }
 
   /// For `extern kernel T NAME(T a, T b);`. It may be a kernel of any module, and give its results
@@ -74,10 +79,11 @@ class RUNNEL_EXPORT Specialisation {
     Kind kind = Kind::kType;
     ElementType type{};
     double number = 0;
+    std::uint64_t bits = 0;  ///< Of an integer, which `number` may have rounded.
     std::shared_ptr<const detail::KernelState> kernel{};
   };
 
-  Specialisation& number(std::string_view name, Kind kind, double value);
+  Specialisation& number(std::string_view name, Kind kind, double value, std::uint64_t bits);
   Specialisation& add(Entry entry);
 
   std::vector<Entry> entries_;

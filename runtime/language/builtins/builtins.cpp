@@ -214,14 +214,15 @@ Pair sincos(Builder& b, Value x) { return {b.op(Op::kSin, x), b.op(Op::kCos, x)}
 Pair modf(Builder& b, Value x) {
   const Value whole = b.op(Op::kTrunc, x);
   const Value fraction = b.sub(x, whole);
-  return {b.select(b.op(Op::kIsInf, x), like(b, x, 0), fraction), whole};
+  return {copy_sign(Number{&b, b.select(b.op(Op::kIsInf, x), like(b, x, 0), fraction)}, Number{&b, x}).value,
+          whole};
 }
 
 Pair frexp(Builder& b, Value value) {
   const Number x{&b, value};
   const ir::Decomposed parts = decompose(abs(x), 0.5);
   const Number is_ordinary = (x != 0) & is_finite(x);
-  return {select(is_ordinary, copy_sign(parts.mantissa, x), x).value,
+  return {copy_sign(select(is_ordinary, parts.mantissa, select(x == 0, 0, x)), x).value,
           select(is_ordinary, parts.exponent.to(x.type()), 0).value};
 }
 

@@ -5,6 +5,7 @@
 #include "runtime/language/builtins/builtins.hpp"
 #include "runtime/language/builtins/subgroup_functions.hpp"
 #include "runtime/language/check/checker.hpp"
+#include "runtime/language/check/foreign_names.hpp"
 
 namespace runnel::language {
 namespace {
@@ -354,15 +355,19 @@ Expr* Checker::call_unknown(const Token& callee) {
   for (const auto& entry : kernels_) {
     known.push_back(entry.first);
   }
-  const std::string suggestion = suggest(name, known);
+  const std::string suggestion = advice_for_unknown(name, known);
   return fail(callee.location, fmt::format("'{}' is neither a kernel nor a built-in function", name),
-              suggestion.empty() ? "kernels cannot call the host's libraries" : suggestion);
+              suggestion.empty() ? "define it as a kernel above this one, or include the header that does"
+                                 : suggestion);
 }
 
 bool Checker::check_callee(const Token& callee) {
   if (kernel_ == nullptr) {
-    fail(callee.location, "a call is not a constant");
-    return false;
+    const bool is_builtin = find_builtin(callee.text) != nullptr && !kernels_.contains(callee.text);
+    if (!is_builtin) {
+      fail(callee.location, "a constant can call only built-in functions");
+    }
+    return is_builtin;
   }
   const auto lists = [&](const auto& names) {
     return std::ranges::find(names, callee.text) != std::end(names);
@@ -385,8 +390,9 @@ Expr* Checker::call(const Token& callee, std::vector<Expr*> arguments, const Loc
       found != kernels_.end() && (found->second->parameters.size() == count || !suits_builtin)) {
     return call_kernel(*found->second, call);
   }
-  const bool recurses = call.name == kernel_->name && count == kernel_->parameters.size();
-  if (recurses || abandoned_.contains(call.name)) {
+  const bool recurses =
+      kernel_ != nullptr && call.name == kernel_->name && count == kernel_->parameters.size();
+  if (recurses || (kernel_ != nullptr && abandoned_.contains(call.name))) {
     return call_unknown(callee);
   }
   if (builtin != nullptr) {

@@ -78,6 +78,16 @@ class Checker {
   /// The value of what must be an integer constant from 1 to `most`; 1 after an error.
   int positive_constant(Expr* value, std::string_view what, int most);
 
+  // Constants at file scope.
+  void define_constant(const Token& name, Expr* value, std::size_t item);
+  /// Takes back all those of an item.
+  void retract_item(std::size_t item);
+  /// `given` and `earlier`, the value of the one before it, may be null.
+  Expr* enumerator(const Token& name, Expr* given, const Expr* earlier);
+  /// Null without an initialiser. With `unsized`, the variable becomes an array of its type, as long as that
+  /// needs.
+  Expr* first_value(Variable& variable, const Initializer* initializer, bool unsized);
+
   // Externs.
   void define_extern(const ExternDeclaration& declaration, std::size_t item);
   /// Takes back the extern constants after the first `count` externs.
@@ -104,7 +114,7 @@ class Checker {
   // Statements.
   Statement* block(const Location& location, std::vector<Statement*> children);
   Statement* expression_statement(Expr* value);
-  /// With `unsized`, the variable is an array of its type, as long as the initialiser needs.
+  /// See first_value.
   Statement* declaration(Variable variable, const Initializer* initializer, bool unsized);
   Expr* condition(Expr* value);
   Statement* if_statement(const Location& location, Expr* test, std::vector<Statement*> arms);
@@ -162,6 +172,7 @@ class Checker {
     Expr* value = nullptr;
     std::size_t item = 0;
     const Extern* awaits = nullptr;
+    Location location{};
   };
 
   Expr* make(Expr::Kind kind, const Location& location, const Type* type, std::vector<Expr*> operands = {});
@@ -208,8 +219,8 @@ class Checker {
   const Wanted* value_for(const Extern& declared, std::string_view what);
   const Type* layout_type(const Extern& declared, const ElementType& layout);
   Expr* constant_value(const Extern& declared, const Type* type, const ConstantValue& value);
-  /// Null if no extern constant has this name.
-  Expr* extern_constant(const Token& name);
+  /// Null if no constant at file scope has this name.
+  Expr* named_constant(const Token& name);
   Expr* integer_literal(const Literal& number, const Location& location);
   /// Null unless it is M_PI, INFINITY or NAN.
   Expr* maths_constant(const Token& name);
@@ -251,6 +262,7 @@ class Checker {
 
   std::unordered_map<std::string_view, NamedType> types_;
   std::unordered_map<std::string_view, NamedConstant> constants_;
+  std::vector<std::string_view> constant_names_;  ///< Of those that are no externs, in order.
   std::unordered_map<std::string_view, const Extern*> externs_;
   std::vector<const Type*> layout_types_;
   std::size_t declared_components_ = 0;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "runtime/language/check/checker.hpp"
+#include "runtime/language/check/foreign_names.hpp"
 #include "runtime/language/source/limits.hpp"
 
 namespace runnel::language {
@@ -70,7 +71,7 @@ const Type* Checker::resolve_type(const Token& name) {
     }
   }
   diagnostics_.error(name.location, fmt::format("unknown type '{}'", name.text))
-      .help(suggest(name.text, known));
+      .help(advice_for_unknown(name.text, known));
   return error_type();
 }
 
@@ -178,12 +179,12 @@ Expr* Checker::initial_value(const Type* type, const Initializer& initializer) {
                        : fail(items.front().location, fmt::format("too many values for '{}'", type->name));
 }
 
-Statement* Checker::declaration(Variable variable, const Initializer* initializer, bool unsized) {
+Expr* Checker::first_value(Variable& variable, const Initializer* initializer, bool unsized) {
   Expr* value = nullptr;
   if (unsized && (initializer == nullptr || initializer->value != nullptr)) {
-    variable.type = fail(variable.location,
-                         fmt::format("the array '{}' needs a length or a list of values", variable.name))
-                        ->type;
+    value = fail(variable.location,
+                 fmt::format("the array '{}' needs a length or a list of values", variable.name));
+    variable.type = value->type;
   } else if (unsized && variable.type->components > 0) {
     std::vector<Expr*> elements;
     for (std::span<const Initializer> items = initializer->items; !items.empty();) {
@@ -194,6 +195,11 @@ Statement* Checker::declaration(Variable variable, const Initializer* initialize
   } else if (initializer != nullptr) {
     value = initial_value(variable.type, *initializer);
   }
+  return value;
+}
+
+Statement* Checker::declaration(Variable variable, const Initializer* initializer, bool unsized) {
+  Expr* value = first_value(variable, initializer, unsized);
   if (variable.is_shared) {
     note_group_use(variable.location);
     if (initializer != nullptr) {

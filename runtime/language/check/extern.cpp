@@ -173,8 +173,13 @@ Expr* Checker::constant_value(const Extern& declared, const Type* type, const Co
         .kind = Literal::Kind::kFloat, .real = value.number, .single = static_cast<float>(value.number)};
     return result;
   }
+  if (value.long_bits && ir::is_long(type->value_type())) {
+    const auto bits = static_cast<std::int64_t>(*value.long_bits);
+    if ((value.number < 0) == (type->scalar == Scalar::kInt64 && bits < 0)) {
+      return integer(bits, type->scalar, declared.location);
+    }
+  }
   const auto whole = static_cast<std::int64_t>(value.is_real ? 0 : std::clamp(value.number, -0x1p53, 0x1p53));
-  // A specialisation holds its constants as doubles, which may have rounded a larger one.
   if (value.is_real || std::abs(value.number) >= 0x1p53 || wrap_constant(whole, type->scalar) != whole) {
     return fail(declared.location,
                 fmt::format("the extern '{}' is '{}', but was given the {} {}", declared.name, type->name,
@@ -213,7 +218,7 @@ void Checker::define_extern(const ExternDeclaration& declaration, std::size_t it
     value = convert(declaration.value, declaration.type);
   }
   if (diagnostics_.error_count() == errors || !is_program_) {
-    constants_[declared->name] = {value, item, awaited(value->type)};
+    constants_[declared->name] = {value, item, awaited(value->type), declared->location};
   }
 }
 
@@ -222,17 +227,6 @@ void Checker::retract_constants(std::size_t count) {
     externs_.erase(tree_.externs.back().name);
     constants_.erase(tree_.externs.back().name);
   }
-}
-
-Expr* Checker::extern_constant(const Token& name) {
-  const auto found = constants_.find(name.text);
-  if (found == constants_.end()) {
-    return nullptr;
-  }
-  const auto& [value, item, awaits] = found->second;
-  used_items_.push_back(item);
-  await(awaits);
-  return cast(value->type, value, name.location);
 }
 
 const Statement* Checker::extern_body(const Token& name, bool has_default) {

@@ -8,6 +8,7 @@
 #include <numbers>
 
 #include "runtime/language/check/checker.hpp"
+#include "runtime/language/check/foreign_names.hpp"
 #include "runtime/language/source/limits.hpp"
 
 namespace runnel::language {
@@ -22,6 +23,13 @@ bool is_part(const Expr* expr) {
 bool has_repeats(std::vector<int> parts) {
   std::ranges::sort(parts);
   return std::ranges::adjacent_find(parts) != parts.end();
+}
+
+/// It then folds away, so it needs no double on the device.
+bool is_made_of_literals(const Expr* value) {
+  return value->kind == Kind::kLiteral ||
+         (!value->operands.empty() && !value->has_effects && !value->has_calls &&
+          std::ranges::all_of(value->operands, is_made_of_literals));
 }
 
 void make_double(Expr* value) {
@@ -149,7 +157,7 @@ bool Checker::is_writable(const Expr* target) {
     return false;
   }
   if (variable == nullptr) {
-    fail(target->location, "cannot assign to a computed value",
+    fail(target->location, "cannot assign to a constant or a computed value",
          "only variables, outputs and their parts can be assigned");
     return false;
   }
@@ -185,7 +193,11 @@ Expr* Checker::convert(Expr* value, const Type* type) {
   if (!is_value(value) || type->is(Type::Kind::kError)) {
     return failure(value->location);
   }
-  if (value->adaptable && type->is_number() && type->scalar == Scalar::kDouble) {
+  const bool needs_all_digits =
+      type->is_number() && (type->scalar == Scalar::kDouble ||
+                            (rules_ == Rules::kRunnel && !type->is_real() && type->scalar != Scalar::kBool &&
+                             value->adaptable && is_made_of_literals(value)));
+  if (value->adaptable && needs_all_digits) {
     make_double(value);
   }
   const Type* from = value->type;
@@ -341,7 +353,7 @@ Expr* Checker::name(const Token& token) {
     result->constant = variable->constant;
     return result;
   }
-  if (Expr* constant = extern_constant(token)) {
+  if (Expr* constant = named_constant(token)) {
     return constant;
   }
   if (Expr* variable = subgroup_variable(token)) {
@@ -363,7 +375,7 @@ Expr* Checker::name(const Token& token) {
   if (host_.others.contains(token.text)) {
     return fail(token.location,
                 fmt::format("'{}' belongs to the host code, which kernels cannot see", token.text),
-                "pass it as a parameter, or make it a macro");
+                "pass it as a parameter, or make it a constant that stands above the kernel");
   }
   std::vector<std::string_view> known;
   if (gives_advice()) {
@@ -374,7 +386,7 @@ Expr* Checker::name(const Token& token) {
       known.push_back(entry.first);
     }
   }
-  const std::string suggestion = suggest(token.text, known);
+  const std::string suggestion = advice_for_unknown(token.text, known);
   return fail(token.location, fmt::format("'{}' is not declared", token.text),
               suggestion.empty() ? "declare it, or pass it as a parameter" : suggestion);
 }

@@ -9,6 +9,7 @@
 #include "runtime/ir/passes/subgroups.hpp"
 #include "runtime/language/builtins/subgroup_functions.hpp"
 #include "runtime/language/check/checker.hpp"
+#include "runtime/language/lower/indices.hpp"
 #include "runtime/language/lower/lowering.hpp"
 #include "runtime/language/lower/sample.hpp"
 
@@ -87,26 +88,6 @@ Values Lowering::convert(const Values& values, const Type* from, const Type* to)
   return converted;
 }
 
-Values Lowering::indices(const Expr& expr) {
-  Values values = evaluate(expr);
-  for (Value& value : values) {
-    const ir::Type type = builder_.type_of(value);
-    if (type == ir::Type::kFloat) {
-      value = builder_.op(Op::kIndex, value);
-    } else if (type == ir::Type::kDouble) {
-      value = builder_.convert(ir::Type::kInt,
-                               builder_.op(Op::kFloor, builder_.add(value, builder_.number(type, 0.25))));
-    } else if (type == ir::Type::kLong) {
-      value = builder_.convert(ir::Type::kInt, builder_.clamp(value, builder_.number(type, INT32_MIN),
-                                                              builder_.number(type, INT32_MAX)));
-    } else if (ir::is_unsigned(type)) {
-      value =
-          builder_.convert(ir::Type::kInt, builder_.op(Op::kMin, value, builder_.number(type, INT32_MAX)));
-    }
-  }
-  return values;
-}
-
 Place Lowering::place_of(const Expr& expr, bool to_write) {
   if (expr.kind == Kind::kVariable) {
     const Place& place = bindings_.at(expr.variable).place;
@@ -118,16 +99,23 @@ Place Lowering::place_of(const Expr& expr, bool to_write) {
   }
   Place place = place_of(*expr.operands[0], to_write);
   if (expr.kind != Kind::kPart) {
+    const bool has_edge_rule = expr.kind == Kind::kGather && place.edge() != EdgeRule::kClamp;
     Values position;
     for (const Expr* index : std::span(expr.operands).subspan(1)) {
-      const Values values = indices(*index);
+      Values values = evaluate(*index);
+      for (Value& value : values) {
+        value = has_edge_rule ? value : as_index(builder_, value);
+      }
       position.insert(position.begin(), values.begin(), values.end());
+    }
+    if (has_edge_rule) {
+      position = apply_edge_rule(builder_, place, position);
     }
     if (expr.kind == Kind::kGather || to_write) {
       const Position line = expr.location.position();
       accesses_.try_emplace({line.file, line.line}, expr.location);
     }
-    if (marks_) {
+    if (marks_ && !has_edge_rule) {
       marks_->access(expr, place, position, to_write);
     }
     place.locate(builder_, position);
@@ -224,6 +212,7 @@ Values Lowering::call(const Expr& expr) {
     const Variable* root = root_of(argument->kind == Kind::kConvert ? argument->operands[0] : argument);
     const std::int32_t stream = root != nullptr ? bindings_.at(root).stream : ir::kDomain;
     if (parameter.type->is(Type::Kind::kGrid)) {
+      arguments[i].set_edge(parameter.edge.value_or(arguments[i].edge()));
       bindings_.insert_or_assign(&parameter, Binding{arguments[i]});
     } else {
       bind(parameter, convert(arguments[i].read(builder_), arguments[i].type(), parameter.type), stream);

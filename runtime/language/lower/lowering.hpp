@@ -84,7 +84,6 @@ class Lowering {
   Values compute(const Expr& expr, const std::vector<Values>& operands);
   std::vector<Values> evaluate_operands(const Expr& expr);
   Place place_of(const Expr& expr, bool to_write = false);
-  Values indices(const Expr& expr);
   Values convert(const Values& values, const Type* from, const Type* to);
   ir::Value convert(ir::Value value, Scalar from, Scalar to);
   Values apply(const Expr& expr, const Values& left, const Values& right);

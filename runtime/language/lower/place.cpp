@@ -156,6 +156,9 @@ Values Place::read(Builder& builder) const {
       }
     }
   }
+  for (std::size_t i = 0; is_present_ != kNone && i < values.size(); ++i) {
+    values[i] = builder.select(is_present_, values[i], builder.constant(builder.type_of(values[i]), 0));
+  }
   return values;
 }
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "runtime/language/builtins/builtins.hpp"
-#include "runtime/language/tree/types.hpp"
+#include "runtime/language/tree/ast.hpp"
 
 namespace runnel::language {
 
@@ -24,6 +24,12 @@ class Place {
   [[nodiscard]] static Place in_parameter(const Type* grid, std::int32_t slot);
 
   [[nodiscard]] const Type* type() const { return type_; }
+
+  /// How a gather treats this array's edges.
+  [[nodiscard]] EdgeRule edge() const { return edge_; }
+  void set_edge(EdgeRule edge) { edge_ = edge; }
+  /// Makes reads give zeros unless the condition holds.
+  void zero_unless(ir::Value condition) { is_present_ = condition; }
 
   /// Takes it as another type with the same components.
   void retype(const Type* type) { type_ = type; }
@@ -75,6 +81,8 @@ class Place {
   Values position_;  ///< In the parameter, or one index into the arrays.
   int open_axes_ = 0;
   ir::Value in_range_ = ir::kNone;
+  EdgeRule edge_ = EdgeRule::kClamp;
+  ir::Value is_present_ = ir::kNone;
 };
 
 /// The type in which each component of a value is computed.

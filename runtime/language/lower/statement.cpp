@@ -118,7 +118,9 @@ void Lowering::launch() {
     const Variable& parameter = *launched_.parameters[slot];
     visit(parameter.location, 1);
     if (parameter.type->is(Type::Kind::kGrid)) {
-      bindings_.emplace(&parameter, Binding{Place::in_parameter(parameter.type, slot)});
+      Place array = Place::in_parameter(parameter.type, slot);
+      array.set_edge(parameter.edge.value_or(EdgeRule::kClamp));
+      bindings_.emplace(&parameter, Binding{std::move(array)});
       continue;
     }
     const Op read = parameter.is(ParameterKind::kConstant) ? Op::kUniform : Op::kInput;

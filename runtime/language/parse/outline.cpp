@@ -26,6 +26,12 @@ class Outliner {
           note_host_token(word);
         }
         i = add(Item::Kind::kExtern, i, end);
+      } else if (depth_ == 0 && starts_constant(i)) {
+        const std::size_t after = type_end(i);
+        for (std::size_t word = i; word < after; ++word) {
+          note_host_token(word);
+        }
+        i = add(Item::Kind::kConstant, i, after);
       } else if (depth_ == 0 && starts_type(i)) {
         i = add(Item::Kind::kType, i, type_end(i));
       } else {
@@ -83,6 +89,21 @@ class Outliner {
     return at(begin + 1).is("typedef") || at(after).is(";") || at(after).is(",") || at(after).is("=")
                ? type_end(begin)
                : 0;
+  }
+
+  /// Whether an enum, or a constant or a table with its value, starts a declaration here.
+  [[nodiscard]] bool starts_constant(std::size_t begin) const {
+    if (begin > 0 && !at(begin - 1).is(";") && !at(begin - 1).is("}") && !at(begin - 1).is("{")) {
+      return false;
+    }
+    const bool is_enum = at(begin + (at(begin).is("typedef") ? 1 : 0)).is("enum");
+    bool is_const = false;
+    std::size_t after = begin;
+    for (; after < begin + kLongestHead && at(after).is_word(); ++after) {
+      is_const = is_const || at(after).is("const") || at(after).is("constexpr");
+    }
+    return is_enum ? at(after).is("{")
+                   : is_const && !at(begin).is("typedef") && (at(after).is("=") || at(after).is("["));
   }
 
   [[nodiscard]] bool is_marker(std::size_t i) const { return at(i).is("kernel") || at(i).is("reduce"); }

@@ -15,7 +15,7 @@ namespace runnel::language {
 
 /// A half-open range of tokens.
 struct Item {
-  enum class Kind : std::uint8_t { kKernel, kType, kExtern, kHostCode };
+  enum class Kind : std::uint8_t { kKernel, kType, kExtern, kConstant, kHostCode };
 
   Kind kind = Kind::kHostCode;
   std::size_t begin = 0;

@@ -92,7 +92,7 @@ void Parser::refuse_pointer() {
 }
 
 bool Parser::starts_type(std::size_t ahead) const {
-  constexpr std::string_view kStarters[] = {"const", "unsigned", "signed", "struct", "long"};
+  constexpr std::string_view kStarters[] = {"const", "unsigned", "signed", "struct", "enum", "long"};
   const Token& token = peek(ahead);
   return token.is_word() &&
          (std::ranges::find(kStarters, token.text) != std::end(kStarters) || checker_.names_type(token.text));
@@ -113,6 +113,12 @@ const Type* Parser::base_type() {
   }
   if (peek().is("struct")) {
     return struct_type();
+  }
+  if (accept("enum")) {
+    if (peek().is("{") || peek(1).is("{")) {
+      refuse(previous().location, "an enum can be defined only at file scope", "move it above the kernel");
+    }
+    return checker_.resolve_type(expect_name());
   }
   if (!peek().is_word() || (is_reserved_word(peek().text) && find_builtin_type(peek().text) == nullptr)) {
     unexpected("a type");
@@ -308,7 +314,26 @@ void Parser::array_parameter(Variable& variable, Parameter& parameter) {
   parameter.extents = Shape(extents);
 }
 
+std::optional<EdgeRule> Parser::edge_rule() {
+  constexpr std::pair<std::string_view, EdgeRule> kRules[] = {{"clamp", EdgeRule::kClamp},
+                                                              {"wrap", EdgeRule::kWrap},
+                                                              {"mirror", EdgeRule::kMirror},
+                                                              {"zero", EdgeRule::kZero}};
+  if (!accept("[")) {
+    return std::nullopt;
+  }
+  for (const auto& [word, rule] : kRules) {
+    if (accept(word)) {
+      expect("]");
+      return rule;
+    }
+  }
+  refuse(peek().location, fmt::format("there is no edge rule '{}'", peek().text),
+         "it may be [clamp], [wrap], [mirror] or [zero]");
+}
+
 void Parser::parameter() {
+  const std::optional<EdgeRule> edge = edge_rule();
   Parameter parameter;
   const auto take_qualifier = [&] {
     constexpr std::pair<std::string_view, ParameterKind> kQualifiers[] = {{"out", ParameterKind::kOutput},
@@ -359,6 +384,12 @@ void Parser::parameter() {
   } else if (peek().is("[")) {
     array_parameter(variable, parameter);
   }
+  if (edge && parameter.kind != ParameterKind::kGather && parameter.kind != ParameterKind::kConstantArray) {
+    refuse(name.location,
+           fmt::format("'{}' is not an array that is only read, so it takes no edge rule", name.text),
+           "an edge rule stands before a gather array, as in: [wrap] float ring[]");
+  }
+  variable.edge = edge;
   variable.kind = parameter.kind;
   parameter.name = name.text;
   parameter.type_name = specified.spelling;

@@ -28,6 +28,8 @@ class Parser {
   std::vector<TypeName> type_declaration();
   /// An `extern typedef` or an `extern const`, which is the outline's `item`.
   void extern_declaration(std::size_t item);
+  /// Constants, tables or an enum at file scope, which are the outline's `item`.
+  void constant_declaration(std::size_t item);
 
  private:
   /// Thrown once a syntax error is reported, to reach the next statement.
@@ -86,7 +88,7 @@ class Parser {
   const Type* signed_type();
   const Type* struct_type();
   const Type* array_suffixes(const Type* element);
-  /// Returns whether there was one.
+  void enum_declaration(std::size_t item);
   struct Attributes {
     bool unchecked = false;
     ir::FloatMode floats = ir::kDefaultFloats;
@@ -97,6 +99,8 @@ class Parser {
   GroupExtents group_extents();
   Function& kernel_head();
   void parameter();
+  /// Empty if none comes next.
+  std::optional<EdgeRule> edge_rule();
   void array_parameter(Variable& variable, Parameter& parameter);
 
   // Statements.

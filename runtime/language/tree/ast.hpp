@@ -26,6 +26,9 @@ struct Extern {
   Location location;
 };
 
+/// What a read beyond the end of a gather array gives.
+enum class EdgeRule : std::uint8_t { kClamp, kWrap, kMirror, kZero };
+
 /// A parameter or a local.
 struct Variable {
   std::string_view name;
@@ -34,6 +37,7 @@ struct Variable {
   std::optional<ParameterKind> kind{};  ///< Empty for a local.
   bool is_const = false;
   bool is_shared = false;
+  std::optional<EdgeRule> edge{};          ///< Without one, a sub-kernel's array follows its argument.
   std::optional<std::int64_t> constant{};  ///< Of a const integer whose value is known.
 
   // How it is used.

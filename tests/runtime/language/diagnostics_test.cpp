@@ -118,7 +118,7 @@ TEST_CASE("each misuse in a body has its own message") {
       {"r = v[2];", "3:7: error: index 2 is outside 'float2'"},
       {"g[v] = 1;", "3:1: error: cannot assign to gather array 'g'"},
       {"const int c = 1; c++;", "3:18: error: cannot assign to constant 'c'"},
-      {"r + 1 = 2;", "3:1: error: cannot assign to a computed value"},
+      {"r + 1 = 2;", "3:1: error: cannot assign to a constant or a computed value"},
       {"float2 w; w.xx = v;", "3:11: error: cannot assign to a swizzle that repeats a component"},
       {"float3 w = float3(1, 2);", "3:12: error: 'float3' needs 3 components, not 2"},
       {"float2 w = {1, 2, 3};", "3:19: error: too many values for 'float2'"},
@@ -197,6 +197,39 @@ TEST_CASE("each misuse at file scope has its own message") {
   for (const Case& entry : kCases) {
     CAPTURE(std::string(entry.source));
     CHECK(headlines(entry.source) == entry.expected);
+  }
+}
+
+TEST_CASE("words of other languages get what to write in their place") {
+  constexpr Case kCases[] = {{"r = mix(x, x, x);", "help: write lerp(a, b, t)"},
+                             {"r = mod(x, 2);", "help: write a - b * floor(a / b)"},
+                             {"r = sqrtf(x);", "help: write sqrt,"},
+                             {"vec3 p;", "help: write float3"},
+                             {"r = threadIdx.x;", "instanceInGroup() is threadIdx"},
+                             {"__syncthreads();", "help: write syncGroup()"},
+                             {"r = philox(n);", "include the header"}};
+  for (const Case& entry : kCases) {
+    const std::string found = messages(in_kernel(entry.source));
+    CHECK_MESSAGE(found.find(entry.expected) != std::string::npos, found);
+  }
+}
+
+TEST_CASE("a mistake in a constant, an enum or an edge rule is named") {
+  constexpr Case kCases[] = {
+      {"const int a = 1; enum { a };", "'a' is declared twice"},
+      {"enum { a = 0.5 };", "must be an integer constant"},
+      {"enum { a = 2147483647, b };", "'b' does not fit an int"},
+      {"enum class E { a };", "only plain enums"},
+      {"const float t[2] = {1, 2, 3};", "too many values"},
+      {"const float t[] = 1;", "needs a length or a list"},
+      {"kernel int f() { return 1; } const int a = f();", "only built-in functions"},
+      {"const int t[] = {1}; kernel void k(out int r<>) { t[0] = r = 2; }", "cannot assign to a constant"},
+      {"kernel void k([wrap] float x<>, out float r<>) { r = x; }", "takes no edge rule"},
+      {"kernel void k([wrap] out float s[]) { s[0] = 1; }", "takes no edge rule"},
+      {"kernel void k([repeat] float g[], out float r<>) { r = g[0]; }", "no edge rule 'repeat'"}};
+  for (const Case& entry : kCases) {
+    const std::string found = messages(entry.source);
+    CHECK_MESSAGE(found.find(entry.expected) != std::string::npos, found);
   }
 }
 

@@ -50,6 +50,14 @@ constexpr Identity kIdentities[] = {{"a * 0", INFINITY, 0, NAN},
                                     {"a * b - a * b", INFINITY, 1, NAN},
                                     {"a * 2 - a", INFINITY, 0, NAN},
                                     {"copysign(b, a * 0)", -1, 3, -3},
+                                    {"ceil(a)", -0.25F, 0, -0.0F},
+                                    {"trunc(a)", -0.25F, 0, -0.0F},
+                                    {"round(a)", -0.25F, 0, -0.0F},
+                                    {"floor(a)", -0.0F, 0, -0.0F},
+                                    {"trunc(a + b) - a", 0x1p30F, 0.5F, 0},
+                                    {"a / b", 0x1p127F, 0x1p100F, 0x1p27F},
+                                    {"a / b", 0x1p-126F, 0.5F, 0x1p-125F},
+                                    {"a / b", INFINITY, 0x1p127F, INFINITY},
                                     {"isinf(a + INFINITY) + isnan(b + NAN)", 1, 1, 2}};
 
 /// One kernel has them all, each on operands of its own.
@@ -208,6 +216,31 @@ TEST_CASE("a fast kernel gives nearly the same on ordinary numbers" * kOldestGl)
   }
 }
 
+TEST_CASE("modf keeps the sign, and a literal keeps its digits on the way to an integer" * kOldestGl) {
+  const Module generic = compile(R"(
+    extern const ulong kSeed = 0;
+    extern const long kLeast = 0;
+    kernel void k(float a<>, out float fraction<>, out long4 whole<>) {
+      float unused;
+      fraction = modf(a, unused);
+      int prime = 1e9 + 7;
+      whole = long4(prime, (long)1e18, kSeed - 1, kLeast + 1);
+    })");
+  const Module module = module_from_bytes(
+      generic.specialise(Specialisation().constant("kSeed", UINT64_MAX).constant("kLeast", INT64_MIN))
+          .to_bytes());
+  CHECK_THROWS_AS((void)generic.specialise(Specialisation().constant("kLeast", UINT64_MAX)), CompileError);
+  CHECK_THROWS_AS((void)generic.specialise(Specialisation().constant("kSeed", INT64_MIN)), CompileError);
+  for (const Setup& setup : arithmetic_setups()) {
+    INFO(setup.name);
+    const auto fraction = setup.device.stream<float>({1});
+    const auto whole = setup.device.stream<long4>({1});
+    module["k"](setup.device.upload(std::vector{-3.0F}), fraction, whole);
+    CHECK(is_same(fraction.to_vector()[0], -0.0F));
+    CHECK(whole.to_vector()[0] == long4{1000000007, 1000000000000000000, -2, INT64_MIN + 1});
+  }
+}
+
 TEST_CASE("a SPIR-V kernel runs even if the driver drops all of its uniforms") {
   const Module module = compile("kernel void clear(out float r<>) { r = 0; }");
   if (const auto device = open_or_skip({.backend = Backend::kFragment, .shaders = Shaders::kSpirv})) {
@@ -234,11 +267,14 @@ TEST_CASE("a blur of an ordinary picture fits half storage") {
     if (label(device) == "interpreter") {
       continue;
     }
-    const Stream<float> picture = device.upload(std::vector<float>(256 * 256, 255), {256, 256});
+    const auto odd_length = device.upload(std::vector<float>(4099, 1000));
+    CHECK_MESSAGE(std::abs(irfft(rfft(odd_length), 4099, {.half_storage = true}).to_vector()[7] - 1000) < 4,
+                  label(device));
+    const Stream<float> picture = device.upload(std::vector<float>(256 * 256, 1000), {256, 256});
     const Stream<float> box = device.upload(std::vector<float>(16, 1.0F / 16), {4, 4});
     const std::vector<float> blurred =
         convolve(picture, box, {.mode = ConvolutionMode::kSame, .half_storage = true}).to_vector();
-    CHECK_MESSAGE(std::abs(blurred[128 * 256 + 128] - 255) < 1, label(device));
+    CHECK_MESSAGE(std::abs(blurred[128 * 256 + 128] - 1000) < 4, label(device));
   }
 }
 

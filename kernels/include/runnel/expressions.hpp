@@ -1,0 +1,115 @@
+#pragma once
+
+// Array expressions. Each operation records one launch and returns a new stream, so it fuses with its
+// neighbours as any kernel does. Shapes broadcast as in NumPy, or the operation throws ShapeError.
+
+#include <initializer_list>
+#include <runnel/argument.hpp>
+#include <runnel/expression_types.hpp>
+#include <string_view>
+
+namespace runnel {
+namespace detail {
+
+/// `code` is an expression of the kernel language. It sees the operands as `a`, `b` and `c` in the type
+/// `computed`, and the first also in its own type, as `given0`.
+struct Formula {
+  std::string_view name;
+  std::string_view code;
+};
+
+[[nodiscard]] RUNNEL_EXPORT AnyStream evaluate(const Formula& formula, const ElementType& computed,
+                                               const ElementType& result,
+                                               std::initializer_list<Argument> operands);
+
+template <typename Number, typename Result = Number, typename... Ts>
+Stream<ElementFor<Result, Ts...>> apply(const Formula& formula, const Ts&... terms) {
+  return Stream<ElementFor<Result, Ts...>>(evaluate(formula, element_type<ElementFor<Number, Ts...>>(),
+                                                    element_type<ElementFor<Result, Ts...>>(),
+                                                    {Argument::of(terms)...}));
+}
+
+}  // namespace detail
+
+// clang-format off
+#define RUNNEL_UNARY(function, Number, name, code)                 \
+  template <typename A> requires detail::Terms<A>                  \
+  [[nodiscard]] auto function(const A& a) {                        \
+    return detail::apply<detail::Number<A>>({name, code}, a);      \
+  }
+#define RUNNEL_BINARY(function, Number, name, code)                \
+  template <typename A, typename B> requires detail::Terms<A, B>   \
+  [[nodiscard]] auto function(const A& a, const B& b) {            \
+    return detail::apply<detail::Number<A, B>>({name, code}, a, b); \
+  }
+#define RUNNEL_BITWISE(symbol, name)                                                             \
+  template <typename A, typename B>                                                              \
+  requires detail::Terms<A, B> && std::integral<detail::CommonNumber<A, B>>                      \
+  [[nodiscard]] auto operator symbol(const A& a, const B& b) {                                   \
+    return detail::apply<detail::CommonNumber<A, B>>({name, "a " #symbol " b"}, a, b);           \
+  }
+#define RUNNEL_COMPARISON(symbol, name)                                                          \
+  template <typename A, typename B> requires detail::Terms<A, B>                                 \
+  [[nodiscard]] auto operator symbol(const A& a, const B& b) {                                   \
+    return Flags<detail::ElementFor<std::uint8_t, A, B>>(                                        \
+        detail::apply<detail::CommonNumber<A, B>, std::uint8_t>({name, "a " #symbol " b"}, a, b)); \
+  }
+#define RUNNEL_REAL_FUNCTION(function) RUNNEL_UNARY(function, CommonReal, #function, #function "(a)")
+
+RUNNEL_BINARY(operator+, CommonNumber, "add", "a + b")
+RUNNEL_BINARY(operator-, CommonNumber, "subtract", "a - b")
+RUNNEL_BINARY(operator*, CommonNumber, "multiply", "a * b")
+RUNNEL_BINARY(operator/, CommonNumber, "divide", "a / b")
+RUNNEL_BINARY(operator%, CommonNumber, "remainder", "a % b")
+RUNNEL_UNARY(operator-, CommonNumber, "negate", "-a")
+RUNNEL_UNARY(abs, CommonNumber, "absolute", "abs(a)")
+
+/// A NaN in either operand gives NaN.
+RUNNEL_BINARY(minimum, CommonNumber, "minimum", "a != a || a <= b ? a : b")
+RUNNEL_BINARY(maximum, CommonNumber, "maximum", "a != a || a >= b ? a : b")
+
+RUNNEL_BITWISE(&, "bitwise_and")
+RUNNEL_BITWISE(|, "bitwise_or")
+RUNNEL_BITWISE(^, "bitwise_xor")
+RUNNEL_BITWISE(<<, "shift_left")
+RUNNEL_BITWISE(>>, "shift_right")
+
+RUNNEL_COMPARISON(==, "equal")
+RUNNEL_COMPARISON(!=, "not_equal")
+RUNNEL_COMPARISON(<, "less")
+RUNNEL_COMPARISON(<=, "less_equal")
+RUNNEL_COMPARISON(>, "greater")
+RUNNEL_COMPARISON(>=, "greater_equal")
+
+RUNNEL_REAL_FUNCTION(sqrt) RUNNEL_REAL_FUNCTION(rsqrt) RUNNEL_REAL_FUNCTION(cbrt)
+RUNNEL_REAL_FUNCTION(exp)  RUNNEL_REAL_FUNCTION(exp2)  RUNNEL_REAL_FUNCTION(expm1)
+RUNNEL_REAL_FUNCTION(log)  RUNNEL_REAL_FUNCTION(log2)  RUNNEL_REAL_FUNCTION(log10) RUNNEL_REAL_FUNCTION(log1p)
+RUNNEL_REAL_FUNCTION(sin)  RUNNEL_REAL_FUNCTION(cos)   RUNNEL_REAL_FUNCTION(tan)
+RUNNEL_REAL_FUNCTION(asin) RUNNEL_REAL_FUNCTION(acos)  RUNNEL_REAL_FUNCTION(atan)
+RUNNEL_REAL_FUNCTION(sinh) RUNNEL_REAL_FUNCTION(cosh)  RUNNEL_REAL_FUNCTION(tanh)
+RUNNEL_REAL_FUNCTION(erf)  RUNNEL_REAL_FUNCTION(erfc)
+RUNNEL_REAL_FUNCTION(floor) RUNNEL_REAL_FUNCTION(ceil) RUNNEL_REAL_FUNCTION(trunc) RUNNEL_REAL_FUNCTION(round)
+RUNNEL_BINARY(pow, CommonReal, "pow", "pow(a, b)")
+RUNNEL_BINARY(atan2, CommonReal, "atan2", "atan2(a, b)")
+RUNNEL_BINARY(hypot, CommonReal, "hypot", "hypot(a, b)")
+
+#undef RUNNEL_UNARY
+#undef RUNNEL_BINARY
+#undef RUNNEL_BITWISE
+#undef RUNNEL_COMPARISON
+#undef RUNNEL_REAL_FUNCTION
+    // clang-format on
+
+    /// `yes` where the condition is not zero, and `no` elsewhere.
+    template <typename Condition, typename A, typename B>
+requires detail::Terms<Condition> && detail::Terms<Condition, A, B>
+[[nodiscard]] auto where(const Condition& condition, const A& yes, const B& no) {
+  return detail::apply<detail::CommonNumber<A, B>>({"where", "given0 != 0 ? b : c"}, condition, yes, no);
+}
+
+/// Each number as the number `To`, as a cast in a kernel gives it.
+template <typename To, typename A>
+requires detail::Terms<A>
+[[nodiscard]] auto cast(const A& a) { return detail::apply<detail::CommonNumber<A>, To>({"cast", "a"}, a); }
+
+}  // namespace runnel

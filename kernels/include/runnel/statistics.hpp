@@ -1,0 +1,33 @@
+#pragma once
+
+// Axes and results are those of <runnel/reduce.hpp>. Doubles give doubles, and all other numbers give floats.
+// No elements give NaN.
+
+#include <runnel/expressions.hpp>
+#include <runnel/reduce.hpp>
+
+namespace runnel {
+
+template <Element T>
+[[nodiscard]] auto mean(const Stream<T>& values, int axis, ReducedAxis keep = {}) {
+  const auto totals = cast<detail::CommonReal<Stream<T>>>(sum(values, axis, keep));
+  return totals / (totals.size() > 0 ? values.size() / totals.size() : 0);
+}
+
+/// The mean of the squared distances from the mean.
+template <Element T>
+[[nodiscard]] auto variance(const Stream<T>& values, int axis, ReducedAxis keep = {}) {
+  const auto distances = values - mean(values, axis, kKeepAxis);
+  return mean(distances * distances, axis, keep);
+}
+
+template <Element T>
+[[nodiscard]] auto mean(const Stream<T>& values) {
+  return detail::only_element(mean(values, kAllAxes));
+}
+template <Element T>
+[[nodiscard]] auto variance(const Stream<T>& values) {
+  return detail::only_element(variance(values, kAllAxes));
+}
+
+}  // namespace runnel
