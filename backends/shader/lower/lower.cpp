@@ -3,6 +3,7 @@
 
 #include "backends/shader/lower/stream_access.hpp"
 #include "backends/shader/stage.hpp"
+#include "runtime/ir/passes/hoist_from_tests.hpp"
 #include "runtime/ir/passes/simplify.hpp"
 #include "runtime/ir/passes/widen.hpp"
 
@@ -146,6 +147,7 @@ ShaderKernel lower(const StageTraits& stage, const ir::Kernel& kernel, const Var
     builder.target(ShaderOp::kCheckLoops, Type::kVoid, 0, 0);
   }
   ir::remove_dead_code(shader.code);
+  ir::hoist_from_loop_tests(shader.code);
   shader.code = ir::with_functions_expanded(shader.code, floats);
   ir::validate(shader.code);
   assign_bindings(shader);

@@ -57,3 +57,18 @@ TEST_CASE("a counter that an element never steps keeps the sign of its zero") {
     CHECK_FALSE(std::signbit(counted[2]));
   }
 }
+
+TEST_CASE("a gather in a loop's test gives the same after the loop") {
+  const Kernel count = compile(R"(
+    kernel void count(int limits[], out int2 r<>) {
+      int at = 2 * instance().x, steps = 0;
+      while (steps < limits[at]) steps += 2;
+      r = int2(steps, limits[at]);
+    })")["count"];
+  for (const test::Setup& setup : test::arithmetic_setups()) {
+    INFO(setup.name);
+    const Stream<int2> r = setup.device.stream<int2>({4});
+    count(setup.device.upload(std::vector{1, 0, 7, 0, 3, 0, 10, 0}), r);
+    CHECK(r.to_vector() == std::vector<int2>{{2, 1}, {8, 7}, {4, 3}, {10, 10}});
+  }
+}

@@ -48,9 +48,9 @@ TEST_CASE_FIXTURE(Misuse, "too few or too many arguments") {
   CHECK_REFUSED(scale(2.0F, x, r, r), ArgumentError, "3 arguments");
 }
 
-TEST_CASE_FIXTURE(Misuse, "a stream for a constant, or a constant for a stream") {
+TEST_CASE_FIXTURE(Misuse, "a long stream for a constant, or a host array for a stream") {
   CHECK_REFUSED(scale(x, x, r), ArgumentError, "'k'");
-  CHECK_REFUSED(scale(2.0F, 3.0F, r), ArgumentError, "'x'");
+  CHECK_REFUSED(scale(2.0F, std::vector{3.0F, 4.0F}, r), ArgumentError, "'x'");
 }
 
 TEST_CASE_FIXTURE(Misuse, "an element type that is not the parameter's") {
