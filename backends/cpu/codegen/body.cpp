@@ -7,6 +7,7 @@
 
 #include "backends/cpu/abi.hpp"
 #include "backends/cpu/codegen/arithmetic.hpp"
+#include "backends/cpu/codegen/lowering.hpp"
 
 namespace runnel::cpu {
 namespace {
@@ -32,6 +33,7 @@ Body::Body(Function& f, const ir::Kernel& kernel, const Step& step, const Assump
     : f_(f),
       kernel_(kernel),
       step_(step),
+      assumptions_(assumptions),
       values_(f, kernel, step),
       access_(f, kernel, step, values_, assumptions, shared_arrays) {}
 
@@ -77,8 +79,30 @@ Term Body::mask() {
   return step_.mask ? *step_.mask : f_.constant(kInt32.times(step_.lanes), -1);
 }
 
+void Body::write_call(Value at) {
+  const ir::Instruction& call = kernel_[at];
+  const Step step{.lanes = std::max(step_.lanes, 4)};
+  Terms arguments;
+  for (const Value operand : call.operands()) {
+    arguments.push_back(f_.splat(values_.get(operand), step.lanes));
+  }
+  const auto write_recipe = [&](Function& inner, const Terms& parameters) {
+    const ir::Kernel recipe = recipe_for(call, assumptions_.has_fma);
+    Body body(inner, recipe, step, assumptions_);
+    body.on_input = [&](const ir::Instruction& read) { return parameters[read.component]; };
+    body.write();
+    return body.results()[0];
+  };
+  const Term result = f_.call_subroutine(
+      fmt::format("runnel.{}.{}", ir::name_of(call.op), arguments[0].form.suffix()), arguments, write_recipe);
+  values_.define(at, values_.is_scalar(at) ? f_.extract(result, 0) : result);
+}
+
 void Body::write(Value at) {
   const ir::Instruction& instruction = kernel_[at];
+  if (ir::has(instruction.op, ir::kFunction)) {
+    return write_call(at);
+  }
   if (ir::is_arithmetic(instruction.op)) {
     Terms operands;
     for (const Value operand : instruction.operands()) {

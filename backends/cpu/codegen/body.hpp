@@ -8,7 +8,7 @@ namespace runnel::cpu {
 ///
 ///   if (c) v = a;   becomes   m = mask & c; if (any(m)) v = select(m, a, v);
 ///
-/// The kernel has no FunctionOp and no subgroups. It and the step must outlive this.
+/// The kernel has no subgroups. It, the step and the assumptions must outlive this.
 class Body {
  public:
   Body(Function& f, const ir::Kernel& kernel, const Step& step, const Assumptions& assumptions,
@@ -37,6 +37,7 @@ class Body {
 
   [[nodiscard]] Term mask();
   void write(ir::Value at);
+  void write_call(ir::Value at);
   void write_variables();
   void write_store(ir::Value at);
   void begin_if(ir::Value at);
@@ -50,6 +51,7 @@ class Body {
   Function& f_;
   const ir::Kernel& kernel_;
   const Step& step_;
+  const Assumptions& assumptions_;
   Values values_;
   const ir::Divergence& divergence_ = values_.divergence();
   const ir::Structure& structure_ = divergence_.structure();

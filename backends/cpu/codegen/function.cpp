@@ -259,11 +259,39 @@ void Function::count(const Term& first, const Term& end, int step,
   begin(done);
 }
 
+Term Function::call_subroutine(const std::string& name, const Terms& arguments,
+                               const std::function<Term(Function&, const Terms&)>& write) {
+  const auto listed = [](const Terms& terms) {
+    std::string text;
+    for (const Term& term : terms) {
+      text += (text.empty() ? "" : ", ") + term.text();
+    }
+    return text;
+  };
+  const Form form = arguments[0].form;
+  if (std::string& definition = subroutines_[name]; definition.empty()) {
+    Function inner;
+    Terms parameters;
+    for (const Term& argument : arguments) {
+      parameters.push_back(inner.new_term(argument.form));
+    }
+    const Term result = write(inner, parameters);
+    definition = fmt::format("define internal fastcc {} @{}({}) nounwind {{\n{}{}  ret {}\n}}\n", form.text(),
+                             name, listed(parameters), inner.start_, inner.body_, result.text());
+    declarations_.merge(inner.declarations_);
+  }
+  return instruction(form, fmt::format("call fastcc {} @{}({})", form.text(), name, listed(arguments)));
+}
+
 std::string Function::text() const {
+  std::string others = fmt::format("{}", fmt::join(declarations_, ""));
+  for (const auto& [name, definition] : subroutines_) {
+    others += definition;
+  }
   return fmt::format(
       "define void @entry(ptr noalias %views, ptr noalias %constants, ptr noalias %workspace, ptr noalias "
       "%span) nounwind {{\n{}{}  ret void\n}}\n{}",
-      start_, body_, fmt::join(declarations_, ""));
+      start_, body_, others);
 }
 
 }  // namespace runnel::cpu

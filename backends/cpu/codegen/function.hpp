@@ -121,6 +121,11 @@ class Function {
   void count(const Term& first, const Term& end, int step, const std::function<void(const Term&)>& body);
   void line(std::string_view text);
 
+  /// `write` fills a new Function from its parameters, and gives a result in the form of the first.
+  /// It runs once for each name.
+  Term call_subroutine(const std::string& name, const Terms& arguments,
+                       const std::function<Term(Function&, const Terms&)>& write);
+
   [[nodiscard]] std::string text() const;
 
  private:
@@ -129,6 +134,7 @@ class Function {
   std::string start_;
   std::string body_;
   std::set<std::string> declarations_;
+  std::map<std::string, std::string> subroutines_;
   std::map<std::pair<std::string, std::size_t>, Term> arguments_;
   std::int64_t workspace_bytes_ = 0;
   int names_ = 0;

@@ -4,10 +4,9 @@
 
 #include "backends/cpu/abi.hpp"
 #include "backends/cpu/codegen/body.hpp"
+#include "backends/cpu/codegen/lowering.hpp"
 #include "backends/cpu/codegen/source.hpp"
 #include "backends/cpu/rewrite/interior.hpp"
-#include "runtime/ir/passes/expand_functions.hpp"
-#include "runtime/ir/passes/subgroups.hpp"
 #include "runtime/ir/passes/widen.hpp"
 #include "runtime/stream/box.hpp"
 
@@ -191,15 +190,8 @@ class MapWriter {
 
 }  // namespace
 
-ir::Kernel lowered_for(const Machine& machine, const ir::Kernel& kernel) {
-  return ir::with_functions_expanded(ir::without_subgroups(kernel),
-                                     {.mul_add = machine.has_fma ? ir::MulAdd::kFused : ir::MulAdd::kUnfused,
-                                      .divides_exactly = true,
-                                      .compares_denormals = true,
-                                      .rounds_doubles = true});
-}
-
-Source map_source(const ir::Kernel& kernel, const Machine& machine, const Assumptions& assumptions) {
+Source map_source(const ir::Kernel& kernel, const Machine& machine, Assumptions assumptions) {
+  assumptions.has_fma = machine.has_fma;
   return MapWriter(lowered_for(machine, kernel), machine, assumptions).run();
 }
 

@@ -17,14 +17,11 @@ struct Source {
 
 /// For a pass kernel that is no reduction. With groups, a span starts and ends between two.
 [[nodiscard]] Source map_source(const ir::Kernel& kernel, const Machine& machine,
-                                const Assumptions& assumptions = {});
+                                Assumptions assumptions = {});
 
 /// One level of a reduction's tree. It combines the first `Span::end` elements of the input's view into the
 /// output's, and may write a whole vector of them.
 [[nodiscard]] Source tree_source(const ir::Kernel& reduction, const Machine& machine,
-                                 const Assumptions& assumptions);
-
-/// With only what the code generator knows.
-[[nodiscard]] ir::Kernel lowered_for(const Machine& machine, const ir::Kernel& kernel);
+                                 Assumptions assumptions);
 
 }  // namespace runnel::cpu

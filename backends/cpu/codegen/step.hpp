@@ -15,6 +15,7 @@ struct Assumptions {
   bool bypasses_cache = false;
   /// By parameter: no other thread uses this scatter array. Bits beyond these count as 0.
   std::uint64_t own_arrays = 0;
+  bool has_fma = false;  ///< The code generator fills this in from the Machine.
 
   friend auto operator<=>(const Assumptions&, const Assumptions&) = default;
 };

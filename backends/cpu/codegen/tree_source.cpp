@@ -3,6 +3,7 @@
 
 #include "backends/cpu/abi.hpp"
 #include "backends/cpu/codegen/body.hpp"
+#include "backends/cpu/codegen/lowering.hpp"
 #include "backends/cpu/codegen/source.hpp"
 #include "runtime/backend/driver.hpp"
 
@@ -129,7 +130,8 @@ class TreeWriter {
 
 }  // namespace
 
-Source tree_source(const ir::Kernel& reduction, const Machine& machine, const Assumptions& assumptions) {
+Source tree_source(const ir::Kernel& reduction, const Machine& machine, Assumptions assumptions) {
+  assumptions.has_fma = machine.has_fma;
   return TreeWriter(lowered_for(machine, reduction), machine, assumptions).run();
 }
 

@@ -95,7 +95,8 @@ Kernel with_functions_expanded(const Kernel& kernel, const FloatTraits& device) 
   FunctionExpander functions(device.mul_add);
   Kernel result =
       with_replacements(kernel, [&](Builder& b, const Instruction& call, Value) -> std::optional<Value> {
-        if (!has(call.op, kFunction) || (device.has_fast_functions && has_fast_form(call))) {
+        if (!has(call.op, kFunction) || device.calls_functions ||
+            (device.has_fast_functions && has_fast_form(call))) {
           return std::nullopt;
         }
         return functions.expand(static_cast<FunctionOp>(call.op), {&b, call.args[0]}, {&b, call.args[1]})

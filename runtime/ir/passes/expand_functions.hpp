@@ -14,6 +14,8 @@ struct FloatTraits {
   bool rounds_doubles = false;
   /// It has exp, log and the like for floats, which kFastFloats then keeps.
   bool has_fast_functions = false;
+  /// The backend turns each FunctionOp into a call, so they all stay.
+  bool calls_functions = false;
 };
 
 /// Builds each FunctionOp from plain arithmetic, and makes up for what the device lacks. So all backends

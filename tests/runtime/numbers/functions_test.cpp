@@ -9,6 +9,7 @@
 #include "tests/runtime/numbers/evaluate.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/setups.hpp"
+#include "tests/support/skip.hpp"
 #include "tests/support/tags.hpp"
 
 namespace runnel::test {
@@ -138,6 +139,35 @@ TEST_CASE("each function of floats stays within its bound" * kOldestGl) {
 }
 
 TEST_CASE("each function of doubles stays within its bound") { sweep<double>(plain_setups(), 3000); }
+
+TEST_CASE("a kernel with many functions gives the same bits on the CPU as one for each") {
+  const std::optional<Device> device = open_or_skip({.backend = Backend::kCpu, .fusion = false});
+  if (!device) {
+    return;
+  }
+  const auto check_as = [&]<typename T>(T /*type*/, const std::string& type) {
+    Operands<T> operands;
+    for (const T a : {0.3, -0.7, 2.5, 1e9, -1e30, 0.0, 50.0, 1e-20, -3.0}) {
+      operands.add(a, 3);
+    }
+    std::string all;
+    std::vector<T> expected(operands.a.size());
+    for (const char* call : {"sin(a)",   "cos(a)",      "tan(a)",    "exp(a)",    "exp2(a)",
+                             "expm1(a)", "log(a)",      "log2(a)",   "log10(a)",  "log1p(a)",
+                             "sinh(a)",  "cosh(a)",     "tanh(a)",   "asin(a)",   "cbrt(a)",
+                             "erf(a)",   "atan2(a, b)", "pow(a, b)", "pow(a, 2)", "erfc(extentof(r).x)"}) {
+      const std::string step =
+          fmt::format("{{ {} v = {}; r = v == v && !isinf(v) ? r / 2 + frac(v) : r; }}", type, call);
+      all += step;
+      operands.c = expected;
+      expected = results_of<T>(kernel_of("r = c;" + step, type, type, "[precise]"), *device, operands);
+    }
+    operands.c.assign(expected.size(), 0);
+    CHECK(results_of<T>(kernel_of("r = c;" + all, type, type, "[precise]"), *device, operands) == expected);
+  };
+  check_as(0.0F, "float");
+  check_as(0.0, "double");
+}
 
 TEST_CASE("each function stays within its bound through every kind of shader" * kLong) {
   sweep<float>(arithmetic_setups(), 120000);
