@@ -261,7 +261,13 @@ class Compilation {
   void read_constants(std::size_t item) {
     const std::size_t reported = diagnostics_.size();
     const int errors = diagnostics_.error_count();
-    Parser(tokens_of(item), checker_, diagnostics_).constant_declaration(item);
+    try {
+      Parser(tokens_of(item), checker_, diagnostics_).constant_declaration(item);
+    } catch (const CompileError&) {
+      if (!is_program_) {  // The host's constants need not keep to the limits of kernels.
+        throw;
+      }
+    }
     if (is_program_ && diagnostics_.error_count() > errors) {
       checker_.retract_item(item);
     }

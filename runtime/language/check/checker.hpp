@@ -262,7 +262,7 @@ class Checker {
 
   std::unordered_map<std::string_view, NamedType> types_;
   std::unordered_map<std::string_view, NamedConstant> constants_;
-  std::vector<std::string_view> constant_names_;  ///< Of those that are no externs, in order.
+  std::vector<std::pair<std::string_view, std::size_t>> constant_items_;  ///< Not of externs; in order.
   std::unordered_map<std::string_view, const Extern*> externs_;
   std::vector<const Type*> layout_types_;
   std::size_t declared_components_ = 0;

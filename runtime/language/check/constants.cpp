@@ -10,7 +10,7 @@ void Checker::define_constant(const Token& name, Expr* value, std::size_t item) 
   const auto [entry, is_new] =
       constants_.try_emplace(name.text, NamedConstant{value, item, awaited_, name.location});
   if (is_new) {
-    constant_names_.push_back(name.text);
+    constant_items_.emplace_back(name.text, item);
   } else {
     diagnostics_.error(name.location, fmt::format("'{}' is declared twice", name.text))
         .see(entry->second.location, "first declared here");
@@ -18,9 +18,8 @@ void Checker::define_constant(const Token& name, Expr* value, std::size_t item) 
 }
 
 void Checker::retract_item(std::size_t item) {
-  for (; !constant_names_.empty() && constants_.at(constant_names_.back()).item == item;
-       constant_names_.pop_back()) {
-    constants_.erase(constant_names_.back());
+  for (; !constant_items_.empty() && constant_items_.back().second == item; constant_items_.pop_back()) {
+    constants_.erase(constant_items_.back().first);
   }
 }
 

@@ -233,6 +233,19 @@ TEST_CASE("a mistake in a constant, an enum or an edge rule is named") {
   }
 }
 
+TEST_CASE("a program's constants that kernels cannot use stay the host's") {
+  std::string source =
+      "const int n = 3; extern const int n, *p; const int seed = rand(); const float half = 1 / 2;\n"
+      "const char text[] = \"a\"; enum class E { a }; const int deep = 1";
+  for (int i = 0; i < 3000; ++i) {
+    source += "+1";
+  }
+  source += ";\nconst int kept = 2; int main() {}\n";
+  CHECK(headlines(source + "kernel int f() { return kept; }", SourceKind::kProgram).empty());
+  CHECK(headlines(source + "kernel int f() { return seed; }", SourceKind::kProgram) ==
+        "4:25: error: 'seed' belongs to the host code, which kernels cannot see");
+}
+
 TEST_CASE("a program's kernels cannot reach into its host code") {
   constexpr Case kCases[] = {
       {"float gain;\nkernel float f() { return gain; }",
