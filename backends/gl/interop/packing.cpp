@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "backends/gl/interop/packing_kernels.hpp"
+#include "runtime/stream/transfer.hpp"
 
 namespace runnel::gl {
 namespace {

@@ -7,6 +7,7 @@
 #include "backends/gl/objects/linked_program.hpp"
 #include "backends/gl/raw/rewrite.hpp"
 #include "backends/gl/run/driver.hpp"
+#include "runtime/execute/device_state.hpp"
 #include "runtime/plan/pass_kernel.hpp"
 
 namespace runnel::gl {

@@ -88,7 +88,7 @@ void expect_equal(const std::vector<T>& found, const std::vector<Right>& expecte
 template <typename Result, typename T, typename Expected>
 void expect_map(const Device& device, const std::string& body, const std::vector<T>& a,
                 const std::vector<T>& b, Expected expected, Tolerance tolerance = {}) {
-  const Module module = compile(
+  const Module module = runnel::compile(
       "extern typedef T; extern typedef R; kernel void check(T a<>, T b<>, out R r<>) {" + body + "}");
   const Stream<Result> r = device.stream<Result>({a.size()});
   module.specialise(Specialisation().type<T>("T").template type<Result>("R"))["check"](device.upload(a),
