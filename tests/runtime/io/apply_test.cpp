@@ -265,6 +265,18 @@ TEST_CASE("apply does not save a palette's indices over its colours") {
   CHECK(workspace.read("map.png") == picture);
 }
 
+TEST_CASE("apply does not save floats over doubles that they cannot hold") {
+  const Workspace workspace;
+  workspace.write("k.br", "kernel void k(float a<>, out float r<>) { r = 2 * a; }");
+  const auto errors_in_place = [&](const std::vector<double>& values) {
+    io::save(workspace.path("x.npy"), values, Shape{2});
+    return workspace.run({build_path("bin/runnel"), "apply", "k.br", "a=x.npy", "r=x.npy"}).err;
+  };
+  check_contains(errors_in_place({1, 0.1}), "whose digits saving over it would lose");
+  CHECK(io::read(workspace.path("x.npy")).type == element_type<double>());
+  CHECK(errors_in_place({1, 0.5}).find("would lose") == std::string::npos);
+}
+
 TEST_CASE("apply explains what it refuses, and then changes no file") {
   const Applier folder;
   folder.write("rgba.png", png_file(noise_picture(2, 3, 4)));

@@ -34,6 +34,15 @@ void require_colours_kept(const Binding& output, const Binding* input) {
   }
 }
 
+void require_digits_kept(const Binding& output, const Binding* input) {
+  if (input != nullptr && is_result(output.parameter) && input->data && input->data->has_lost_digits) {
+    throw ArgumentError(
+        fmt::format("'{}' holds float64 values whose digits saving over it would lose; declare '{}' as "
+                    "double, or save '{}' to another file",
+                    output.file, input->parameter.name, output.parameter.name));
+  }
+}
+
 /// From outputs' names to files.
 std::map<std::string, std::string> parse_starts(const KernelCall& call,
                                                 const std::vector<std::string>& starts) {
@@ -132,6 +141,7 @@ void start_outputs(KernelCall& call, const std::vector<std::string>& starts,
     const std::optional<Shape>& wanted = output.shape ? output.shape : shape;
     std::error_code missing;
     require_colours_kept(output, replaced_input(call, output));
+    require_digits_kept(output, replaced_input(call, output));
     if (const auto named = files.find(output.parameter.name); named != files.end()) {
       call.start_from(i, read_start(output, named->second, wanted, print_note));
     } else if (output.old_values != OldValues::kUnused && replaced_input(call, output) != nullptr) {

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
+#include <cstring>
 
 #include "runtime/io/stored.hpp"
 #include "runtime/language/compiled.hpp"
@@ -52,6 +54,20 @@ ElementType type_for(const Parameter& parameter, const io::Stored& stored) {
       scalar, static_cast<int>(std::clamp<std::int64_t>(items * std::ssize(stored.fields), 1, 4)));
 }
 
+bool needs_doubles(const io::Stored& stored) {
+  for (const Field& field : stored.fields) {
+    for (std::size_t at = field.offset; field.scalar == Scalar::kDouble && at < stored.bytes.size();
+         at += stored.item_size) {
+      double value = 0;
+      std::memcpy(&value, &stored.bytes[at], sizeof value);
+      if (!std::isnan(value) && static_cast<float>(value) != value) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 std::vector<std::vector<std::string>> number_names(const language::Unit& unit, const Signature& signature) {
@@ -75,7 +91,10 @@ FileData read_input(const Parameter& parameter, const std::vector<std::string>& 
     data.picture_bits = picture_bits(stored);
     data.has_palette = !stored.palette.empty();
     data.stored_names = stored.names;
-    return type_for(parameter, stored);
+    ElementType type = type_for(parameter, stored);
+    data.has_lost_digits = std::ranges::count(type.components, Scalar::kDouble, &Component::scalar) == 0 &&
+                           needs_doubles(stored);
+    return type;
   };
   try {
     static_cast<io::Array&>(data) = io::read_as(file, {.note = note, .names = names}, choose_type);
