@@ -144,14 +144,16 @@ Kernel as_reduction(const Kernel& combine, const ElementType& type) {
       .specialise(Specialisation().type("T", computed_type(type)).kernel("combine", combine))["combine"];
 }
 
+bool is_flat(const AnyStream& stream) { return stream.shape().rank() == 1 && stream.is_box(); }
+
 AnyStream flat(const AnyStream& stream) {
-  return stream.shape().rank() == 1 ? stream : reshape(stream, {stream.size()});
+  return is_flat(stream) ? stream : reshape(stream, {stream.size()});
 }
 
 void update_flat(const AnyStream& stream, const std::function<void(const AnyStream&)>& update) {
   const AnyStream row = flat(stream);
   update(row);
-  if (stream.shape().rank() != 1) {
+  if (!is_flat(stream)) {
     reshape_into(row, stream);
   }
 }

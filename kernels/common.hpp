@@ -41,7 +41,9 @@ void require_numbers(std::string_view name, std::string_view role, const AnyStre
 [[nodiscard]] Kernel operator_kernel(std::string_view name, const Operator& op, const ElementType& type);
 [[nodiscard]] Kernel as_reduction(const Kernel& combine, const ElementType& type);
 
-/// The stream itself at rank 1, or else a copy of rank 1.
+/// Whether it is a box of rank 1.
+[[nodiscard]] bool is_flat(const AnyStream& stream);
+/// The stream itself if it is flat, or else a copy that is.
 [[nodiscard]] AnyStream flat(const AnyStream& stream);
 /// Lets `update` change `flat(stream)`, and gives the stream those changes.
 void update_flat(const AnyStream& stream, const std::function<void(const AnyStream&)>& update);

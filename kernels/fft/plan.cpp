@@ -54,6 +54,9 @@ void require_ends(const Program& program, const AnyStream& input, const AnyStrea
 
 /// The same box of a new stream, so that it takes the same shaders.
 AnyStream stand_in_for(const AnyStream& stream) {
+  if (!stream.is_box() || stream.origin().rank() != stream.shape().rank()) {
+    return stream.device().stream(stream.type(), stream.shape());
+  }
   Index end = stream.origin();
   for (int axis = 0; axis < end.rank(); ++axis) {
     end[axis] += stream.shape()[axis];

@@ -17,7 +17,7 @@ bool is_contiguous(const AnyStream& stream) {
   const auto* const longer =
       std::find_if(shape.begin(), shape.end() - 1, [](std::int64_t n) { return n > 1; });
   const Shape whole = stream.whole().shape();
-  return std::equal(longer + 1, shape.end(), whole.begin() + (longer + 1 - shape.begin()));
+  return stream.is_box() && std::equal(longer + 1, shape.end(), whole.end() - (shape.end() - longer - 1));
 }
 
 }  // namespace

@@ -51,7 +51,8 @@ class Words {
     const ElementType& type = stream.type();
     const bool is_narrow = type.size < kWordBytes;
     const bool is_row = stream.shape().rank() == 1;
-    const bool can_stay = is_row && may_change && !is_narrow && stream.shape() == stream.whole().shape();
+    const bool can_stay =
+        is_flat(stream) && may_change && !is_narrow && stream.shape() == stream.whole().shape();
     const bool is_number = type == element_type<float>() || type == element_type<std::int32_t>();
     const bool fits = type == bits_type(type.size) || is_wide_integer(type) || (takes_numbers && is_number) ||
                       (can_stay && is_native(stream));

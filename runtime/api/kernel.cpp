@@ -1,6 +1,7 @@
 #include <runnel/error.hpp>
 #include <runnel/kernel.hpp>
 
+#include "runtime/calls/boxes.hpp"
 #include "runtime/calls/call.hpp"
 #include "runtime/calls/image_call.hpp"
 #include "runtime/calls/known_calls.hpp"
@@ -41,6 +42,9 @@ void Kernel::call(std::span<const Argument> arguments) const {
   }
   if (record_known_call(*this, arguments)) {
     return;
+  }
+  if (arguments.size() == signature().parameters.size() && needs_boxes(options_, arguments)) {
+    return call_on_boxes(*this, arguments);
   }
   if (const std::optional<std::vector<Argument>> streams = with_values_as_streams(*this, arguments)) {
     return call(*streams);

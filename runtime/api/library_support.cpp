@@ -11,7 +11,8 @@ namespace {
 bool holds_failure_after_flush(const AnyStream& stream) {
   detail::DeviceState& device = *detail::Access::state(stream).device;
   const auto lock = device.lock();
-  const View view = detail::Access::view(stream, AccessMode::kWrite);
+  detail::Access::require(stream, AccessMode::kWrite);
+  const View view = detail::Access::bounds(stream);
   if (view.contents->queued) {
     device.flush();
   }
@@ -22,7 +23,7 @@ bool holds_failure_after_flush(const AnyStream& stream) {
 
 void require_access(const AnyStream& stream, AccessMode use) {
   const auto lock = detail::Access::state(stream).device->lock();
-  (void)detail::Access::view(stream, use);
+  detail::Access::require(stream, use);
 }
 
 void reset_if_failed(const AnyStream& stream) {

@@ -11,6 +11,7 @@
 
 #include "runtime/backend/memory_retry.hpp"
 #include "runtime/calls/access.hpp"
+#include "runtime/calls/boxes.hpp"
 #include "runtime/execute/host_copies.hpp"
 #include "runtime/execute/transfers.hpp"
 
@@ -29,7 +30,8 @@ bool lies_as_on_host(const Layout& layout) {
 struct MappingState {
   MappingState(AnyStream mapped, AccessMode access)
       : stream(std::move(mapped)),
-        view(Access::view(stream)),
+        boxed(stream.is_box() ? stream : stream.device().stream(stream.type(), stream.shape())),
+        view(Access::view(boxed)),
         mode(access),
         strides(dense_strides(view.box.extents, view.contents->type.size)) {}
 
@@ -43,15 +45,31 @@ struct MappingState {
   }
 
   void check() const {
-    if (!includes(stream.access(), mode) || view.contents->sharing.released) {
+    if (!includes(stream.access(), mode) || Access::state(stream).contents->sharing.released) {
       throw ArgumentError(std::string(Access::refusal(stream, mode)));
     }
     for (const MappingState* other : device().transfers().mappings()) {
-      if (other->view.contents == view.contents && (writes() || other->writes()) &&
-          overlap(other->stream, stream)) {
+      // A launch may not touch a GL buffer while any of that is mapped.
+      const bool can_share =
+          (stream.is_box() && other->stream.is_box()) || capabilities(stream.device()).host_memory;
+      if ((writes() || other->writes()) && overlap(other->stream, can_share ? stream : stream.whole())) {
         throw ArgumentError(
             "the elements are already mapped, and one of the two mappings writes; end the other first");
       }
+    }
+  }
+
+  void copy_to_box() {
+    if (!stream.is_box() && reads()) {
+      boxed = box_copy_of(stream);
+      view = Access::view(boxed);
+    }
+  }
+
+  void copy_from_box() const {
+    if (!stream.is_box() && writes()) {
+      copy_box_to(boxed, stream);
+      device().flush();
     }
   }
 
@@ -177,11 +195,12 @@ struct MappingState {
     --count();
     try {
       device().with_driver_only([&](Driver& driver) { close(driver); });
+      copy_from_box();
     } catch (const std::exception& error) {
       staging.get_deleter().reusable = false;  // It may still be mapped.
       if (writes()) {
-        device().note_failure(
-            view.lose(fmt::format("a mapping could not be written back: {}", error.what())));
+        device().note_failure(Access::bounds(stream).lose(
+            fmt::format("a mapping could not be written back: {}", error.what())));
       }
       throw;
     }
@@ -196,17 +215,19 @@ struct MappingState {
     try {
       end();
       if (!reads() && std::uncaught_exceptions() > exceptions_at_start) {
-        view.lose("an exception ended a mapping of the stream, perhaps before all of it was written");
+        Access::bounds(stream).lose(
+            "an exception ended a mapping of the stream, perhaps before all of it was written");
       }
     } catch (const std::exception&) {
       if (writes()) {
-        report_loss(*view.failure());
+        report_loss(*Access::bounds(stream).failure());
       }
     }
   }
 
   AnyStream stream;  ///< Declared first, since its device must outlive the rest.
-  View view;
+  AnyStream boxed;   ///< The same, or a copy of a view that is no box.
+  View view;         ///< Of `boxed`.
   AccessMode mode;
   std::byte* first = nullptr;
   HostStrides strides;
@@ -227,6 +248,7 @@ UntypedMapping::UntypedMapping(const AnyStream& stream, AccessMode mode)
   const auto lock = device.lock();
   state_->check();
   if (!state_->is_empty()) {
+    state_->copy_to_box();
     const auto open = [&](Driver& driver) { state_->open(driver); };
     state_->view.contents->queued ? device.with_driver(open) : device.with_driver_only(open);
     device.transfers().mappings().push_back(state_.get());

@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <runnel/overlap.hpp>
 #include <runnel/stream.hpp>
 
 #include "runtime/calls/access.hpp"
+#include "runtime/calls/boxes.hpp"
 #include "runtime/execute/transfers.hpp"
 #include "runtime/stream/overlapping_strides.hpp"
 
@@ -92,10 +92,23 @@ std::string_view Access::refusal(const AnyStream& stream, AccessMode use) {
   return "";
 }
 
-View Access::view(const AnyStream& stream, AccessMode use) {
+void Access::require(const AnyStream& stream, AccessMode use) {
   if (const std::string_view reason = refusal(stream, use); !reason.empty()) {
     throw ArgumentError(std::string(reason));
   }
+}
+
+View Access::view(const AnyStream& stream) {
+  if (!stream.is_box()) {
+    throw ArgumentError(
+        "this takes a stream or a box of one, and not a view that is transposed, reshaped, stepped or "
+        "reversed; copy the view to a stream first");
+  }
+  return bounds(stream);
+}
+
+View Access::view(const AnyStream& stream, AccessMode use) {
+  require(stream, use);
   return view(stream);
 }
 
@@ -122,33 +135,6 @@ const ElementType& AnyStream::type() const& { return Access::state(*this).conten
 
 std::size_t AnyStream::size() const { return state_ ? volume(x_first(shape_, 1)) : 0; }
 
-AnyStream AnyStream::whole() const {
-  AnyStream result = *this;
-  result.shape_ = result.origin_ = Access::state(*this).contents->shape;
-  for (int axis = 0; axis < result.origin_.rank(); ++axis) {
-    result.origin_[axis] = 0;
-  }
-  return result;
-}
-
-AnyStream AnyStream::view(const Index& begin, const Index& end) const {
-  Access::state(*this);
-  AnyStream result = *this;
-  bool inside = begin.rank() == shape_.rank() && end.rank() == shape_.rank();
-  for (int axis = 0; inside && axis < shape_.rank(); ++axis) {
-    inside = 0 <= begin[axis] && begin[axis] <= end[axis] && end[axis] <= shape_[axis];
-    if (inside) {
-      result.origin_[axis] += begin[axis];
-      result.shape_[axis] = end[axis] - begin[axis];
-    }
-  }
-  if (!inside) {
-    throw ShapeError(fmt::format("the view from {} to {} is out of range for a stream of shape {}",
-                                 to_string(begin), to_string(end), to_string(shape_)));
-  }
-  return result;
-}
-
 AnyStream AnyStream::read_only() const {
   if (!includes(access_, AccessMode::kRead)) {
     throw ArgumentError("a write-only handle cannot give a read-only one");
@@ -168,6 +154,9 @@ AnyStream AnyStream::write_only() const {
 }
 
 void AnyStream::upload_bytes(const void* data, const Strides& strides) const {
+  if (!is_box()) {
+    return write_through_box(*this, [&](const AnyStream& box) { box.upload_bytes(data, strides); });
+  }
   const View target = Access::view(*this, AccessMode::kWrite);
   const HostStrides steps = host_strides(target, shape_, strides, data, AccessMode::kWrite);
   if (size() > 0) {
@@ -177,6 +166,9 @@ void AnyStream::upload_bytes(const void* data, const Strides& strides) const {
 }
 
 void AnyStream::download_bytes(void* data, const Strides& strides) const {
+  if (!is_box()) {
+    return readable_box(*this).download_bytes(data, strides);
+  }
   const View source = Access::view(*this, AccessMode::kRead);
   const HostStrides steps = host_strides(source, shape_, strides, data, AccessMode::kRead);
   if (size() > 0) {
@@ -186,6 +178,10 @@ void AnyStream::download_bytes(void* data, const Strides& strides) const {
 }
 
 Event AnyStream::upload_bytes_async(const void* data, const Strides& strides) const {
+  if (!is_box()) {
+    write_through_box(*this, [&](const AnyStream& box) { box.upload_bytes_async(data, strides); });
+    return device().event();
+  }
   const View target = Access::view(*this, AccessMode::kWrite);
   const HostStrides steps = host_strides(target, shape_, strides, data, AccessMode::kWrite);
   const auto lock = state_->device->lock();
@@ -194,6 +190,9 @@ Event AnyStream::upload_bytes_async(const void* data, const Strides& strides) co
 }
 
 Event AnyStream::download_bytes_async(void* data, const Strides& strides) const {
+  if (!is_box()) {
+    return readable_box(*this).download_bytes_async(data, strides);
+  }
   const View source = Access::view(*this, AccessMode::kRead);
   const HostStrides steps = host_strides(source, shape_, strides, data, AccessMode::kRead);
   const auto lock = state_->device->lock();
@@ -202,7 +201,8 @@ Event AnyStream::download_bytes_async(void* data, const Strides& strides) const 
 }
 
 bool AnyStream::recover() const {
-  const View view = Access::view(*this, AccessMode::kWrite);
+  Access::require(*this, AccessMode::kWrite);
+  const View view = Access::bounds(*this);
   const auto lock = state_->device->lock();
   if (view.contents->queued) {
     state_->device->flush();
@@ -224,15 +224,6 @@ void AnyStream::require_type(const ElementType& wanted) const {
     throw ArgumentError(fmt::format("the stream holds {} ({} bytes), not {} ({} bytes)", to_string(type()),
                                     type().size, to_string(wanted), wanted.size));
   }
-}
-
-bool overlap(const AnyStream& a, const AnyStream& b) {
-  bool common = Access::state(a).contents == Access::state(b).contents;
-  for (int axis = 0; common && axis < a.shape().rank(); ++axis) {
-    common = std::max(a.origin()[axis], b.origin()[axis]) <
-             std::min(a.origin()[axis] + a.shape()[axis], b.origin()[axis] + b.shape()[axis]);
-  }
-  return common;
 }
 
 }  // namespace runnel

@@ -10,6 +10,7 @@
 #include "runtime/execute/device_state.hpp"
 #include "runtime/ir/analysis/ownership.hpp"
 #include "runtime/language/definition.hpp"
+#include "runtime/stream/arrangement.hpp"
 
 namespace runnel {
 struct Marker;
@@ -70,14 +71,22 @@ struct Access {
   static const KernelState& state(const Kernel& kernel) { return *kernel.state_; }
   static const LaunchOptions& options(const Kernel& kernel) { return kernel.options_; }
 
-  static View view(const AnyStream& stream) {
-    return {state(stream).contents, {x_first(stream.origin_, 0), x_first(stream.shape_, 1)}};
+  /// Null for a box.
+  static const Arrangement* arrangement(const AnyStream& stream) { return stream.arrangement_.get(); }
+  /// A box of the stream that holds all of the elements.
+  static View bounds(const AnyStream& stream) {
+    return {state(stream).contents, stream.is_box()
+                                        ? Box{x_first(stream.origin_, 0), x_first(stream.shape_, 1)}
+                                        : stream.arrangement_->bounds()};
   }
 
+  /// Throws ArgumentError unless the stream is a box.
+  static View view(const AnyStream& stream);
   /// The same, for a call that will use the elements so. Throws ArgumentError with the `refusal`.
   static View view(const AnyStream& stream, AccessMode use);
   /// Why the handle's access mode or a mapping rules this use out, or "".
   static std::string_view refusal(const AnyStream& stream, AccessMode use);
+  static void require(const AnyStream& stream, AccessMode use);
   /// Tells the stream that the device's Transfers know its host memory.
   static void note_host_memory(const AnyStream& stream) { stream.state_->over_host_memory = true; }
 

@@ -12,6 +12,11 @@ namespace runnel {
 [[nodiscard]] std::string about_argument(const Signature& signature, std::size_t slot,
                                          std::string_view problem);
 
+inline constexpr std::string_view kVoutTakesNoView =
+    "a vout gets a new stream as long as what was pushed, so it cannot fill a view or host memory; pass a "
+    "null "
+    "stream variable, and copy from that";
+
 /// One argument beside its parameter. The checks throw ArgumentError, which names both.
 class ArgumentCheck {
  public:

@@ -101,8 +101,7 @@ class Checker : ArgumentCheck {
     const View view = Access::view(*argument().stream);
     require(
         call_.options.brook_rules || (view.is_whole() && !Access::state(*argument().stream).over_host_memory),
-        "a vout gets a new stream as long as what was pushed, so it cannot fill a view or host memory; pass "
-        "a null stream variable, and copy from that");
+        kVoutTakesNoView);
   }
 
   void check_access() const {

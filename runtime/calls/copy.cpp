@@ -8,6 +8,7 @@
 #include <runnel/mapping.hpp>
 
 #include "runtime/calls/access.hpp"
+#include "runtime/calls/boxes.hpp"
 #include "runtime/ir/recipes/number_formats.hpp"
 
 namespace runnel {
@@ -76,6 +77,9 @@ void copy_between_devices(const AnyStream& source, const AnyStream& target) {
 }  // namespace
 
 void AnyStream::fill_bytes(const void* element) const {
+  if (!is_box()) {
+    return write_through_box(*this, [&](const AnyStream& box) { box.fill_bytes(element); });
+  }
   const View target = Access::view(*this, AccessMode::kWrite);
   if (element == nullptr) {
     throw ArgumentError("the pointer to the value of a fill is null");
@@ -104,15 +108,19 @@ void AnyStream::copy_from(const AnyStream& source) const {
     throw ShapeError(fmt::format("cannot copy a stream of shape {} to one of shape {}",
                                  to_string(source.shape()), to_string(shape_)));
   }
-  const View from = Access::view(source, AccessMode::kRead);
-  const View to = Access::view(*this, AccessMode::kWrite);
+  Access::require(source, AccessMode::kRead);
+  Access::require(*this, AccessMode::kWrite);
   if (size() == 0) {
     return;
   }
+  const AnyStream from = readable_box(source);
   if (source.device() != device()) {
-    return copy_between_devices(source, *this);
+    copy_between_devices(from, *this);
+  } else if (is_box()) {
+    record_copy(*this, Access::view(from), Access::view(*this));
+  } else {
+    write_through_box(*this, [&](const AnyStream& box) { box.copy_from(from); });
   }
-  record_copy(*this, from, to);
 }
 
 ElementType bits_type(std::uint32_t bytes) {
@@ -137,11 +145,14 @@ void copy_bits(const AnyStream& source, const AnyStream& target) {
   if (source.size() == 0) {
     return;
   }
+  if (!target.is_box()) {
+    return write_through_box(target, [&](const AnyStream& box) { copy_bits(source, box); });
+  }
+  const AnyStream from = readable_box(source);
   // A layout depends only on the size of the element, so one kernel serves every type of that size.
   const auto make = [&] { return copy_kernel("copy_bits", bits_type(bytes)); };
-  record_own_kernel(
-      target, Key("copy_bits", bytes), make,
-      {.views = {Access::view(source, AccessMode::kRead), Access::view(target, AccessMode::kWrite)}});
+  record_own_kernel(target, Key("copy_bits", bytes), make,
+                    {.views = {Access::view(from), Access::view(target, AccessMode::kWrite)}});
 }
 
 AnyStream bit_cast(const AnyStream& source, const ElementType& type) {

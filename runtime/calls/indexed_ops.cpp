@@ -45,7 +45,7 @@ class HostOperator {
         throw ArgumentError(fmt::format("kernel '{}' takes {}, but the stream holds {}", kernel.name(),
                                         to_string(parameter.type), to_string(stream.type())));
       }
-      single.views.push_back({Access::view(stream).contents, {}});
+      single.views.push_back({Access::state(stream).contents, {}});
     }
     operand_slot_ = parameters[0].kind == ParameterKind::kReduce ? 1 : 0;
     PassKernels kernels;
@@ -112,7 +112,7 @@ void gather_op(const AnyStream& result, const AnyStream& indices, const AnyStrea
     throw ArgumentError(fmt::format("cannot gather {} into a stream of {}", to_string(table.type()),
                                     to_string(result.type())));
   }
-  Access::view(result, AccessMode::kWrite);
+  Access::require(result, AccessMode::kWrite);
   const HostOperator op(update, table, table);
   const std::vector<std::size_t> flat = flat_indices(indices, result, table);
   const std::size_t size = table.type().size;

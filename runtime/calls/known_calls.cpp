@@ -30,8 +30,8 @@ bool describe_call(const detail::KernelState& kernel, const LaunchOptions& optio
       continue;
     }
     const detail::StreamState* const state = Access::state_or_null(*stream);
-    if (state == nullptr || argument.format != nullptr || state->device.get() != &device ||
-        !state->is_at_rest()) {
+    if (state == nullptr || argument.format != nullptr || !stream->is_box() ||
+        state->device.get() != &device || !state->is_at_rest()) {
       return false;
     }
     const Argument* first_use = arguments.data();

@@ -268,7 +268,8 @@ class Pairing {
     }
     const auto inputs = std::count_if(producer.code.code.begin(), producer.code.code.end(),
                                       [](const ir::Instruction& i) { return i.op == ir::Op::kInput; });
-    const bool cheap = producer.cost <= kMaxRecomputedCost && inputs <= 1 && !consumer_.kernel->has_loops;
+    const bool cheap = producer_.only_moves_indices ||
+                       (producer.cost <= kMaxRecomputedCost && inputs <= 1 && !consumer_.kernel->has_loops);
     if (producer.has_loops || !producer.code.arrays.empty() || !(consumer_.reads_once || cheap)) {
       return "it costs too much to compute again for each gather";
     }

@@ -12,6 +12,7 @@
 
 #include "backends/gl/raw/launch.hpp"
 #include "backends/gl/raw/texture.hpp"
+#include "runtime/calls/boxes.hpp"
 #include "runtime/language/source/diagnostics.hpp"
 
 namespace runnel {
@@ -90,6 +91,7 @@ class RawCall {
         image.given.copy_from(image.seen);
       }
     }
+    boxes_.write_back();
   }
 
  private:
@@ -206,6 +208,9 @@ class RawCall {
                          Image(value.stream->device(), as_shaders_see(*format), shape(index)), reads,
                          parameter.written});
       value.stream = &images_.back().seen.stream();
+    } else {
+      value.stream =
+          &boxes_.box_for(*value.stream, parameter.written && !overwrites ? AccessMode::kReadWrite : use);
     }
     return value;
   }
@@ -362,6 +367,7 @@ class RawCall {
   std::vector<const ShaderArgument*> given_;
   std::vector<View> views_;
   std::deque<ConvertedImage> images_;
+  Boxes boxes_;
   std::shared_ptr<RawLaunch> work_ = std::make_shared<RawLaunch>();
 };
 

@@ -15,6 +15,7 @@
 
 namespace runnel {
 
+class Arrangement;
 class Device;
 
 namespace detail {
@@ -40,11 +41,28 @@ class RUNNEL_EXPORT AnyStream {
   /// The number of elements.
   [[nodiscard]] std::size_t size() const;
 
-  /// The live, half-open box between two corners. Throws ShapeError unless it lies inside.
+  // Views are live: they share the elements, and copy none. Each of these throws ShapeError for corners, axes
+  // or extents that do not fit. A negative axis counts from the last.
+
+  /// The half-open box between two corners.
   [[nodiscard]] AnyStream view(const Index& begin, const Index& end) const;
+  /// Every so many elements of that box along each axis. A negative step starts from the box's last element.
+  [[nodiscard]] AnyStream view(const Index& begin, const Index& end, const Axes& steps) const;
+  /// With the axes in the opposite order.
+  [[nodiscard]] AnyStream transposed() const;
+  /// Its axis i is axis `order[i]` of this.
+  [[nodiscard]] AnyStream permuted(const Axes& order) const;
+  /// The same elements in C order. One extent may be -1, for whatever fits.
+  [[nodiscard]] AnyStream reshaped(const Shape& shape) const;
+  /// Backwards along one axis, or along all.
+  [[nodiscard]] AnyStream reversed(int axis) const;
+  [[nodiscard]] AnyStream reversed() const;
+
+  /// Whether it is a stream, or a box of one whose elements keep their order and axes.
+  [[nodiscard]] bool is_box() const { return arrangement_ == nullptr; }
   /// The stream that this is a view of, or itself.
   [[nodiscard]] AnyStream whole() const;
-  /// Where this view starts in `whole()`.
+  /// Where this view's first element is in `whole()`.
   [[nodiscard]] const Index& origin() const& { return origin_; }
   [[nodiscard]] Index origin() const&& { return origin_; }
 
@@ -96,7 +114,12 @@ class RUNNEL_EXPORT AnyStream {
  private:
   friend struct detail::Access;
 
+  /// The view of this shape that `change` makes of this one's Arrangement.
+  template <typename Change>
+  [[nodiscard]] AnyStream rearranged(const Shape& shape, Change change) const;
+
   std::shared_ptr<detail::StreamState> state_;
+  std::shared_ptr<const Arrangement> arrangement_;
   Index origin_;
   Shape shape_;
   AccessMode access_ = AccessMode::kReadWrite;
@@ -115,6 +138,14 @@ class Stream : public AnyStream {
   [[nodiscard]] Stream view(const Index& begin, const Index& end) const {
     return Stream(AnyStream::view(begin, end));
   }
+  [[nodiscard]] Stream view(const Index& begin, const Index& end, const Axes& steps) const {
+    return Stream(AnyStream::view(begin, end, steps));
+  }
+  [[nodiscard]] Stream transposed() const { return Stream(AnyStream::transposed()); }
+  [[nodiscard]] Stream permuted(const Axes& order) const { return Stream(AnyStream::permuted(order)); }
+  [[nodiscard]] Stream reshaped(const Shape& shape) const { return Stream(AnyStream::reshaped(shape)); }
+  [[nodiscard]] Stream reversed(int axis) const { return Stream(AnyStream::reversed(axis)); }
+  [[nodiscard]] Stream reversed() const { return Stream(AnyStream::reversed()); }
 
   [[nodiscard]] Stream read_only() const { return Stream(AnyStream::read_only()); }
   [[nodiscard]] Stream write_only() const { return Stream(AnyStream::write_only()); }
