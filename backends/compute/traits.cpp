@@ -76,7 +76,8 @@ class ComputeTraits final : public StageTraits {
   [[nodiscard]] Preferences preferences(const Target& target) const override {
     return {.storage = target.texture_buffers ? Storage::kBuffer : Storage::k2d,
             .scatters_to_views = target.tuning.scatters_to_views,
-            .reduction_group = std::min(target.tuning.reduction_group, target.limits.group_invocations)};
+            .reduction_group = std::min(target.tuning.reduction_group, target.limits.group_invocations),
+            .reduction_walks = target.tuning.reduction_walks};
   }
 
   [[nodiscard]] std::string refusal(const Target& target, const ir::Kernel& kernel) const override {

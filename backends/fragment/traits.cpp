@@ -34,8 +34,8 @@ class FragmentTraits final : public StageTraits {
   [[nodiscard]] Capabilities capabilities(const Target& target) const override {
     return {.scatter = target.fragment_scatter, .prefers_gathers = true};
   }
-  [[nodiscard]] Preferences preferences(const Target& /*target*/) const override {
-    return {.storage = Storage::k2d};
+  [[nodiscard]] Preferences preferences(const Target& target) const override {
+    return {.storage = Storage::k2d, .reduction_walks = target.tuning.reduction_walks};
   }
 
   [[nodiscard]] std::string refusal(const Target& target, const ir::Kernel& kernel) const override {

@@ -129,6 +129,7 @@ Placement Compiler::placement() const {
   if (kernel_.scatters() || kernel_.group_size > 0) {
     return placement;
   }
+  placement.in_place = stage_.output_route(placement.storage) == Route::kStorageBlock && writes_all_at_once();
   const ir::LoopTraits loops = ir::loop_traits(kernel_);
   std::int64_t cost = ir::cost(kernel_);
   constexpr std::int64_t kExpandedFunction = 50;
@@ -146,6 +147,16 @@ Placement Compiler::placement() const {
     placement.elements_together = std::min(placement.max_lanes, tuning.sharing_elements);
   }
   return placement;
+}
+
+bool Compiler::writes_all_at_once() const {
+  std::int64_t planes = 0;
+  for (const Parameter& parameter : kernel_.parameters()) {
+    planes += parameter.kind == ParameterKind::kOutput ? ceil_div(parameter.type.size, kMaxTexelBytes) : 0;
+  }
+  // A tile may straddle two segments of each.
+  return 2 * planes <= std::min(stage_.limits(target_).storage_blocks, target_.limits.combined_outputs) &&
+         kernel_.parameters().size() < UINT8_MAX;
 }
 
 std::vector<std::size_t> Compiler::needing_textures(const Pass& pass) const {

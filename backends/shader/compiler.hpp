@@ -40,6 +40,9 @@ class Compiler {
                                          const LoopOptions& loops = {}) const;
 
  private:
+  /// Whether one dispatch certainly takes all outputs, so that none reads what an earlier one replaced.
+  [[nodiscard]] bool writes_all_at_once() const;
+
   const Target& target_;
   const StageTraits& stage_;
   ir::Kernel kernel_;

@@ -4,6 +4,8 @@
 
 #include <cstdint>
 
+#include "runtime/backend/schedule.hpp"
+
 namespace runnel::shader {
 
 inline constexpr std::int64_t kNever = INT64_MAX;
@@ -36,6 +38,7 @@ struct Tuning {
   bool reads_storage_blocks;
   bool scatters_to_views;  ///< These two are compute's Preferences.
   std::int32_t reduction_group;
+  ReductionWalks reduction_walks;
   WorkBound submission;
 };
 
@@ -51,6 +54,7 @@ inline constexpr Tuning kSoftwareTuning{.group_size = 8,
                                         .reads_storage_blocks = false,
                                         .scatters_to_views = false,
                                         .reduction_group = 0,
+                                        .reduction_walks = {.longest = 4096, .enough = 256},
                                         .submission = {}};
 
 /// Hardware wants many small invocations at neighbouring addresses. Not measured.
@@ -65,6 +69,7 @@ inline constexpr Tuning kHardwareTuning{.group_size = 256,
                                         .reads_storage_blocks = true,
                                         .scatters_to_views = true,
                                         .reduction_group = 256,
+                                        .reduction_walks = {.longest = 128, .enough = 65536},
                                         .submission = {.work = std::int64_t{1} << 32, .least_texels = 8192}};
 
 }  // namespace runnel::shader

@@ -33,6 +33,7 @@ struct StreamForm {
   bool end_aligned = false;    ///< They end on a texel's last lane, or, if scattered to, at padding.
   std::uint8_t covers = 0;     ///< They are at least this many times as long as the domain's.
   bool same_texels = false;    ///< Each element is in the same texel, by number, as in the grid.
+  std::uint8_t updated = 0;    ///< If not 0, one more than the slot of the output that replaces it in place.
 };
 
 /// How a shader notices that the driver has cut its loops short.

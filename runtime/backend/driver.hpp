@@ -51,8 +51,8 @@ struct Placement {
   std::int32_t max_lanes = 1;          ///< All outputs of a pass get the same lanes, at most these.
   /// How many neighbours gain from being computed together, even if a texel holds fewer.
   std::int32_t elements_together = 1;
-  /// An output may share its allocation with inputs. The program then reads each element before it
-  /// writes it, and throws only PartlyWrittenError once it has started.
+  /// An output in `storage` may share its allocation with inputs. The program then reads each element before
+  /// it writes it, and throws only PartlyWrittenError once it has started.
   bool in_place = false;
 };
 
@@ -61,8 +61,9 @@ struct Preferences {
   Storage storage = Storage::kBuffer;  ///< For uploads that it will probably read.
   bool scatters_to_views = false;  ///< It writes a view of a buffer sooner so than by a temporary and copies.
   std::int32_t reduction_group =
-      0;                      ///< The largest work group for long rows; 0 if single elements do better.
-  bool reduces_runs = false;  ///< It takes the pass kernels of reductions.
+      0;  ///< The largest work group for long rows; 0 if single elements do better.
+  ReductionWalks reduction_walks{};
+  bool reduces_runs = false;          ///< It takes the pass kernels of reductions.
   std::int32_t pipeline_threads = 0;  ///< How many tiles of a Pipeline it runs at once; 0 if it takes none.
 };
 

@@ -28,6 +28,12 @@ struct Schedule {
   friend bool operator==(const Schedule&, const Schedule&) = default;
 };
 
+/// For stages of a reduction in which each element goes through a run in a loop.
+struct ReductionWalks {
+  std::int32_t longest = 0;  ///< A power of two, or 0 for no such stages.
+  std::int32_t enough = 1;   ///< So many keep the device busy.
+};
+
 /// What a choice of schedule may depend on.
 struct ScheduleQuery {
   const ir::Kernel* code = nullptr;

@@ -32,6 +32,11 @@ constexpr std::int64_t kSmallInput = 1 << 14;
 /// Where a row starts inside a texel, each element takes a fetch of its own and many selects.
 constexpr std::int32_t kUnalignedFanIn = 4;
 
+// For stages that walk.
+constexpr std::int64_t kFewElements = 1 << 15;
+/// Walks read many rows at once, which costs twice as much as a plain stage once they leave the cache.
+constexpr std::int64_t kMostWalkedElements = 1 << 20;
+
 // For stages in work groups.
 constexpr std::int32_t kSmallestGroup = 32;
 constexpr std::int32_t kDefaultQuads = 4;  ///< For each element of a group.
@@ -104,8 +109,11 @@ class Reducer {
         continue;
       }
       Stage stage{.axis = axis, .fan_in = fan_in(length), .rank = used_rank(from)};
-      if (axis == 0) {
+      if (is_innermost(axis)) {
         spread_over_group(stage, length);
+      }
+      if (stage.group == 0) {
+        walk_runs(stage, length);
       }
       if (length % stage.fan_in != 0 || (volume(from) < kSmallInput && length > 1)) {
         stage.runs = blocks[axis] == 1 ? Stage::Runs::kOneTail : Stage::Runs::kPerBlock;
@@ -152,6 +160,13 @@ class Reducer {
     return fan_in_for(call_.kernel.code, wanted);
   }
 
+  /// Whether neighbours along the axis are neighbours in the stream.
+  [[nodiscard]] bool is_innermost(int axis) const {
+    const Coordinates& extents = present_.contents->extents;
+    return std::all_of(extents.begin(), extents.begin() + axis,
+                       [](std::int32_t extent) { return extent == 1; });
+  }
+
   /// Whether the backend's own tree takes this stage. Short blocks side by side do better in a plain one.
   [[nodiscard]] bool can_reduce_runs(int axis, std::int32_t length, const ElementType& partial) const {
     constexpr std::int32_t kShortBlock = 32;
@@ -159,9 +174,7 @@ class Reducer {
     const auto is_whole_words = [](const Component& component) { return size_of(component.scalar) >= 4; };
     return preferences_.reduces_runs && schedule_.fan_in == 0 && !call_.state().settings().check &&
            length > 1 && (length >= kShortBlock || length == volume(present_.box.extents)) &&
-           std::all_of(contents.extents.begin(), contents.extents.begin() + axis,
-                       [](std::int32_t extent) { return extent == 1; }) &&
-           contents.type == partial && partial.size <= kMaxRunElementBytes &&
+           is_innermost(axis) && contents.type == partial && partial.size <= kMaxRunElementBytes &&
            std::ranges::all_of(partial.components, is_whole_words) &&
            call_.kernel.code.contains(Op::kInput, input_);
   }
@@ -196,12 +209,40 @@ class Reducer {
     held_ = std::move(target);
   }
 
-  /// Gives each run to a work group, if the device gains from that. The checker follows only plain stages,
-  /// which give the same bits.
+  /// The checker follows only plain stages, which give the same bits as the other forms.
+  [[nodiscard]] bool can_take_long_runs() const {
+    const ir::Kernel& code = call_.kernel.code;
+    return schedule_.fan_in == 0 && !call_.state().settings().check && !code.contains(Op::kLoop) &&
+           code.arrays.empty() && ir::cost(code) <= kMaxCostInGroups;
+  }
+
+  /// Otherwise a long run might need more bindings than there are.
+  [[nodiscard]] bool lies_in_one_slab() const {
+    return call_.state().runner().layouts().default_layout(*present_.contents).slab_count() == 1;
+  }
+
+  /// Saves passes where a device has nothing better to do meanwhile: there are few elements, or enough runs.
+  void walk_runs(Stage& stage, std::int32_t length) const {
+    const std::int64_t elements = volume(present_.box.extents);
+    const auto [longest, enough] = preferences_.reduction_walks;
+    if (longest == 0 || elements > kMostWalkedElements || !can_take_long_runs() ||
+        present_.box.origin[0] % Stage::kQuad != 0 || !lies_in_one_slab()) {
+      return;
+    }
+    const bool finishes_few = elements <= kFewElements && length <= longest;
+    const std::int32_t run =
+        finishes_few ? longest
+                     : std::min<std::int32_t>(longest, std::bit_floor<std::uint32_t>(elements / enough));
+    if (std::min(run, length) > std::max(stage.fan_in, Stage::kStride)) {
+      stage.walks = true;
+      stage.fan_in = run;
+    }
+  }
+
+  /// Gives each run to a work group, if the device gains from that.
   void spread_over_group(Stage& stage, std::int32_t length) const {
     const ir::Kernel& code = call_.kernel.code;
-    if (length < Stage::kQuad * kSmallestGroup || schedule_.fan_in > 0 || call_.state().settings().check ||
-        code.contains(Op::kLoop) || !code.arrays.empty() || ir::cost(code) > kMaxCostInGroups) {
+    if (length < Stage::kQuad * kSmallestGroup || !can_take_long_runs()) {
       return;
     }
     std::int32_t group = preferences_.reduction_group;
@@ -248,7 +289,8 @@ class Reducer {
     Coordinates domain = result.box.extents;
     if (stage.group > 0) {
       domain = present_.box.extents;
-      domain[0] = blocks_[0] * runs * stage.group;
+      domain[stage.axis] = blocks_[stage.axis] * runs;
+      domain[0] *= stage.group;
     }
     Operands operands{call_.views, call_.constants, domain, {.extents = domain}};
     operands.views[input_] = present_;
@@ -260,7 +302,7 @@ class Reducer {
       operands.constants.push_back(word);
     }
     const Key key("reduction", call_.kernel.identity, stage.axis, stage.fan_in, stage.runs, stage.rank,
-                  stage.shift, stage.group);
+                  stage.shift, stage.group, stage.walks);
     const std::shared_ptr<const ir::Kernel> source = call_.state().kernels().source(
         key, [&] { return stage_kernel(call_.kernel.code, stage, input_, accumulator_); });
     if (call_.state().settings().check) {
@@ -269,7 +311,11 @@ class Reducer {
     spans_[stage.axis] *= stage.fan_in;
     Launch launch = adapt(call_.state().kernels(), key.digest(), *source, std::move(operands));
     launch.reads_once = launch.overwrites = true;
-    submit(call_, std::move(launch), schedule_);
+    Schedule schedule = schedule_;
+    if (stage.walks && is_innermost(stage.axis)) {
+      schedule.lanes = 1;  // Neighbouring walks share no texel.
+    }
+    submit(call_, std::move(launch), schedule);
     present_ = result;
     held_ = std::move(target);
   }

@@ -93,6 +93,7 @@ class StageBuilder {
     }
     const Value offset = b_.mul(run, b_.integer(stage_.fan_in));
     start_[stage_.axis] = b_.add(offset, b_.mul(block, length));
+    length_ = length;
     remaining_ = b_.sub(length, offset);
   }
 
@@ -110,10 +111,70 @@ class StageBuilder {
   }
 
   void reduce_alone() {
-    const Element total = tree(elements_from(b_.integer(0)), 0, stage_.fan_in);
+    const Element total = stage_.walks ? walk() : tree(elements_from(b_.integer(0)), 0, stage_.fan_in);
     for (std::size_t component = 0; component < total.size(); ++component) {
       write_output(b_, accumulator_, static_cast<std::int32_t>(component), total[component]);
     }
+  }
+
+  /// Variables for one element.
+  std::vector<std::int32_t> new_holder() {
+    std::vector<std::int32_t> holder;
+    for (const Component& component : source_.parameters()[accumulator_].type.components) {
+      const Type type = ir::value_type(component.scalar);
+      b_.store(holder.emplace_back(b_.variable(type)), b_.constant(type, 0));
+    }
+    return holder;
+  }
+
+  void hold(const std::vector<std::int32_t>& holder, const Element& element) {
+    for (std::size_t component = 0; component < holder.size(); ++component) {
+      b_.store(holder[component], element[component]);
+    }
+  }
+
+  Element held(const std::vector<std::int32_t>& holder) {
+    Element element(holder.size());
+    std::ranges::transform(holder, element.begin(), [&](std::int32_t variable) { return b_.load(variable); });
+    return element;
+  }
+
+  /// The same tree as in a binary counter: a total waits at its level until the next one of that size carries
+  /// it up. The last step carries through all levels.
+  Element walk() {
+    constexpr std::int32_t kStride = ReductionStage::kStride;
+    const std::int32_t most_steps = stage_.fan_in / kStride;
+    std::vector<std::vector<std::int32_t>> waiting(std::countr_zero<std::uint32_t>(most_steps));
+    std::ranges::generate(waiting, [&] { return new_holder(); });
+    const std::vector<std::int32_t> total = new_holder();
+    const Value last = b_.clamp(
+        b_.op(Op::kShr, b_.sub(length_, b_.integer(1)), b_.integer(std::countr_zero<std::uint32_t>(kStride))),
+        b_.integer(0), b_.integer(most_steps - 1));
+    const std::int32_t counter = b_.variable(Type::kInt);
+    b_.store(counter, b_.integer(0));
+    b_.begin_loop();
+    const Value step = b_.load(counter);
+    const Value start = b_.mul(step, b_.integer(kStride));
+    hold(total, tree(elements_from(start), 0, kStride));
+    for (std::int32_t size = 1; const std::vector<std::int32_t>& earlier : waiting) {
+      const Value lower_bits = b_.integer(size - 1);
+      b_.begin_if(b_.either(b_.equal(b_.both(step, lower_bits), lower_bits), b_.equal(step, last)));
+      b_.begin_if(b_.equal(b_.both(step, b_.integer(size)), b_.integer(0)));
+      hold(earlier, held(total));
+      b_.begin_else();
+      const Value exists = b_.less(b_.both(start, b_.integer(-size * kStride)), remaining_);
+      const Element before = held(earlier);
+      hold(total, combine(before, held(total), exists));
+      b_.end_if();
+      b_.end_if();
+      size *= 2;
+    }
+    b_.store(counter, b_.add(step, b_.integer(1)));
+    // The constant bound shows that the loop stays below a driver's cap.
+    b_.loop_while(
+        b_.both(b_.less(b_.load(counter), b_.integer(most_steps)), b_.op(Op::kLe, b_.load(counter), last)));
+    b_.end_loop();
+    return held(total);
   }
 
   void reduce_in_group() {
@@ -224,8 +285,9 @@ class StageBuilder {
   std::int32_t accumulator_;
   ir::Kernel kernel_;
   ir::Builder b_;
-  Place start_{};   ///< Of the run, in the input.
-  Place target_{};  ///< Of a group's total.
+  Place start_{};             ///< Of the run, in the input.
+  Place target_{};            ///< Of a group's total.
+  Value length_ = ir::kNone;  ///< Of a block.
   Value remaining_ = ir::kNone;
 };
 

@@ -19,14 +19,18 @@ struct ReductionStage {
   /// The neighbours that one element of a work group reads together.
   static constexpr std::int32_t kQuad = 4;
 
+  /// The neighbours that a walk takes in each step.
+  static constexpr std::int32_t kStride = 16;
+
   std::int32_t axis = 0;
   std::int32_t fan_in = 1;
   Runs runs = Runs::kFull;
   std::int32_t rank = 1;   ///< Of what it reads.
   std::int32_t shift = 0;  ///< How many leading axes, all of extent 1, the output leaves out.
-  /// If not 0, a work group of this size takes each run along x, and scatters its total. Neighbours in the
+  /// If not 0, a work group of this size takes each run, and scatters its total. Neighbours in the
   /// group read neighbouring quads. The domain is then the input's, with a group in place of each run.
   std::int32_t group = 0;
+  bool walks = false;  ///< One element goes through each run in a loop.
 };
 
 /// Takes the reduction's own parameters, with the input as a gather array, and then a constant: the length

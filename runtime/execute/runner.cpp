@@ -168,9 +168,9 @@ void Runner::run_pass(const Launch& launch, std::int32_t lanes) {
     const auto [kind, layout] = choose_destination(launch, slot, placement, lanes, layouts_);
     if (kind == kScatterInPlace) {
       loans[slot] = bind_scatter(launch, slot, bindings);
-    } else if (kind == kInPlace) {
+    } else if (kind == kUpdated || kind == kInPlace) {
       bindings[slot] = {contents.allocation.get(), launch.views[slot].box};
-      contents.is_surrendered = contents.is_surrendered || !placement.in_place;
+      contents.is_surrendered = contents.is_surrendered || kind == kInPlace;
     } else {
       if (kind == kRecycled && contents.allocation) {
         contents.is_surrendered = true;

@@ -266,10 +266,12 @@ class Pairing {
     if (std::find(wiring_.stored.begin(), wiring_.stored.end(), true) != wiring_.stored.end()) {
       return "the next kernel gathers from results that must be stored anyway";
     }
-    const auto inputs = std::count_if(producer.code.code.begin(), producer.code.code.end(),
-                                      [](const ir::Instruction& i) { return i.op == ir::Op::kInput; });
+    const auto count = [&](ir::Op op) {
+      return std::ranges::count(producer.code.code, op, &ir::Instruction::op);
+    };
     const bool cheap = producer_.only_moves_indices ||
-                       (producer.cost <= kMaxRecomputedCost && inputs <= 1 && !consumer_.kernel->has_loops);
+                       (producer.cost <= kMaxRecomputedCost &&
+                        count(ir::Op::kInput) <= count(ir::Op::kOutput) && !consumer_.kernel->has_loops);
     if (producer.has_loops || !producer.code.arrays.empty() || !(consumer_.reads_once || cheap)) {
       return "it costs too much to compute again for each gather";
     }

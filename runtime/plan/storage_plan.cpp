@@ -88,7 +88,7 @@ Destination choose_destination(const Launch& launch, std::size_t slot, const Pla
   const Contents& contents = *launch.views[slot].contents;
   if (placement.in_place && is_only_read_in_step(launch, slot) && contents.allocation &&
       rules.limits(contents.allocation->layout.storage).host_layout && !contents.sharing.pinned) {
-    return {kInPlace};  // There is only one layout on the host.
+    return {kUpdated};  // There is only one layout on the host.
   }
   Layout layout;
   if (launch.kind(slot) == ParameterKind::kScatter) {
@@ -105,10 +105,14 @@ Destination choose_destination(const Launch& launch, std::size_t slot, const Pla
     layout = rules.layout_for(output_storage(launch, placement, rules), launch.domain, contents.type, lanes);
   }
   const bool only_written = launch.views[slot].is_whole() && launch.times_bound(slot) == 1;
-  const bool may_stay =
-      (placement.in_place && is_only_read_in_step(launch, slot)) || (contents.sharing.pinned && only_written);
-  if (may_stay && contents.allocation && contents.allocation->layout == layout) {
-    return {kInPlace};
+  if (contents.allocation && contents.allocation->layout == layout) {
+    if (placement.in_place && layout.storage == placement.storage && is_only_read_in_step(launch, slot) &&
+        (rules.limits(layout.storage).host_layout || !only_written)) {
+      return {kUpdated};
+    }
+    if (contents.sharing.pinned && only_written) {
+      return {kInPlace};
+    }
   }
   return {only_written && !contents.sharing.pinned ? kRecycled : kTemporary, std::move(layout)};
 }

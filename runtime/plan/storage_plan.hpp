@@ -44,7 +44,8 @@ struct PassForm {
 struct Destination {
   enum class Kind : std::uint8_t {
     kScatterInPlace,  ///< To the stream's own elements, which have to be in a buffer.
-    kInPlace,         ///< Over the stream's allocation, which stays.
+    kUpdated,         ///< Over the stream's allocation, as Placement::in_place allows.
+    kInPlace,         ///< Over a pinned allocation that the pass does not read.
     kRecycled,        ///< To the stream's allocation if that has the layout; its value is not needed.
     kTemporary,       ///< To new storage, which then becomes the stream's or is copied into it.
   };

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <runnel/error.hpp>
 
 #include "backends/gl/run/work_rate.hpp"
@@ -15,7 +16,9 @@ PassProgram::PassProgram(GlDriver& driver, const StageRunner& stage, const ir::K
     : driver_(driver),
       stage_(stage),
       compiler_(driver.target(), stage.traits, kernel),
-      loops_(budget_loops(kernel_, [&] { return driver.loop_cap(); })) {}
+      loops_(budget_loops(kernel_, [&] { return driver.loop_cap(); })) {
+  placement_.in_place = placement_.in_place && !loops_.may_pass_cap;  // Such a pass may have to run again.
+}
 
 void PassProgram::run(const Pass& pass) {
   const auto is_output = [&](std::size_t slot) {
@@ -91,9 +94,16 @@ void PassProgram::run_direct(const Pass& pass) {
   }
   const auto ends = [&](std::int32_t unroll) {
     job.last_shader = nullptr;
-    return plan.for_each_launch({loops_.max_walk, unroll}, [&](TileView& view, const Variant& variant) {
-      return launch(job, view, variant);
-    });
+    try {
+      return plan.for_each_launch({loops_.max_walk, unroll}, [&](TileView& view, const Variant& variant) {
+        return launch(job, view, variant);
+      });
+    } catch (const std::exception& error) {
+      if (job.has_updated) {
+        throw PartlyWrittenError(error.what());
+      }
+      throw;
+    }
   };
   if (ends(0)) {
     for (const auto& [slot, copy] : job.copies) {
@@ -156,6 +166,7 @@ bool PassProgram::launch(Job& job, TileView& view, const Variant& variant) {
   if (scatters_ || variant.grid.guard == LoopGuard::kFlag || variant.grid.stage == Stage::kCompute) {
     driver_.state().barriers.note_storing_launch(shader.uses());
   }
+  job.has_updated = std::ranges::any_of(variant.streams, &StreamForm::updated);
   stage_.launch(driver_.state(), variant.grid, view);
   if (!job.copies.empty()) {
     driver_.order_passes();

@@ -24,6 +24,7 @@ class PassProgram final : public Program {
     const shader::PassPlan& plan;
     LayeredCopies copies{};
     const ReadyShader* last_shader = nullptr;
+    bool has_updated = false;  ///< It may have replaced elements that it reads.
   };
 
   /// Runs a pass that needs no texture in place of a buffer.

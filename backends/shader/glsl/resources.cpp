@@ -41,7 +41,7 @@ class ResourceWriter {
     if (resource_.by_words) {
       return text + word_functions();
     }
-    return text + (resource_.written ? store_function() : fetch_function());
+    return text + (is_fetched() ? fetch_function() : "") + (resource_.written ? store_function() : "");
   }
 
  private:
@@ -70,7 +70,7 @@ class ResourceWriter {
               binding, texel_type(read_item_bytes()), name);
         }
         return fmt::format("layout(binding = {0}, std430) restrict {1}buffer block_{3} {{ {2} {3}[]; }};\n",
-                           binding, resource_.by_words ? "" : "writeonly ",
+                           binding, resource_.by_words || is_fetched() ? "" : "writeonly ",
                            resource_.by_words ? item_type() : texel_type(resource_.texel_bytes), name);
       case Route::kDrawBuffer:
         break;
@@ -92,6 +92,11 @@ class ResourceWriter {
       }
     }
     return components;
+  }
+
+  /// An output is, if the pass updates it in place.
+  [[nodiscard]] bool is_fetched() const {
+    return !resource_.written || !components_of(ShaderOp::kFetch).empty();
   }
 
   /// A scatter array is declared in items as wide as its narrowest store.
@@ -165,6 +170,11 @@ class ResourceWriter {
   }
 
   [[nodiscard]] std::string fetch_function() const {
+    if (resource_.written) {
+      return function(fmt::format("uvec4 fetch{}(int x)", number_), "x", [&](const std::string& segment) {
+        return fmt::format("return uvec4({}[x]{});", segment, resource_.texel_bytes == 8 ? ", 0u, 0u" : "");
+      });
+    }
     if (form_.route == Route::kStorageBlock) {
       return block_fetch_functions();
     }

@@ -30,6 +30,7 @@ class TexelLowering {
 
   void run() {
     const GridForm& grid = b_.grid();
+    const Value number = number_after_fetches();
     ir::Widening widening{.masked_unroll = grid.masked_unroll, .shared_unroll = grid.shared_unroll};
     for (int element = 0; element < grid.lanes; ++element) {
       widening.exists.push_back(grid.ragged && element > 0
@@ -43,13 +44,28 @@ class TexelLowering {
       const bool is_output = kernel_.parameters()[slot].kind == ParameterKind::kOutput;
       for (std::int32_t plane = 0; is_output && plane < streams_[slot]->plane_count(); ++plane, ++target) {
         if (target >= grid.first_target && target < grid.first_target + grid.target_count) {
-          streams_[slot]->store_plane(plane);
+          streams_[slot]->store_plane(plane, number);
         }
       }
     }
   }
 
  private:
+  /// The own texel's number. A compiler takes what a sampler reads for constant, and might move a fetch
+  /// behind the store that replaces its texel. So the number depends on each such fetch.
+  Value number_after_fetches() {
+    Value number = own_.number;
+    for (const Instruction& read : kernel_.code) {
+      if (read.op == Op::kInput && b_.form(read.slot).updated > 0 &&
+          b_.form(read.slot).route == Route::kSampler) {
+        const Value value = streams_[read.slot]->input(read.component, 0);
+        const Value word = read.type == Type::kDouble ? b_.op(Op::kLowWord, value) : value;
+        number = b_.either(number, b_.both(b_.bitcast(Type::kInt, word), b_.uniform(Word::Kind::kZero)));
+      }
+    }
+    return number;
+  }
+
   Value position(int axis, int element) {
     return b_.with(Op::kAdd, own_.first_element[axis], axis == 0 ? element : 0);
   }

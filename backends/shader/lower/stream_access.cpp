@@ -43,7 +43,11 @@ StreamAccess::Field StreamAccess::field(std::int32_t component) const {
 }
 
 Resource StreamAccess::describe(std::int32_t plane) const {
-  return {.slot = slot_, .plane = plane, .texel_bytes = planes_[plane].slot_bytes * form_.lanes};
+  const bool shares_block = form_.updated > 0 && form_.route == Route::kStorageBlock;
+  return {.slot = shares_block ? form_.updated - 1 : slot_,
+          .plane = plane,
+          .texel_bytes = planes_[plane].slot_bytes * form_.lanes,
+          .written = shares_block};
 }
 
 Value StreamAccess::absolute(Value position, int axis) {
@@ -248,15 +252,14 @@ void StreamAccess::set_output(std::int32_t component, int element, Value value) 
   }
 }
 
-void StreamAccess::store_plane(std::int32_t plane) {
+void StreamAccess::store_plane(std::int32_t plane, Value number) {
   Resource resource = describe(plane);
   resource.written = true;
   std::array<Value, 4> words = output_words_[plane];
   std::replace(words.begin(), words.end(), kNone, b_.word(0));
   const bool numbered = form_.storage == Storage::kBuffer;
   b_.target(ShaderOp::kStoreTexel, Type::kVoid, b_.resource(resource), 0,
-            {numbered ? own_.number : own_.x, numbered ? own_.number : own_.y, words[0], words[1], words[2],
-             words[3]});
+            {numbered ? number : own_.x, numbered ? number : own_.y, words[0], words[1], words[2], words[3]});
 }
 
 }  // namespace runnel::shader

@@ -25,7 +25,8 @@ class StreamAccess {
 
   /// Takes a component of one of the invocation's own elements, for `store_plane`.
   void set_output(std::int32_t component, int element, ir::Value value);
-  void store_plane(std::int32_t plane);
+  /// `number` is that of the own texel.
+  void store_plane(std::int32_t plane, ir::Value number);
   [[nodiscard]] std::int32_t plane_count() const { return static_cast<std::int32_t>(planes_.size()); }
 
   /// Carries out a kScatter, or keeps it until the last of those that it is joined with.

@@ -21,7 +21,8 @@ std::vector<Route> choose_routes(const ir::Kernel& kernel, const Pass& pass, con
     const ParameterKind kind = kernel.parameters()[slot].kind;
     if (kind == kOutput) {
       routes[slot] = stage.output_route(allocation->layout.storage);
-    } else if (kind == kScatter) {
+    } else if (kind == kScatter ||
+               (target.tuning.reads_storage_blocks && output_over(kernel, pass, slot) >= 0)) {
       routes[slot] = Route::kStorageBlock;
     } else if (kind != kConstant && reads_images && allocation->layout.storage != Storage::kBuffer &&
                std::ssize(allocation->slabs) <= spare_images) {
@@ -31,6 +32,17 @@ std::vector<Route> choose_routes(const ir::Kernel& kernel, const Pass& pass, con
   }
   stage.improve_routes(target, kernel, pass, routes);
   return routes;
+}
+
+std::int32_t output_over(const ir::Kernel& kernel, const Pass& pass, std::size_t slot) {
+  for (std::size_t other = 0;
+       kernel.parameters()[slot].kind == ParameterKind::kInput && other < pass.bindings.size(); ++other) {
+    if (kernel.parameters()[other].kind == ParameterKind::kOutput &&
+        pass.bindings[other].allocation == pass.bindings[slot].allocation) {
+      return static_cast<std::int32_t>(other);
+    }
+  }
+  return -1;
 }
 
 bool can_sample(const Layout& layout, const Target& target) {

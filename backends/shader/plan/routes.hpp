@@ -16,4 +16,7 @@ namespace runnel::shader {
 /// The slabs of the streams of one kind.
 [[nodiscard]] std::int32_t count_slabs(const ir::Kernel& kernel, const Pass& pass, ParameterKind kind);
 
+/// The output that a pass writes over this input, or -1.
+[[nodiscard]] std::int32_t output_over(const ir::Kernel& kernel, const Pass& pass, std::size_t slot);
+
 }  // namespace runnel::shader

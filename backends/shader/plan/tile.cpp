@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "backends/shader/plan/routes.hpp"
 #include "runtime/ir/fold.hpp"
 #include "runtime/ir/recipes/scaling.hpp"
 #include "runtime/plan/contents.hpp"
@@ -98,6 +99,7 @@ StreamForm TileView::form_of(std::int32_t slot) const {
   } else if (has_subset(slot)) {
     form.partial = form.segmented = true;
   }
+  form.updated = static_cast<std::uint8_t>(output_over(kernel_, pass_, slot) + 1);
   form.folded = layout.folded && form.storage != Storage::kBuffer;
   form.same_texels =
       kind == ParameterKind::kInput && layout.extents == grid_.extents && layout.lanes == grid_.lanes;

@@ -73,6 +73,27 @@ TEST_CASE_FIXTURE(Fusing, "an intermediate that is partly overwritten later keep
   CHECK(t.to_vector() == Floats{1, 2, 4, 6});
 }
 
+TEST_CASE("a map that widens its elements is computed again for each gather") {
+  const Module module = compile(R"(
+    kernel void products(float a<>, float b<>, out float3 p<>) { p = float3(a * a, b * b, a * b); }
+    kernel void around(float3 p[], out float r<>) { float3 s = p[instance().x - 1] + p[instance().x + 1]; r = s.x + s.y - s.z; }
+  )");
+  for (const Device& shared : test_devices()) {
+    const Device device = Device::open({.backend = shared.backend()});
+    const auto record = Record::of(device);
+    const auto r = device.stream<float>({3});
+    {
+      const auto a = device.upload(Floats{1, 2, 3});
+      const auto b = device.upload(Floats{0, 1, 0});
+      const auto p = device.stream<float3>({3});
+      module["products"](a, b, p);
+      module["around"](p, r);
+    }
+    CHECK(r.to_vector() == Floats{4, 10, 12});
+    CHECK(record->passes == Texts{"products + around"});
+  }
+}
+
 TEST_CASE_FIXTURE(Fusing, "fused calls in place see the data from before each") {
   fusion_kernel("twice")(x, t);
   fusion_kernel("add")(t, x, x);

@@ -1,4 +1,4 @@
-// Reductions in work groups, as a GPU runs them, are the same pairwise tree as everywhere else.
+// Reductions that walk, and those in work groups, are the same pairwise tree as everywhere else.
 
 #include <doctest/doctest.h>
 
@@ -36,6 +36,8 @@ struct RowCase {
 
 constexpr RowCase kRowCases[] = {
     {"the shortest row that a group takes", 3, 1, 128, 0},
+    {"a walk of two steps", 5, 1, 17, 0},
+    {"many walks, each with a short last step", 300, 1, 333, 0},
     {"a short last quad", 2, 1, 1001, 0},
     {"whole tiles", 1, 1, 5 * 4096, 0},
     {"one element in the last tile, in a view that starts inside a texel", 2, 1, 4097, 3},
@@ -63,23 +65,43 @@ void check_rows(const Device& device, const Kernel& reduction, Make make, Combin
 
 }  // namespace
 
-TEST_CASE("a reduction in work groups keeps the order and the bits of the pairwise tree") {
-  if (std::ranges::count(gl_backends(), Backend::kCompute) == 0) {
-    return skip("there is no compute backend");
-  }
+TEST_CASE("each form of a reduction keeps the order and the bits of the pairwise tree") {
   const Module module = compile(R"(
     reduce void add(float v<>, reduce float total<>) { total += v; }
     reduce void then(uint2 f<>, reduce uint2 g<>) { g = uint2(g.x * f.x, g.y * f.x + f.y); }
   )");
-  const Device device = open_watched({.backend = Backend::kCompute}, true);
-  check_rows<float>(
-      device, module["add"], [](Random& random) { return random.between(-1.0F, 1.0F); }, std::plus<float>());
   const auto random_map = [](Random& random) {
     return uint2{static_cast<std::uint32_t>(random.bits()) | 1U, static_cast<std::uint32_t>(random.bits())};
   };
-  check_rows<uint2>(device, module["then"], random_map, [](uint2 g, uint2 f) {
-    return uint2{g.x * f.x, g.y * f.x + f.y};
-  });
+  for (const Backend backend : gl_backends()) {
+    for (const bool hardware_schedules : {false, true}) {
+      const Device device = open_watched({.backend = backend}, hardware_schedules);
+      check_rows<float>(
+          device, module["add"], [](Random& random) { return random.between(-1.0F, 1.0F); },
+          std::plus<float>());
+      check_rows<uint2>(device, module["then"], random_map, [](uint2 g, uint2 f) {
+        return uint2{g.x * f.x, g.y * f.x + f.y};
+      });
+    }
+  }
+}
+
+TEST_CASE("compute reduces a grid in two passes, rows first") {
+  if (std::ranges::count(gl_backends(), Backend::kCompute) == 0) {
+    return skip("there is no compute backend");
+  }
+  constexpr std::size_t kSide = 600;
+  const std::vector<float> values = random_values<float>(kSide * kSide, 1);
+  std::vector<float> rows(kSide);
+  for (std::size_t row = 0; row < kSide; ++row) {
+    rows[row] = pairwise_tree(std::span(values).subspan(row * kSide, kSide), std::plus<float>());
+  }
+  for (const bool hardware_schedules : {false, true}) {
+    const Device device = open_watched({.backend = Backend::kCompute}, hardware_schedules);
+    const Stream<float> grid = device.upload(values, {kSide, kSide});
+    CHECK(sum(grid) == pairwise_tree(std::span<const float>(rows), std::plus<float>()));
+    CHECK(calls_during(device, [&] { (void)sum(grid, kAllAxes); }).launches == 2);
+  }
 }
 
 TEST_CASE("a reduction over a view that starts inside a texel has a short shader" * kOldestGl) {
