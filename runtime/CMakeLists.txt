@@ -2,6 +2,7 @@ runnel_add_layer(support support USES Threads::Threads ${CMAKE_DL_LIBS} ${RUNNEL
 target_include_directories(runnel_support SYSTEM PUBLIC ${RUNNEL_XXHASH_INCLUDE_DIR})
 runnel_add_layer(ir ir)
 runnel_add_layer(language language USES runnel_ir runnel_support)
+runnel_embed_kernel_sources(runnel_language language/preprocess/library_headers.cpp.in include runnel/*.brh)
 runnel_add_layer(stream stream USES runnel_support)
 runnel_add_layer(backend backend USES runnel_ir runnel_stream)
 runnel_add_layer(plan plan USES runnel_backend)

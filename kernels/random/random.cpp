@@ -61,6 +61,6 @@ void random_normal(const AnyStream& out, const RandomSource& source) {
   fill_randomly("random_normal", Distribution::kNormal, out, source);
 }
 
-Kernel philox_kernel() { return library_module("include/runnel/philox.brh")["philox"]; }
+Kernel philox_kernel() { return library_module("random/random.br")["philox"]; }
 
 }  // namespace runnel

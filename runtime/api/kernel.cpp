@@ -12,6 +12,8 @@ namespace {
 void record_call(Call& call) {
   if (call.kernel.code.signature.reduction) {
     record_reduction(call);
+  } else if (call.find(ParameterKind::kReduce) >= 0) {
+    record_accumulation(call);
   } else if (call.find(ParameterKind::kVout) >= 0) {
     record_vout(call);
   } else {

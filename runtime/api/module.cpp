@@ -31,7 +31,7 @@ Module detail::module_of(language::Unit unit) {
   auto state = std::make_shared<ModuleState>();
   auto code = unit.kernels.begin();  // Both are in the order of the source.
   for (const language::Function& function : unit.compiled->tree.functions) {
-    if (function.body == nullptr || function.awaits != nullptr) {
+    if (function.body == nullptr || function.awaits != nullptr || function.is_overloaded) {
       continue;
     }
     const bool launchable = code != unit.kernels.end() && code->signature.name == function.name;
@@ -104,7 +104,7 @@ const Kernel& Module::operator[](std::string_view name) const& {
   if (const auto found = state.by_name.find(name); found != state.by_name.end()) {
     return *found->second;
   }
-  language::refuse_if_generic(*state.compiled, name);
+  language::refuse_if_unavailable(*state.compiled, name);
   std::string known;
   for (const language::Function& function : state.compiled->tree.functions) {
     if (function.body != nullptr) {

@@ -43,6 +43,7 @@ void check_associative(const detail::KernelState& reduction, std::span<const std
 // The device must be locked.
 void record_map(Call& call);
 void record_reduction(Call& call);
+void record_accumulation(Call& call);
 void record_vout(Call& call);
 
 }  // namespace runnel

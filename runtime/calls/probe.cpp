@@ -88,7 +88,7 @@ class ProbeBuilder {
       parameter.kind = ParameterKind::kInput;
     } else if (parameter.kind == ParameterKind::kScatter) {
       parameter.kind = ParameterKind::kGather;
-    } else if (parameter.kind == ParameterKind::kVout) {
+    } else if (parameter.kind == ParameterKind::kVout || parameter.kind == ParameterKind::kReduce) {
       parameter = {.name = parameter.name, .kind = ParameterKind::kConstant, .type = {}};
     }
   }

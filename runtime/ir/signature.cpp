@@ -34,7 +34,7 @@ std::string declaration(const Parameter& parameter) {
     case ParameterKind::kScatter:
       return "out " + text + brackets;
     case ParameterKind::kReduce:
-      return "reduce " + text + "<>";
+      return (parameter.combiner.empty() ? "reduce " : "reduce(" + parameter.combiner + ") ") + text + "<>";
     case ParameterKind::kVout:
       return "vout[] " + text + "<>";
   }

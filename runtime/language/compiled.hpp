@@ -11,6 +11,7 @@
 #include <runnel/options.hpp>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "runtime/language/source/token.hpp"
 #include "runtime/language/tree/ast.hpp"
@@ -33,6 +34,13 @@ struct ExternValues {
   std::map<std::string, ExternValue, std::less<>> by_name;
 };
 
+/// What a call needs to combine the shares of one accumulator.
+struct Accumulator {
+  std::int32_t slot = 0;
+  ir::Kernel reduction;                   ///< Of the later operand and then the earlier one.
+  std::vector<std::uint64_t> identity{};  ///< The bits of each component. Empty if there is none.
+};
+
 /// Its meaning never changes once its compilation has ended.
 struct Compiled {
   TextStore store;
@@ -42,14 +50,15 @@ struct Compiled {
   Rules rules = Rules::kRunnel;
   bool checked = true;  ///< See CompileOptions.
   ExternValues values;
+  std::map<const Function*, std::vector<Accumulator>> accumulators;  ///< Of the launchable kernels with any.
 
   // What `marked_kernel` has made so far.
   mutable std::mutex marked_mutex;
   mutable std::map<const Function*, std::shared_ptr<const MarkedKernel>> marked;
 };
 
-/// Throws ArgumentError, naming the extern, if this kernel needs one that has no value.
-void refuse_if_generic(const Compiled& unit, std::string_view kernel);
+/// Throws ArgumentError if this kernel is overloaded, or needs an extern that has no value.
+void refuse_if_unavailable(const Compiled& unit, std::string_view kernel);
 
 /// Compiles an earlier unit's kernel text, with values for its externs. Throws as Module::specialise.
 [[nodiscard]] Unit compile_with(std::string_view kernel_text, Dialect dialect, Rules rules, bool checked,

@@ -11,6 +11,7 @@
 #include "runtime/ir/passes/contract.hpp"
 #include "runtime/ir/passes/simplify.hpp"
 #include "runtime/language/compiled.hpp"
+#include "runtime/language/lower/combiners.hpp"
 #include "runtime/language/lower/lowering.hpp"
 #include "runtime/language/parse/outline.hpp"
 #include "runtime/language/parse/parser.hpp"
@@ -63,6 +64,7 @@ class Compilation {
       diagnostics_.throw_if_failed();
     }
     check_token_limits();
+    checker_.note_missing_header(source_.missing_header);
     for (std::size_t item = 0; item < outline_.items.size() && !diagnostics_.full(); ++item) {
       read_item(item);
       uses_.push_back(checker_.take_used_items());
@@ -75,6 +77,7 @@ class Compilation {
     lower(launchable);
     unit_.text = source_.main->text();
     unit_.has_host_code = has_host_code();
+    unit_.matrix_types = checker_.matrix_types();
     unit_.compiled = compiled_;
     unit_.included_files = std::move(source_.included_files);
     unit_.warnings = diagnostics_.render();
@@ -140,6 +143,11 @@ class Compilation {
       kernel = ir::simplify(kernel);
       ir::validate(kernel);
       check_meaning(*functions[i], kernel);
+      if (std::ranges::any_of(functions[i]->parameters,
+                              [](auto* each) { return each->combiner.has_value(); })) {
+        compiled_->accumulators[functions[i]] =
+            lower_accumulators(*functions[i], kernel, compiled_->rules, diagnostics_);
+      }
       if (compiled_->rules != Rules::kBrook) {
         kernel = ir::contracted(kernel);
       }
@@ -310,7 +318,8 @@ class Compilation {
     const Extern* awaited = checker_.take_awaited();
     for (const TypeName& name : names) {
       checker_.define_type(name.name.text, {name.type, name.name.location, item, {}, awaited});
-      const bool streamable = name.type->is_number() || name.type->is(Type::Kind::kStruct);
+      const bool streamable =
+          name.type->is_number() || name.type->is_matrix() || name.type->is(Type::Kind::kStruct);
       const bool is_main_name = !name.is_tag || (tokens[0].is("struct") && &name == &names.back());
       if (streamable && is_main_name && in_main_file(tokens)) {
         unit_.types.push_back(
@@ -420,8 +429,13 @@ Unit compile_unit(std::span<const Source> sources, SourceKind kind, const Compil
   return with_ample_stack([&] { return Compilation(sources, kind, options, rules, {}).run(); });
 }
 
-void refuse_if_generic(const Compiled& unit, std::string_view kernel) {
+void refuse_if_unavailable(const Compiled& unit, std::string_view kernel) {
   for (const Function& function : unit.tree.functions) {
+    if (function.name == kernel && function.is_overloaded) {
+      throw ArgumentError(fmt::format(
+          "kernel '{}' is overloaded, so only kernels can call it; call it from one with a name of its own",
+          kernel));
+    }
     if (function.name == kernel && function.awaits != nullptr) {
       const Position where = function.awaits->location.position();
       throw ArgumentError(

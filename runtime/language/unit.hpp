@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <runnel/module.hpp>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -53,6 +54,7 @@ struct Unit {
   std::vector<ir::Kernel> kernels;  ///< The launchable ones, simplified and validated.
   std::vector<KernelDeclaration> declarations;
   std::vector<TypeDeclaration> types;
+  std::set<std::string> matrix_types;  ///< The built-in ones that it names, such as "float3x3".
   /// All kernels and the types that they use, preprocessed, with `#line` directives. Compiling it
   /// as SourceKind::kKernels in the same dialect gives the same `kernels`.
   std::string kernel_text;

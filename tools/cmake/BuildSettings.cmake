@@ -90,6 +90,24 @@ function(runnel_show_sources target)
   target_include_directories(${target} INTERFACE ${view} ${RUNNEL_PUBLIC_INCLUDE_DIRS})
 endfunction()
 
+# runnel_embed_kernel_sources(TARGET TEMPLATE FOLDER PATTERN...)
+# Compiles a .cpp.in file in which @embedded_files@ stands for the folder's matching files, as pairs of path and text.
+function(runnel_embed_kernel_sources target template folder)
+  file(REAL_PATH ${folder} folder)
+  list(TRANSFORM ARGN PREPEND ${folder}/ OUTPUT_VARIABLE patterns)
+  file(GLOB_RECURSE paths CONFIGURE_DEPENDS RELATIVE ${folder} ${patterns})
+  set(embedded_files "")
+  foreach(path IN LISTS paths)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${folder}/${path})
+    file(READ ${folder}/${path} text)
+    string(APPEND embedded_files "      {\"${path}\", R\"brook(${text})brook\"},\n")
+  endforeach()
+  cmake_path(GET template STEM LAST_ONLY source)
+  configure_file(${template} ${source} @ONLY)
+  target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${source})
+  set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/${source} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+endfunction()
+
 # runnel_add_layer(NAME FOLDER... [USES TARGET...])
 # Makes the folders one layer of the library, runnel_NAME. The root is not on its include path, so it sees only
 # its own headers, the public ones, and those of what it USES.

@@ -131,7 +131,7 @@ const ir::Kernel& find_kernel(const language::Unit& unit, const std::string& pat
   }
   const auto& functions = unit.compiled->tree.functions;
   const bool means_last = name.empty() && names.empty() && !functions.empty();
-  language::refuse_if_generic(*unit.compiled, means_last ? functions.back().name : name);
+  language::refuse_if_unavailable(*unit.compiled, means_last ? functions.back().name : name);
   if (names.empty()) {
     throw ArgumentError(fmt::format("'{}' has no kernel that can be launched", path));
   }

@@ -15,6 +15,7 @@
 #include <runnel/kernel.hpp>
 #include <runnel/library_support.hpp>
 #include <runnel/mapping.hpp>
+#include <runnel/matrix.hpp>
 #include <runnel/measure.hpp>
 #include <runnel/module.hpp>
 #include <runnel/operator.hpp>

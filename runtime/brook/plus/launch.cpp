@@ -24,7 +24,8 @@ class Call {
       launch(domain);
     } catch (const std::exception& error) {
       // A reduction into a variable has no output to carry the error.
-      const Use carriers = target_ == kVariable ? Use::kRead : Use::kWritten;
+      const bool has_outputs = find(Use::kWritten, [](auto&) { return true; }) != nullptr;
+      const Use carriers = has_outputs ? Use::kWritten : Use::kRead;
       auto record = &StickyErrors::raise;
       each(carriers, [&](auto& stream) {
         (*stream.errors.*std::exchange(record, &StickyErrors::inherit))(brook::BR_ERROR_KERNEL, error.what());
@@ -89,6 +90,19 @@ class Call {
     return {from_x_first(begin, rank), from_x_first(end, rank)};
   }
 
+  /// The one whose shape a domain refers to. An accumulator's stream has another.
+  [[nodiscard]] const PlusStream* first_mapped_stream() const {
+    for (const ParameterKind other :
+         {ParameterKind::kScatter, ParameterKind::kInput, ParameterKind::kGather}) {
+      for (std::size_t i = 0; i < parameters_.size(); ++i) {
+        if (parameters_[i].kind == ParameterKind::kOutput || parameters_[i].kind == other) {
+          return &stream_at(i);
+        }
+      }
+    }
+    return nullptr;
+  }
+
   void launch(const brook::KernelBase& domain) const {
     refuse_aliasing();
     CallArguments arguments(kernel_.signature(), addresses_, target_);
@@ -100,7 +114,7 @@ class Call {
     if (kernel_.signature().reduction) {
       return kernel_.call(arguments.all());
     }
-    const PlusStream* output = find(Use::kWritten, [](auto&) { return true; });
+    const PlusStream* output = first_mapped_stream();
     if (output != nullptr && (domain.has_offset || domain.has_size)) {
       kernel_.with({.brook_rules = true, .region = box(domain, output->stream.shape())})
           .call(arguments.all());

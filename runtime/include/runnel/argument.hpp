@@ -15,6 +15,10 @@ class Image;
 class Kernel;
 struct ImageFormat;
 
+/// What an accumulator of type T can leave its result in: a variable or a stream.
+template <typename Given, typename T>
+concept ResultOf = std::same_as<Given, T&> || std::same_as<std::remove_cvref_t<Given>, Stream<T>>;
+
 /// One argument of a kernel call: a stream, or host values.
 struct Argument {
   const AnyStream* stream = nullptr;
@@ -35,7 +39,7 @@ struct Argument {
     return {.type = &type, .data = data, .count = count};
   }
 
-  /// A host variable that receives a reduction.
+  /// A host variable that receives a reduction or an accumulator.
   [[nodiscard]] static Argument variable(const ElementType& type, void* data) {
     return {.type = &type, .data = data, .result = data};
   }

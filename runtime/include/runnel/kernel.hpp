@@ -47,8 +47,8 @@ struct LaunchOptions {
 class RUNNEL_EXPORT Kernel {
  public:
   /// Checks the arguments, records the launch and returns. All reads see the data from before the
-  /// call, also where an output is an input too. A reduction into a variable and a kernel with a
-  /// `vout` wait for their result.
+  /// call, also where an output is an input too. A reduction or an accumulator into a variable, and a kernel
+  /// with a `vout`, wait for their result.
   /// A value may stand for an input stream, and a stream of one element for a constant.
   /// Throws ArgumentError, CompileError for a reduction that is not associative, or DeviceError if the
   /// backend cannot run it; no stream has then changed.

@@ -16,7 +16,7 @@ enum class ParameterKind : std::uint8_t {
   kGather,         ///< `float g[][]`
   kOutput,         ///< `out float r<>`
   kScatter,        ///< `out float r[][]`
-  kReduce,         ///< `reduce float total<>`
+  kReduce,         ///< `reduce float total<>`, or with a `combiner`, `reduce(+) float total<>`
   kVout,           ///< `vout[n] float v<>`
 };
 
@@ -28,12 +28,13 @@ struct Parameter {
   int rank = 0;             ///< Of a gather, scatter or constant array.
   Shape extents{};          ///< Of a constant array.
   bool image = false;       ///< `image2d src`: a gather or scatter array that takes pixels of any format.
+  std::string combiner{};   ///< "+" or "max" of an accumulator, or the name of the kernel that combines it.
 };
 
 struct Signature {
   std::string name;
   std::vector<Parameter> parameters;
-  bool reduction = false;
+  bool reduction = false;  ///< Its body combines two operands. A kernel with accumulators is no reduction.
 };
 
 /// As it would be declared: "kernel void scale(float k, float x<>, out float r<>)".

@@ -16,8 +16,8 @@ namespace runnel::ir {
                                                                  std::span<const std::uint64_t> constants);
 
 inline constexpr std::string_view kAssociativityHelp =
-    "both operands may be partial results, so transform the elements with a map kernel first, then reduce "
-    "those; or, if it is associative on your data, as a capped sum of positive numbers is, put [unchecked] "
-    "before the kernel";
+    "both operands may be partial results; to transform the elements first, use an accumulator, as in: "
+    "kernel void squares(float v<>, reduce(+) float total<>) { total = v * v; }; or, if it is associative on "
+    "your data, as a capped sum of positive numbers is, put [unchecked] before the kernel";
 
 }  // namespace runnel::ir

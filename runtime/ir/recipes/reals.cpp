@@ -19,10 +19,6 @@ Number joined(Number low, Number high) {
           low.builder->emit(Op::kJoin, Type::kDouble, 0, 0, {low.value, high.bits_as(Type::kUint).value})};
 }
 
-Number power_of_two(Number model, Number n) {
-  return with_high_word(model.like(0), (n + exponent_bias(model)) << fraction_bits(model));
-}
-
 /// Halves whose products are exact. A float is masked, which cannot overflow.
 Pair halves(Number x) {
   if (x.type() == Type::kFloat) {
@@ -60,6 +56,21 @@ Number flip_sign(Number x, Number word) { return with_high_word(x, high_word(x) 
 
 Number copy_sign(Number size, Number sign) {
   return with_high_word(size, (high_word(size) & INT32_MAX) | (high_word(sign) & INT32_MIN));
+}
+
+Number power_of_two(Number model, Number n) {
+  return with_high_word(model.like(0), (n + exponent_bias(model)) << fraction_bits(model));
+}
+
+Number largest_exponent(std::span<const Number> numbers) {
+  const Number model = numbers[0];
+  Number largest = high_word(model) & INT32_MAX;
+  for (const Number number : numbers.subspan(1)) {
+    largest = max(largest, high_word(number) & INT32_MAX);
+  }
+  const Number exponent = (largest >> fraction_bits(model)) - exponent_bias(model);
+  const Number limit = exponent.like(exponent_bias(model) - 1);
+  return min(max(exponent, -limit), limit);
 }
 
 Number scaled(Number x, Number n) {

@@ -30,6 +30,11 @@ template <typename T>
 [[nodiscard]] inline Number at_most(Number x, double limit) { return select(limit < x, limit, x); }
 [[nodiscard]] inline Number at_least(Number x, double limit) { return select(x < limit, limit, x); }
 
+/// `2^n` in the type of `model`, for a kInt that makes it a normal number.
+[[nodiscard]] Number power_of_two(Number model, Number n);
+/// The kInt exponent of the largest of these in size, limited so that it and its negation suit power_of_two.
+[[nodiscard]] Number largest_exponent(std::span<const Number> numbers);
+
 /// `x * 2^n`, for a kInt of up to twice the largest exponent either way, less four.
 [[nodiscard]] Number scaled(Number x, Number n);
 /// For any kInt.

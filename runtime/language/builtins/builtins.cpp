@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "runtime/ir/recipes/reals.hpp"
+#include "runtime/language/builtins/complex_functions.hpp"
 
 namespace runnel::language {
 namespace {
@@ -317,6 +318,9 @@ constexpr Builtin kBuiltins[] = {
     {"any", 1, kNumbers, nullptr, combine_truths<Op::kOr>, Gives::kBool},
     {"all", 1, kNumbers, nullptr, combine_truths<Op::kAnd>, Gives::kBool},
     {.name = "cross", .inputs = 2, .takes = kReals, .whole = cross, .width = 3},
+    {.name = "cmul", .inputs = 2, .takes = kComplex, .whole = complex_product, .width = 2},
+    {.name = "cdiv", .inputs = 2, .takes = kComplex, .whole = complex_quotient, .width = 2},
+    {.name = "conj", .takes = kComplex, .whole = conjugate, .width = 2},
     {.name = "modf", .takes = kReals, .whole = split<modf>, .outputs = 1},
     {.name = "frexp", .takes = kReals, .whole = split<frexp>, .outputs = 1},
     {.name = "sincos", .takes = kReals, .whole = split<sincos>, .gives = Gives::kNothing, .outputs = 2},

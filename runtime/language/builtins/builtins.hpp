@@ -20,6 +20,7 @@ struct Builtin {
     kNumbers,   ///< Their common type.
     kReals,     ///< float, or double if one is.
     kFloats,    ///< float; a double is refused.
+    kComplex,   ///< float2, or double2 if one has doubles. A scalar is a real part.
     kIntegers,  ///< Their common type; a float is refused.
     kWords,     ///< Their common type, which has 32 bits.
     kWide,      ///< The same with 64.

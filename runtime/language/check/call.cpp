@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "runtime/language/builtins/builtins.hpp"
+#include "runtime/language/builtins/matrix_functions.hpp"
 #include "runtime/language/builtins/subgroup_functions.hpp"
 #include "runtime/language/check/checker.hpp"
-#include "runtime/language/check/foreign_names.hpp"
 
 namespace runnel::language {
 namespace {
@@ -48,13 +48,15 @@ const Type* result_type(const Builtin& builtin, const Type* input) {
   return number_type(Scalar::kFloat, 4);
 }
 
-/// Whether a value of type `from` can be assigned to a `to`.
+}  // namespace
+
 bool fits(const Type* from, const Type* to) {
+  if (from->is_matrix() && to->is_matrix()) {
+    return have_one_shape(from, to);
+  }
   return from == to ||
          (from->is_number() && to->is_number() && (from->is_scalar() || from->components >= to->components));
 }
-
-}  // namespace
 
 void Checker::note_group_use(const Location& location) {
   if (kernel_->signature.reduction) {
@@ -67,7 +69,7 @@ void Checker::note_group_use(const Location& location) {
 void Checker::note_position_use(const Location& location) {
   if (kernel_->signature.reduction) {
     fail(location, "a reduction's operands have no position",
-         "store the positions in the elements with a map kernel first");
+         "a kernel with accumulators has positions, as in: reduce(max) int last<>");
   }
   kernel_->uses_position = true;
 }
@@ -201,13 +203,31 @@ Expr* Checker::call_kernel(Function& callee, Call& call) {
   return result;
 }
 
+Expr* Checker::complex_operand(Expr* value, const Type* type, std::string_view user) {
+  if (value->type->is_scalar()) {
+    return make(Kind::kConstruct, value->location, type, {convert(value, number_type(type->scalar))});
+  }
+  if (value->type->components != 2) {
+    return fail(value->location,
+                fmt::format("'{}' needs a complex number, not '{}'", user, value->type->name),
+                "give a float2 or a double2, with the real part in x");
+  }
+  return convert(value, type);
+}
+
 Expr* Checker::call_builtin(const Builtin& builtin, Call& call) {
   using enum Builtin::Takes;
   if (!has_arguments(call, builtin.inputs + builtin.outputs)) {
     return failure(call.location);
   }
   const std::span<Expr*> inputs = std::span(call.arguments).first(builtin.inputs);
-  Scalar scalar = builtin.takes == kReals || builtin.takes == kFloats ? Scalar::kFloat : Scalar::kInt32;
+  if (builtin.per_component != nullptr && builtin.gives == Builtin::Gives::kSame &&
+      builtin.takes != kIntegers &&
+      std::ranges::any_of(inputs, [](const Expr* input) { return input->type->is_matrix(); })) {
+    return call_elementwise(builtin, call);
+  }
+  const bool takes_reals = builtin.takes == kReals || builtin.takes == kFloats || builtin.takes == kComplex;
+  Scalar scalar = takes_reals ? Scalar::kFloat : Scalar::kInt32;
   int width = 1;
   for (const Expr* input : inputs) {
     if (!is_number(input, fmt::format("'{}'", call.name))) {
@@ -239,7 +259,7 @@ Expr* Checker::call_builtin(const Builtin& builtin, Call& call) {
   const bool adaptable =
       follows_inputs && builtin.gives == Builtin::Gives::kSame && builtin.outputs == 0 && type->is_scalar();
   for (Expr*& input : inputs) {
-    input = convert(input, type);
+    input = builtin.takes == kComplex ? complex_operand(input, type, call.name) : convert(input, type);
   }
   for (const Expr* output : std::span(call.arguments).last(builtin.outputs)) {
     if (!is_writable(output)) {
@@ -349,21 +369,25 @@ Expr* Checker::call_unknown(const Token& callee) {
   for (const Builtin& builtin : builtins()) {
     known.push_back(builtin.name);
   }
+  for (const MatrixFunction& function : matrix_functions()) {
+    known.push_back(function.name);
+  }
   for (const SubgroupFunction& function : subgroup_functions()) {
     known.push_back(function.name);
   }
   for (const auto& entry : kernels_) {
     known.push_back(entry.first);
   }
-  const std::string suggestion = advice_for_unknown(name, known);
-  return fail(callee.location, fmt::format("'{}' is neither a kernel nor a built-in function", name),
-              suggestion.empty() ? "define it as a kernel above this one, or include the header that does"
-                                 : suggestion);
+  return fail(
+      callee.location, fmt::format("'{}' is neither a kernel nor a built-in function", name),
+      advice_for(name, known, "define it as a kernel above this one, or include the header that does"));
 }
 
 bool Checker::check_callee(const Token& callee) {
+  const bool computes_a_value =
+      find_builtin(callee.text) != nullptr || find_matrix_function(callee.text) != nullptr;
   if (kernel_ == nullptr) {
-    const bool is_builtin = find_builtin(callee.text) != nullptr && !kernels_.contains(callee.text);
+    const bool is_builtin = computes_a_value && !kernels_.contains(callee.text);
     if (!is_builtin) {
       fail(callee.location, "a constant can call only built-in functions");
     }
@@ -372,7 +396,7 @@ bool Checker::check_callee(const Token& callee) {
   const auto lists = [&](const auto& names) {
     return std::ranges::find(names, callee.text) != std::end(names);
   };
-  const bool known = kernels_.contains(callee.text) || find_builtin(callee.text) != nullptr ||
+  const bool known = kernels_.contains(callee.text) || computes_a_value ||
                      find_subgroup_function(callee.text) != nullptr || lists(kAtomics) || lists(kIntrinsics);
   if (!known) {
     call_unknown(callee);
@@ -382,21 +406,17 @@ bool Checker::check_callee(const Token& callee) {
 
 Expr* Checker::call(const Token& callee, std::vector<Expr*> arguments, const Location& location) {
   Call call{callee.text, std::move(arguments), location};
-  const Builtin* builtin = find_builtin(call.name);
-  const std::size_t count = call.arguments.size();
-  const bool suits_builtin = builtin != nullptr && std::cmp_equal(count, builtin->inputs + builtin->outputs);
-  // A kernel hides a built-in of its name, except from calls that only the built-in can take.
-  if (const auto found = kernels_.find(call.name);
-      found != kernels_.end() && (found->second->parameters.size() == count || !suits_builtin)) {
-    return call_kernel(*found->second, call);
+  if (kernel_ != nullptr && abandoned_.contains(call.name)) {
+    return failure(location);
   }
-  const bool recurses =
-      kernel_ != nullptr && call.name == kernel_->name && count == kernel_->parameters.size();
-  if (recurses || (kernel_ != nullptr && abandoned_.contains(call.name))) {
-    return call_unknown(callee);
+  if (Expr* result = call_overloaded(callee, call)) {
+    return result;
   }
-  if (builtin != nullptr) {
+  if (const Builtin* builtin = find_builtin(call.name)) {
     return call_builtin(*builtin, call);
+  }
+  if (const MatrixFunction* function = find_matrix_function(call.name)) {
+    return call_matrix_function(*function, call);
   }
   if (const SubgroupFunction* function = find_subgroup_function(call.name)) {
     return call_subgroup_function(*function, call);

@@ -5,6 +5,7 @@
 
 #include <optional>
 #include <runnel/module.hpp>
+#include <set>
 #include <span>
 #include <string>
 #include <unordered_map>
@@ -60,6 +61,11 @@ class Checker {
 
   [[nodiscard]] Dialect dialect() const { return dialect_; }
 
+  /// A header that was skipped may explain unknown names.
+  void note_missing_header(std::string name) { missing_header_ = std::move(name); }
+  /// The built-in matrix types that have been named.
+  [[nodiscard]] const std::set<std::string>& matrix_types() const { return matrix_types_; }
+
   // Names and declarations.
   void open_scope();
   void close_scope();
@@ -68,6 +74,10 @@ class Checker {
   [[nodiscard]] bool names_type(std::string_view name) const;
   /// The type that a word names. If it names none, reports that.
   const Type* resolve_type(const Token& name);
+  /// Whether a word names a vector or a matrix of an extern type, which host code does not know by that name.
+  [[nodiscard]] bool is_made_of_extern(std::string_view name) const {
+    return !types_.contains(name) && !extern_stem(name).empty();
+  }
   void define_type(std::string_view name, NamedType named);
   /// The items that declare the types resolved since the last call.
   std::vector<std::size_t> take_used_items();
@@ -102,6 +112,8 @@ class Checker {
 
   // Kernels.
   Function& begin_kernel(const Token& name, const Type* result);
+  /// For a parameter that is declared `reduce(combiner)`.
+  void make_accumulator(Variable& parameter, const Token& combiner);
   void add_parameter(const Variable& variable, Parameter parameter);
   void check_parameters(bool says_reduce);
   /// `body` is null for a prototype.
@@ -189,6 +201,9 @@ class Checker {
   [[nodiscard]] bool gives_advice() const {
     return !diagnostics_.full() && (kernel_ != nullptr || !is_program_);
   }
+  /// What to do about a name that is not declared, given those that it may be a misspelling of.
+  [[nodiscard]] std::string advice_for(std::string_view name, std::span<const std::string_view> known,
+                                       std::string_view otherwise) const;
   /// Looking at an array with printf or assert must not change where it is kept.
   void note_run_time_index(Variable& array) const {
     array.indexed_at_run_time = array.indexed_at_run_time || !observing_;
@@ -209,6 +224,17 @@ class Checker {
   bool must_skip(const Expr* test, std::initializer_list<const Expr*> operands, std::string_view op);
   void warn_if_unused(const Expr* value, std::string help);
 
+  // Matrices.
+  /// The type in which arithmetic works on each number of these, one of which is a matrix. Null after an
+  /// error.
+  const Type* elementwise_type(std::span<const Expr* const> operands, std::string_view user);
+  /// As `convert`, but a scalar is repeated to fill a matrix.
+  Expr* convert_operand(Expr* value, const Type* type);
+  Expr* convert_to_matrix(Expr* value, const Type* type);
+  Expr* construct_matrix(const Type* type, std::vector<Expr*> arguments, const Location& location);
+  Expr* call_elementwise(const Builtin& builtin, Call& call);
+  Expr* call_matrix_function(const MatrixFunction& function, Call& call);
+
   Expr* initial_value(const Type* type, const Initializer& initializer);
   Expr* take_members(const Type* type, std::span<const Initializer>& items, const Location& location);
   Expr* take_member(const Type* type, std::span<const Initializer>& items);
@@ -217,6 +243,9 @@ class Checker {
   /// Null if the specialisation gives none, or one of another kind, which is reported.
   template <typename Wanted>
   const Wanted* value_for(const Extern& declared, std::string_view what);
+  /// "T" for a word such as "T3" or "T2x4", if that is an extern type. Otherwise empty.
+  [[nodiscard]] std::string_view extern_stem(std::string_view name) const;
+  const Type* type_made_of_extern(const Token& name, std::string_view stem);
   const Type* layout_type(const Extern& declared, const ElementType& layout);
   Expr* constant_value(const Extern& declared, const Type* type, const ConstantValue& value);
   /// Null if no constant at file scope has this name.
@@ -224,6 +253,8 @@ class Checker {
   Expr* integer_literal(const Literal& number, const Location& location);
   /// Null unless it is M_PI, INFINITY or NAN.
   Expr* maths_constant(const Token& name);
+  /// Whether a kernel takes and gives the same numbers as the one being read.
+  [[nodiscard]] bool fits_as_operator(const Function& given) const;
   bool check_operator(const Function& given);
   const Statement* forward_to(const Function& given);
   void await(const Extern* missing) { awaited_ = awaited_ != nullptr ? awaited_ : missing; }
@@ -233,6 +264,9 @@ class Checker {
   }
 
   void check_reduction();
+  void check_accumulators();
+  /// A reduction of this accumulator's type by the kernel of this name. Null if there is none that fits.
+  const Function* combining_reduction(const Variable& accumulator, const Token& name);
   void note_group_use(const Location& location);
   void note_position_use(const Location& location);
   void note_discard(const Location& location);
@@ -241,8 +275,14 @@ class Checker {
   Variable* stream_argument(const Expr* argument, std::string_view user);
   bool allows_atomics(const Expr* place);
   Expr* bind_argument(const Function& callee, const Variable& parameter, Expr* argument);
+  /// Adds a kernel to those of its name, unless it repeats one.
+  void define_kernel(Function& kernel);
+  /// The call of whichever kernel of its name suits it best. Null if it is meant for a built-in function.
+  Expr* call_overloaded(const Token& callee, Call& call);
+  Expr* refuse_overloads(const Call& call, std::span<Function* const> candidates, std::string_view problem);
   Expr* call_kernel(Function& callee, Call& call);
   Expr* call_builtin(const Builtin& builtin, Call& call);
+  Expr* complex_operand(Expr* value, const Type* type, std::string_view user);
   Expr* call_atomic(ir::Atomic atomic, Call& call);
   Expr* call_intrinsic(Call& call);
   Expr* call_on_image(Call& call);
@@ -259,6 +299,8 @@ class Checker {
   Dialect dialect_;
   Rules rules_;
   bool is_program_;
+  std::string missing_header_;
+  std::set<std::string> matrix_types_;
 
   std::unordered_map<std::string_view, NamedType> types_;
   std::unordered_map<std::string_view, NamedConstant> constants_;
@@ -268,7 +310,9 @@ class Checker {
   std::size_t declared_components_ = 0;
   const Extern* awaited_ = nullptr;
   std::vector<std::size_t> used_items_;
-  std::unordered_map<std::string_view, Function*> kernels_;
+  std::unordered_map<std::string_view, std::vector<Function*>> kernels_;  ///< The overloads of each name.
+  /// By name, the calls that needed a conversion, with the kernels that they reached.
+  std::unordered_map<std::string_view, std::vector<std::pair<Call, const Function*>>> inexact_calls_;
   std::unordered_set<std::string_view> abandoned_;
 
   Function* kernel_ = nullptr;  ///< The one being read.
@@ -290,6 +334,9 @@ struct ImageType {
 
 /// The value of a word such as "LINEAR".
 [[nodiscard]] std::optional<int> find_sampling_flag(std::string_view word);
+
+/// Whether a value of type `from` can be assigned to a `to`.
+[[nodiscard]] bool fits(const Type* from, const Type* to);
 
 /// The variable that an expression names or is a part of, or null.
 [[nodiscard]] Variable* root_of(const Expr* place);

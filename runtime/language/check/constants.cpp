@@ -51,6 +51,7 @@ Expr* Checker::named_constant(const Token& name) {
   // Neither assignable nor adaptable.
   Expr* use = make(Expr::Kind::kConvert, name.location, constant.value->type, {constant.value});
   use->constant = constant.value->constant;
+  use->is_in_table = true;
   return use;
 }
 

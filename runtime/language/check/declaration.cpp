@@ -43,9 +43,23 @@ Variable* Checker::find_variable(std::string_view name) const {
 }
 
 bool Checker::names_type(std::string_view name) const {
-  return find_variable(name) == nullptr &&
-         (types_.contains(name) ||
-          (find_builtin_type(name) != nullptr && (is_reserved_word(name) || !kernels_.contains(name))));
+  if (find_variable(name) != nullptr) {
+    return false;
+  }
+  const bool is_taken = kernels_.contains(name) || constants_.contains(name);
+  const bool is_free_word =
+      find_builtin_type(name) != nullptr || find_matrix_type(name) != nullptr || !extern_stem(name).empty();
+  return types_.contains(name) || (is_free_word && (is_reserved_word(name) || !is_taken));
+}
+
+std::string Checker::advice_for(std::string_view name, std::span<const std::string_view> known,
+                                std::string_view otherwise) const {
+  std::string advice = advice_for_unknown(name, known);
+  if (!missing_header_.empty()) {
+    advice += fmt::format("{}the header '{}' was not found, so if it declares '{}', add its include folder",
+                          advice.empty() ? "" : "; ", missing_header_, name);
+  }
+  return advice.empty() ? std::string(otherwise) : advice;
 }
 
 const Type* Checker::resolve_type(const Token& name) {
@@ -63,6 +77,13 @@ const Type* Checker::resolve_type(const Token& name) {
   if (const Type* builtin = find_builtin_type(name.text)) {
     return builtin;
   }
+  if (const Type* matrix = find_matrix_type(name.text)) {
+    matrix_types_.insert(matrix->name);
+    return matrix;
+  }
+  if (const std::string_view stem = extern_stem(name.text); !stem.empty()) {
+    return type_made_of_extern(name, stem);
+  }
   std::vector<std::string_view> known;
   if (gives_advice()) {
     known = {"float", "float2", "float3", "float4", "double", "int", "uint", "bool"};
@@ -71,7 +92,7 @@ const Type* Checker::resolve_type(const Token& name) {
     }
   }
   diagnostics_.error(name.location, fmt::format("unknown type '{}'", name.text))
-      .help(advice_for_unknown(name.text, known));
+      .help(advice_for(name.text, known, ""));
   return error_type();
 }
 
@@ -135,7 +156,8 @@ Expr* Checker::take_member(const Type* type, std::span<const Initializer>& items
   const Initializer& item = items.front();
   const Expr* value = item.value;
   const bool whole = value == nullptr || value->failed() || value->type == type || type->is_scalar() ||
-                     (type->is_number() && !value->type->is_scalar());
+                     (type->is_number() && !value->type->is_scalar()) ||
+                     (type->is_matrix() && value->type->is_matrix());
   if (!whole) {
     return take_members(type, items, item.location);
   }
@@ -147,9 +169,10 @@ Expr* Checker::take_members(const Type* type, std::span<const Initializer>& item
   const std::size_t count = type->is_number() ? type->components : type->length + type->fields.size();
   std::vector<Expr*> members;
   while (members.size() < count && !items.empty()) {
-    const Type* member = type->is_number()              ? number_type(type->scalar)
-                         : type->is(Type::Kind::kArray) ? type->element
-                                                        : type->fields[members.size()].type;
+    const Type* member = type->is_number() ? number_type(type->scalar) : type->element;
+    if (type->is(Type::Kind::kStruct)) {
+      member = type->fields[members.size()].type;
+    }
     members.push_back(take_member(member, items));
   }
   return make(Expr::Kind::kConstruct, location, type, std::move(members));
@@ -247,11 +270,13 @@ void Checker::check_parameters(bool says_reduce) {
   if (kernel_->signature.reduction) {
     check_reduction();
   }
+  check_accumulators();
 }
 
 void Checker::check_reduction() {
   constexpr std::string_view kForm =
-      "a reduction looks like: reduce void sum(float v<>, reduce float total<>)";
+      "a reduction looks like: reduce void sum(float v<>, reduce float total<>); any other kernel can have "
+      "accumulators, such as: reduce(+) float total<>";
   std::vector<const Variable*> inputs;
   std::vector<const Variable*> accumulators;
   for (const Variable* parameter : kernel_->parameters) {
@@ -259,6 +284,10 @@ void Checker::check_reduction() {
       inputs.push_back(parameter);
     } else if (parameter->is(ParameterKind::kReduce)) {
       accumulators.push_back(parameter);
+    } else if (parameter->combiner) {
+      fail(parameter->location, "a reduction cannot have an accumulator that names its operator",
+           "start the kernel with 'kernel', and give every 'reduce' parameter an operator");
+      return;
     } else if (parameter->is_copied_out() || parameter->is(ParameterKind::kScatter)) {
       fail(parameter->location, "a reduction cannot have an output", std::string(kForm));
       return;
@@ -273,7 +302,9 @@ void Checker::check_reduction() {
     diagnostics_
         .error(accumulators[0]->location, fmt::format("the accumulator is '{}', but the input is '{}'",
                                                       accumulators[0]->type->name, inputs[0]->type->name))
-        .help("partial results come back as inputs, so convert the stream with another kernel first");
+        .help(
+            "partial results come back as inputs; to convert the elements, assign each to an accumulator "
+            "such as: reduce(+) double total<>");
   }
 }
 
@@ -286,10 +317,7 @@ void Checker::end_kernel(const Statement* body, const Location& closing_brace) {
   kernel.body = body;
   kernel.awaits = awaited_;
   const bool sound = is_sound();
-  if (const auto [earlier, is_new] = kernels_.emplace(kernel.name, &kernel); !is_new) {
-    diagnostics_.error(kernel.location, fmt::format("kernel '{}' is defined twice", kernel.name))
-        .see(earlier->second->location, "first defined here");
-  }
+  define_kernel(kernel);
   if (sound && kernel.result->components > 0 && body->may_finish) {
     if ((body->exits & kReturn) == 0) {
       fail(closing_brace, fmt::format("'{}' never returns a value", kernel.name));
@@ -302,7 +330,7 @@ void Checker::end_kernel(const Statement* body, const Location& closing_brace) {
     if (sound && parameter->is(ParameterKind::kOutput) && !parameter->assigned) {
       diagnostics_
           .warning(parameter->location, fmt::format("the output '{}' is never written", parameter->name))
-          .help("it keeps its old values");
+          .help(parameter->combiner ? "assign each element's share to it" : "it keeps its old values");
     }
   }
 }
@@ -319,6 +347,17 @@ bool Checker::check_launchable(const Function& function) {
     return parameter->is_copied_out() || parameter->is(ParameterKind::kScatter);
   });
   if (function.result != void_type() || !has_output) {
+    return false;
+  }
+  if (const auto named = kernels_.find(function.name); named != kernels_.end() && named->second.size() > 1) {
+    const bool maps = std::ranges::any_of(
+        function.parameters, [](const Variable* parameter) { return parameter->is(ParameterKind::kInput); });
+    if (maps && &function == named->second[1] && std::ranges::none_of(named->second, &Function::is_called)) {
+      diagnostics_
+          .warning(function.location,
+                   fmt::format("'{}' is overloaded, so the host cannot launch it", function.name))
+          .help("give each kernel that the host launches a name of its own");
+    }
     return false;
   }
   if (function.uses_group.file == nullptr || function.group.size() != 0) {

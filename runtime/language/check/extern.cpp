@@ -96,6 +96,9 @@ std::string_view objection_to_operator(const Function& function) {
     if (parameter->is(ParameterKind::kVout)) {
       return "it has a 'vout'";
     }
+    if (parameter->combiner) {
+      return "it has an accumulator";
+    }
     if (parameter->needs_stream) {
       return "it asks for the position or the extents of a stream";
     }
@@ -138,6 +141,36 @@ const Wanted* Checker::value_for(const Extern& declared, std::string_view what) 
                                         kKinds[found->second.index()]));
   }
   return std::get_if<Wanted>(&found->second);
+}
+
+std::string_view Checker::extern_stem(std::string_view name) const {
+  const auto is_size = [](char digit) { return digit >= '2' && digit <= '4'; };
+  if (externs_.empty() || !is_size(name.back())) {
+    return {};
+  }
+  const bool names_matrix = name.size() > 3 && name.rbegin()[1] == 'x' && is_size(name.rbegin()[2]);
+  const std::string_view stem = name.substr(0, name.size() - (names_matrix ? 3 : 1));
+  return externs_.contains(stem) && types_.contains(stem) ? stem : std::string_view();
+}
+
+const Type* Checker::type_made_of_extern(const Token& name, std::string_view stem) {
+  const Type* number = resolve_type({.text = stem, .location = name.location});
+  const std::string_view sizes = name.text.substr(stem.size());
+  if (number->is(Type::Kind::kError)) {
+    return number;
+  }
+  if (number->is_scalar() && sizes.size() == 1) {
+    return number_type(number->scalar, sizes[0] - '0');
+  }
+  if (const Type* matrix =
+          number->is_scalar() ? find_matrix_type(number->name + std::string(sizes)) : nullptr) {
+    matrix_types_.insert(matrix->name);
+    return matrix;
+  }
+  return fail(name.location, fmt::format("'{}' needs '{}' to be {}, but it is {}", name.text, stem,
+                                         sizes.size() == 1 ? "a scalar" : "float or double",
+                                         number->is_number() ? "'" + number->name + "'" : "no number"))
+      ->type;
 }
 
 const Type* Checker::layout_type(const Extern& declared, const ElementType& layout) {
@@ -244,11 +277,15 @@ const Statement* Checker::extern_body(const Token& name, bool has_default) {
   return block(name.location, {});
 }
 
+bool Checker::fits_as_operator(const Function& given) const {
+  return objection_to_operator(given).empty() && ports_fit(*kernel_, given);
+}
+
 bool Checker::check_operator(const Function& given) {
-  const std::string_view objection = objection_to_operator(given);
-  if (objection.empty() && ports_fit(*kernel_, given)) {
+  if (fits_as_operator(given)) {
     return true;
   }
+  const std::string_view objection = objection_to_operator(given);
   diagnostics_
       .error(kernel_->location,
              objection.empty()

@@ -6,6 +6,7 @@
 
 #include "runtime/language/builtins/builtins.hpp"
 #include "runtime/language/source/diagnostics.hpp"
+#include "runtime/language/tree/types.hpp"
 
 namespace runnel::language {
 namespace {
@@ -55,6 +56,21 @@ constexpr Translation kTranslations[] = {
     {" atomicCAS atomicCompSwap atomic_cmpxchg InterlockedCompareExchange ",
      "write atomicCompareSwap(place, expected, value)"},
     {" atomicExch atomic_xchg InterlockedExchange ", "write atomicExchange(place, value)"},
+    {" outerProduct ", "write outer(a, b)"},
+    {" matrixCompMult ", "write a * b, which works on each number; mul(a, b) is the matrix product"},
+    {" det ", "write determinant(m)"},
+    {" complex cuComplex cuFloatComplex cuDoubleComplex ",
+     "write float2 or double2, and use cmul, cdiv, conj and length"},
+    {" cuCmul cuCmulf ", "write cmul(a, b)"},
+    {" cuCdiv cuCdivf ", "write cdiv(a, b)"},
+    {" cuConj cuConjf ", "write conj(z)"},
+    {" cabs cabsf cuCabs cuCabsf ", "write length(z)"},
+    {" creal crealf cimag cimagf ", "write z.x for the real part and z.y for the imaginary one"},
+    {" rand random drand48 curand curand_init curand_uniform curand_normal curandState ",
+     "#include <runnel/random.brh>, and write: RandomSource s = random_source(seed, instance().x); "
+     "float u = random_uniform(s);"},
+    {" RandomSource random_source random_bits random_uniform random_normal ", "#include <runnel/random.brh>"},
+    {" philox philox_uniform philox_normal ", "#include <runnel/philox.brh>"},
     {" size_t ", "write int, or long"},
     {" inout ", "write out; such a parameter starts with its old value"},
 };
@@ -62,12 +78,33 @@ constexpr Translation kTranslations[] = {
 constexpr Translation kVectorTypes[] = {
     {"vec", "float"}, {"ivec", "int"}, {"uvec", "uint"}, {"dvec", "double"}, {"bvec", "bool"}};
 
+/// For GLSL's mat3 or dmat2x4, whose columns come first. Otherwise empty.
+std::string matrix_translation(std::string_view name) {
+  const bool has_doubles = name.starts_with("dmat");
+  const std::string_view sizes = name.substr(std::min<std::size_t>(name.size(), has_doubles ? 4 : 3));
+  if (!(has_doubles || name.starts_with("mat")) ||
+      (sizes.size() != 1 && (sizes.size() != 3 || sizes[1] != 'x'))) {
+    return "";
+  }
+  const std::string own =
+      fmt::format("{}{}x{}", has_doubles ? "double" : "float", sizes.back(), sizes.front());
+  return find_matrix_type(own) == nullptr
+             ? ""
+             : fmt::format(
+                   "write {}; unlike in GLSL, it is given row by row, m[i] is a row, and the matrix "
+                   "product is mul(a, b)",
+                   own);
+}
+
 std::string translation_of(std::string_view name) {
   const std::string spaced = fmt::format(" {} ", name);
   for (const Translation& translation : kTranslations) {
     if (translation.names.find(spaced) != std::string_view::npos) {
       return std::string(translation.advice);
     }
+  }
+  if (std::string advice = matrix_translation(name); !advice.empty()) {
+    return advice;
   }
   const std::string_view stem = name.substr(0, name.size() - 1);
   const auto* const vector = std::ranges::find(kVectorTypes, stem, &Translation::names);

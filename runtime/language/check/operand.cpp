@@ -8,7 +8,6 @@
 #include <numbers>
 
 #include "runtime/language/check/checker.hpp"
-#include "runtime/language/check/foreign_names.hpp"
 #include "runtime/language/source/limits.hpp"
 
 namespace runnel::language {
@@ -109,6 +108,7 @@ Expr* Checker::make(Kind kind, const Location& location, const Type* type, std::
     node.may_discard = node.may_discard || operand->may_discard;
     node.depth = std::max(node.depth, operand->depth + 1);
   }
+  node.is_in_table = is_part(&node) && node.operands[0]->is_in_table;
   check_depth(node.depth, location);
   return &node;
 }
@@ -193,6 +193,9 @@ Expr* Checker::convert(Expr* value, const Type* type) {
   if (!is_value(value) || type->is(Type::Kind::kError)) {
     return failure(value->location);
   }
+  if (type->is_matrix()) {
+    return convert_to_matrix(value, type);
+  }
   const bool needs_all_digits =
       type->is_number() && (type->scalar == Scalar::kDouble ||
                             (rules_ == Rules::kRunnel && !type->is_real() && type->scalar != Scalar::kBool &&
@@ -244,6 +247,9 @@ Expr* Checker::cast(const Type* type, Expr* value, const Location& location) {
 Expr* Checker::construct(const Type* type, std::vector<Expr*> arguments, const Location& location) {
   if (type->is(Type::Kind::kError)) {
     return failure(location);
+  }
+  if (type->is_matrix()) {
+    return construct_matrix(type, std::move(arguments), location);
   }
   if (!type->is_number()) {
     return fail(location, fmt::format("'{}' has no constructor", type->name),
@@ -386,9 +392,8 @@ Expr* Checker::name(const Token& token) {
       known.push_back(entry.first);
     }
   }
-  const std::string suggestion = advice_for_unknown(token.text, known);
   return fail(token.location, fmt::format("'{}' is not declared", token.text),
-              suggestion.empty() ? "declare it, or pass it as a parameter" : suggestion);
+              advice_for(token.text, known, "declare it, or pass it as a parameter"));
 }
 
 Expr* Checker::swizzle(Expr* base, const Token& mask) {
@@ -435,7 +440,7 @@ Expr* Checker::member(Expr* base, const Token& field) {
     }
   }
   return fail(field.location, fmt::format("'{}' has no member '{}'", base->type->name, field.text),
-              suggest(field.text, known));
+              base->type->is_matrix() ? "write m[row][column]" : suggest(field.text, known));
 }
 
 Expr* Checker::index(Expr* value, int width) {
@@ -456,7 +461,8 @@ Expr* Checker::subscript(Expr* base, Expr* position, const Location& location) {
   if (base->failed() || position->failed()) {
     return failure(location);
   }
-  if (!is_array && (!type->is_number() || type->is_scalar())) {
+  const bool has_elements = is_array || type->is_matrix();
+  if (!has_elements && (!type->is_number() || type->is_scalar())) {
     const bool is_stream = base->kind == Kind::kVariable && base->variable->is_stream();
     return fail(
         base->location, fmt::format("cannot index a value of type '{}'", type->name),
@@ -468,14 +474,14 @@ Expr* Checker::subscript(Expr* base, Expr* position, const Location& location) {
                 fmt::format("this index must be a scalar, not '{}'", position->type->name));
   }
   position = index(position, 1);
-  const int length = is_array ? type->length : type->components;
+  const int length = has_elements ? type->length : type->components;
   if (position->constant && (*position->constant < 0 || *position->constant >= length)) {
     return fail(position->location, fmt::format("index {} is outside '{}'", *position->constant, type->name));
   }
   if (Variable* variable = root_of(base); variable != nullptr && is_array && !position->constant) {
     note_run_time_index(*variable);
   }
-  return make(Kind::kSubscript, location, is_array ? type->element : number_type(type->scalar),
+  return make(Kind::kSubscript, location, has_elements ? type->element : number_type(type->scalar),
               {base, position});
 }
 

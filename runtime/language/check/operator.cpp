@@ -37,6 +37,9 @@ void Checker::warn_if_unused(const Expr* value, std::string help) {
 
 Expr* Checker::unary(const Token& op, Expr* operand) {
   const Location location = op.location.through(operand->location);
+  if (operand->type->is_matrix() && (op.is("-") || op.is("+"))) {
+    return make(op.is("+") ? Kind::kConvert : Kind::kUnary, location, operand->type, {operand});
+  }
   if (!is_number(operand, fmt::format("'{}'", op.text))) {
     return failure(location);
   }
@@ -66,6 +69,9 @@ Expr* Checker::unary(const Token& op, Expr* operand) {
 
 const Type* Checker::operation_type(const BinaryOperator& op, const Expr* left, const Expr* right) {
   const std::string user = fmt::format("'{}'", op.spelling);
+  if (op.family == Family::kArithmetic && (left->type->is_matrix() || right->type->is_matrix())) {
+    return elementwise_type(std::array{left, right}, user);
+  }
   if (!is_number(left, user) || !is_number(right, user)) {
     return nullptr;
   }
@@ -98,8 +104,8 @@ Expr* Checker::binary(const BinaryOperator& op, Expr* left, Expr* right) {
         .help("write one of them with a decimal point");
   }
   const bool adaptable = op.family == Family::kArithmetic && are_adaptable(std::array{left, right});
-  left = convert(left, type);
-  right = convert(right, type);
+  left = convert_operand(left, type);
+  right = convert_operand(right, type);
   const Type* gives = op.family == Family::kComparison ? number_type(Scalar::kBool, type->components) : type;
   Expr* result = make(Kind::kBinary, location, gives, {left, right});
   result->binary = &op;
@@ -161,10 +167,11 @@ Expr* Checker::assign(const BinaryOperator* op, Expr* target, Expr* value) {
   if (type == nullptr) {
     return failure(location);
   }
-  if (op != nullptr) {
+  if (op != nullptr && !target->type->is_matrix()) {
     type = number_type(type->scalar, target->type->components);
   }
-  Expr* result = make(Kind::kAssign, location, target->type, {target, convert(value, type)});
+  value = op != nullptr ? convert_operand(value, type) : convert(value, type);
+  Expr* result = make(Kind::kAssign, location, target->type, {target, value});
   result->binary = op;
   result->has_effects = true;
   return result;

@@ -6,6 +6,7 @@
 #include <charconv>
 #include <optional>
 
+#include "runtime/language/preprocess/library_headers.hpp"
 #include "runtime/language/source/literal.hpp"
 #include "runtime/support/text.hpp"
 
@@ -43,8 +44,28 @@ auto matching_return(std::vector<Marker>::const_iterator entry, std::vector<Mark
   });
 }
 
+/// The library's own headers hold only sub-kernels, so the host needs nothing of them.
+bool is_library_header(std::string_view path) {
+  const std::size_t folder = path.rfind("runnel/");
+  return folder != std::string_view::npos && !library_header(path.substr(folder)).empty();
+}
+
+bool includes_library_header(std::span<const RawToken> directive) {
+  if (directive.size() < 3 || (directive[1].text != "include" && directive[1].text != "import")) {
+    return false;
+  }
+  std::string name;
+  for (const RawToken& token : directive.subspan(2)) {
+    name += token.text;
+  }
+  return name.size() > 2 && is_library_header(std::string_view(name).substr(1, name.size() - 2));
+}
+
 /// A Brook header's translation lies beside the file that includes it.
 std::string include_of(std::string_view path) {
+  if (is_library_header(path)) {
+    return "";
+  }
   if (!is_brook_header(path)) {
     return fmt::format("#include \"{}\"", path);
   }
@@ -83,6 +104,8 @@ std::vector<TextRange> rewrite_directives(const Unit& unit, HostText& host, Sour
     if (std::optional<Marker> marker = parse_marker(directive)) {
       file.renumber(marker->range.end, marker->file, marker->line);
       markers.push_back(std::move(*marker));
+    } else if (includes_library_header(directive)) {
+      host.replace(range_of(directive.front(), directive.back()), "");
     } else if (const std::string_view path = quoted_include(directive); is_brook_header(path)) {
       host.replace(range_of(directive[0], directive[2]), include_of(path));
     }

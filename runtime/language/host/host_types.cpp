@@ -134,6 +134,14 @@ std::map<std::string_view, std::shared_ptr<const std::string>> expanded_typedefs
   return declarations;
 }
 
+std::string matrix_types_of(const Unit& unit) {
+  std::string lines = unit.matrix_types.empty() ? "" : "#include <brook/matrices.h>\n";
+  for (const std::string& name : unit.matrix_types) {
+    lines += fmt::format("using ::brook_extra::{};\n", name);
+  }
+  return lines;
+}
+
 std::string extra_types(const HostText& host, const Unit& unit) {
   const std::vector<RawToken>& tokens = host.tokens();
   const std::vector<RawToken> kernel_tokens = lex(unit.kernel_text);

@@ -36,4 +36,7 @@ namespace runnel::language {
 /// Using-declarations for the types that BrookGPU lacks and that the file uses without declaring them.
 [[nodiscard]] std::string extra_types(const HostText& host, const Unit& unit);
 
+/// The same for the matrices that its kernels use. Any other of those names is left to the program.
+[[nodiscard]] std::string matrix_types_of(const Unit& unit);
+
 }  // namespace runnel::language

@@ -17,7 +17,9 @@ struct Overload {
 };
 
 std::vector<Overload> overloads(const Stub& stub) {
-  return stub.signature.reduction ? std::vector<Overload>{{true}, {false}} : std::vector<Overload>{{false}};
+  const bool has_totals =
+      std::ranges::count(stub.signature.parameters, ParameterKind::kReduce, &Parameter::kind) > 0;
+  return has_totals ? std::vector<Overload>{{true}, {false}} : std::vector<Overload>{{false}};
 }
 
 bool is_host_value(const Parameter& parameter, Overload overload) {

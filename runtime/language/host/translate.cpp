@@ -241,6 +241,7 @@ class Translator {
       text += may_use_cpp_library() ? "#include <brook/brook.hpp>\n" : "#include <brook/gpu.hpp>\n";
       text += extra_types(host_, unit_);
     }
+    text += matrix_types_of(unit_);
     text += is_header_ ? "" : kLenience;
     if (std::ranges::none_of(unit_.declarations,
                              [&](auto& kernel) { return needs_stub(kernel) && kernel.defined; })) {
@@ -296,8 +297,8 @@ class Translator {
         includes += fmt::format("#include \"{}\"\n", path);
       }
     }
-    return fmt::format("{}#pragma once\n#include <brook/Stream.h>\n{}{}{}{}", kTranslationMark, includes,
-                       types, layouts, kernels);
+    return fmt::format("{}#pragma once\n#include <brook/Stream.h>\n{}{}{}{}{}", kTranslationMark,
+                       matrix_types_of(unit_), includes, types, layouts, kernels);
   }
 
   const Unit& unit_;

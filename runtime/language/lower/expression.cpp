@@ -7,11 +7,13 @@
 #include "runtime/ir/fold.hpp"
 #include "runtime/ir/passes/settle_scatters.hpp"
 #include "runtime/ir/passes/subgroups.hpp"
+#include "runtime/language/builtins/matrix_functions.hpp"
 #include "runtime/language/builtins/subgroup_functions.hpp"
 #include "runtime/language/check/checker.hpp"
 #include "runtime/language/lower/indices.hpp"
 #include "runtime/language/lower/lowering.hpp"
 #include "runtime/language/lower/sample.hpp"
+#include "runtime/language/source/limits.hpp"
 
 namespace runnel::language {
 namespace {
@@ -273,7 +275,8 @@ Values Lowering::call_subgroup_function(const Expr& expr, const std::vector<Valu
 
 Values Lowering::along_axes(Op op, const Variable* stream) {
   std::int32_t slot = stream != nullptr ? bindings_.at(stream).stream : ir::kDomain;
-  if (slot != ir::kDomain && kernel_.parameters()[slot].kind == ParameterKind::kVout) {
+  if (slot != ir::kDomain &&
+      (launched_.parameters[slot]->is(ParameterKind::kVout) || launched_.parameters[slot]->combiner)) {
     slot = ir::kDomain;
   }
   Values values;
@@ -338,6 +341,8 @@ Values Lowering::compute(const Expr& expr, const std::vector<Values>& operands) 
       group_calls_[static_cast<Value>(kernel_.code.size())] = &expr;
       builder_.emit(Op::kBarrier, ir::Type::kVoid);
       return result;
+    case Kind::kMatrixFunction:
+      return expr.matrix_function->expand(builder_, operands, *expr.operands[0]->type);
     case Kind::kSubgroup:
       return call_subgroup_function(expr, operands);
     default:  // A comma.
@@ -363,6 +368,7 @@ std::vector<Values> Lowering::evaluate_operands(const Expr& expr) {
 Values Lowering::evaluate(const Expr& expr) {
   const bool mixes = expr.kind == Kind::kPart || expr.kind == Kind::kSubscript ||
                      expr.kind == Kind::kGather || expr.kind == Kind::kCall || expr.kind == Kind::kSubgroup ||
+                     expr.kind == Kind::kMatrixFunction ||
                      (expr.kind == Kind::kBuiltin && expr.builtin->per_component == nullptr);
   if (!marks_ || !mixes) {
     return evaluate_by_kind(expr);
@@ -388,6 +394,14 @@ Values Lowering::evaluate_by_kind(const Expr& expr) {
     case Kind::kGather: {
       const Place place = place_of(expr);
       visit(expr.location, 0);
+      if (expr.is_in_table &&
+          place.candidates() > std::max<std::size_t>(kMaxTableChoice, expr.type->components)) {
+        diagnostics_.fatal(
+            expr.location,
+            fmt::format("this index chooses among more than {} numbers of a table at run time",
+                        kMaxTableChoice),
+            "each costs a step in every element; pass it as a gather array, or as 'const float t[N]'");
+      }
       return place.read(builder_);
     }
     case Kind::kAssign:

@@ -54,6 +54,8 @@ class Lowering {
   Lowering(const Function& function, Rules rules, Diagnostics& diagnostics);
 
   void launch();
+  /// What the launched kernel's parameter, which is no array, holds at the start.
+  Values first_values(const Variable& parameter, std::int32_t slot);
   void check_barriers() const;
   /// Makes a parameter start with these values.
   void bind(const Variable& parameter, Values values, std::int32_t stream);

@@ -41,6 +41,9 @@ class Place {
   /// Narrows a grid or an array to the element at one kInt per axis, x first.
   void locate(ir::Builder& builder, const Values& position);
 
+  /// How many numbers a read selects its result from.
+  [[nodiscard]] std::size_t candidates() const { return choices_.size() * choices_[0].cells.size(); }
+
   [[nodiscard]] Values read(ir::Builder& builder) const;
   void write(ir::Builder& builder, const Values& values) const;
   void write_zeros(ir::Builder& builder) const;

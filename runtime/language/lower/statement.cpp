@@ -6,6 +6,7 @@
 #include "runtime/ir/analysis/divergence.hpp"
 #include "runtime/ir/passes/split_longs.hpp"
 #include "runtime/language/builtins/subgroup_functions.hpp"
+#include "runtime/language/lower/combiners.hpp"
 #include "runtime/language/lower/lowering.hpp"
 #include "runtime/language/source/limits.hpp"
 
@@ -112,6 +113,21 @@ void Lowering::bind(const Variable& parameter, Values values, std::int32_t strea
   bindings_.insert_or_assign(&parameter, Binding{std::move(place), stream});
 }
 
+Values Lowering::first_values(const Variable& parameter, std::int32_t slot) {
+  if (parameter.combiner && parameter.combiner->reduction == nullptr) {
+    return identity_values(builder_, parameter);
+  }
+  // An accumulator with no identity is read as an input, which shows whether it is always assigned.
+  const bool is_zero = parameter.is(ParameterKind::kVout) || (parameter.combiner && marks_);
+  const Op read = parameter.is(ParameterKind::kConstant) ? Op::kUniform : Op::kInput;
+  Values values;
+  for (const ir::Type type : component_types(parameter.type)) {
+    const auto component = static_cast<std::int32_t>(values.size());
+    values.push_back(is_zero ? builder_.constant(type, 0) : builder_.emit(read, type, slot, component));
+  }
+  return values;
+}
+
 void Lowering::launch() {
   const auto count = static_cast<std::int32_t>(launched_.parameters.size());
   for (std::int32_t slot = 0; slot < count; ++slot) {
@@ -123,14 +139,7 @@ void Lowering::launch() {
       bindings_.emplace(&parameter, Binding{std::move(array)});
       continue;
     }
-    const Op read = parameter.is(ParameterKind::kConstant) ? Op::kUniform : Op::kInput;
-    Values values;
-    for (const ir::Type type : component_types(parameter.type)) {
-      const auto component = static_cast<std::int32_t>(values.size());
-      values.push_back(parameter.is(ParameterKind::kVout) ? builder_.constant(type, 0)
-                                                          : builder_.emit(read, type, slot, component));
-    }
-    bind(parameter, std::move(values), slot);
+    bind(parameter, first_values(parameter, slot), slot);
   }
 
   const unsigned discards = launched_.body->exits & kDiscard;

@@ -332,9 +332,25 @@ std::optional<EdgeRule> Parser::edge_rule() {
          "it may be [clamp], [wrap], [mirror] or [zero]");
 }
 
+const Token* Parser::combiner() {
+  if (!peek().is("reduce") || !peek(1).is("(")) {
+    return nullptr;
+  }
+  next_ += 2;
+  if (peek().is(")")) {
+    unexpected("an operator or a kernel's name");
+  }
+  const Token& name = take();
+  expect(")");
+  return &name;
+}
+
 void Parser::parameter() {
   const std::optional<EdgeRule> edge = edge_rule();
-  Parameter parameter;
+  const Token* combined_by = combiner();
+  Parameter parameter{.name = {},
+                      .kind = combined_by != nullptr ? ParameterKind::kReduce : ParameterKind::kConstant,
+                      .type = {}};
   const auto take_qualifier = [&] {
     constexpr std::pair<std::string_view, ParameterKind> kQualifiers[] = {{"out", ParameterKind::kOutput},
                                                                           {"reduce", ParameterKind::kReduce},
@@ -392,7 +408,12 @@ void Parser::parameter() {
   variable.edge = edge;
   variable.kind = parameter.kind;
   parameter.name = name.text;
-  parameter.type_name = specified.spelling;
+  parameter.type_name =
+      checker_.is_made_of_extern(specified.spelling) ? specified.type->name : specified.spelling;
+  if (combined_by != nullptr) {
+    parameter.combiner = combined_by->text;
+    checker_.make_accumulator(variable, *combined_by);
+  }
   checker_.add_parameter(variable, std::move(parameter));
 }
 

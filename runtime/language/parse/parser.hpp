@@ -101,6 +101,8 @@ class Parser {
   void parameter();
   /// Empty if none comes next.
   std::optional<EdgeRule> edge_rule();
+  /// What stands in the brackets of `reduce(+)`, or null if no such qualifier comes next.
+  const Token* combiner();
   void array_parameter(Variable& variable, Parameter& parameter);
 
   // Statements.

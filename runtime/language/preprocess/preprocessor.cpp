@@ -11,6 +11,7 @@
 
 #include "runtime/language/preprocess/condition.hpp"
 #include "runtime/language/preprocess/host_macros.hpp"
+#include "runtime/language/preprocess/library_headers.hpp"
 #include "runtime/language/preprocess/macros.hpp"
 #include "runtime/language/source/limits.hpp"
 #include "runtime/language/source/literal.hpp"
@@ -103,7 +104,7 @@ class Preprocessor {
 
   struct Header {
     std::string path;
-    std::optional<std::string> text{};  ///< If the resolver gave it.
+    std::optional<std::string> text{};  ///< If it comes from the resolver or the library.
   };
 
   /// The state of reading one file.
@@ -431,6 +432,9 @@ class Preprocessor {
         return Header{path.string()};
       }
     }
+    if (const std::string_view text = library_header(name); !text.empty()) {
+      return Header{name, std::string(text)};
+    }
     return std::nullopt;
   }
 
@@ -498,13 +502,19 @@ class Preprocessor {
     std::optional<Header> header = find_header(name, named->quoted, *whole.file);
     if (!header && !is_runnels) {
       host_.note_skipped(name);
+      if (name.ends_with(".brh") || (named->quoted && result_.missing_header.empty())) {
+        result_.missing_header = name;
+      }
     }
     if (header) {
       enter(std::move(*header), whole, once);
     } else if (holds_kernels || (named->quoted && !result_.skipped_header)) {
       Diagnostic missing =
           chained(chain_, fmt::format("cannot find '{}'", name),
-                  "headers are sought beside the including file, then in the include folders");
+                  name.ends_with(".h") && !named->quoted
+                      ? "kernels need no header of the host's, since the maths functions are built in; other "
+                        "headers are sought in the include folders"
+                      : "headers are sought beside the including file, then in the include folders");
       if (holds_kernels) {
         stop(std::move(missing));
       }

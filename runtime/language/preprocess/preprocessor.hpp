@@ -29,6 +29,7 @@ struct Preprocessed {
   std::vector<std::string> included_files;
   std::vector<Guess> guesses;
   std::optional<Diagnostic> skipped_header;  ///< About a program's first quoted header that is missing.
+  std::string missing_header;                ///< The name of that one, or of a missing Brook header.
 };
 
 /// Runs the directives of sources and their headers, and expands their macros.

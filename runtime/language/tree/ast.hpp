@@ -29,6 +29,12 @@ struct Extern {
 /// What a read beyond the end of a gather array gives.
 enum class EdgeRule : std::uint8_t { kClamp, kWrap, kMirror, kZero };
 
+/// How the shares of an accumulator are combined: by `op` on each number, or else by a kernel.
+struct Combiner {
+  ir::Op op = ir::Op::kAdd;
+  const Function* reduction = nullptr;  ///< One that calls that kernel. There is then no identity.
+};
+
 /// A parameter or a local.
 struct Variable {
   std::string_view name;
@@ -39,6 +45,7 @@ struct Variable {
   bool is_shared = false;
   std::optional<EdgeRule> edge{};          ///< Without one, a sub-kernel's array follows its argument.
   std::optional<std::int64_t> constant{};  ///< Of a const integer whose value is known.
+  std::optional<Combiner> combiner{};      ///< Of an accumulator, which in the body is an output.
 
   // How it is used.
   bool assigned = false;
@@ -58,6 +65,7 @@ struct Variable {
   }
 };
 
+struct MatrixFunction;
 struct SubgroupFunction;
 
 struct Expr {
@@ -67,7 +75,7 @@ struct Expr {
     kLiteral,
     kVariable,
     kPart,  ///< Of a: the components `parts` of a vector, or the field that starts at the one in `parts`.
-    kSubscript,  ///< a[b] of an array or a vector.
+    kSubscript,  ///< a[b] of an array, a matrix or a vector.
     kGather,     ///< The grid a at one vector, or at one scalar per axis, slowest first.
     kConvert,
     kReinterpret,  ///< The bits of a, in a type that holds the same words.
@@ -79,6 +87,7 @@ struct Expr {
     kComma,
     kCall,
     kBuiltin,
+    kMatrixFunction,
     kSample,    ///< The grid a at the floats b with the flags c, both with one component per axis.
     kAtomic,    ///< At the place a. The value is the last operand; compare-and-swap expects b.
     kPush,      ///< Of `variable`.
@@ -104,6 +113,7 @@ struct Expr {
   bool gives_old_value = false;  ///< As `i++` does.
   const Function* callee = nullptr;
   const Builtin* builtin = nullptr;
+  const MatrixFunction* matrix_function = nullptr;
   const SubgroupFunction* subgroup = nullptr;
   const Message* message = nullptr;
   ir::Atomic atomic = ir::Atomic::kAdd;
@@ -117,6 +127,7 @@ struct Expr {
   bool short_circuits = false;    ///< A `&&`, `||` or `?:` that needs a branch.
   bool is_per_component = false;  ///< A `?:` of scalars that only its condition makes a vector.
   bool may_discard = false;
+  bool is_in_table = false;  ///< It is a constant at file scope, or an element or a member of one.
   int depth = 1;
 
   [[nodiscard]] bool failed() const { return type->is(Type::Kind::kError); }
@@ -171,6 +182,7 @@ struct Function {
   const Statement* body = nullptr;
   GroupExtents group{};
   bool is_extern = false;
+  bool is_overloaded = false;                 ///< Another has its name, so only kernels can call it.
   bool unchecked = false;                     ///< It, or the operator that it stands for, says `[unchecked]`.
   ir::FloatMode floats = ir::kDefaultFloats;  ///< Unless it says otherwise, it follows its caller.
   const Extern* awaits = nullptr;  ///< One that it needs and that has no value. It then has no code.
@@ -190,6 +202,7 @@ struct Tree {
   std::deque<Expr> expressions;
   std::deque<Statement> statements;
   std::deque<Function> functions;
+  std::deque<Function> combiners;  ///< See Combiner::reduction.
   std::deque<Extern> externs;
   std::deque<Message> messages;
 };

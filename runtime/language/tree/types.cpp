@@ -38,6 +38,26 @@ const std::vector<Type>& number_types() {
   return *types;
 }
 
+/// Those of floats and then of doubles, in the order of rows and then of columns.
+const std::vector<Type>& matrix_types() {
+  static const auto* const types = [] {
+    auto* all = new std::vector<Type>;  // Never freed, like the numbers.
+    for (const Scalar scalar : {Scalar::kFloat, Scalar::kDouble}) {
+      for (int rows = 2; rows <= kMaxWidth; ++rows) {
+        for (int columns = 2; columns <= kMaxWidth; ++columns) {
+          Type& matrix = all->emplace_back(array_of(number_type(scalar, columns), rows));
+          matrix.kind = Type::Kind::kMatrix;
+          matrix.name = fmt::format("{}{}x{}", number_type(scalar)->name, rows, columns);
+          matrix.scalar = scalar;
+          matrix.rank = 0;
+        }
+      }
+    }
+    return all;
+  }();
+  return *types;
+}
+
 std::uint32_t round_up(std::uint32_t size, std::uint32_t alignment) {
   return (size + alignment - 1) / alignment * alignment;
 }
@@ -71,8 +91,9 @@ void append_leaves(const Type& type, const std::string& path,
   for (const Field& field : type.fields) {
     append_leaves(*field.type, fmt::format("{}{}{}", path, path.empty() ? "" : ".", field.name), leaves);
   }
+  const std::string array = type.is_matrix() ? path + (path.empty() ? "rows" : ".rows") : path;
   for (int i = 0; i < type.length; ++i) {
-    append_leaves(*type.element, fmt::format("{}[{}]", path, i), leaves);
+    append_leaves(*type.element, fmt::format("{}[{}]", array, i), leaves);
   }
 }
 
@@ -115,6 +136,11 @@ const Type* number_type(Scalar scalar, int width) {
   return &number_types()[static_cast<int>(scalar) * kMaxWidth + width - 1];
 }
 
+const Type* matrix_type(Scalar scalar, int rows, int columns) {
+  constexpr int kSizes = kMaxWidth - 1;
+  return &matrix_types()[((scalar == Scalar::kDouble ? kSizes : 0) + rows - 2) * kSizes + columns - 2];
+}
+
 Type array_of(const Type* element, int length) {
   std::string name = element->name;
   name.insert(std::min(name.find('['), name.size()), fmt::format("[{}]", length));
@@ -147,6 +173,11 @@ const Type* find_builtin_type(std::string_view name) {
   }();
   const auto found = by_name->find(name);
   return found == by_name->end() ? nullptr : found->second;
+}
+
+const Type* find_matrix_type(std::string_view name) {
+  const auto found = std::ranges::find(matrix_types(), name, &Type::name);
+  return found == matrix_types().end() ? nullptr : &*found;
 }
 
 bool is_reserved_word(std::string_view word) {

@@ -61,6 +61,42 @@ TEST_CASE("Philox gives the published answers, in a user's own kernel") {
   });
 }
 
+TEST_CASE("a kernel draws random numbers from a header that needs no include folder") {
+  const Module module = compile(R"(
+    #include <runnel/random.brh>
+    #include "runnel/philox.brh"
+    kernel void draw(ulong seed, out uint4 words<>, out float2 reals<>) {
+      RandomSource source = random_source(seed, instance().xy);
+      words = uint4(random_bits(source), random_bits4(source).yzw);
+      reals = float2(random_uniform(source), random_normal(source));
+    }
+    kernel void moments(out double4 sums<>) {
+      RandomSource source = random_source(3, instance().x);
+      for (int i = 0; i < 500; i++) {
+        double2 drawn = double2(random_uniform_double(source), random_normal_double(source));
+        sums += double4(drawn, drawn * drawn) / 500;
+      }
+    })");
+  for_each_backend([&](const Device& device) {
+    const Stream<uint4> words = device.stream<uint4>({2, 3});
+    const Stream<float2> reals = device.stream<float2>({2, 3});
+    module["draw"](kSource.seed, words, reals);
+    const Words bits = host_bits(16, {.seed = kSource.seed, .sequence = std::uint64_t{1} << 32 | 2});
+    const auto uniform = [&](int word) { return std::ldexp(bits[word] >> 8, -24); };
+    CHECK(words.to_vector().back() == uint4{bits[0], bits[5], bits[6], bits[7]});
+    CHECK(reals.to_vector().back().x == uniform(8));
+    CHECK(reals.to_vector().back().y ==
+          doctest::Approx(std::sqrt(-2 * std::log(1 - uniform(12))) * std::cos(2 * M_PI * uniform(13))));
+    if (offers(device, "double")) {
+      const Stream<double4> sums = device.upload(std::vector<double4>(1));
+      module["moments"](sums);
+      const double4 found = sums.to_vector()[0];
+      CHECK((std::abs(found.x - 0.5) < 0.05 && std::abs(found.z - 1.0 / 3) < 0.05));
+      CHECK((std::abs(found.y) < 0.2 && std::abs(found.w - 1) < 0.25));
+    }
+  });
+}
+
 TEST_CASE("random numbers depend on their place in C order, and not on the backend or the shape") {
   for_each_backend([](const Device& device) {
     for (const std::size_t length : lengths_for(device, {}, {0, 1, 1009})) {

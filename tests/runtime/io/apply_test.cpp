@@ -32,6 +32,13 @@ constexpr const char* kApplied = R"(
   kernel void dark(float x<>, out uchar r<>) { r = 7; }
   struct Body { float2 at; float mass; int tags[2]; };
   kernel void fall(Body b<>, out Body r<>) { r = b; r.at.y -= b.mass; r.tags[1] = 9; }
+  kernel void survey(float2x2 m<>, out float2x2 r<>, reduce(+) float total<>, reduce(max) float top<>) {
+    r = transpose(m);
+    total = top = determinant(m);
+  }
+  kernel void slope(float g[][], reduce(max) float steepest<>) {
+    steepest = g[instance().xy + int2(1, 0)] - g[instance().xy];
+  }
   reduce void sum(float3 v<>, reduce float3 total<>) { total += v; }
 )";
 
@@ -70,6 +77,17 @@ class Applier : public Workspace {
     return result;
   }
 };
+
+TEST_CASE("apply reads matrices, and prints or saves each accumulator") {
+  const Applier folder;
+  folder.put<float>("m.npy", {1, 2, 3, 4, 2, 0, 1, 5}, {2, 2, 2});
+  CHECK(folder.succeed("survey m=m.npy r=r.npy").out == "total:\n8\ntop:\n10\n");
+  CHECK(values_of<float>(io::read(folder.path("r.npy"))) == std::vector<float>{1, 3, 2, 4, 2, 1, 0, 5});
+  CHECK(folder.succeed("survey m=m.npy r=r.npy top=2:top.npy").out == "8\n");
+  CHECK(folder.get<float>("top.npy", {2}) == std::vector<float>{-2, 10});
+  folder.put<float>("g.npy", {1, 2, 7, 4, 2, 0}, {2, 3});
+  CHECK(folder.succeed("slope g=g.npy").out == "5\n");
+}
 
 TEST_CASE("apply turns a picture into another on each backend") {
   const Applier folder;

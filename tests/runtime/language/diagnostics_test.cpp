@@ -207,11 +207,113 @@ TEST_CASE("words of other languages get what to write in their place") {
                              {"vec3 p;", "help: write float3"},
                              {"r = threadIdx.x;", "instanceInGroup() is threadIdx"},
                              {"__syncthreads();", "help: write syncGroup()"},
-                             {"r = philox(n);", "include the header"}};
+                             {"mat3 m;", "help: write float3x3; unlike in GLSL, it is given row by row"},
+                             {"dmat2x4 m;", "help: write double4x2;"},
+                             {"r = cuCmulf(x, x);", "help: write cmul(a, b)"},
+                             {"r = rand();", "help: #include <runnel/random.brh>"},
+                             {"r = philox(n);", "help: #include <runnel/philox.brh>"},
+                             {"r = turbulence(n);", "include the header"}};
   for (const Case& entry : kCases) {
     const std::string found = messages(in_kernel(entry.source));
     CHECK_MESSAGE(found.find(entry.expected) != std::string::npos, found);
   }
+}
+
+void check_messages(std::span<const Case> cases, SourceKind kind = SourceKind::kKernels) {
+  for (const Case& entry : cases) {
+    const std::string found = messages(entry.source, kind);
+    CHECK_MESSAGE(found.find(entry.expected) != std::string::npos, std::string(entry.source), "\n", found);
+  }
+}
+
+TEST_CASE("a mistake in an accumulator is named") {
+  constexpr Case kCases[] = {
+      {"reduce void k(float v<>, reduce float t<>) { t += v * v; }", "reduce(+) float total<>"},
+      {"kernel void k(reduce(-) float t<>) { t = 1; }", "'-' cannot combine an accumulator"},
+      {"kernel void k(reduce() float t<>) { t = 1; }", "expected an operator or a kernel's name"},
+      {"kernel void k(reduce(&) float t<>) { t = 1; }", "'&' cannot combine values of 'float'"},
+      {"kernel void k(reduce(+) bool t<>) { t = 1; }", "count in an int"},
+      {"kernel void k(reduce(+) int t[]) { t[0] = 1; }", "declare it with <>"},
+      {"kernel void k(reduce(+) int t<>) {}", "assign each element's share"},
+      {"kernel int k(reduce(+) int t<>) { return t = 1; }", "only a void kernel"},
+      {"kernel void k(reduce(+) int t<>, vout[1] int v<>) { t = 1; }", "both an accumulator and a 'vout'"},
+      {"reduce void k(int v<>, reduce(+) int t<>) { t = v; }", "start the kernel with 'kernel'"},
+      {"kernel int f(int a) { return a; } kernel void k(reduce(f) int t<>) { t = 1; }",
+       "'f' cannot combine two of 'int'"},
+      {"kernel int f(int a, int b) { return a - b; } kernel void k(reduce(f) int t<>) { t = 1; }",
+       "error: 'f' is not associative"},
+      {"kernel int f(int a, int b) { return a; } kernel void k(int x<>, reduce(f) int t<>) { if (x) t = 1; }",
+       "an element may give 't' no share"},
+      {"kernel int f(int a, int b) { return a; }\n"
+       "kernel void k(int x<>, reduce(f) int t<>) { t = 1; if (x) discard; }",
+       "in place of 'discard'"}};
+  check_messages(kCases);
+  CHECK(messages("[unchecked] kernel int f(int a, int b) { return a - b; }\n"
+                 "kernel void k(int g[], reduce(f) int t<>) { if (g[0]) t = g[1]; else t = g[2]; }")
+            .empty());
+}
+
+TEST_CASE("a mistake with overloads is named") {
+  constexpr Case kCases[] = {
+      {"kernel int f(float a) { return 1; } kernel float f(float b<>) { return 2; }", "defined twice"},
+      {"kernel int f(float2 a) { return 1; } kernel int f(float3 a) { return 2; }\n"
+       "kernel int g() { return f(1.0); }",
+       "more than one 'f' takes (float)"},
+      {"kernel int f(float a) { return 1; } kernel int f(float2 a) { return 2; }\n"
+       "kernel int g(float3 v) { return f(v); }",
+       "help: give arguments of the types (float) or (float2)"},
+      {"kernel int f(float a) { return 1; } kernel int f(float2 a) { return f(a); }", "calls itself"},
+      {"kernel int f(float a) { return 1; } kernel int g(float2 v) { return f(v); }\n"
+       "kernel int f(float2 a) { return 2; }",
+       "'f(float2)' suits this call better, but is defined below it"},
+      {"kernel void k(int x<>, out int r<>) { r = x; } kernel void k(float x<>, out float r<>) { r = x; }",
+       "warning: 'k' is overloaded, so the host cannot launch it"}};
+  check_messages(kCases);
+}
+
+TEST_CASE("a mistake with a matrix or a complex number is named") {
+  constexpr Case kCases[] = {{"v = m * v;", "help: write mul(a, b) for the matrix product"},
+                             {"m + transpose(m);", "cannot join 'float2x3' and 'float3x2'"},
+                             {"mul(m, v);", "'mul' cannot take 'float2x3' and 'float2'"},
+                             {"inverse(m);", "help: it needs a square matrix"},
+                             {"outer(x, v);", "help: it needs two vectors"},
+                             {"m = float2x3(1);", "cannot convert 'int' to 'float2x3'"},
+                             {"m = float2x3(v, v, v);", "passes the end of a row"},
+                             {"m = float2x3(v, 1);", "needs 6 numbers, not 3"},
+                             {"r = m;", "cannot convert 'float2x3' to 'float'"},
+                             {"r += m;", "cannot convert 'float2x3' to 'float'"},
+                             {"r = m[2][0];", "index 2 is outside 'float2x3'"},
+                             {"r = m._11;", "help: write m[row][column]"},
+                             {"r = m == m;", "'==' needs a number"},
+                             {"cmul(v, m[0]);", "'cmul' needs a complex number, not 'float3'"}};
+  for (const Case& entry : kCases) {
+    const std::string found = messages(in_kernel(std::string("float2x3 m; ") + entry.source));
+    CHECK_MESSAGE(found.find(entry.expected) != std::string::npos, std::string(entry.source), "\n", found);
+  }
+}
+
+TEST_CASE("a missing header is named where it matters") {
+  constexpr Case kInKernels[] = {{"#include <noise.brh>", "cannot find 'noise.brh'"},
+                                 {"#include <math.h>", "the maths functions are built in"}};
+  check_messages(kInKernels);
+  constexpr Case kInPrograms[] = {
+      {"#include <noise.brh>\nkernel void k(out float r<>) { r = perlin(1); }\nint main() {}",
+       "the header 'noise.brh' was not found, so if it declares 'perlin', add its include folder"},
+      {"#include \"body.h\"\nkernel void k(out Body r<>) {}\nint main() {}",
+       "the header 'body.h' was not found"}};
+  check_messages(kInPrograms, SourceKind::kProgram);
+}
+
+TEST_CASE("a run-time index may choose among 1,024 numbers of a table") {
+  const auto reading = [](std::string_view extents, std::string_view element) {
+    return messages(fmt::format("const int2 t{} = {{1}}; kernel void k(int i<>, out int2 r<>) {{ r = {}; }}",
+                                extents, element));
+  };
+  CHECK(reading("[512]", "t[i]").empty());
+  CHECK(reading("[9000]", "t[8999]").empty());
+  CHECK(reading("[9][512]", "t[8][i]").empty());
+  CHECK(reading("[513]", "t[i]").find("among more than 1024 numbers of a table") != std::string::npos);
+  CHECK(reading("[9][512]", "t[i][i]").find("pass it as a gather array") != std::string::npos);
 }
 
 TEST_CASE("a mistake in a constant, an enum or an edge rule is named") {
@@ -227,10 +329,7 @@ TEST_CASE("a mistake in a constant, an enum or an edge rule is named") {
       {"kernel void k([wrap] float x<>, out float r<>) { r = x; }", "takes no edge rule"},
       {"kernel void k([wrap] out float s[]) { s[0] = 1; }", "takes no edge rule"},
       {"kernel void k([repeat] float g[], out float r<>) { r = g[0]; }", "no edge rule 'repeat'"}};
-  for (const Case& entry : kCases) {
-    const std::string found = messages(entry.source);
-    CHECK_MESSAGE(found.find(entry.expected) != std::string::npos, found);
-  }
+  check_messages(kCases);
 }
 
 TEST_CASE("a program's constants that kernels cannot use stay the host's") {

@@ -20,7 +20,7 @@ void add_names(const language::Type& type, const std::string& path, std::vector<
     for (const language::Field& field : type.fields) {
       add_names(*field.type, fmt::format("{}{}{}", path, path.empty() ? "" : ".", field.name), names);
     }
-  } else if (type.is(Kind::kArray)) {
+  } else if (type.is(Kind::kArray) || type.is_matrix()) {
     for (int i = 0; i < type.length; ++i) {
       add_names(*type.element, fmt::format("{}[{}]", path, i), names);
     }

@@ -270,9 +270,11 @@ workloads::Problem KernelCall::problem(const Shape& shape) const {
     call.arguments.push_back(parameter.name);
   }
   const bool has_streams = std::ranges::any_of(signature_.parameters, [](const Parameter& parameter) {
-    return parameter.kind != kScatter && parameter.kind != kGather && !is_constant(parameter);
+    return parameter.kind != kScatter && parameter.kind != kGather && parameter.kind != kReduce &&
+           !is_constant(parameter);
   });
-  if (!has_streams && !writes_own_position_) {
+  const bool scatters = std::ranges::count(signature_.parameters, kScatter, &Parameter::kind) > 0;
+  if (!has_streams && !(scatters && writes_own_position_)) {
     call.domain = shape;
   }
   return problem;

@@ -52,6 +52,19 @@ std::vector<T> counting(int count) {
   return values;
 }
 
+TEST_CASE("the checker follows a kernel with accumulators") {
+  const Kernel kernel = compiled(R"(
+    kernel int larger(int a, int b) { return max(a, b); }
+    kernel void k(reduce(+) int total<>, int x<>, reduce(larger) int top<>, int n) { total = top = n / x; })")
+      ["k"];
+  for (const Device& device : checking_devices()) {
+    int2 found;
+    check_mentions(written_by(kernel, found.x, device.upload(std::vector{1, 0, 2}), found.y, 6).err,
+                   "integer division by zero in kernel 'k' at element 1");
+    CHECK(found == int2{9, 6});
+  }
+}
+
 TEST_CASE("the checker sees an image's colours, and takes no sample for a fault" * kOldestGl) {
   const Device device = checking_interpreter();
   const Kernel kernel = compiled(R"(kernel void paint(image1d s, out image1d t) {
