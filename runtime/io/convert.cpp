@@ -128,6 +128,17 @@ std::vector<int> match_channels(const Stored& picture, const ElementType& type) 
   return sources;
 }
 
+/// Whether the last two axes are the rows and columns of a matrix, or of a struct that is laid out like one.
+bool ends_in_rows_of(const ElementType& type, const Extents& extents) {
+  const std::int64_t columns = extents.size() < 2 ? 0 : extents.back();
+  const std::int64_t count = std::ssize(type.components);
+  bool matches = columns > 1 && count % columns == 0 && extents.rbegin()[1] == count / columns;
+  for (std::int64_t i = 0; matches && i < count; ++i) {
+    matches = type.components[i].continues_member == (i % columns != 0);
+  }
+  return matches && columns < count;
+}
+
 /// Gives the items as many fields as the type has, by taking in the last axis if need be.
 void match_fields(Stored& array, const ElementType& type) {
   const std::size_t count = array.fields.size();
@@ -146,6 +157,10 @@ void match_fields(Stored& array, const ElementType& type) {
     throw FileError(fmt::format("its items have {} numbers, and {} has {}", count, to_string(type), width));
   }
   const auto items = static_cast<std::int64_t>(width / count);
+  if (width == type.components.size() && count == 1 && ends_in_rows_of(type, array.extents)) {
+    array.extents.pop_back();
+    array.extents.back() = items;
+  }
   if (array.extents.empty() || array.extents.back() != items) {
     const bool drops = array.extents.size() > 1 && array.extents.back() > items && array.extents.back() <= 4;
     throw FileError(fmt::format("its shape is {}, and {} {}needs a last axis of {}",

@@ -92,6 +92,9 @@ class Call {
 
   /// The one whose shape a domain refers to. An accumulator's stream has another.
   [[nodiscard]] const PlusStream* first_mapped_stream() const {
+    if (std::ranges::count(parameters_, ParameterKind::kReduce, &Parameter::kind) == 0) {
+      return find(Use::kWritten, [](auto&) { return true; });
+    }
     for (const ParameterKind other :
          {ParameterKind::kScatter, ParameterKind::kInput, ParameterKind::kGather}) {
       for (std::size_t i = 0; i < parameters_.size(); ++i) {

@@ -6,6 +6,7 @@
 
 #include "runtime/language/builtins/matrix_functions.hpp"
 #include "runtime/language/check/checker.hpp"
+#include "runtime/language/source/limits.hpp"
 
 namespace runnel::language {
 namespace {
@@ -122,6 +123,10 @@ bool may_suit_builtin(std::string_view name, std::span<Expr* const> arguments) {
 
 void Checker::define_kernel(Function& kernel) {
   std::vector<Function*>& overloads = kernels_[kernel.name];
+  if (overloads.size() == kMaxOverloads) {
+    diagnostics_.fatal(kernel.location,
+                       fmt::format("'{}' has more than {} overloads", kernel.name, kMaxOverloads));
+  }
   for (const Function* earlier : overloads) {
     if (earlier->is_extern || kernel.is_extern || take_the_same(*earlier, kernel)) {
       diagnostics_.error(kernel.location, fmt::format("kernel '{}' is defined twice", kernel.name))

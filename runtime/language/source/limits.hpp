@@ -33,6 +33,7 @@ inline constexpr std::size_t kMaxDeclaredComponents = 1'000'000;  ///< In all ty
 inline constexpr std::size_t kMaxInlinedSize = 1'000'000;  ///< Of a kernel, in scalar operations.
 inline constexpr std::size_t kMaxModuleSize = 2'000'000;   ///< The same for all kernels together.
 inline constexpr std::size_t kMaxTableChoice = 1024;  ///< The numbers that a run-time index chooses among.
+inline constexpr std::size_t kMaxOverloads = 64;
 inline constexpr int kMaxGroupSize = 1024;
 inline constexpr int kMaxUnrolledPasses = 4096;
 inline constexpr int kMaxUnrolledExits = 128;  ///< Run-time tests in one unrolled loop, which nest.

@@ -269,6 +269,11 @@ TEST_CASE("a mistake with overloads is named") {
       {"kernel void k(int x<>, out int r<>) { r = x; } kernel void k(float x<>, out float r<>) { r = x; }",
        "warning: 'k' is overloaded, so the host cannot launch it"}};
   check_messages(kCases);
+  std::string many;
+  for (int i = 0; i < 65; ++i) {
+    many += fmt::format("struct S{0} {{ int a; }}; kernel int f(S{0} s) {{ return s.a; }}\n", i);
+  }
+  CHECK(headlines(many) == "65:35: error: 'f' has more than 64 overloads");
 }
 
 TEST_CASE("a mistake with a matrix or a complex number is named") {

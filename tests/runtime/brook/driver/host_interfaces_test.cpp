@@ -44,6 +44,25 @@ int main() {
   }
 }
 
+TEST_CASE("a Brook+ domain picks the inputs of an accumulator, whatever the shape of its result") {
+  if (lacks_compiler()) {
+    return;
+  }
+  const Workspace workspace;
+  workspace.write("p.br", R"(
+kernel void sum(reduce(+) int total<>, int x<>) { total = x; }
+int main() {
+  int x<4>, total<1>;
+  int host[] = {1, 2, 4, 8};
+  streamRead(x, host);
+  sum.domainOffset(uint4(1, 0, 0, 0));
+  sum(total, x);
+  streamWrite(total, host);
+  return host[0];
+})");
+  CHECK(workspace.runnel({"run", "p.br", "--dialect", "brook+"}).status == 14);
+}
+
 TEST_CASE("a program keeps a matrix type that only its host code has") {
   if (lacks_compiler()) {
     return;
