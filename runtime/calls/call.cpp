@@ -171,8 +171,10 @@ Call check_call(const Kernel& kernel, std::span<const Argument> arguments) {
     return argument.stream != nullptr && *argument.stream;
   });
   if (first == arguments.end()) {
-    throw ArgumentError(fmt::format("kernel '{}' was given only host values and null stream handles: {}",
-                                    signature.name, to_string(signature)));
+    throw ArgumentError(
+        fmt::format("kernel '{}' was given only host values and null stream handles, so no stream says which "
+                    "device runs it: {}",
+                    signature.name, to_string(signature)));
   }
   Call call{Access::state(kernel), Access::options(kernel), arguments, first->stream->device(),
             std::vector<View>(arguments.size())};

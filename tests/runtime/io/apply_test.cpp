@@ -39,6 +39,8 @@ constexpr const char* kApplied = R"(
   kernel void slope(float g[][], reduce(max) float steepest<>) {
     steepest = g[instance().xy + int2(1, 0)] - g[instance().xy];
   }
+  kernel void series(int n<>, reduce(+) long total<>) { total = -1000000000L * n; }
+  kernel void places(int k, reduce(+) int total<>) { total = k * instance().x; }
   reduce void sum(float3 v<>, reduce float3 total<>) { total += v; }
 )";
 
@@ -87,6 +89,8 @@ TEST_CASE("apply reads matrices, and prints or saves each accumulator") {
   CHECK(folder.get<float>("top.npy", {2}) == std::vector<float>{-2, 10});
   folder.put<float>("g.npy", {1, 2, 7, 4, 2, 0}, {2, 3});
   CHECK(folder.succeed("slope g=g.npy").out == "5\n");
+  CHECK(folder.succeed("series n=9:1..1").out == "-9000000000\n");
+  CHECK(contains(folder.succeed("places k=2 --shape 100").out, "9900"));
 }
 
 TEST_CASE("apply turns a picture into another on each backend") {

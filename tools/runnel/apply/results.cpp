@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "runtime/stream/numbers.hpp"
 #include "tools/support/text.hpp"
@@ -80,8 +81,15 @@ std::string difference_text(const Array& a, const Array& b) {
 std::string element_text(const ElementType& type, const std::byte* element) {
   std::vector<std::string> numbers;
   numbers.reserve(type.components.size());
-  for (const Component& component : type.components) {
-    numbers.push_back(number_text(component, element));
+  for (const Field& field : fields_of(type)) {
+    if (!field.wide) {
+      numbers.push_back(number_text({field.scalar, field.offset}, element));
+      continue;
+    }
+    std::int64_t whole = 0;
+    std::memcpy(&whole, element + field.offset, sizeof whole);
+    numbers.push_back(field.scalar == Scalar::kInt32 ? std::to_string(whole)
+                                                     : std::to_string(static_cast<std::uint64_t>(whole)));
   }
   return join(numbers, ",");
 }

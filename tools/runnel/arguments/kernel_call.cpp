@@ -180,7 +180,14 @@ void KernelCall::bind_all(std::span<const std::string> words, MayOmit may_omit) 
     bind(word);
   }
   require_values(may_omit);
+  const bool has_only_values = std::ranges::all_of(signature_.parameters, [](const Parameter& parameter) {
+    return is_constant(parameter) || parameter.kind == kReduce;
+  });
   for (Binding& binding : bindings_) {
+    if (has_only_values && binding.parameter.kind == kReduce && !binding.shape) {
+      binding.shape = Shape{1};  // A launch needs a stream.
+      binding.text += binding.text.empty() ? "1" : "";
+    }
     if (!binding.file.empty() && !is_result(binding.parameter)) {
       binding.data = read_input(binding.parameter, binding.names, binding.file, print_note);
     }
