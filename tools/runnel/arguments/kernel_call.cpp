@@ -180,7 +180,14 @@ void KernelCall::bind_all(std::span<const std::string> words, MayOmit may_omit) 
     bind(word);
   }
   require_values(may_omit);
+  const bool has_only_values = std::ranges::all_of(signature_.parameters, [](const Parameter& parameter) {
+    return is_constant(parameter) || parameter.kind == kReduce;
+  });
   for (Binding& binding : bindings_) {
+    if (has_only_values && binding.parameter.kind == kReduce && !binding.shape) {
+      binding.shape = Shape{1};  // A launch needs a stream.
+      binding.text += binding.text.empty() ? "1" : "";
+    }
     if (!binding.file.empty() && !is_result(binding.parameter)) {
       binding.data = read_input(binding.parameter, binding.names, binding.file, print_note);
     }
@@ -270,9 +277,11 @@ workloads::Problem KernelCall::problem(const Shape& shape) const {
     call.arguments.push_back(parameter.name);
   }
   const bool has_streams = std::ranges::any_of(signature_.parameters, [](const Parameter& parameter) {
-    return parameter.kind != kScatter && parameter.kind != kGather && !is_constant(parameter);
+    return parameter.kind != kScatter && parameter.kind != kGather && parameter.kind != kReduce &&
+           !is_constant(parameter);
   });
-  if (!has_streams && !writes_own_position_) {
+  const bool scatters = std::ranges::count(signature_.parameters, kScatter, &Parameter::kind) > 0;
+  if (!has_streams && !(scatters && writes_own_position_)) {
     call.domain = shape;
   }
   return problem;
