@@ -78,6 +78,26 @@ int checked_axis(std::string_view name, const Shape& shape, int axis) {
   return axis < 0 ? axis + shape.rank() : axis;
 }
 
+std::optional<Shape> broadcast_shape(const Shape& a, const Shape& b) {
+  const Shape& shorter = a.rank() < b.rank() ? a : b;
+  Shape result = a.rank() < b.rank() ? b : a;
+  for (int axis = 0; axis < shorter.rank(); ++axis) {
+    std::int64_t& extent = result[result.rank() - shorter.rank() + axis];
+    if (extent != shorter[axis] && extent != 1 && shorter[axis] != 1) {
+      return std::nullopt;
+    }
+    extent = extent == 1 ? shorter[axis] : extent;
+  }
+  return result;
+}
+
+Shape with_axes(const Shape& shape, int begin, int end, const Shape& inserted) {
+  std::vector<std::int64_t> extents(shape.begin(), shape.begin() + begin);
+  extents.insert(extents.end(), inserted.begin(), inserted.end());
+  extents.insert(extents.end(), shape.begin() + end, shape.end());
+  return extents.empty() ? Shape() : Shape(extents);
+}
+
 bool is_wide_integer(const ElementType& type) {
   return type == element_type<std::int64_t>() || type == element_type<std::uint64_t>();
 }

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <runnel/capabilities.hpp>
 #include <runnel/device.hpp>
 #include <runnel/operator.hpp>
@@ -24,6 +25,11 @@ void require_numbers(std::string_view name, std::string_view role, const AnyStre
 
 /// An axis as a caller gives it, counted from 0. kAllAxes stays.
 [[nodiscard]] int checked_axis(std::string_view name, const Shape& shape, int axis);
+
+/// The shape that NumPy broadcasts both to, if there is one.
+[[nodiscard]] std::optional<Shape> broadcast_shape(const Shape& a, const Shape& b);
+/// `shape` with the extents of `inserted` in place of its axes from `begin` up to `end`.
+[[nodiscard]] Shape with_axes(const Shape& shape, int begin, int end, const Shape& inserted);
 
 [[nodiscard]] bool is_wide_integer(const ElementType& type);
 /// A vector of 64-bit integers.

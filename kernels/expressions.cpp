@@ -1,14 +1,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <mutex>
 #include <runnel/error.hpp>
 #include <runnel/expressions.hpp>
 #include <runnel/module.hpp>
 #include <string>
-#include <utility>
-#include <vector>
 
 #include "kernels/common.hpp"
 
@@ -48,33 +47,69 @@ std::string source_of(const detail::Formula& formula, const ElementType& compute
                      spelling(result), conversions, formula.code);
 }
 
-/// There are only so many operations and types, so each stays compiled.
-const Module& module_of(const std::string& source) {
-  static auto* const mutex = new std::mutex;  // Never freed, so that static destructors may use them.
-  static auto* const modules = new std::map<std::string, Module>;
-  const std::lock_guard lock(*mutex);
-  auto known = modules->find(source);
-  if (known == modules->end()) {
-    known =
-        modules->emplace(source, compile(source, {.name = "an array expression", .checked = false})).first;
-  }
-  return known->second;
+/// Tells apart all numbers and vectors.
+std::uint64_t type_code(const ElementType& type) {
+  return static_cast<std::uint64_t>(type.components[0].scalar) << 6 | type.components.size() << 2 |
+         static_cast<std::uint64_t>(type.components.back().upper);
 }
 
-Shape broadcast(std::string_view name, const Shape& a, const Shape& b) {
-  const Shape& shorter = a.rank() < b.rank() ? a : b;
-  Shape result = a.rank() < b.rank() ? b : a;
-  for (int axis = 0; axis < shorter.rank(); ++axis) {
-    std::int64_t& extent = result[result.rank() - shorter.rank() + axis];
-    if (extent != shorter[axis] && extent != 1 && shorter[axis] != 1) {
+/// All that `source_of` depends on, apart from the formula.
+std::uint64_t form_code(const ElementType& computed, const ElementType& result,
+                        std::span<const Argument> operands) {
+  constexpr int kTypeBits = 10;
+  std::uint64_t code = type_code(computed) << kTypeBits | type_code(result);
+  for (const Argument& operand : operands) {
+    const bool is_stream = operand.stream != nullptr;
+    code = code << kTypeBits | type_code(is_stream ? operand.stream->type() : *operand.type);
+    code = code << 1 | static_cast<std::uint64_t>(is_stream);
+  }
+  return code;
+}
+
+/// There are only so many operations and types, so each stays compiled.
+const Kernel& kernel_of(const detail::Formula& formula, const ElementType& computed,
+                        const ElementType& result, std::span<const Argument> operands) {
+  using ByName = std::map<std::string, Kernel, std::less<>>;
+  static auto* const mutex = new std::mutex;  // Never freed, so that static destructors may use them.
+  static auto* const forms = new std::map<std::uint64_t, ByName>;
+  const std::uint64_t form = form_code(computed, result, operands);
+  const std::lock_guard lock(*mutex);
+  ByName& kernels = (*forms)[form];
+  if (const auto known = kernels.find(formula.name); known != kernels.end()) {
+    return known->second;
+  }
+  const Module module = compile(source_of(formula, computed, result, operands),
+                                {.name = "an array expression", .checked = false});
+  return kernels.emplace(formula.name, module.kernels().front()).first->second;
+}
+
+/// The shape that `first` and the operands broadcast to. Requires them all on one device.
+Shape common_shape(std::string_view name, const AnyStream& first, std::span<const Argument> operands) {
+  Shape shape = first.shape();
+  for (const Argument& operand : operands) {
+    if (operand.stream == nullptr || operand.stream == &first) {
+      continue;
+    }
+    require_same_device(name, first, *operand.stream);
+    const std::optional<Shape> both = broadcast_shape(shape, operand.stream->shape());
+    if (!both) {
       throw ShapeError(
           fmt::format("{}: the shapes {} and {} do not broadcast; axes are matched from the last, so give a "
                       "reduction kKeepAxis",
-                      name, to_string(a), to_string(b)));
+                      name, to_string(shape), to_string(operand.stream->shape())));
     }
-    extent = extent == 1 ? shorter[axis] : extent;
+    shape = *both;
   }
-  return result;
+  return shape;
+}
+
+void record_formula(const detail::Formula& formula, const ElementType& computed, const AnyStream& target,
+                    std::span<const Argument> operands) {
+  constexpr std::size_t kMostOperands = 3;
+  std::array<Argument, kMostOperands + 1> arguments;
+  arguments.at(operands.size()) = Argument::of(target);
+  std::ranges::copy(operands, arguments.begin());
+  kernel_of(formula, computed, target.type(), operands).call(std::span(arguments).first(operands.size() + 1));
 }
 
 }  // namespace
@@ -82,19 +117,19 @@ Shape broadcast(std::string_view name, const Shape& a, const Shape& b) {
 AnyStream detail::evaluate(const Formula& formula, const ElementType& computed, const ElementType& result,
                            std::initializer_list<Argument> operands) {
   const AnyStream& first = *std::ranges::find_if(operands, &Argument::stream)->stream;
-  Shape shape = first.shape();
-  for (const Argument& operand : operands) {
-    if (operand.stream != nullptr) {
-      require_same_device(formula.name, first, *operand.stream);
-      shape = broadcast(formula.name, shape, operand.stream->shape());
-    }
-  }
-  AnyStream out = first.device().stream(result, shape);
-  std::vector<Argument> arguments(operands);
-  arguments.push_back(Argument::of(std::as_const(out)));
-  module_of(source_of(formula, computed, result, operands))[fmt::format("{}_of", formula.name)].call(
-      arguments);
+  const Device device = first.device();
+  AnyStream out = device.stream(result, common_shape(formula.name, first, operands));
+  record_formula(formula, computed, out, operands);
   return out;
+}
+
+void detail::evaluate_into(const Formula& formula, const ElementType& computed, const AnyStream& target,
+                           std::initializer_list<Argument> operands) {
+  if (const Shape shape = common_shape(formula.name, target, operands); shape != target.shape()) {
+    throw ShapeError(fmt::format("{}: the result has shape {}, but its target has {}", formula.name,
+                                 to_string(shape), to_string(target.shape())));
+  }
+  record_formula(formula, computed, target, operands);
 }
 
 }  // namespace runnel

@@ -11,7 +11,9 @@
 #include "kernels/algebra/native_product.hpp"
 #include "kernels/algebra/operands.hpp"
 #include "kernels/common.hpp"
+#include "kernels/indexing/last_axis.hpp"
 #include "kernels/library.hpp"
+#include "kernels/threads.hpp"
 
 namespace runnel {
 namespace {
@@ -41,8 +43,27 @@ struct ProductGroup {
   int depth;
 };
 
+std::int64_t rows_of(const AnyStream& matrices) { return matrices.shape()[matrices.shape().rank() - 2]; }
+std::int64_t columns_of(const AnyStream& matrices) { return matrices.shape()[matrices.shape().rank() - 1]; }
+Shape batch_of(const Shape& shape) { return with_axes(shape, shape.rank() - 2, shape.rank(), {}); }
+std::int64_t count_of(const AnyStream& matrices) {
+  return length_of(matrices) / rows_of(matrices) / columns_of(matrices);
+}
+
+/// Two extents for each matrix of a batch.
+Shape for_each_of(const AnyStream& matrices, const Shape& each) {
+  return with_axes(each, 0, 0, batch_of(matrices.shape()));
+}
+
+/// A batch of matrices that would leave most of a tile empty.
+bool is_small_batch(const AnyStream& c) {
+  constexpr std::int64_t kLeastTiledSide = 12;
+  return count_of(c) > 1 && std::min(rows_of(c), columns_of(c)) < kLeastTiledSide;
+}
+
 Specialisation product_types(const AnyStream& c) {
   return Specialisation()
+      .constant("kBatched", c.shape().rank() > 2)
       .type("T", c.type())
       .type("T4", ElementType::vector(c.type().components[0].scalar, 4));
 }
@@ -61,8 +82,8 @@ ProductGroup product_group(const AnyStream& c) {
     group.depth /= 2;
   }
   for (int* side : {&group.down, &group.across}) {
-    const std::int64_t groups =
-        blocks_for(c.shape()[0], kTileSide * group.down) * blocks_for(c.shape()[1], kTileSide * group.across);
+    const std::int64_t groups = count_of(c) * blocks_for(rows_of(c), kTileSide * group.down) *
+                                blocks_for(columns_of(c), kTileSide * group.across);
     if (groups < kEnoughProductGroups || overflows() || group.across * group.down > limits.invocations) {
       *side = std::min(*side, kSmallSide);
     }
@@ -78,9 +99,10 @@ void multiply_in_groups(const AnyStream& a, const AnyStream& b, const AnyStream&
                                             .constant("kDown", group.down)
                                             .constant("kDepth", group.depth)
                                             .constant("kMaxStages", kMaxTerms / group.depth));
-  const Shape grid{blocks_for(c.shape()[0], kTileSide * group.down),
-                   blocks_for(c.shape()[1], kTileSide * group.across) * group.across * group.down};
-  overwriting(module["multiply_shared"], grid)(blocks_for(a.shape()[1], group.depth), a, b, c);
+  const Shape grid{blocks_for(rows_of(c), kTileSide * group.down),
+                   blocks_for(columns_of(c), kTileSide * group.across) * group.across * group.down};
+  overwriting(module["multiply_shared"], for_each_of(c, grid))(blocks_for(columns_of(a), group.depth), a, b,
+                                                               c);
 }
 
 void multiply_packed(const AnyStream& a, const AnyStream& b, const AnyStream& c, bool scatters) {
@@ -89,20 +111,21 @@ void multiply_packed(const AnyStream& a, const AnyStream& b, const AnyStream& c,
   const std::int64_t tile_rows = scatters ? 8 : 4;
   const Module module =
       library_module("algebra/product.br").specialise(product_types(c).constant("kRows", tile_rows));
-  const std::int64_t steps = blocks_for(a.shape()[1], kTermsPerStep);
-  const std::int64_t down = blocks_for(c.shape()[0], tile_rows);
-  const std::int64_t across = blocks_for(c.shape()[1], kTileSide);
+  const std::int64_t steps = blocks_for(columns_of(a), kTermsPerStep);
+  const std::int64_t down = blocks_for(rows_of(c), tile_rows);
+  const std::int64_t across = blocks_for(columns_of(c), kTileSide);
   const ElementType quad = ElementType::vector(scalar, 4);
-  const AnyStream strips = device.stream(quad, {down, steps * tile_rows + kStagger});
-  const AnyStream panels = device.stream(quad, {across, steps * kTileSide + kStagger});
+  const AnyStream strips = device.stream(quad, for_each_of(a, {down, steps * tile_rows + kStagger}));
+  const AnyStream panels = device.stream(quad, for_each_of(b, {across, steps * kTileSide + kStagger}));
   module["pack_strips"](a, strips);
   module["pack_panels"](b, panels);
   if (scatters) {
-    overwriting(module["multiply_direct"], {down, blocks_for(across, kDirectGroup) * kDirectGroup})(
-        steps, strips, panels, c);
+    overwriting(module["multiply_direct"],
+                for_each_of(c, {down, blocks_for(across, kDirectGroup) * kDirectGroup}))(steps, strips,
+                                                                                         panels, c);
   } else {
-    const AnyStream tiles =
-        device.stream(ElementType::vector(scalar, static_cast<int>(tile_rows * kTileSide)), {down, across});
+    const AnyStream tiles = device.stream(
+        ElementType::vector(scalar, static_cast<int>(tile_rows * kTileSide)), for_each_of(c, {down, across}));
     module["multiply_tiles"](steps, strips, panels, tiles);
     module["spread_tiles"](tiles, c);
   }
@@ -111,56 +134,63 @@ void multiply_packed(const AnyStream& a, const AnyStream& b, const AnyStream& c,
 /// For at most kMaxTerms terms in each sum.
 void record_product(const AnyStream& a, const AnyStream& b, const AnyStream& c) {
   const bool scatters = can_scatter(c.device(), c.type(), length_of(c.whole()));
-  if (scatters && scheduled(c.device(), kProductSide, length_of(c)) > 0) {
+  if (is_small_batch(c)) {
+    library_module("algebra/product.br")
+        .specialise(product_types(c).constant("kRows", 4))["multiply_small"](columns_of(a), a, b, c);
+  } else if (scatters && scheduled(c.device(), kProductSide, length_of(c)) > 0) {
     multiply_in_groups(a, b, c);
   } else {
     multiply_packed(a, b, c, scatters);
   }
 }
 
+/// The part of a stream between two positions on one axis, which counts from -1 at the last.
+AnyStream between_terms(const AnyStream& stream, int axis, std::int64_t begin, std::int64_t end) {
+  Index first = corner_of(stream.shape());
+  Index last = stream.shape();
+  first[first.rank() + axis] = begin;
+  last[last.rank() + axis] = end;
+  return stream.view(first, last);
+}
+
 void record_long_product(const AnyStream& a, const AnyStream& b, const AnyStream& c) {
-  const std::int64_t terms = a.shape()[1];
+  const std::int64_t terms = columns_of(a);
   const AnyStream total = c.device().stream(c.type(), c.shape());
   const AnyStream partial = c.device().stream(c.type(), c.shape());
   for (std::int64_t begin = 0; begin < terms; begin += kMaxTerms) {
     const std::int64_t end = std::min(begin + kMaxTerms, terms);
-    record_product(a.view({0, begin}, {a.shape()[0], end}), b.view({begin, 0}, {end, b.shape()[1]}), partial);
+    record_product(between_terms(a, -1, begin, end), between_terms(b, -2, begin, end), partial);
     vector_kernels(c)["add"](total, partial, end < terms ? total : c);
   }
 }
 
+/// Each task takes a run of the batch, and has scratch of its own.
 void multiply_natively(const AnyStream& a, const AnyStream& b, const AnyStream& c) {
+  constexpr std::int64_t kMostTasks = 64;
+  constexpr std::int64_t kMostScratch = 1 << 22;
+  const auto own_scratch = static_cast<std::int64_t>(product_scratch(rows_of(b), columns_of(b)));
+  const std::int64_t count = count_of(c);
+  const std::int64_t tasks = std::min({count, kMostTasks, blocks_for(kMostScratch, own_scratch)});
+  const Shape batch = batch_of(c.shape());
+  const Scalar scalar = c.type().components[0].scalar;
   const DeviceLock lock(c.device());
   const auto left = map_read(a);
   const auto right = map_read(b);
-  const auto scratch = map_write(c.device().stream(c.type(), {product_scratch(b.shape()[0], b.shape()[1])}));
+  const auto scratch = map_write(c.device().stream(c.type(), {tasks, own_scratch}));
   const auto result = map_write(c);
-  native_product(c.type().components[0].scalar, host_matrix(left), host_matrix(right), host_matrix(result),
-                 scratch.data());
+  run_tasks(tasks, [&](std::int64_t task) {
+    for (std::int64_t i = count * task / tasks; i < count * (task + 1) / tasks; ++i) {
+      native_product(scalar, host_matrix(left, batch, i), host_matrix(right, batch, i),
+                     host_matrix(result, batch, i), &scratch[{task, 0}]);
+    }
+  });
 }
 
-Shape product_shape(const AnyStream& a, const AnyStream& b) {
-  require_rank("matmul", "the left matrix", a, 2);
-  require_rank("matmul", "the right matrix", b, 2);
-  require_same_type("matmul", a, b);
-  require_arithmetic("matmul", a);
-  if (a.shape()[1] != b.shape()[0]) {
-    throw ShapeError(fmt::format("matmul: the columns of {} must be as many as the rows of {}",
-                                 to_string(a.shape()), to_string(b.shape())));
-  }
-  return {a.shape()[0], b.shape()[1]};
-}
-
-}  // namespace
-
-void matmul_into(const AnyStream& a, const AnyStream& b, const AnyStream& out) {
-  const Shape shape = product_shape(a, b);
-  require_same_type("matmul", a, out);
-  require_shape("matmul", "the result", out, shape);
+void multiply_checked(const AnyStream& a, const AnyStream& b, const AnyStream& out) {
   if (a.size() == 0 || b.size() == 0) {
     fill_with_zeros(out);
-  } else if (!capabilities(out.device()).host_memory) {
-    (a.shape()[1] > kMaxTerms ? record_long_product : record_product)(a, b, out);
+  } else if (!capabilities(out.device()).host_memory || is_small_batch(out)) {
+    (columns_of(a) > kMaxTerms ? record_long_product : record_product)(a, b, out);
   } else if (overlap(out, a) || overlap(out, b)) {
     out.copy_from(matmul(a, b));
   } else {
@@ -168,10 +198,58 @@ void matmul_into(const AnyStream& a, const AnyStream& b, const AnyStream& out) {
   }
 }
 
-AnyStream matmul(const AnyStream& a, const AnyStream& b) {
-  const Shape shape = product_shape(a, b);
+/// The shape with which an operand takes part.
+Shape operand_shape(std::string_view role, const AnyStream& operand, bool is_transposed) {
+  if (!operand) {
+    throw ArgumentError(fmt::format("matmul: {} is a null handle", role));
+  }
+  const Shape& shape = operand.shape();
+  if (shape.rank() < 2) {
+    throw ShapeError(
+        fmt::format("matmul: {} must have two axes or more, but its shape is {}; matvec takes a vector", role,
+                    to_string(shape)));
+  }
+  return is_transposed ? with_last_axis(shape, shape.rank() - 2) : shape;
+}
+
+Shape product_shape(const AnyStream& a, const AnyStream& b, const MatmulOptions& options) {
+  const Shape left = operand_shape("the left matrix", a, options.transpose_a);
+  const Shape right = operand_shape("the right matrix", b, options.transpose_b);
+  require_same_type("matmul", a, b);
+  require_arithmetic("matmul", a);
+  if (left[left.rank() - 1] != right[right.rank() - 2]) {
+    throw ShapeError(fmt::format("matmul: the columns of {} must be as many as the rows of {}{}",
+                                 to_string(left), to_string(right),
+                                 options.transpose_a || options.transpose_b ? ", after transposing" : ""));
+  }
+  const std::optional<Shape> batch = broadcast_shape(batch_of(left), batch_of(right));
+  if (!batch) {
+    throw ShapeError(fmt::format("matmul: the axes before the last two of {} and {} do not broadcast",
+                                 to_string(a.shape()), to_string(b.shape())));
+  }
+  return with_axes({left[left.rank() - 2], right[right.rank() - 1]}, 0, 0, *batch);
+}
+
+/// A copy costs little beside the product.
+AnyStream transposed_matrices(const AnyStream& matrices) {
+  const int rank = matrices.shape().rank();
+  return rank == 2 ? transpose(matrices) : with_last_axis(matrices, rank - 2);
+}
+
+}  // namespace
+
+void matmul_into(const AnyStream& a, const AnyStream& b, const AnyStream& out, const MatmulOptions& options) {
+  const Shape shape = product_shape(a, b, options);
+  require_same_type("matmul", a, out);
+  require_shape("matmul", "the result", out, shape);
+  multiply_checked(options.transpose_a ? transposed_matrices(a) : a,
+                   options.transpose_b ? transposed_matrices(b) : b, out);
+}
+
+AnyStream matmul(const AnyStream& a, const AnyStream& b, const MatmulOptions& options) {
+  const Shape shape = product_shape(a, b, options);
   AnyStream out = a.device().stream(a.type(), shape);
-  matmul_into(a, b, out);
+  matmul_into(a, b, out, options);
   return out;
 }
 

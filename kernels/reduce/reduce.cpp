@@ -16,7 +16,7 @@ namespace {
 
 using namespace algorithms;
 
-/// The shapes of one reduction.
+/// The shapes of one reduction, and the stream that gets its result.
 class Collapse {
  public:
   Collapse(std::string_view name, const AnyStream& values, int axis, ReducedAxis keep)
@@ -26,29 +26,45 @@ class Collapse {
         axis_(checked_axis(name, shape_, axis)),
         keeps_axis_(keep == kKeepAxis) {}
 
+  Collapse(std::string_view name, const AnyStream& values, int axis, const AnyStream& out)
+      : Collapse(name, values, axis, detail::reduced_axis_in(name, values, out, axis)) {
+    out_ = out;
+    fills_out_ = is_target_the_result() && values.size() > 0;
+  }
+
+  [[nodiscard]] std::string_view name() const { return name_; }
   [[nodiscard]] bool takes_all() const { return axis_ == kAllAxes || shape_.rank() == 1; }
   /// As a kernel counts it.
   [[nodiscard]] int kernel_axis() const { return takes_all() ? 0 : shape_.rank() - 1 - axis_; }
 
   /// Zeros with an extent of 1 on the axis, which is how the runtime is told of one that is not the last.
-  [[nodiscard]] AnyStream target(const ElementType& type) const {
+  [[nodiscard]] AnyStream temporary(const ElementType& type) const {
     return device_.stream(type, is_target_the_result() ? result_shape() : shape_with_axis());
+  }
+  /// The same, or the caller's stream if the last launch can write that.
+  [[nodiscard]] AnyStream target(const ElementType& type) const {
+    if (out_ && out_.type() != type) {
+      throw ArgumentError(fmt::format("{}: the result holds {}, but its target holds {}", name_,
+                                      to_string(type), to_string(out_.type())));
+    }
+    return fills_out_ ? out_ : temporary(type);
   }
 
   [[nodiscard]] Shape result_shape() const {
     if (keeps_axis_) {
       return shape_with_axis();
     }
-    if (takes_all()) {
-      return {1};
-    }
-    std::vector<std::int64_t> extents(shape_.begin(), shape_.end());
-    extents.erase(extents.begin() + axis_);
-    return Shape(extents);
+    return takes_all() ? Shape(1) : with_axes(shape_, axis_, axis_ + 1, {});
   }
 
-  [[nodiscard]] AnyStream result_from(const AnyStream& target) const {
-    return is_target_the_result() ? target : reshape(target, result_shape());
+  AnyStream result_from(const AnyStream& target) const {
+    if (!out_) {
+      return is_target_the_result() ? target : reshape(target, result_shape());
+    }
+    if (!fills_out_) {
+      reshape_into(target, out_);
+    }
+    return out_;
   }
 
   void require_elements(const AnyStream& values) const {
@@ -77,12 +93,13 @@ class Collapse {
   Shape shape_;
   int axis_;
   bool keeps_axis_;
+  AnyStream out_;  ///< Null unless the caller gave one.
+  bool fills_out_ = false;
 };
 
-AnyStream fold_into(std::string_view name, const ElementType& result, const AnyStream& values,
-                    const Operator& op, int axis, ReducedAxis keep) {
-  const Collapse collapse(name, values, axis, keep);
-  const Kernel fold = as_reduction(operator_kernel(name, op, values.type()), values.type());
+AnyStream fold_as(const ElementType& result, const Collapse& collapse, const AnyStream& values,
+                  const Operator& op) {
+  const Kernel fold = as_reduction(operator_kernel(collapse.name(), op, values.type()), values.type());
   if (op.builtin() != Operator::kSum) {
     collapse.require_elements(values);
   }
@@ -93,15 +110,32 @@ AnyStream fold_into(std::string_view name, const ElementType& result, const AnyS
   return collapse.result_from(target);
 }
 
-AnyStream sum_as(const ElementType& type, const AnyStream& values, int axis, ReducedAxis keep) {
-  return fold_into("sum", type, computed_like("sum", values, type), Operator::kSum, axis, keep);
+std::string_view name_of(const Operator& op) {
+  if (op.builtin() == Operator::kMin) {
+    return "min";
+  }
+  return op.builtin() == Operator::kMax ? "max" : "reduce";
 }
 
-Stream<std::uint32_t> find_extreme(std::string_view name, std::string_view wins, const AnyStream& values,
-                                   int axis, ReducedAxis keep) {
-  const Collapse collapse(name, values, axis, keep);
+AnyStream fold_in_own_type(const Collapse& collapse, const AnyStream& values, const Operator& op) {
+  if (op.builtin() == Operator::kSum && has_narrow_integers(values.type())) {
+    throw ArgumentError(
+        fmt::format("reduce: a total of {} would soon wrap; use sum, which adds in 64 bits, or sum_into to "
+                    "choose the type",
+                    to_string(values.type())));
+  }
+  return fold_as(values.type(), collapse, values, op);
+}
+
+AnyStream sum_as(const ElementType& type, const Collapse& collapse, const AnyStream& values) {
+  return fold_as(type, collapse, computed_like("sum", values, type), Operator::kSum);
+}
+
+Stream<std::uint32_t> find_extreme(std::string_view wins, const Collapse& collapse, const AnyStream& values) {
+  const std::string_view name = collapse.name();
   require_numbers(name, "elements", values);
   collapse.require_elements(values);
+  const AnyStream indices = collapse.target(element_type<std::uint32_t>());
   const Module module = library_module("reduce/extreme.br")
                             .specialise(Specialisation()
                                             .type("T", computed_type(values.type()))
@@ -109,54 +143,63 @@ Stream<std::uint32_t> find_extreme(std::string_view name, std::string_view wins,
                                             .constant("kAllAxes", collapse.takes_all())
                                             .constant("kAxis", collapse.kernel_axis()));
   const ElementType& candidate = module["prefer"].signature().parameters[0].type;
-  const AnyStream best = collapse.target(candidate);
+  const AnyStream best = collapse.temporary(candidate);
   if (values.size() > 0) {
     const AnyStream candidates = values.device().stream(candidate, values.shape());
     module["nominate"](values, candidates);
     module["prefer"](candidates, best);
   }
-  const AnyStream indices = collapse.target(element_type<std::uint32_t>());
   module["index_of"](best, indices);
   return Stream<std::uint32_t>(collapse.result_from(indices));
 }
 
 }  // namespace
 
-AnyStream reduce(const AnyStream& values, const Operator& op, int axis, ReducedAxis keep) {
-  const std::string_view name =
-      op.builtin() == Operator::kMin ? "min" : (op.builtin() == Operator::kMax ? "max" : "reduce");
-  if (op.builtin() == Operator::kSum && has_narrow_integers(values.type())) {
-    throw ArgumentError(
-        fmt::format("reduce: a total of {} would soon wrap; use sum, which adds in 64 bits, or sum_into to "
-                    "choose the type",
-                    to_string(values.type())));
+ReducedAxis detail::reduced_axis_in(std::string_view algorithm, const AnyStream& values, const AnyStream& out,
+                                    int axis) {
+  require_same_device(algorithm, values, out);
+  require_access(out, AccessMode::kWrite);
+  const ReducedAxis keep = out.shape().rank() == values.shape().rank() ? kKeepAxis : ReducedAxis::kDrop;
+  const Shape shape = Collapse(algorithm, values, axis, keep).result_shape();
+  if (out.shape() != shape) {
+    throw ShapeError(fmt::format("{}: the result has shape {}, but its target has {}", algorithm,
+                                 to_string(shape), to_string(out.shape())));
   }
-  return fold_into(name, values.type(), values, op, axis, keep);
+  return keep;
+}
+
+AnyStream reduce(const AnyStream& values, const Operator& op, int axis, ReducedAxis keep) {
+  return fold_in_own_type({name_of(op), values, axis, keep}, values, op);
+}
+
+void reduce_into(const AnyStream& values, const Operator& op, const AnyStream& out, int axis) {
+  fold_in_own_type({name_of(op), values, axis, out}, values, op);
 }
 
 AnyStream sum(const AnyStream& values, int axis, ReducedAxis keep) {
   const ElementType& type = values.type();
-  return sum_as(integer_bytes(type) > 0 ? in_64_bits(type) : computed_type(type), values, axis, keep);
+  const ElementType total = integer_bytes(type) > 0 ? in_64_bits(type) : computed_type(type);
+  return sum_as(total, {"sum", values, axis, keep}, values);
 }
 
 void sum_into(const AnyStream& values, const AnyStream& out, int axis) {
-  require_same_device("sum", values, out);
-  require_access(out, AccessMode::kWrite);
-  const ReducedAxis keep = out.shape().rank() == values.shape().rank() ? kKeepAxis : ReducedAxis::kDrop;
-  const Shape shape = Collapse("sum", values, axis, keep).result_shape();
-  if (out.shape() != shape) {
-    throw ShapeError(fmt::format("sum: the result has shape {}, but its target has {}", to_string(shape),
-                                 to_string(out.shape())));
-  }
-  out.copy_from(sum_as(out.type(), values, axis, keep));
+  sum_as(out.type(), {"sum", values, axis, out}, values);
 }
 
 Stream<std::uint32_t> argmin(const AnyStream& values, int axis, ReducedAxis keep) {
-  return find_extreme("argmin", "is_lesser", values, axis, keep);
+  return find_extreme("is_lesser", {"argmin", values, axis, keep}, values);
+}
+
+void argmin_into(const AnyStream& values, const AnyStream& out, int axis) {
+  find_extreme("is_lesser", {"argmin", values, axis, out}, values);
 }
 
 Stream<std::uint32_t> argmax(const AnyStream& values, int axis, ReducedAxis keep) {
-  return find_extreme("argmax", "is_greater", values, axis, keep);
+  return find_extreme("is_greater", {"argmax", values, axis, keep}, values);
+}
+
+void argmax_into(const AnyStream& values, const AnyStream& out, int axis) {
+  find_extreme("is_greater", {"argmax", values, axis, out}, values);
 }
 
 }  // namespace runnel

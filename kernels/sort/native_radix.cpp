@@ -258,11 +258,19 @@ class Radix {
 };
 
 template <typename Word, bool kCarries>
-void run_radix(const KeyOrder& order, std::size_t count, RadixArrays arrays, RadixArrays scratch) {
+void run_radix(const KeyOrder& order, std::size_t count, std::size_t length, RadixArrays arrays,
+               RadixArrays scratch) {
   using Items = KeysAndPayload<Word, kCarries>;
+  const std::size_t per_task = (kKeysPerTask + length - 1) / length * length;
   const auto run = [&]<typename Coder>(Coder coder) {
-    Radix<Word, Coder, kCarries>(order, coder)
-        .sort(Items::of(arrays), Items::of(scratch), count, order.end_bit, /*ends_in_other=*/false);
+    const Radix<Word, Coder, kCarries> radix(order, coder);
+    run_tasks((count + per_task - 1) / per_task, [&](std::size_t task) {
+      for (std::size_t first = task * per_task; first < std::min(count, (task + 1) * per_task);
+           first += length) {
+        radix.sort(Items::of(arrays).from(first), Items::of(scratch).from(first), length, order.end_bit,
+                   /*ends_in_other=*/false);
+      }
+    });
   };
   const auto sign = static_cast<Word>(order.sign);
   const auto flip = static_cast<Word>(order.flip);
@@ -275,13 +283,14 @@ void run_radix(const KeyOrder& order, std::size_t count, RadixArrays arrays, Rad
 
 }  // namespace
 
-void native_radix_sort(const KeyOrder& order, std::size_t count, RadixArrays arrays, RadixArrays scratch) {
+void native_radix_sort(const KeyOrder& order, std::size_t count, std::size_t length, RadixArrays arrays,
+                       RadixArrays scratch) {
   const bool carries = arrays.payload != nullptr;
   if (order.width > 32) {
-    (carries ? run_radix<std::uint64_t, true> : run_radix<std::uint64_t, false>)(order, count, arrays,
+    (carries ? run_radix<std::uint64_t, true> : run_radix<std::uint64_t, false>)(order, count, length, arrays,
                                                                                  scratch);
   } else {
-    (carries ? run_radix<std::uint32_t, true> : run_radix<std::uint32_t, false>)(order, count, arrays,
+    (carries ? run_radix<std::uint32_t, true> : run_radix<std::uint32_t, false>)(order, count, length, arrays,
                                                                                  scratch);
   }
 }

@@ -15,8 +15,9 @@ struct RadixArrays {
   std::byte* payload = nullptr;
 };
 
-/// Sorts `arrays` stably, and spoils `scratch`, which has the same sizes. Keys narrower than 32 bits
-/// come as 32 bits whose upper ones are zero.
-void native_radix_sort(const KeyOrder& order, std::size_t count, RadixArrays arrays, RadixArrays scratch);
+/// Sorts each run of `length` among the `count` keys stably, and spoils `scratch`, which has the same sizes.
+/// Keys narrower than 32 bits come as 32 bits whose upper ones are zero.
+void native_radix_sort(const KeyOrder& order, std::size_t count, std::size_t length, RadixArrays arrays,
+                       RadixArrays scratch);
 
 }  // namespace runnel::algorithms

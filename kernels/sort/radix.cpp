@@ -1,9 +1,14 @@
 // One pass for each digit, lowest first. A pass counts the digits in each part of the keys, scans
 // the counts, and moves the keys. walk.br, tiles.br and search.br are three forms of it.
+// Many short lines are ranked by lines.br instead.
 
 #include "kernels/sort/radix.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <runnel/bits.hpp>
+#include <runnel/expressions.hpp>
+#include <runnel/indexing.hpp>
 #include <runnel/module.hpp>
 #include <runnel/overlap.hpp>
 #include <runnel/scan.hpp>
@@ -29,6 +34,7 @@ const Tunable kSortMerge{
 
 /// Fewer keys take narrow digits, whose shaders compile ten times sooner.
 constexpr std::int64_t kKeysForWideWalks = 1 << 16;
+constexpr std::int64_t kLongestRankedLine = 128;
 constexpr int kNarrowDigit = 4;
 constexpr int kWordBits = 32;
 constexpr std::int64_t kKeysPerTexel = 4;
@@ -48,6 +54,13 @@ CodeOrder code_order(const KeyOrder& order) {
   return {.sign = static_cast<std::uint32_t>(order.sign >> shift),
           .infinity = static_cast<std::uint32_t>(order.infinity >> shift),
           .flip = static_cast<std::uint32_t>(order.flip)};
+}
+
+/// A mask of the bits of a code that are compared.
+uint2 counted_bits(const KeyOrder& order) {
+  const std::uint64_t mask = ~std::uint64_t{0} >> (2 * kWordBits - (order.end_bit - order.begin_bit))
+                                                      << order.begin_bit;
+  return {static_cast<std::uint32_t>(mask), static_cast<std::uint32_t>(mask >> kWordBits)};
 }
 
 struct Items {
@@ -210,17 +223,13 @@ void sort_by_digits(const KeyOrder& order, const Items& items) {
 void merge_sorted(const KeyOrder& order, const Items& first, const Items& second, const Items& merged) {
   const Device device = merged.keys.device();
   const int run = scheduled_power_of_two(device, kSortMerge, length_of(merged.keys), 4, 4096);
-  const std::uint64_t counted = ~std::uint64_t{0} >> (2 * kWordBits - (order.end_bit - order.begin_bit))
-                                                         << order.begin_bit;
   const Module module = library_module("sort/merge.br")
                             .specialise(for_keys(order, merged.keys)
                                             .constant("kRun", run)
                                             .constant("kCarries", static_cast<bool>(merged.payload)));
   over(module["merge"], {blocks_for(length_of(merged.keys), run * kWalkers) * kWalkers})(
-      code_order(order),
-      uint2{static_cast<std::uint32_t>(counted), static_cast<std::uint32_t>(counted >> kWordBits)},
-      first.keys, second.keys, or_unused(first.payload, device), or_unused(second.payload, device),
-      merged.keys, or_unused(merged.payload, device));
+      code_order(order), counted_bits(order), first.keys, second.keys, or_unused(first.payload, device),
+      or_unused(second.payload, device), merged.keys, or_unused(merged.payload, device));
 }
 
 /// Such keys are sorted block by block and merged.
@@ -253,10 +262,41 @@ void sort_into(const KeyOrder& order, const Items& from, const Items& to) {
   merge_sorted(order, first, sorted_run(middle, count), to);
 }
 
+/// The places that sort each line, by comparing each key with all of its line.
+AnyStream places_in_short_lines(const KeyOrder& order, const AnyStream& keys, std::int64_t length) {
+  const Module module = library_module("sort/lines.br")
+                            .specialise(for_keys(order, keys).constant("kLongest", kLongestRankedLine));
+  const AnyStream ranks = keys.device().stream<std::int32_t>(keys.shape());
+  AnyStream places = keys.device().stream<std::uint32_t>(keys.shape());
+  module["rank_in_line"](code_order(order), counted_bits(order), length, keys, ranks);
+  module["find_rank"](length, ranks, places);
+  return places;
+}
+
+/// The same, by sorting all keys, and then stably by their lines.
+AnyStream places_in_long_lines(const KeyOrder& order, const AnyStream& keys, std::int64_t length) {
+  const Stream<std::uint32_t> places = iota(keys.device(), keys.shape());
+  const Items by_key{bit_cast(keys, keys.type()), places};
+  sort_into(order, by_key, by_key);
+  const Items by_line{places / length, places};
+  const auto last_line = static_cast<std::uint64_t>(length_of(keys) / length - 1);
+  sort_into({.width = kWordBits, .end_bit = static_cast<int>(std::bit_width(last_line))}, by_line, by_line);
+  return places;
+}
+
 }  // namespace
 
-void record_radix_sort(const KeyOrder& order, const AnyStream& keys, const AnyStream& payload) {
-  sort_into(order, {keys, payload}, {keys, payload});
+void record_radix_sort(const KeyOrder& order, const AnyStream& keys, const AnyStream& payload,
+                       std::int64_t length) {
+  if (length == length_of(keys)) {
+    return sort_into(order, {keys, payload}, {keys, payload});
+  }
+  const AnyStream places = length <= kLongestRankedLine ? places_in_short_lines(order, keys, length)
+                                                        : places_in_long_lines(order, keys, length);
+  gather_into(keys, places, keys);
+  if (payload) {
+    gather_into(payload, places, payload);
+  }
 }
 
 }  // namespace runnel::algorithms

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <runnel/bits.hpp>
+#include <runnel/expressions.hpp>
 #include <runnel/indexing.hpp>
 #include <runnel/library_support.hpp>
 #include <runnel/mapping.hpp>
@@ -11,11 +12,12 @@
 #include <runnel/overlap.hpp>
 #include <runnel/sort.hpp>
 
-#include "kernels/bitwise.hpp"
 #include "kernels/common.hpp"
+#include "kernels/indexing/last_axis.hpp"
 #include "kernels/library.hpp"
 #include "kernels/sort/native_radix.hpp"
 #include "kernels/sort/radix.hpp"
+#include "kernels/sort/together.hpp"
 
 namespace runnel {
 namespace {
@@ -82,85 +84,141 @@ class Words {
   bool is_copy_ = false;
 };
 
-void sort_natively(const KeyOrder& order, const AnyStream& keys, const AnyStream& payload) {
+/// How a call orders its keys, and along which axis.
+struct SortTask {
+  SortTask(std::string_view name, const ElementType& type, const Shape& shape, const SortOptions& options)
+      : order(key_order(name, type, options)), axis(checked_axis(name, shape, options.axis)) {
+    for (int each = 0; each < shape.rank(); ++each) {
+      length *= axis == kAllAxes || axis == each ? shape[each] : 1;
+    }
+    has_work = length > 1 && order.begin_bit < order.end_bit && std::ranges::count(shape, 0) == 0;
+    has_adjacent_keys = axis == kAllAxes || axis == shape.rank() - 1;
+  }
+
+  /// The stream with the keys of each line next to each other. Doing this twice gives the first order.
+  [[nodiscard]] AnyStream in_lines(const AnyStream& stream) const {
+    return has_adjacent_keys ? stream : with_last_axis(stream, axis);
+  }
+  void write_back(const AnyStream& lines, const AnyStream& stream) const {
+    if (!has_adjacent_keys) {
+      stream.copy_from(in_lines(lines));
+    }
+  }
+
+  KeyOrder order;
+  int axis;
+  std::int64_t length = 1;  ///< Of a line.
+  bool has_work;
+  bool has_adjacent_keys;
+};
+
+void sort_natively(const SortTask& task, const AnyStream& keys, const AnyStream& payload) {
   const Device device = keys.device();
   const DeviceLock lock(device);
   const auto mapped_keys = map_read_write(keys);
   const auto spare_keys = map_write(device.stream(keys.type(), keys.shape()));
   if (!payload) {
-    return native_radix_sort(order, keys.size(), {mapped_keys.data()}, {spare_keys.data()});
+    return native_radix_sort(task.order, keys.size(), task.length, {mapped_keys.data()}, {spare_keys.data()});
   }
   const auto mapped_payload = map_read_write(payload);
   const auto spare_payload = map_write(device.stream(payload.type(), payload.shape()));
-  native_radix_sort(order, keys.size(), {mapped_keys.data(), mapped_payload.data()},
+  native_radix_sort(task.order, keys.size(), task.length, {mapped_keys.data(), mapped_payload.data()},
                     {spare_keys.data(), spare_payload.data()});
 }
 
 /// Whether the caller needs the keys sorted, or only the payload, and if so whether they may be spoiled.
 enum class KeyUse : std::uint8_t { kSorted, kKept, kSpoiled };
 
-void sort_with_payload(const KeyOrder& order, const AnyStream& keys, KeyUse use, const AnyStream& payload) {
-  const Words words(keys, /*takes_numbers=*/true, use != KeyUse::kKept);
+/// The payload has rank 1, and is in the order of `task.in_lines(keys)`.
+void sort_with_payload(const SortTask& task, const AnyStream& keys, KeyUse use, const AnyStream& payload) {
+  const AnyStream lines = task.in_lines(keys);
+  const Words words(lines, /*takes_numbers=*/true, use != KeyUse::kKept);
   if (is_native(keys)) {
-    sort_natively(order, words.row(), payload);
+    sort_natively(task, words.row(), payload);
   } else {
-    record_radix_sort(order, words.row(), payload);
+    record_radix_sort(task.order, words.row(), payload, task.length);
   }
   if (use == KeyUse::kSorted) {
     words.write_back();
+    task.write_back(lines, keys);
   }
 }
 
-bool has_work(const KeyOrder& order, const AnyStream& keys) {
-  return keys.size() > 1 && order.begin_bit < order.end_bit;
-}
-
-Stream<std::uint32_t> sorted_places(const KeyOrder& order, const AnyStream& keys, KeyUse use) {
-  const Stream<std::uint32_t> places = iota(keys.device(), {keys.size()});
-  if (has_work(order, keys)) {
-    sort_with_payload(order, keys, use, places);
+/// In the keys' shape: positions along the axis, or else in C order.
+Stream<std::uint32_t> sorted_places(const SortTask& task, const AnyStream& keys, KeyUse use) {
+  Stream<std::uint32_t> places = iota(keys.device(), {keys.size()});
+  if (task.length < length_of(keys)) {
+    places = places % task.length;
   }
-  return keys.shape().rank() == 1 ? places : reshape(places, keys.shape());
+  if (task.has_work) {
+    sort_with_payload(task, keys, use, places);
+  }
+  if (keys.shape().rank() == 1) {
+    return places;
+  }
+  const Shape lines = task.has_adjacent_keys ? keys.shape() : with_last_axis(keys.shape(), task.axis);
+  return Stream<std::uint32_t>(task.in_lines(reshape(places, lines)));
 }
 
-/// A value of one word travels with its key. Any other moves once, at the end.
-void sort_values(const KeyOrder& order, const AnyStream& keys, KeyUse use, const AnyStream& values) {
-  if (!has_work(order, keys)) {
+/// One stream of words travels with its keys. Any other values move once, at the end.
+void sort_values(const SortTask& task, const AnyStream& keys, KeyUse use, std::span<const AnyStream> values) {
+  if (!task.has_work) {
     return;
   }
-  if (values.type().size != kWordBytes) {
-    const AnyStream places = sorted_places(order, keys, use);
-    return move_bitwise(values, values,
-                        [&](const AnyStream& in, const AnyStream& out) { gather_into(in, places, out); });
+  if (values.empty()) {
+    return sort_with_payload(task, keys, use, {});
   }
-  const Words payload(values, /*takes_numbers=*/false, /*may_change=*/true);
-  sort_with_payload(order, keys, use, payload.row());
-  payload.write_back();
+  if (values.size() == 1 && values[0].type().size == kWordBytes) {
+    const AnyStream lines = task.in_lines(values[0]);
+    const Words payload(lines, /*takes_numbers=*/false, /*may_change=*/true);
+    sort_with_payload(task, keys, use, payload.row());
+    payload.write_back();
+    return task.write_back(lines, values[0]);
+  }
+  const AnyStream places = sorted_places(task, keys, use);
+  for (const AnyStream& each : values) {
+    gather_along_into(each, places, each, task.axis);
+  }
 }
 
 }  // namespace
 
-void sort(const AnyStream& keys, const SortOptions& options) {
-  const KeyOrder order = key_order("sort", keys.type(), options);
-  require_in_place("sort", "keys", keys);
-  if (has_work(order, keys)) {
-    sort_with_payload(order, keys, KeyUse::kSorted, {});
+void algorithms::require_sortable_together(std::string_view name, std::span<const AnyStream> values) {
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    require_same_shape(name, values[0], values[i]);
+    require_in_place(name, "values", values[i]);
+    if (std::ranges::any_of(values.first(i),
+                            [&](const AnyStream& other) { return overlap(other, values[i]); })) {
+      throw ArgumentError(fmt::format("{}: two of the streams that it sorts overlap", name));
+    }
   }
+}
+
+void sort(const AnyStream& keys, const SortOptions& options) {
+  const SortTask task("sort", keys.type(), keys.shape(), options);
+  require_in_place("sort", "keys", keys);
+  sort_values(task, keys, KeyUse::kSorted, {});
 }
 
 void sort_by_key(const AnyStream& keys, const AnyStream& values, const SortOptions& options) {
-  const KeyOrder order = key_order("sort_by_key", keys.type(), options);
-  require_same_shape("sort_by_key", keys, values);
+  sort_by_key(keys, std::vector{values}, options);
+}
+
+void sort_by_key(const AnyStream& keys, const std::vector<AnyStream>& values, const SortOptions& options) {
+  const SortTask task("sort_by_key", keys.type(), keys.shape(), options);
   require_in_place("sort_by_key", "keys", keys);
-  require_in_place("sort_by_key", "values", values);
-  if (overlap(keys, values)) {
-    throw ArgumentError("sort_by_key: the keys and the values overlap");
+  for (const AnyStream& each : values) {
+    require_same_shape("sort_by_key", keys, each);
+    if (overlap(keys, each)) {
+      throw ArgumentError("sort_by_key: the keys and the values overlap");
+    }
   }
-  sort_values(order, keys, KeyUse::kSorted, values);
+  require_sortable_together("sort_by_key", values);
+  sort_values(task, keys, KeyUse::kSorted, values);
 }
 
 Stream<std::uint32_t> argsort(const AnyStream& keys, const SortOptions& options) {
-  return sorted_places(key_order("argsort", keys.type(), options), keys, KeyUse::kKept);
+  return sorted_places({"argsort", keys.type(), keys.shape(), options}, keys, KeyUse::kKept);
 }
 
 void sort_by_call(const AnyStream& elements, const Kernel& key, std::span<const Argument> arguments,
@@ -182,7 +240,7 @@ void sort_by_call(const AnyStream& elements, const Kernel& key, std::span<const 
   }
   const auto input = std::ranges::find(signature.parameters, ParameterKind::kInput, &Parameter::kind);
   const auto output = std::ranges::find(signature.parameters, ParameterKind::kOutput, &Parameter::kind);
-  const KeyOrder order = key_order("sort_by", output->type, options);
+  const SortTask task("sort_by", output->type, elements.shape(), options);
   require_in_place("sort_by", "elements", elements);
 
   const AnyStream keys = elements.device().stream(output->type, elements.shape());
@@ -193,7 +251,7 @@ void sort_by_call(const AnyStream& elements, const Kernel& key, std::span<const 
                                      : (parameter == output ? Argument::of(keys) : *given++));
   }
   key.call(all);
-  sort_values(order, keys, KeyUse::kSpoiled, elements);
+  sort_values(task, keys, KeyUse::kSpoiled, {&elements, 1});
 }
 
 }  // namespace runnel

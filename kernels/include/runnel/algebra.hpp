@@ -48,14 +48,23 @@ void axpy(const std::type_identity_t<T>& a, const Stream<T>& x, const Stream<T>&
 RUNNEL_EXPORT void matvec_into(const AnyStream& matrix, const AnyStream& x, const AnyStream& out);
 RUNNEL_EXPORT void matvec_into(const CsrMatrix& matrix, const AnyStream& x, const AnyStream& out);
 
-/// `out = a b`.
-RUNNEL_EXPORT void matmul_into(const AnyStream& a, const AnyStream& b, const AnyStream& out);
+/// Which operands of `matmul` count with their last two axes exchanged.
+struct MatmulOptions {
+  bool transpose_a = false;
+  bool transpose_b = false;
+};
+
+/// `out = a b`. The last two axes of an operand are a matrix. Any axes before those make a batch of matrices,
+/// and broadcast as in NumPy.
+RUNNEL_EXPORT void matmul_into(const AnyStream& a, const AnyStream& b, const AnyStream& out,
+                               const MatmulOptions& options = {});
 
 /// The same, into a new stream.
 [[nodiscard]] RUNNEL_EXPORT AnyStream transpose(const AnyStream& matrix);
 [[nodiscard]] RUNNEL_EXPORT AnyStream matvec(const AnyStream& matrix, const AnyStream& x);
 [[nodiscard]] RUNNEL_EXPORT AnyStream matvec(const CsrMatrix& matrix, const AnyStream& x);
-[[nodiscard]] RUNNEL_EXPORT AnyStream matmul(const AnyStream& a, const AnyStream& b);
+[[nodiscard]] RUNNEL_EXPORT AnyStream matmul(const AnyStream& a, const AnyStream& b,
+                                             const MatmulOptions& options = {});
 
 template <Element T>
 [[nodiscard]] Stream<T> transpose(const Stream<T>& matrix) {
@@ -73,8 +82,8 @@ template <Element T>
 }
 
 template <Element T>
-[[nodiscard]] Stream<T> matmul(const AnyStream& a, const Stream<T>& b) {
-  return Stream<T>(matmul(a, static_cast<const AnyStream&>(b)));
+[[nodiscard]] Stream<T> matmul(const AnyStream& a, const Stream<T>& b, const MatmulOptions& options = {}) {
+  return Stream<T>(matmul(a, static_cast<const AnyStream&>(b), options));
 }
 
 /// Waits for the result; `dot_into` leaves it on the device.

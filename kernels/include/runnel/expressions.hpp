@@ -12,7 +12,7 @@ namespace runnel {
 namespace detail {
 
 /// `code` is an expression of the kernel language. It sees the operands as `a`, `b` and `c` in the type
-/// `computed`, and the first also in its own type, as `given0`.
+/// `computed`, and the first also in its own type, as `given0`. No two codes have one name.
 struct Formula {
   std::string_view name;
   std::string_view code;
@@ -22,11 +22,23 @@ struct Formula {
                                                const ElementType& result,
                                                std::initializer_list<Argument> operands);
 
+RUNNEL_EXPORT void evaluate_into(const Formula& formula, const ElementType& computed, const AnyStream& target,
+                                 std::initializer_list<Argument> operands);
+
 template <typename Number, typename Result = Number, typename... Ts>
 Stream<ElementFor<Result, Ts...>> apply(const Formula& formula, const Ts&... terms) {
   return Stream<ElementFor<Result, Ts...>>(evaluate(formula, element_type<ElementFor<Number, Ts...>>(),
                                                     element_type<ElementFor<Result, Ts...>>(),
                                                     {Argument::of(terms)...}));
+}
+
+template <typename T, typename... Ts>
+void apply_into(const Stream<T>& target, const Formula& formula, const Ts&... terms) {
+  using Number = CommonNumber<Stream<T>, Ts...>;
+  static_assert(RealNumber<typename Term<T>::Computed> || std::integral<Number>,
+                "a stream of integers would drop the fractions; use runnel::cast if that is meant");
+  static_assert(((Term<Ts>::kWidth <= Term<T>::kWidth) && ...), "a stream cannot take wider vectors");
+  evaluate_into(formula, element_type<ElementFor<Number, T, Ts...>>(), target, {Argument::of(terms)...});
 }
 
 }  // namespace detail
@@ -42,7 +54,18 @@ Stream<ElementFor<Result, Ts...>> apply(const Formula& formula, const Ts&... ter
   [[nodiscard]] auto function(const A& a, const B& b) {            \
     return detail::apply<detail::Number<A, B>>({name, code}, a, b); \
   }
-#define RUNNEL_BITWISE(symbol, name)                                                             \
+#define RUNNEL_UPDATE(update, name, code, Kind)                                                  \
+  template <Element T, typename B>                                                               \
+  requires detail::Terms<Stream<T>, B> && Kind<detail::CommonNumber<Stream<T>, B>>               \
+  const Stream<T>& operator update(const Stream<T>& a, const B& b) {                             \
+    detail::apply_into(a, {name, code}, a, b);                                                   \
+    return a;                                                                                    \
+  }
+#define RUNNEL_ARITHMETIC(symbol, update, name)                                                  \
+  RUNNEL_BINARY(operator symbol, CommonNumber, name, "a " #symbol " b")                          \
+  RUNNEL_UPDATE(update, name, "a " #symbol " b", Element)
+#define RUNNEL_BITWISE(symbol, update, name)                                                     \
+  RUNNEL_UPDATE(update, name, "a " #symbol " b", std::integral)                                  \
   template <typename A, typename B>                                                              \
   requires detail::Terms<A, B> && std::integral<detail::CommonNumber<A, B>>                      \
   [[nodiscard]] auto operator symbol(const A& a, const B& b) {                                   \
@@ -56,11 +79,12 @@ Stream<ElementFor<Result, Ts...>> apply(const Formula& formula, const Ts&... ter
   }
 #define RUNNEL_REAL_FUNCTION(function) RUNNEL_UNARY(function, CommonReal, #function, #function "(a)")
 
-RUNNEL_BINARY(operator+, CommonNumber, "add", "a + b")
-RUNNEL_BINARY(operator-, CommonNumber, "subtract", "a - b")
-RUNNEL_BINARY(operator*, CommonNumber, "multiply", "a * b")
-RUNNEL_BINARY(operator/, CommonNumber, "divide", "a / b")
-RUNNEL_BINARY(operator%, CommonNumber, "remainder", "a % b")
+/// A compound assignment changes the elements of its stream or view, by the rules of `assign`.
+RUNNEL_ARITHMETIC(+, +=, "add")
+RUNNEL_ARITHMETIC(-, -=, "subtract")
+RUNNEL_ARITHMETIC(*, *=, "multiply")
+RUNNEL_ARITHMETIC(/, /=, "divide")
+RUNNEL_ARITHMETIC(%, %=, "remainder")
 RUNNEL_UNARY(operator-, CommonNumber, "negate", "-a")
 RUNNEL_UNARY(abs, CommonNumber, "absolute", "abs(a)")
 
@@ -68,11 +92,11 @@ RUNNEL_UNARY(abs, CommonNumber, "absolute", "abs(a)")
 RUNNEL_BINARY(minimum, CommonNumber, "minimum", "a != a || a <= b ? a : b")
 RUNNEL_BINARY(maximum, CommonNumber, "maximum", "a != a || a >= b ? a : b")
 
-RUNNEL_BITWISE(&, "bitwise_and")
-RUNNEL_BITWISE(|, "bitwise_or")
-RUNNEL_BITWISE(^, "bitwise_xor")
-RUNNEL_BITWISE(<<, "shift_left")
-RUNNEL_BITWISE(>>, "shift_right")
+RUNNEL_BITWISE(&, &=, "bitwise_and")
+RUNNEL_BITWISE(|, |=, "bitwise_or")
+RUNNEL_BITWISE(^, ^=, "bitwise_xor")
+RUNNEL_BITWISE(<<, <<=, "shift_left")
+RUNNEL_BITWISE(>>, >>=, "shift_right")
 
 RUNNEL_COMPARISON(==, "equal")
 RUNNEL_COMPARISON(!=, "not_equal")
@@ -95,6 +119,8 @@ RUNNEL_BINARY(hypot, CommonReal, "hypot", "hypot(a, b)")
 
 #undef RUNNEL_UNARY
 #undef RUNNEL_BINARY
+#undef RUNNEL_UPDATE
+#undef RUNNEL_ARITHMETIC
 #undef RUNNEL_BITWISE
 #undef RUNNEL_COMPARISON
 #undef RUNNEL_REAL_FUNCTION
@@ -111,5 +137,12 @@ requires detail::Terms<Condition> && detail::Terms<Condition, A, B>
 template <typename To, typename A>
 requires detail::Terms<A>
 [[nodiscard]] auto cast(const A& a) { return detail::apply<detail::CommonNumber<A>, To>({"cast", "a"}, a); }
+
+/// NumPy's `target[...] = value`, where `target = value` would only make the handle refer to other elements.
+/// The value may overlap the target. It is converted to the target's type, but integers take no floats.
+/// Throws ShapeError unless it broadcasts to the target's shape.
+template <Element T, typename A>
+requires detail::Terms<Stream<T>, A>
+void assign(const Stream<T>& target, const A& value) { detail::apply_into(target, {"assign", "a"}, value); }
 
 }  // namespace runnel

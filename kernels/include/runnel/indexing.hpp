@@ -1,8 +1,8 @@
 #pragma once
 
-// An index is an integer of any width, and counts the elements of a stream or view in C order.
-// An output may overlap an input. A bad argument throws ArgumentError or ShapeError before anything
-// is written.
+// An index is an integer of any width, and counts the elements of a stream or view in C order, or along an
+// axis if one is given. An output may overlap an input. A bad argument throws ArgumentError or ShapeError
+// before anything is written.
 
 #include <cstdint>
 #include <runnel/device.hpp>
@@ -27,6 +27,30 @@ RUNNEL_EXPORT void scatter(const AnyStream& values, const AnyStream& indices, co
 /// order of `i`, and grouped in the same way on every run.
 RUNNEL_EXPORT void scatter(const AnyStream& values, const AnyStream& indices, const AnyStream& target,
                            const Operator& op);
+
+/// NumPy's `take`: each index picks a whole slice of the table. For axis 0 of a matrix, `out[i][j] =
+/// table[indices[i]][j]`. `out` has the table's shape, with that of `indices` in place of the axis.
+RUNNEL_EXPORT void gather_into(const AnyStream& table, const AnyStream& indices, const AnyStream& out,
+                               int axis);
+
+/// The inverses, as NumPy's `target[indices] = values` and `add.at` are for axis 0. The values have the shape
+/// that a gather from the target would give.
+RUNNEL_EXPORT void scatter(const AnyStream& values, const AnyStream& indices, const AnyStream& target,
+                           int axis);
+RUNNEL_EXPORT void scatter(const AnyStream& values, const AnyStream& indices, const AnyStream& target,
+                           const Operator& op, int axis);
+
+/// NumPy's `take_along_axis`: each index picks one element of its own line, as those of `argsort` do. For
+/// axis 1 of a matrix, `out[i][j] = table[i][indices[i][j]]`. The two have one rank, and their other axes
+/// broadcast.
+RUNNEL_EXPORT void gather_along_into(const AnyStream& table, const AnyStream& indices, const AnyStream& out,
+                                     int axis);
+
+/// The inverses, as `put_along_axis` is. The values have the shape that such a gather would give.
+RUNNEL_EXPORT void scatter_along(const AnyStream& values, const AnyStream& indices, const AnyStream& target,
+                                 int axis);
+RUNNEL_EXPORT void scatter_along(const AnyStream& values, const AnyStream& indices, const AnyStream& target,
+                                 const Operator& op, int axis);
 
 /// For each query, how many of the sorted elements come before it. Numbers ascend, with NaN last;
 /// any other order needs a kernel that says whether its first operand comes before its second.
@@ -53,6 +77,19 @@ template <std::derived_from<AnyStream> S>
   S out(indices.device().stream(table.type(), indices.shape()));
   gather_into(table, indices, out);
   return out;
+}
+
+[[nodiscard]] RUNNEL_EXPORT AnyStream gather(const AnyStream& table, const AnyStream& indices, int axis);
+[[nodiscard]] RUNNEL_EXPORT AnyStream gather_along(const AnyStream& table, const AnyStream& indices,
+                                                   int axis);
+
+template <Element T>
+[[nodiscard]] Stream<T> gather(const Stream<T>& table, const AnyStream& indices, int axis) {
+  return Stream<T>(gather(AnyStream(table), indices, axis));
+}
+template <Element T>
+[[nodiscard]] Stream<T> gather_along(const Stream<T>& table, const AnyStream& indices, int axis) {
+  return Stream<T>(gather_along(AnyStream(table), indices, axis));
 }
 
 }  // namespace runnel

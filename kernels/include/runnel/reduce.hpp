@@ -2,6 +2,7 @@
 
 // With an axis, a reduction returns at once, and its result is a stream without that axis. For
 // kAllAxes, and at rank 1, that has the shape {1}. Without an axis, it waits and returns the value.
+// An `_into` form writes to a stream that has the shape of the result, with or without the axis.
 // Elements are combined in a pairwise tree, the same one on every run.
 
 #include <concepts>
@@ -9,6 +10,7 @@
 #include <runnel/operator.hpp>
 #include <runnel/stream.hpp>
 #include <runnel/totals.hpp>
+#include <string_view>
 
 namespace runnel {
 
@@ -21,9 +23,19 @@ inline constexpr ReducedAxis kKeepAxis = ReducedAxis::kKeep;
 [[nodiscard]] RUNNEL_EXPORT AnyStream reduce(const AnyStream& values, const Operator& op, int axis,
                                              ReducedAxis keep = {});
 
+/// `out` has the values' type.
+RUNNEL_EXPORT void reduce_into(const AnyStream& values, const Operator& op, const AnyStream& out,
+                               int axis = kAllAxes);
+inline void min_into(const AnyStream& values, const AnyStream& out, int axis = kAllAxes) {
+  reduce_into(values, Operator::kMin, out, axis);
+}
+inline void max_into(const AnyStream& values, const AnyStream& out, int axis = kAllAxes) {
+  reduce_into(values, Operator::kMax, out, axis);
+}
+
 /// See SumOf for its type.
 [[nodiscard]] RUNNEL_EXPORT AnyStream sum(const AnyStream& values, int axis, ReducedAxis keep = {});
-/// Adds in the type of `out`, which has the shape of the result, with or without the axis.
+/// Adds in the type of `out`.
 RUNNEL_EXPORT void sum_into(const AnyStream& values, const AnyStream& out, int axis = kAllAxes);
 
 /// The position of the first least or greatest number, or of the first NaN if there is one.
@@ -32,8 +44,15 @@ RUNNEL_EXPORT void sum_into(const AnyStream& values, const AnyStream& out, int a
                                                          ReducedAxis keep = {});
 [[nodiscard]] RUNNEL_EXPORT Stream<std::uint32_t> argmax(const AnyStream& values, int axis,
                                                          ReducedAxis keep = {});
+/// `out` holds `uint32_t`.
+RUNNEL_EXPORT void argmin_into(const AnyStream& values, const AnyStream& out, int axis = kAllAxes);
+RUNNEL_EXPORT void argmax_into(const AnyStream& values, const AnyStream& out, int axis = kAllAxes);
 
 namespace detail {
+
+/// Whether `out` keeps the axis. Throws, in the name of `algorithm`, unless it can take the result.
+[[nodiscard]] RUNNEL_EXPORT ReducedAxis reduced_axis_in(std::string_view algorithm, const AnyStream& values,
+                                                        const AnyStream& out, int axis);
 
 template <typename T>
 T only_element(const Stream<T>& stream) {

@@ -4,6 +4,7 @@
 #include <runnel/algebra.hpp>
 #include <runnel/bits.hpp>
 #include <runnel/capabilities.hpp>
+#include <runnel/cells.hpp>
 #include <runnel/device.hpp>
 #include <runnel/error.hpp>
 #include <runnel/event.hpp>

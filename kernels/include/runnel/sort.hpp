@@ -1,18 +1,21 @@
 #pragma once
 
-// Stable radix sorts. They take streams and views of any rank, whose elements count in C order.
+// Stable radix sorts. They take streams and views of any rank, whose elements count in C order
+// unless an axis is given.
 //
 // A key is one number of 8 to 64 bits; a `uint2` counts as a uint64 with its lower word in x. Floats
 // order as in NumPy: the two zeros tie, and every NaN goes last. Keys keep their own bits.
 //
 // On a GL device the work is recorded and the call returns; the CPU backend sorts inside the call.
-// Wrong types, shapes, devices or options throw ArgumentError before anything is written.
+// Wrong types, shapes, axes, devices or options throw ArgumentError before anything is written.
 
 #include <array>
 #include <cstdint>
 #include <optional>
 #include <runnel/kernel.hpp>
+#include <runnel/operator.hpp>
 #include <span>
+#include <vector>
 
 namespace runnel {
 
@@ -23,6 +26,7 @@ struct SortOptions {
   /// take fewer passes. A signed or floating key is first mapped to an unsigned one of the same order.
   int begin_bit = 0;
   std::optional<int> end_bit{};  ///< The key's width if not set.
+  int axis = kAllAxes;           ///< Each line along this axis is sorted on its own.
 };
 
 /// Sorts in place: {3, 1, 2} becomes {1, 2, 3}.
@@ -33,7 +37,12 @@ RUNNEL_EXPORT void sort(const AnyStream& keys, const SortOptions& options = {});
 RUNNEL_EXPORT void sort_by_key(const AnyStream& keys, const AnyStream& values,
                                const SortOptions& options = {});
 
+/// The same for several streams of values, such as `{masses, speeds}`, no two of which overlap.
+RUNNEL_EXPORT void sort_by_key(const AnyStream& keys, const std::vector<AnyStream>& values,
+                               const SortOptions& options = {});
+
 /// Where each key of the sorted order is now, in the keys' shape: {30, 10, 20} gives {1, 2, 0}.
+/// With an axis, that is its position along the axis, which `gather_along` takes.
 [[nodiscard]] RUNNEL_EXPORT Stream<std::uint32_t> argsort(const AnyStream& keys,
                                                           const SortOptions& options = {});
 

@@ -21,6 +21,16 @@ template <Element T>
   return mean(distances * distances, axis, keep);
 }
 
+/// These two round the result to the type of `out`, which cannot hold integers.
+template <Element T, Element Real>
+void mean_into(const Stream<T>& values, const Stream<Real>& out, int axis = kAllAxes) {
+  assign(out, mean(values, axis, detail::reduced_axis_in("mean", values, out, axis)));
+}
+template <Element T, Element Real>
+void variance_into(const Stream<T>& values, const Stream<Real>& out, int axis = kAllAxes) {
+  assign(out, variance(values, axis, detail::reduced_axis_in("variance", values, out, axis)));
+}
+
 template <Element T>
 [[nodiscard]] auto mean(const Stream<T>& values) {
   return detail::only_element(mean(values, kAllAxes));

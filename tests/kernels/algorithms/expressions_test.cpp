@@ -2,6 +2,8 @@
 #include <runnel/statistics.hpp>
 
 #include "tests/kernels/algorithms/cases.hpp"
+#include "tests/support/failures.hpp"
+#include "tests/support/recorded.hpp"
 
 namespace runnel::test {
 namespace {
@@ -118,6 +120,92 @@ TEST_CASE("reductions keep their axis if asked, and give means and variances") {
     CHECK(totals.to_vector() == std::vector{756, 9});
     CHECK(std::isnan(mean(device.stream<float>({0}))));
   });
+}
+
+TEST_CASE("assignments write through views, and read the values from before") {
+  for_each_backend([](const Device& device) {
+    const auto x = device.upload(std::vector<float>{1, 2, 3, 4, 5, 6}, {2, 3});
+    const auto factor = device.upload(std::vector{10.0F});
+    x += factor * device.upload(std::vector{1, 0, -1});
+    CHECK(x.to_vector() == std::vector<float>{11, 2, -7, 14, 5, -4});
+    x.view({0, 1}, {2, 3}) -= x.view({0, 0}, {2, 2});
+    CHECK(x.to_vector() == std::vector<float>{11, -9, -9, 14, -9, -9});
+    assign(x.view({1, 0}, {2, 3}), 0.5);
+    assign(x.view({0, 0}, {1, 2}), device.upload(std::vector<std::uint8_t>{7, 8}) * 2);
+    CHECK((x /= 0.5).to_vector() == std::vector<float>{28, 32, -18, 1, 1, 1});
+
+    const auto pixels = device.upload(std::vector<uchar2>{{1, 200}});
+    ((pixels <<= 1) |= 1) %= 100;
+    CHECK(pixels.to_vector() == std::vector<uchar2>{{3, 45}});
+  });
+}
+
+TEST_CASE("an update with an expression takes one pass") {
+  for_each_backend([](const Device& device) {
+    const auto x = device.upload(ramp(100));
+    const auto p = device.upload(ramp(100));
+    device.finish();
+    const auto record = Record::of(device);
+    x += 2 * p;
+    CHECK(x.to_vector()[99] == 297);
+    CHECK(record->passes.size() == 1);
+  });
+}
+
+TEST_CASE("one operation keeps a kernel for each kind of operand") {
+  on_one_backend([](const Device& device) {
+    const auto signs = device.upload(std::vector<std::int64_t>{-4});
+    const auto words = device.upload(std::vector<uint2>{{4, 8}});
+    CHECK((signs / 2).to_vector() == std::vector<std::int64_t>{-2});
+    CHECK((signs / signs).to_vector() == std::vector<std::int64_t>{1});
+    CHECK((cast<std::uint64_t>(signs) / 2).to_vector() == std::vector{(UINT64_MAX - 3) / 2});
+    CHECK((words / 2).to_vector() == std::vector<uint2>{{2, 4}});
+    CHECK((words / uint2{2, 8}).to_vector() == std::vector<uint2>{{2, 1}});
+    CHECK((16 / words).to_vector() == std::vector<uint2>{{4, 2}});
+  });
+}
+
+TEST_CASE("the _into form of a reduction fills a view, with or without the axis") {
+  for_each_backend([](const Device& device) {
+    const auto grid = device.upload(std::vector<float>{3, 1, 4, 1, 5, 9}, {2, 3});
+    const auto columns = as_view(device, std::vector<float>(3, 7), {3});
+    const auto places = as_view(device, Words(2, 7), {2, 1});
+    variance_into(grid, columns, 0);
+    CHECK(columns.to_vector() == std::vector{1.0F, 4.0F, 6.25F});
+    argmin_into(grid, places, -1);
+    CHECK(places.to_vector() == Words{1, 0});
+    sum_into(device.stream<float>({3, 0}), columns, 1);
+    CHECK(columns.to_vector() == std::vector<float>{0, 0, 0});
+    max_into(grid, grid.view({0, 0}, {1, 3}), 0);
+    CHECK(grid.to_vector() == std::vector<float>{3, 5, 9, 1, 5, 9});
+    const auto composed = device.stream<uint2>({1});
+    const std::vector<uint2> maps = random_maps(2);
+    reduce_into(device.upload(maps), compose_kernel(), composed);
+    CHECK(holds(composed, {compose(maps[0], maps[1])}));
+  });
+}
+
+TEST_CASE("a target that does not fit is named, and keeps its values") {
+  const Device device = interpreter_device();
+  const auto grid = device.stream<float>({2, 3});
+  const auto two = device.upload(std::vector<float>{1, 2});
+  check_mentions(failure_of<ShapeError>([&] { min_into(grid, two, 0); }),
+                 "min: the result has shape {3}, but its target has {2}");
+  check_mentions(failure_of<ShapeError>([&] { mean_into(grid, two); }), "mean: the result has shape {1}");
+  check_mentions(failure_of<ShapeError>([&] { variance_into(grid, two, 2); }), "variance: a stream of shape");
+  check_mentions(failure_of<ArgumentError>([&] { argmax_into(grid, two, 1); }),
+                 "argmax: the result holds uint, but its target holds float");
+  check_mentions(failure_of<ArgumentError>([&] { max_into(cast<int>(grid), two, 1); }),
+                 "the result holds int");
+  check_mentions(failure_of<ShapeError>([&] {
+                   max_into(device.stream<float>({2, 0}), two, 1);
+                 }),
+                 "no elements");
+  check_mentions(failure_of<ShapeError>([&] { two += max(grid, 1, kKeepAxis); }),
+                 "add: the result has shape {2, 2}, but its target has {2}");
+  check_mentions(failure_of<ShapeError>([&] { assign(two, grid); }), "do not broadcast");
+  CHECK_THROWS_AS(two.read_only() *= 2, ArgumentError);
+  CHECK(two.to_vector() == std::vector<float>{1, 2});
 }
 
 TEST_CASE("an expression names shapes that do not broadcast, and a number that does not fit") {

@@ -153,6 +153,30 @@ TEST_CASE("matmul with sums and rows longer than one pass takes") {
   });
 }
 
+TEST_CASE("matmul of batches, which broadcast, in tiles and in small matrices" * kOldestGl) {
+  for_each_form([](const Device& device, Random& random) {
+    for (const Sizes& sizes : {Sizes{13, 9, 70}, Sizes{3, 5, 2}, Sizes{2, 8200, 1}}) {
+      INFO(sizes.rows, " x ", sizes.terms, " x ", sizes.columns);
+      const Stream<float> a = make<float>(device, {2, 1, sizes.rows, sizes.terms}, true);
+      const Stream<float> b = make<float>(device, {3, sizes.terms, sizes.columns}, false);
+      const Stream<float> c = make<float>(device, {2, 3, sizes.rows, sizes.columns}, true);
+      const Numbers left = fill_small(a, random);
+      const Numbers right = fill_small(b, random);
+      matmul_into(a, b, c);
+      Numbers expected;
+      for (std::size_t i = 0; i < 6; ++i) {
+        const Numbers product =
+            plain_product({left.begin() + i / 3 * sizes.rows * sizes.terms, left.end()},
+                          {right.begin() + i % 3 * sizes.terms * sizes.columns, right.end()}, sizes);
+        expected.insert(expected.end(), product.begin(), product.end());
+      }
+      CHECK(c.to_vector() == as<float>(expected));
+      CHECK(surroundings_kept(c));
+    }
+    CHECK(matmul(device.stream<int>({0, 2, 3}), device.stream<int>({3, 4})).shape() == Shape{0, 2, 4});
+  });
+}
+
 TEST_CASE("matmul of views, in place, and of other types") {
   for_each_backend([](const Device& device, Random& random) {
     check_matmul<float>(device, {13, 11, 19}, random, /*views=*/true);
@@ -317,6 +341,10 @@ TEST_CASE("operands that do not fit throw before anything is written") {
     const Stream<float> two = device.upload(std::vector<float>{1, 2});
     const Stream<float> three = device.stream<float>({3});
     CHECK_THROWS_WITH_AS((void)matmul(matrix, matrix), doctest::Contains("columns of {2, 3}"), ShapeError);
+    CHECK_THROWS_WITH_AS((void)matmul(matrix, matrix, {.transpose_a = true, .transpose_b = true}),
+                         doctest::Contains("rows of {3, 2}, after transposing"), ShapeError);
+    CHECK_THROWS_WITH_AS((void)matmul(device.stream<float>({2, 1, 1}), device.stream<float>({3, 1, 1})),
+                         doctest::Contains("do not broadcast"), ShapeError);
     CHECK_THROWS_WITH_AS((void)matmul(matrix, three), doctest::Contains("two axes"), ShapeError);
     CHECK_THROWS_WITH_AS((void)matmul(matrix, device.stream<int>({3, 2})), doctest::Contains("float and int"),
                          ArgumentError);
