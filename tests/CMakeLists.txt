@@ -83,6 +83,10 @@ foreach(suite algorithms sorting)
   runnel_run_again(${suite} "every case on OpenGL ES 3.0" LONG GLES 3.0 ENV ${fragment_only} RUNNEL_API=gles)
 endforeach()
 
+runnel_add_suite(numpy kernels/numpy)
+runnel_run_again(numpy "many more cases" LONG ENV RUNNEL_TEST_THOROUGH=1)
+runnel_run_again(numpy "on OpenGL 3.3" LONG GL 3.3 ENV ${fragment_only})
+
 runnel_add_suite(fft kernels/fft PkgConfig::Fftw ${gl_libraries})
 runnel_run_on_oldest_gl(fft TAG oldest-gl ENV ${fragment_only})
 runnel_run_again(fft "in full" TAG long LONG)
@@ -132,3 +136,14 @@ add_subdirectory(${PROJECT_SOURCE_DIR}/docs/examples/particles particles)
 
 runnel_add_program(example_bloom ${PROJECT_SOURCE_DIR}/docs/examples/fft/bloom.cpp Runnel::io)
 runnel_add_program_test("example: bloom" COMMAND example_bloom bloom.png)
+
+foreach(example flow poisson fluid kmeans)
+  runnel_add_program(example_${example} ${PROJECT_SOURCE_DIR}/docs/examples/science/${example}.cpp Runnel::io)
+  foreach(backend fragment compute cpu)
+    # Each run has a folder of its own for the files that it writes.
+    set(folder ${CMAKE_CURRENT_BINARY_DIR}/science/${backend})
+    file(MAKE_DIRECTORY ${folder})
+    runnel_add_program_test("example: ${example} on ${backend}" ENV RUNNEL_BACKEND=${backend} COMMAND example_${example})
+    set_property(TEST "example: ${example} on ${backend}" PROPERTY WORKING_DIRECTORY ${folder})
+  endforeach()
+endforeach()
