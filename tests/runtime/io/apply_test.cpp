@@ -29,6 +29,9 @@ constexpr const char* kApplied = R"(
   kernel void poke(int index<>, float table[], out float r[]) { r[index] = -table[index]; }
   kernel void green(float3 c<>, out float r<>) { r = c.y; }
   kernel void bright(float3 c<>, out float r<>) { if (c.y > 0.5f) r = 1; }
+  kernel void invert(fixed v<>, out fixed r<>) { r = 1 - v; }
+  kernel void add2(float2 a<>, float2 b<>, out float2 r<>) { r = a + b; }
+  kernel void cap_doubles(double x<>, out float r<>) { if (x > 2) r = 2; }
   kernel void dark(float x<>, out uchar r<>) { r = 7; }
   struct Body { float2 at; float mass; int tags[2]; };
   kernel void fall(Body b<>, out Body r<>) { r = b; r.at.y -= b.mass; r.tags[1] = 9; }
@@ -265,16 +268,55 @@ TEST_CASE("apply does not save a palette's indices over its colours") {
   CHECK(workspace.read("map.png") == picture);
 }
 
-TEST_CASE("apply does not save floats over doubles that they cannot hold") {
-  const Workspace workspace;
-  workspace.write("k.br", "kernel void k(float a<>, out float r<>) { r = 2 * a; }");
-  const auto errors_in_place = [&](const std::vector<double>& values) {
-    io::save(workspace.path("x.npy"), values, Shape{2});
-    return workspace.run({build_path("bin/runnel"), "apply", "k.br", "a=x.npy", "r=x.npy"}).err;
+TEST_CASE("an array that is updated in place keeps its dtype") {
+  const Applier folder;
+  run_numpy(folder, R"py(
+for code in ['f8', 'f2', 'i8', 'u1']: np.save(code, np.array([1, 3], code))
+np.save('c16', np.array([1 + 2j])); np.save('rgb', np.array([[1, 2, 3]], 'i8')); np.save('levels', np.uint8([55, 255]))
+np.save('nan', np.array([np.nan, 2**40])); np.save('pairs', np.array([[1, 2]], 'f8')); np.save('bits', np.int64([0, 1]))
+np.save('b', np.array([((5, 6), 1, (20, 10))], [('tags', 'i8', (2,)), ('mass', 'u1'), ('at', [('y', 'f8'), ('x', 'f4')])]))
+)py");
+  for (const std::string line :
+       {"add x=f8.npy r=f8.npy", "add x=f2.npy r=f2.npy", "add x=i8.npy r=i8.npy", "add x=u1.npy r=u1.npy",
+        "add x=nan.npy r=nan.npy", "copy2 src=c16.npy dst=c16.npy", "green c=rgb.npy r=rgb.npy",
+        "invert v=levels.npy r=levels.npy", "invert v=bits.npy r=bits.npy", "fall b=b.npy r=b.npy",
+        "add2 a=c16.npy b=pairs.npy r=pairs.npy"}) {
+    const CommandResult result = folder.attempt(line, "apply", "cpu");
+    CHECK_MESSAGE(result.status == 0, line, ": ", result.err);
+  }
+  run_numpy(folder, R"py(
+def check(name, code, values):
+    found = np.load(name + '.npy')
+    assert found.dtype == code and np.array_equal(found, values, equal_nan=True), (name, found.dtype, found)
+for code in ['f8', 'f2', 'i8', 'u1']: check(code, code, [2, 6])
+check('c16', 'c16', [1 + 2j]); check('rgb', 'i8', [2]); check('levels', 'u1', [200, 0]); check('bits', 'i8', [1, 0])
+check('nan', 'f8', [np.nan, 2**41]); check('pairs', 'f8', [[2, 4]])
+b = np.load('b.npy')
+assert b.dtype == [('tags', 'i8', (2,)), ('mass', 'u1'), ('at', [('y', 'f8'), ('x', 'f4')])], b.dtype
+assert b['tags'].tolist() == [[5, 9]] and b['mass'] == 1 and b['at'].tolist() == [(19, 10)], b
+)py");
+}
+
+TEST_CASE("an update in place that would lose data is refused") {
+  const Applier folder;
+  const auto refusal = [&]<typename T>(const std::vector<T>& values, const std::string& line) {
+    folder.put("x.npy", values, {2});
+    const std::string errors = folder.attempt(line, "apply", "cpu").err;
+    CHECK(folder.get<T>("x.npy", {2}) == values);
+    return errors;
   };
-  check_contains(errors_in_place({1, 0.1}), "whose digits saving over it would lose");
-  CHECK(io::read(workspace.path("x.npy")).type == element_type<double>());
-  CHECK(errors_in_place({1, 0.5}).find("would lose") == std::string::npos);
+  const std::string doubling = "add x=x.npy r=x.npy";
+  const std::string rounds = "whose digits saving over it would lose";
+  check_contains(refusal(std::vector{1.0, 0.1}, doubling), rounds);
+  check_contains(refusal(std::vector{1, (1 << 24) + 1}, doubling), rounds);
+  check_contains(refusal(std::vector<std::int64_t>{1, (1 << 24) + 1}, doubling), rounds);
+  check_contains(refusal(std::vector<std::int64_t>{1, INT64_MAX}, doubling), rounds);
+  check_contains(refusal(std::vector<std::int64_t>{1, (1LL << 53) + 1}, "cap_doubles x=x.npy r=x.npy"),
+                 rounds);
+  check_contains(refusal(std::vector{3.0, 0.1}, "cap_doubles x=x.npy r=x.npy"),
+                 "since 'r' reads them as float");
+  check_contains(refusal(std::vector<std::uint8_t>{1, 200}, doubling), "the value 400 at (1,) does not fit");
+  check_contains(refusal(std::vector{1, 2}, "minus a=x.npy b=1:0.5..0.5 r=x.npy"), "keeps its type");
 }
 
 TEST_CASE("apply explains what it refuses, and then changes no file") {

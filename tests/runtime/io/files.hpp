@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "tests/support/command.hpp"
+#include "tests/support/numpy.hpp"
 
 namespace runnel::test {
 
@@ -37,13 +38,10 @@ inline void check_contains(const std::string& text, const std::string& part) {
   CHECK_MESSAGE(contains(text, part), '"', text, "\" lacks \"", part, '"');
 }
 
-/// Runs Python with NumPy imported as `np`. Debian's package serves the system's interpreter only.
+/// Runs Python with NumPy imported as `np`.
 inline void run_numpy(const Workspace& workspace, const std::string& program) {
-  const bool system =
-      workspace.run({"/usr/bin/python3", "-c", "import importlib.util as u; exit(not u.find_spec('numpy'))"})
-          .status == 0;
-  const CommandResult result =
-      workspace.run({system ? "/usr/bin/python3" : "python3", "-c", "import numpy as np\n" + program});
+  const CommandResult result = workspace.run(
+      {python_with_numpy(workspace).value_or("python3"), "-c", "import numpy as np\n" + program});
   REQUIRE_MESSAGE(result.status == 0, result.err);
 }
 

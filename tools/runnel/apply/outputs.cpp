@@ -9,23 +9,28 @@
 #include "runtime/io/encode.hpp"
 #include "runtime/io/field_names.hpp"
 #include "runtime/stream/numbers.hpp"
+#include "tools/runnel/apply/file_numbers.hpp"
 #include "tools/runnel/arguments/values.hpp"
 #include "tools/support/file_names.hpp"
 
 namespace runnel::tool {
 namespace {
 
+bool replaces(const Binding& output, const Binding& input) {
+  std::error_code missing;
+  return is_result(output.parameter) && !is_result(input.parameter) &&
+         std::filesystem::equivalent(input.file, output.file, missing);
+}
+
 /// The input that is read from the file that this output replaces, or null.
 const Binding* replaced_input(const KernelCall& call, const Binding& output) {
-  const auto found = std::ranges::find_if(call.bindings(), [&](const Binding& input) {
-    std::error_code missing;
-    return !is_result(input.parameter) && std::filesystem::equivalent(input.file, output.file, missing);
-  });
+  const auto found =
+      std::ranges::find_if(call.bindings(), [&](const Binding& input) { return replaces(output, input); });
   return found == call.bindings().end() ? nullptr : &*found;
 }
 
 void require_colours_kept(const Binding& output, const Binding* input) {
-  if (input != nullptr && is_result(output.parameter) && input->data && input->data->has_palette &&
+  if (input != nullptr && input->data && input->data->has_palette &&
       input->data->type.components.size() == 1 && holds_integers(input->data->type.components[0].scalar)) {
     throw ArgumentError(
         fmt::format("'{}' is read as the indices of its palette, which saving over it would lose; save '{}' "
@@ -34,12 +39,13 @@ void require_colours_kept(const Binding& output, const Binding* input) {
   }
 }
 
-void require_digits_kept(const Binding& output, const Binding* input) {
-  if (input != nullptr && is_result(output.parameter) && input->data && input->data->has_lost_digits) {
+/// `reader` has been read from the file that `output` replaces.
+void require_digits_kept(const Binding& output, const Binding& reader) {
+  if (has_lost_digits(reader)) {
     throw ArgumentError(
-        fmt::format("'{}' holds float64 values whose digits saving over it would lose; declare '{}' as "
-                    "double, or save '{}' to another file",
-                    output.file, input->parameter.name, output.parameter.name));
+        fmt::format("'{}' holds values whose digits saving over it would lose, since '{}' reads them as {}; "
+                    "declare it with the file's type, such as double or long, or save '{}' to another file",
+                    output.file, reader.parameter.name, to_string(reader.data->type), output.parameter.name));
   }
 }
 
@@ -102,11 +108,13 @@ std::optional<FileData> read_in_place(const KernelCall& call, const Binding& out
   }
 }
 
-/// A kernel cannot say that its `float2` is complex, so outputs follow the inputs.
-bool is_complex(const KernelCall& call, const ElementType& type) {
+/// A kernel cannot say that its `float2` is complex, so outputs follow the inputs. A file that is replaced
+/// decides alone.
+bool is_complex(const KernelCall& call, const Binding& output, const ElementType& type) {
+  const auto held_complex = [](const Binding& binding) { return binding.data && binding.data->complex; };
+  const Binding* const replaced = replaced_input(call, output);
   return (type == element_type<float2>() || type == element_type<double2>()) &&
-         std::ranges::any_of(call.bindings(),
-                             [](const Binding& binding) { return binding.data && binding.data->complex; });
+         (replaced != nullptr ? held_complex(*replaced) : std::ranges::any_of(call.bindings(), held_complex));
 }
 
 /// 16 after a 16-bit picture, or 0 to leave it to the type. A picture that is replaced decides alone.
@@ -131,6 +139,56 @@ std::vector<std::string> inherited_names(const KernelCall& call, const Binding& 
   return source->data->stored_names;
 }
 
+/// How the array that an output replaces held each of its numbers. Empty if there is no such array, or if
+/// that has records of several kinds of numbers and the output has other elements.
+std::vector<Field> inherited_numbers(const KernelCall& call, const Binding& output, const ElementType& type) {
+  const Binding* const input = replaced_input(call, output);
+  if (input == nullptr || !input->data || input->data->picture_bits != 0 ||
+      ending_of(output.file) != ".npy") {
+    return {};
+  }
+  const std::vector<Field>& stored = input->data->stored_numbers;
+  const std::size_t count = fields_of(type).size();
+  if (input->names == output.names && stored.size() == count) {
+    return stored;
+  }
+  const auto is_like_first = [&](const Field& each) {
+    return each.scalar == stored[0].scalar && each.wide == stored[0].wide;
+  };
+  return std::vector(std::ranges::all_of(stored, is_like_first) ? count : 0, stored[0]);
+}
+
+io::Array as_in_replaced_file(const Binding& output, const std::vector<Field>& kinds,
+                              const io::Elements& result) {
+  try {
+    return with_numbers_of(kinds, result, [&](const std::string& note) {
+      print_note(
+          fmt::format("'{}' is saved in the type of '{}': {}", output.parameter.name, output.file, note));
+    });
+  } catch (const io::FileError& error) {
+    throw io::FileError(
+        fmt::format("'{}' keeps its type when it is updated in place, but {}; save '{}' to another file",
+                    output.file, error.what(), output.parameter.name));
+  }
+}
+
+/// The same elements, with their numbers listed in the order of `file_names`.
+ElementType in_file_order(const ElementType& type, const std::vector<std::string>& file_names,
+                          const std::vector<std::string>& own_names) {
+  std::vector<std::vector<Component>> numbers(own_names.size());
+  const std::vector<int> places = io::match_names(file_names, own_names);
+  int number = -1;
+  for (const Component& component : type.components) {
+    number += component.upper == UpperWord::kNone ? 1 : 0;
+    numbers[places[number]].push_back(component);
+  }
+  ElementType ordered{{}, type.size};
+  for (const std::vector<Component>& words : numbers) {
+    ordered.components.insert(ordered.components.end(), words.begin(), words.end());
+  }
+  return ordered;
+}
+
 }  // namespace
 
 void start_outputs(KernelCall& call, const std::vector<std::string>& starts,
@@ -141,12 +199,17 @@ void start_outputs(KernelCall& call, const std::vector<std::string>& starts,
     const std::optional<Shape>& wanted = output.shape ? output.shape : shape;
     std::error_code missing;
     require_colours_kept(output, replaced_input(call, output));
-    require_digits_kept(output, replaced_input(call, output));
+    for (const Binding& input : call.bindings()) {
+      if (replaces(output, input)) {
+        require_digits_kept(output, input);
+      }
+    }
     if (const auto named = files.find(output.parameter.name); named != files.end()) {
       call.start_from(i, read_start(output, named->second, wanted, print_note));
     } else if (output.old_values != OldValues::kUnused && replaced_input(call, output) != nullptr) {
       if (std::optional<FileData> data = read_in_place(call, output, wanted)) {
         call.start_from(i, std::move(*data));
+        require_digits_kept(output, output);
       }
     } else if (output.old_values == OldValues::kRead &&
                std::filesystem::is_regular_file(output.file, missing)) {
@@ -159,18 +222,20 @@ void start_outputs(KernelCall& call, const std::vector<std::string>& starts,
 
 std::string encode_output(const KernelCall& call, const Binding& output, const workloads::Array& result,
                           int bits) {
+  io::Elements elements{result.bytes.data(), result.type, result.shape};
+  io::Array converted;
+  if (const std::vector<Field> kinds = inherited_numbers(call, output, result.type); !kinds.empty()) {
+    converted = as_in_replaced_file(output, kinds, elements);
+    elements = {converted.bytes.data(), converted.type, result.shape};
+  }
   const io::SaveOptions options{.bits = bits != 0 ? bits : inherited_bits(call, output, result.type),
-                                .complex = is_complex(call, result.type),
+                                .complex = is_complex(call, output, elements.type),
                                 .note = print_note,
                                 .names = inherited_names(call, output)};
-  ElementType in_file_order = result.type;
   if (!options.names.empty() && ending_of(output.file) == ".npy") {
-    const std::vector<int> places = io::match_names(options.names, output.names);
-    for (std::size_t i = 0; i < places.size(); ++i) {
-      in_file_order.components[places[i]] = result.type.components[i];
-    }
+    elements.type = in_file_order(elements.type, options.names, output.names);
   }
-  return io::encode(output.file, {result.bytes.data(), in_file_order, result.shape}, options);
+  return io::encode(output.file, elements, options);
 }
 
 }  // namespace runnel::tool

@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
-#include <cstring>
 
 #include "runtime/io/stored.hpp"
 #include "runtime/language/compiled.hpp"
@@ -54,18 +52,16 @@ ElementType type_for(const Parameter& parameter, const io::Stored& stored) {
       scalar, static_cast<int>(std::clamp<std::int64_t>(items * std::ssize(stored.fields), 1, 4)));
 }
 
-bool needs_doubles(const io::Stored& stored) {
-  for (const Field& field : stored.fields) {
-    for (std::size_t at = field.offset; field.scalar == Scalar::kDouble && at < stored.bytes.size();
-         at += stored.item_size) {
-      double value = 0;
-      std::memcpy(&value, &stored.bytes[at], sizeof value);
-      if (!std::isnan(value) && static_cast<float>(value) != value) {
-        return true;
-      }
-    }
+/// The file's field for each number of an element. One that takes in the last axis repeats the fields.
+std::vector<Field> fields_in_element_order(const std::vector<Field>& stored, const FileData& data) {
+  std::vector<Field> fields = fields_of(data.type);
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    const bool is_named = i < data.names.size() && data.names[i] != data.stored_names[i];
+    fields[i] = is_named
+                    ? stored[std::ranges::find(data.stored_names, data.names[i]) - data.stored_names.begin()]
+                    : stored[i % stored.size()];
   }
-  return false;
+  return fields;
 }
 
 }  // namespace
@@ -87,20 +83,20 @@ std::vector<std::vector<std::string>> number_names(const language::Unit& unit, c
 FileData read_input(const Parameter& parameter, const std::vector<std::string>& names,
                     const std::string& file, const io::NoteHandler& note) {
   FileData data;
+  std::vector<Field> stored_fields;
   const auto choose_type = [&](const io::Stored& stored) {
     data.picture_bits = picture_bits(stored);
     data.has_palette = !stored.palette.empty();
     data.stored_names = stored.names;
-    ElementType type = type_for(parameter, stored);
-    data.has_lost_digits = std::ranges::count(type.components, Scalar::kDouble, &Component::scalar) == 0 &&
-                           needs_doubles(stored);
-    return type;
+    stored_fields = stored.fields;
+    return type_for(parameter, stored);
   };
   try {
     static_cast<io::Array&>(data) = io::read_as(file, {.note = note, .names = names}, choose_type);
   } catch (const io::FileError& error) {
     throw io::FileError(fmt::format("parameter '{}': {}", parameter.name, error.what()));
   }
+  data.stored_numbers = fields_in_element_order(stored_fields, data);
   const auto refuse = [&](const std::string& wanted) {
     throw ArgumentError(fmt::format("'{}' {}, but '{}' holds {} of {}", parameter.name, wanted, file,
                                     shape_text(data.shape), to_string(data.type)));

@@ -8,13 +8,14 @@
 #include <vector>
 
 #include "runtime/language/unit.hpp"
+#include "runtime/stream/numbers.hpp"
 
 namespace runnel::tool {
 
 struct FileData : io::Array {
   int picture_bits = 0;  ///< Per channel: 8 or 16, or 0 for an array.
   bool has_palette = false;
-  bool has_lost_digits = false;             ///< The file has doubles that its type here cannot hold.
+  std::vector<Field> stored_numbers{};      ///< Of an array: what it holds each number of an element as.
   std::vector<std::string> stored_names{};  ///< Of records, in the file's order.
 };
 
