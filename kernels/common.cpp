@@ -98,6 +98,15 @@ Shape with_axes(const Shape& shape, int begin, int end, const Shape& inserted) {
   return extents.empty() ? Shape() : Shape(extents);
 }
 
+AnyStream with_last_axis(const AnyStream& stream, int axis) {
+  Axes order = stream.shape();
+  for (int each = 0; each < order.rank(); ++each) {
+    order[each] = each;
+  }
+  std::swap(order[axis], order[order.rank() - 1]);
+  return stream.permuted(order);
+}
+
 bool is_wide_integer(const ElementType& type) {
   return type == element_type<std::int64_t>() || type == element_type<std::uint64_t>();
 }

@@ -30,6 +30,8 @@ void require_numbers(std::string_view name, std::string_view role, const AnyStre
 [[nodiscard]] std::optional<Shape> broadcast_shape(const Shape& a, const Shape& b);
 /// `shape` with the extents of `inserted` in place of its axes from `begin` up to `end`.
 [[nodiscard]] Shape with_axes(const Shape& shape, int begin, int end, const Shape& inserted);
+/// A view with `axis` and the last axis exchanged.
+[[nodiscard]] AnyStream with_last_axis(const AnyStream& stream, int axis);
 
 [[nodiscard]] bool is_wide_integer(const ElementType& type);
 /// A vector of 64-bit integers.

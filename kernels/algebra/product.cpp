@@ -11,7 +11,6 @@
 #include "kernels/algebra/native_product.hpp"
 #include "kernels/algebra/operands.hpp"
 #include "kernels/common.hpp"
-#include "kernels/indexing/last_axis.hpp"
 #include "kernels/library.hpp"
 #include "kernels/threads.hpp"
 
@@ -25,6 +24,9 @@ const Tunable kProductSide{.name = "matmul.group_side", .hardware = 16, .trials 
 const Tunable kProductHeight{
     .name = "matmul.group_height", .hardware = 16, .software = 8, .trials = {4, 8, 16}};
 const Tunable kProductDepth{.name = "matmul.depth", .hardware = 16, .software = 8, .trials = {8, 16, 32}};
+/// A batch of results with a shorter side than this takes a plain loop for each element.
+const Tunable kProductTiledSide{
+    .name = "matmul.tiled_side", .hardware = 24, .software = 12, .cpu = 5, .trials = {5, 12, 24}};
 
 // As in product.br.
 constexpr std::int64_t kTileSide = 8;
@@ -57,8 +59,8 @@ Shape for_each_of(const AnyStream& matrices, const Shape& each) {
 
 /// A batch of matrices that would leave most of a tile empty.
 bool is_small_batch(const AnyStream& c) {
-  constexpr std::int64_t kLeastTiledSide = 12;
-  return count_of(c) > 1 && std::min(rows_of(c), columns_of(c)) < kLeastTiledSide;
+  return count_of(c) > 1 &&
+         std::min(rows_of(c), columns_of(c)) < scheduled(c.device(), kProductTiledSide, length_of(c));
 }
 
 Specialisation product_types(const AnyStream& c) {
@@ -198,8 +200,8 @@ void multiply_checked(const AnyStream& a, const AnyStream& b, const AnyStream& o
   }
 }
 
-/// The shape with which an operand takes part.
-Shape operand_shape(std::string_view role, const AnyStream& operand, bool is_transposed) {
+/// The operand as it takes part.
+AnyStream matrices_of(std::string_view role, const AnyStream& operand, bool is_transposed) {
   if (!operand) {
     throw ArgumentError(fmt::format("matmul: {} is a null handle", role));
   }
@@ -209,47 +211,47 @@ Shape operand_shape(std::string_view role, const AnyStream& operand, bool is_tra
         fmt::format("matmul: {} must have two axes or more, but its shape is {}; matvec takes a vector", role,
                     to_string(shape)));
   }
-  return is_transposed ? with_last_axis(shape, shape.rank() - 2) : shape;
+  return is_transposed ? with_last_axis(operand, shape.rank() - 2) : operand;
 }
 
-Shape product_shape(const AnyStream& a, const AnyStream& b, const MatmulOptions& options) {
-  const Shape left = operand_shape("the left matrix", a, options.transpose_a);
-  const Shape right = operand_shape("the right matrix", b, options.transpose_b);
-  require_same_type("matmul", a, b);
-  require_arithmetic("matmul", a);
-  if (left[left.rank() - 1] != right[right.rank() - 2]) {
-    throw ShapeError(fmt::format("matmul: the columns of {} must be as many as the rows of {}{}",
-                                 to_string(left), to_string(right),
-                                 options.transpose_a || options.transpose_b ? ", after transposing" : ""));
+/// Two operands that can be multiplied.
+struct Factors {
+  Factors(const AnyStream& a, const AnyStream& b, const MatmulOptions& options)
+      : left(matrices_of("the left matrix", a, options.transpose_a)),
+        right(matrices_of("the right matrix", b, options.transpose_b)) {
+    require_same_type("matmul", a, b);
+    require_arithmetic("matmul", a);
+    if (columns_of(left) != rows_of(right)) {
+      throw ShapeError(fmt::format("matmul: the columns of {} must be as many as the rows of {}{}",
+                                   to_string(left.shape()), to_string(right.shape()),
+                                   options.transpose_a || options.transpose_b ? ", after transposing" : ""));
+    }
+    const std::optional<Shape> batch = broadcast_shape(batch_of(a.shape()), batch_of(b.shape()));
+    if (!batch) {
+      throw ShapeError(fmt::format("matmul: the axes before the last two of {} and {} do not broadcast",
+                                   to_string(a.shape()), to_string(b.shape())));
+    }
+    product_shape = with_axes({rows_of(left), columns_of(right)}, 0, 0, *batch);
   }
-  const std::optional<Shape> batch = broadcast_shape(batch_of(left), batch_of(right));
-  if (!batch) {
-    throw ShapeError(fmt::format("matmul: the axes before the last two of {} and {} do not broadcast",
-                                 to_string(a.shape()), to_string(b.shape())));
-  }
-  return with_axes({left[left.rank() - 2], right[right.rank() - 1]}, 0, 0, *batch);
-}
 
-/// A copy costs little beside the product.
-AnyStream transposed_matrices(const AnyStream& matrices) {
-  const int rank = matrices.shape().rank();
-  return rank == 2 ? transpose(matrices) : with_last_axis(matrices, rank - 2);
-}
+  AnyStream left;
+  AnyStream right;
+  Shape product_shape;
+};
 
 }  // namespace
 
 void matmul_into(const AnyStream& a, const AnyStream& b, const AnyStream& out, const MatmulOptions& options) {
-  const Shape shape = product_shape(a, b, options);
+  const Factors factors(a, b, options);
   require_same_type("matmul", a, out);
-  require_shape("matmul", "the result", out, shape);
-  multiply_checked(options.transpose_a ? transposed_matrices(a) : a,
-                   options.transpose_b ? transposed_matrices(b) : b, out);
+  require_shape("matmul", "the result", out, factors.product_shape);
+  multiply_checked(factors.left, factors.right, out);
 }
 
 AnyStream matmul(const AnyStream& a, const AnyStream& b, const MatmulOptions& options) {
-  const Shape shape = product_shape(a, b, options);
-  AnyStream out = a.device().stream(a.type(), shape);
-  matmul_into(a, b, out, options);
+  const Factors factors(a, b, options);
+  AnyStream out = a.device().stream(a.type(), factors.product_shape);
+  multiply_checked(factors.left, factors.right, out);
   return out;
 }
 

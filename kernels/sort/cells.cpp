@@ -34,8 +34,9 @@ using BoxSides = std::array<BoxSide, 3>;
 /// As many cells as fit. They are wider than the radius by more than rounding can move a position.
 BoxSide divided_side(char axis, float low, float high, float radius, bool wraps) {
   constexpr double kRounding = 0x1p-20;
-  if (!(radius > 0) || !std::isfinite(radius)) {
-    throw ArgumentError(fmt::format("sort_by_cell: the radius must be positive and finite, not {}", radius));
+  if (!(radius > 0) || !std::isnormal(radius * radius)) {
+    throw ArgumentError(fmt::format(
+        "sort_by_cell: the radius must be positive, with a square that a float can hold, not {}", radius));
   }
   if (!(low < high) || !std::isfinite(high - low)) {
     throw ArgumentError(fmt::format(

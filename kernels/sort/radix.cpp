@@ -34,7 +34,7 @@ const Tunable kSortMerge{
 
 /// Fewer keys take narrow digits, whose shaders compile ten times sooner.
 constexpr std::int64_t kKeysForWideWalks = 1 << 16;
-constexpr std::int64_t kLongestRankedLine = 128;
+constexpr std::int64_t kLongestRankedLine = 64;
 constexpr int kNarrowDigit = 4;
 constexpr int kWordBits = 32;
 constexpr std::int64_t kKeysPerTexel = 4;

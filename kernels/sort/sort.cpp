@@ -13,7 +13,6 @@
 #include <runnel/sort.hpp>
 
 #include "kernels/common.hpp"
-#include "kernels/indexing/last_axis.hpp"
 #include "kernels/library.hpp"
 #include "kernels/sort/native_radix.hpp"
 #include "kernels/sort/radix.hpp"
@@ -93,24 +92,17 @@ struct SortTask {
       length *= axis == kAllAxes || axis == each ? shape[each] : 1;
     }
     has_work = length > 1 && order.begin_bit < order.end_bit && std::ranges::count(shape, 0) == 0;
-    has_adjacent_keys = axis == kAllAxes || axis == shape.rank() - 1;
   }
 
-  /// The stream with the keys of each line next to each other. Doing this twice gives the first order.
+  /// The stream, or a view of it, with the elements of each line next to each other.
   [[nodiscard]] AnyStream in_lines(const AnyStream& stream) const {
-    return has_adjacent_keys ? stream : with_last_axis(stream, axis);
-  }
-  void write_back(const AnyStream& lines, const AnyStream& stream) const {
-    if (!has_adjacent_keys) {
-      stream.copy_from(in_lines(lines));
-    }
+    return axis == kAllAxes || axis == stream.shape().rank() - 1 ? stream : with_last_axis(stream, axis);
   }
 
   KeyOrder order;
   int axis;
   std::int64_t length = 1;  ///< Of a line.
   bool has_work;
-  bool has_adjacent_keys;
 };
 
 void sort_natively(const SortTask& task, const AnyStream& keys, const AnyStream& payload) {
@@ -132,8 +124,7 @@ enum class KeyUse : std::uint8_t { kSorted, kKept, kSpoiled };
 
 /// The payload has rank 1, and is in the order of `task.in_lines(keys)`.
 void sort_with_payload(const SortTask& task, const AnyStream& keys, KeyUse use, const AnyStream& payload) {
-  const AnyStream lines = task.in_lines(keys);
-  const Words words(lines, /*takes_numbers=*/true, use != KeyUse::kKept);
+  const Words words(task.in_lines(keys), /*takes_numbers=*/true, use != KeyUse::kKept);
   if (is_native(keys)) {
     sort_natively(task, words.row(), payload);
   } else {
@@ -141,7 +132,6 @@ void sort_with_payload(const SortTask& task, const AnyStream& keys, KeyUse use, 
   }
   if (use == KeyUse::kSorted) {
     words.write_back();
-    task.write_back(lines, keys);
   }
 }
 
@@ -157,8 +147,9 @@ Stream<std::uint32_t> sorted_places(const SortTask& task, const AnyStream& keys,
   if (keys.shape().rank() == 1) {
     return places;
   }
-  const Shape lines = task.has_adjacent_keys ? keys.shape() : with_last_axis(keys.shape(), task.axis);
-  return Stream<std::uint32_t>(task.in_lines(reshape(places, lines)));
+  Stream<std::uint32_t> shaped = keys.device().stream<std::uint32_t>(keys.shape());
+  reshape_into(places, task.in_lines(shaped));
+  return shaped;
 }
 
 /// One stream of words travels with its keys. Any other values move once, at the end.
@@ -170,11 +161,9 @@ void sort_values(const SortTask& task, const AnyStream& keys, KeyUse use, std::s
     return sort_with_payload(task, keys, use, {});
   }
   if (values.size() == 1 && values[0].type().size == kWordBytes) {
-    const AnyStream lines = task.in_lines(values[0]);
-    const Words payload(lines, /*takes_numbers=*/false, /*may_change=*/true);
+    const Words payload(task.in_lines(values[0]), /*takes_numbers=*/false, /*may_change=*/true);
     sort_with_payload(task, keys, use, payload.row());
-    payload.write_back();
-    return task.write_back(lines, values[0]);
+    return payload.write_back();
   }
   const AnyStream places = sorted_places(task, keys, use);
   for (const AnyStream& each : values) {

@@ -20,12 +20,12 @@ namespace {
 using runnel::float2;
 using runnel::Stream;
 
-constexpr int kCount = 1500;
-constexpr int kSteps = 60;
+constexpr int kCount = 1000;
+constexpr int kSteps = 30;
 constexpr int kGridSide = 32;
 constexpr float kMass = 1.0F / kCount;
 constexpr float kRadius = 0.07F;
-constexpr float kTimeStep = 0.004F;
+constexpr float kTimeStep = 0.005F;
 constexpr int kSkipped = 77;
 
 constexpr const char* kKernels = R"(

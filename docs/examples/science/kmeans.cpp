@@ -9,7 +9,6 @@
 #include <cmath>
 #include <cstdio>
 #include <random>
-#include <runnel/algebra.hpp>
 #include <runnel/expressions.hpp>
 #include <runnel/histogram.hpp>
 #include <runnel/indexing.hpp>
@@ -38,7 +37,7 @@ void make_points(const std::string& path) {
 
 /// From each point to each centre: {n, d} and {k, d} give {n, k}.
 Matrix squared_distances(const Matrix& points, const Matrix& centres) {
-  const auto offsets = runnel::reshape(points, {points.shape()[0], 1, points.shape()[1]}) - centres;
+  const auto offsets = points.reshaped({-1, 1, points.shape()[1]}) - centres;
   return runnel::sum(offsets * offsets, -1);
 }
 
@@ -55,7 +54,7 @@ Matrix find_centres(const Matrix& points, int k) {
     const auto labels = runnel::argmin(squared_distances(points, centres), -1);
     const auto sums = points.device().stream<float>(centres.shape());
     runnel::scatter(points, labels, sums, runnel::Operator::kSum, 0);
-    const auto counts = runnel::reshape(runnel::bincount(labels, k), {k, 1});
+    const auto counts = runnel::bincount(labels, k).reshaped({k, 1});
     const Matrix means = runnel::where(counts > 0, sums / counts, centres);
     if (runnel::min(means == centres) == 1) {
       break;

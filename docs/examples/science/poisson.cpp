@@ -13,7 +13,7 @@ namespace {
 
 using Field = runnel::Stream<double>;
 
-constexpr int kSide = 63;
+constexpr int kSide = 47;
 constexpr double kSpacing = 1.0 / (kSide + 1);
 constexpr int kSkipped = 77;
 

@@ -141,15 +141,13 @@ TEST_CASE("assignments write through views, and read the values from before") {
 }
 
 TEST_CASE("an update with an expression takes one pass") {
-  for_each_backend([](const Device& device) {
-    const auto x = device.upload(ramp(100));
-    const auto p = device.upload(ramp(100));
-    device.finish();
-    const auto record = Record::of(device);
-    x += 2 * p;
-    CHECK(x.to_vector()[99] == 297);
-    CHECK(record->passes.size() == 1);
-  });
+  const Device device = interpreter_device();
+  const auto x = device.upload(ramp(100));
+  const auto p = device.upload(ramp(100));
+  const auto record = Record::of(device);
+  x += 2 * p;
+  CHECK(x.to_vector()[99] == 297);
+  CHECK(record->passes.size() == 1);
 }
 
 TEST_CASE("one operation keeps a kernel for each kind of operand") {

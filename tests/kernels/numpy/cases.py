@@ -26,12 +26,13 @@ ALL_AXES = -(2**31)
 
 
 class Case(random.Random):
-    """One program. It remembers its arrays, so that NumPy's own views track every write."""
+    """One program. It tracks each write to the arrays that it has loaded."""
 
     def __init__(self, title):
         super().__init__(title)
         self.arrays = []
         self.loaded = []
+        self.places = {}
         self.dtype = self.choice(["int32", "float32", "float32", "float64"])
         print("case", title)
 
@@ -63,16 +64,31 @@ class Case(random.Random):
         return [1 if self.random() < 0.3 else extent for extent in shape[self.randrange(len(shape)) :]]
 
     def load(self, shape, dtype, values):
-        array = np.array([self.choice(values) for _ in range(math.prod(shape))], dtype).reshape(shape)
+        array = np.array(self.choices(values, k=math.prod(shape)), dtype).reshape(shape)
         self.loaded.append(array)
-        return self.make(array, "load", (), shape, array.ravel().tolist(), TYPE_NAMES[dtype])
+        self.make(array, "load", (), shape, array.ravel().tolist(), TYPE_NAMES[dtype])
+        self.places[id(array)] = (array, np.arange(array.size).reshape(shape))
+        return array
+
+    def view(self, source, select, operation, integers=()):
+        """NumPy's `reshape` may copy where Runnel's never does, so a view also has its places in the whole."""
+        whole, places = self.places[id(source)]
+        view = self.make(select(source).copy(), operation, [source], integers)
+        self.places[id(view)] = (whole, select(places))
+        return view
+
+    def store(self, array, values):
+        whole, places = self.places[id(array)]
+        whole.flat[places] = np.broadcast_to(values, places.shape)
 
     def operand(self, shape, dtype=None, values=range(-9, 10), views=None):
         """An array of this shape, which is up to two views away from a whole one."""
         views = self.choice([0, 1, 1, 2]) if views is None else views
         if views == 0:
             return self.load(shape, dtype or self.dtype, values)
-        return self.choice(VIEWS)(self, shape, partial(self.operand, dtype=dtype, values=values, views=views - 1))
+        return self.choice(VIEWS)(
+            self, shape, partial(self.operand, dtype=dtype, values=values, views=views - 1)
+        )
 
     def number(self, values):
         value = self.choice(values)
@@ -87,10 +103,47 @@ def box(case, shape, source):
     begin = [case.randint(0, 2) for _ in shape]
     end = [first + extent for first, extent in zip(begin, shape, strict=True)]
     whole = source([last + case.randint(0, 1) for last in end])
-    return case.make(whole[tuple(map(slice, begin, end))], "box", [whole], [*begin, *end])
+    return case.view(whole, lambda x: x[tuple(map(slice, begin, end))], "box", [*begin, *end])
 
 
-VIEWS = [box]
+def stepped(case, shape, source):
+    steps = [case.choice([1, 1, 2, 3, -1, -2]) for _ in shape]
+    begin = [case.randint(0, 1) for _ in shape]
+    end = [
+        first + (extent - 1) * abs(step) + case.randint(1, abs(step))
+        for first, extent, step in zip(begin, shape, steps, strict=True)
+    ]
+    inside = tuple(map(slice, begin, end))
+    every = tuple(slice(None, None, step) for step in steps)
+    return case.view(source(end), lambda x: x[inside][every], "stepped", [*begin, *end, *steps])
+
+
+def transposed(case, shape, source):
+    return case.view(source(shape[::-1]), np.transpose, "transposed")
+
+
+def permuted(case, shape, source):
+    order = case.sample(range(len(shape)), len(shape))
+    whole = source([shape[order.index(axis)] for axis in range(len(shape))])
+    return case.view(whole, lambda x: x.transpose(order), "permuted", order)
+
+
+def backwards(case, shape, source):
+    axis = case.axis(shape)
+    return case.view(source(shape), lambda x: np.flip(x, axis), "reversed", [axis])
+
+
+def reshaped(case, shape, source):
+    other = [1] * case.randint(1, 4)
+    for extent in shape:
+        other[case.randrange(len(other))] *= extent
+    whole = source(other)
+    free_axis = case.randrange(len(shape))
+    given = [-1 if axis == free_axis else extent for axis, extent in enumerate(shape)]
+    return case.view(whole, lambda x: x.reshape(given), "reshaped", given)
+
+
+VIEWS = [box, stepped, transposed, permuted, backwards, reshaped]
 
 
 def common_type(*operands):
@@ -163,7 +216,7 @@ def update(operation, case):
     shape = case.shape()
     target = case.operand(shape)
     other = second_operand(case, shape, keeps_integers=case.dtype == "int32")
-    target[...] = other if operation == "assign" else combined(operation, target, other)
+    case.store(target, other if operation == "assign" else combined(operation, target, other))
     case.line(f"{operation}_into", [target, other])
 
 
@@ -191,7 +244,7 @@ def reduction(name, into, case):
         case.expect(case.make(result, name, [x], options), exact)
         return
     out = case.operand(list(result.shape), dtype, range(9))
-    out[...] = result
+    case.store(out, result)
     case.line(f"{name}_into", [out, x], options)
     if not exact:
         case.expect(case.loaded.pop(), exact)
@@ -207,7 +260,7 @@ def sorting(operation, streams, case):
     shape = case.shape()
     axis = case.axis(shape)
     if case.random() < 0.2:
-        shape[axis] = 131  # Too long for each key to meet every other.
+        shape[axis] = 67  # Too long for each key to meet every other.
     keys = case.operand(shape)
     descending = case.random() < 0.3
     order = np.argsort(-keys if descending else keys, axis, kind="stable")
@@ -216,7 +269,7 @@ def sorting(operation, streams, case):
         return
     moved = [keys] + [case.operand(shape, case.choice(["int32", "float32"])) for _ in range(streams)]
     for array in moved:
-        array[...] = np.take_along_axis(array, order, axis)
+        case.store(array, np.take_along_axis(array, order, axis))
     case.line(operation, moved, [axis, descending])
 
 
@@ -225,7 +278,9 @@ def indexed(case, along):
     table = case.operand(case.shape())
     axis = case.axis(table.shape)
     if along:
-        shape = [case.choice([1, extent, extent]) if extent > 1 else case.randint(1, 3) for extent in table.shape]
+        shape = [
+            case.choice([1, extent, extent]) if extent > 1 else case.randint(1, 3) for extent in table.shape
+        ]
         shape[axis] = case.randint(1, 6)
     else:
         shape = case.shape(most_rank=min(2, 5 - table.ndim))
@@ -251,6 +306,7 @@ def scatter(along, operator, case):
         places = np.arange(table.size).reshape(table.shape)[subscript]
         for place, value in zip(places.ravel(), values.ravel(), strict=True):
             table.flat[place] = value
+    case.store(table, table)
     case.line("scatter_along" if along else "scatter", [table, values, indices], [axis], word=operator)
 
 
@@ -265,7 +321,7 @@ def matmul(sides, case):
     a, b = (each.swapaxes(-1, -2) if flip else each for each, flip in zip(operands, flips, strict=True))
     product = a @ b
     out = case.operand(list(product.shape))
-    out[...] = product
+    case.store(out, product)
     case.line("matmul_into", [out, *operands], flips)
 
 

@@ -112,7 +112,14 @@ class ArrayMachine {
   }
 
   Operations views() {
-    return {{"box", [this] { array(0) = array(1).view(axes(0, 2), axes(1, 2)); }}};
+    return {
+        {"box", [this] { array(0) = array(1).view(axes(0, 2), axes(1, 2)); }},
+        {"stepped", [this] { array(0) = array(1).view(axes(0, 3), axes(1, 3), axes(2, 3)); }},
+        {"transposed", [this] { array(0) = array(1).transposed(); }},
+        {"permuted", [this] { array(0) = array(1).permuted(axes()); }},
+        {"reversed", [this] { array(0) = array(1).reversed(integer(0)); }},
+        {"reshaped", [this] { array(0) = array(1).reshaped(axes()); }},
+    };
   }
 
   [[nodiscard]] ReducedAxis keep() const { return integer(1) != 0 ? kKeepAxis : ReducedAxis::kDrop; }

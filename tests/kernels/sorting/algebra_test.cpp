@@ -155,7 +155,7 @@ TEST_CASE("matmul with sums and rows longer than one pass takes") {
 
 TEST_CASE("matmul of batches, which broadcast, in tiles and in small matrices" * kOldestGl) {
   for_each_form([](const Device& device, Random& random) {
-    for (const Sizes& sizes : {Sizes{13, 9, 70}, Sizes{3, 5, 2}, Sizes{2, 8200, 1}}) {
+    for (const Sizes& sizes : {Sizes{25, 9, 70}, Sizes{3, 5, 2}, Sizes{2, 8200, 1}}) {
       INFO(sizes.rows, " x ", sizes.terms, " x ", sizes.columns);
       const Stream<float> a = make<float>(device, {2, 1, sizes.rows, sizes.terms}, true);
       const Stream<float> b = make<float>(device, {3, sizes.terms, sizes.columns}, false);

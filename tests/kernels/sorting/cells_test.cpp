@@ -124,6 +124,7 @@ TEST_CASE("a box or a stream that does not fit a cell list is named, and nothing
   };
   const CellBox<2> box{.high = {4, 4}, .radius = 1};
   check_mentions(failure_with({.high = {4, 4}}), "the radius must be positive");
+  check_mentions(failure_with({.high = {4, 4}, .radius = 1e20F}), "a square that a float can hold");
   check_mentions(failure_with({.high = {4, 0}, .radius = 1}), "y runs from 0 to 0");
   check_mentions(failure_with({.high = {INFINITY, 4}, .radius = 1}), "must be finite");
   check_mentions(failure_with({.high = {4, 1}, .radius = 1, .periodic = true}),

@@ -56,9 +56,9 @@ TEST_CASE("a sort along an axis is stable in short lines and in long ones" * kOl
   for_each_backend([](const Device& device, Random& random) {
     const ElementType& word = element_type<std::uint32_t>();
     const ElementType& real = element_type<float>();
-    check_lines(device.stream(real, {5, 128}), {word}, Pattern::kExtreme, {.descending = true, .axis = -1},
+    check_lines(device.stream(real, {5, 64}), {word}, Pattern::kExtreme, {.descending = true, .axis = -1},
                 random);
-    check_lines(device.stream(word, {129, 3}), {word}, Pattern::kFew, {.axis = 0}, random);
+    check_lines(device.stream(word, {65, 3}), {word}, Pattern::kFew, {.axis = 0}, random);
     check_lines(device.stream(word, {7, 9}), {}, Pattern::kRandom, {.begin_bit = 3, .end_bit = 6, .axis = 1},
                 random);
     const AnyStream doubles = inner_view(device, element_type<double>(), {2, 17, 3});
@@ -74,16 +74,16 @@ TEST_CASE("a sort along an axis is stable in short lines and in long ones" * kOl
 }
 
 TEST_CASE("a sort along an axis takes no more passes for more lines") {
-  for_gl_and_cpu([](const Device& device, Random&) {
+  for (const Device& shared : test_devices()) {
+    const Device device = Device::open({.backend = shared.backend()});
     const auto passes_for = [&](int lines) {
       const auto record = Record::of(device);
       sort(device.stream<float>({lines, 9}), {.axis = -1});
       device.finish();
       return record->passes.size();
     };
-    device.finish();
     CHECK(passes_for(3) == passes_for(999));
-  });
+  }
 }
 
 TEST_CASE("a wrong axis or stream of values is named, and nothing is sorted") {
