@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <runnel/bits.hpp>
+#include <runnel/capabilities.hpp>
 #include <runnel/library_support.hpp>
 #include <runnel/overlap.hpp>
 #include <set>
@@ -20,12 +22,19 @@ using detail::Access;
 /// much larger.
 constexpr std::int64_t kWidestMerge = 8;
 
+/// A device without doubles moves them as words.
+ElementType moved_type(const AnyStream& view) {
+  const ElementType& type = view.type();
+  const bool has_doubles = std::ranges::count(type.components, Scalar::kDouble, &Component::scalar) > 0;
+  return has_doubles && !capabilities(view.device()).doubles ? bits_type(type.size) : type;
+}
+
 void record_move(ViewMove move, const AnyStream& view, const AnyStream& box) {
   const detail::StreamState& state = Access::state(view);
   detail::DeviceState& device = *state.device;
   const auto lock = device.lock();
-  Launch launch =
-      view_move(device.kernels(), move, *Access::arrangement(view), state.contents, Access::view(box));
+  Launch launch = view_move(device.kernels(), move, *Access::arrangement(view), state.contents,
+                            Access::view(box), moved_type(view));
   launch.backend = device.choose_backend(*launch.kernel, Backend::kAuto, Backend::kAuto);
   device.record(std::move(launch));
 }

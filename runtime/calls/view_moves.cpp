@@ -205,13 +205,13 @@ class MoveBuilder {
 }  // namespace
 
 Launch view_move(PassKernels& kernels, ViewMove move, const Arrangement& arrangement,
-                 const std::shared_ptr<Contents>& stream, const View& box) {
+                 const std::shared_ptr<Contents>& stream, const View& box, const ElementType& type) {
   const bool merges = move == ViewMove::kMerge;
   const View whole{stream, stream->all()};
   const View bounds{stream, arrangement.bounds()};
   const bool has_gaps = volume(bounds.box.extents) > volume(box.box.extents);
   const int rank = used_rank(merges ? box.box.extents : stream->extents);
-  MoveNumbers numbers(Key("view", move, stream->type, rank, merges && has_gaps));
+  MoveNumbers numbers(Key("view", move, type, rank, merges && has_gaps));
   std::vector<MapForm> maps;
   for (const AxisMap& map : arrangement.maps()) {
     maps.push_back(numbers.form(map, merges));
@@ -221,8 +221,7 @@ Launch view_move(PassKernels& kernels, ViewMove move, const Arrangement& arrange
     corner.push_back(numbers.number(merges ? position : 0));
   }
   const auto draft = [&] {
-    MoveBuilder builder(move == ViewMove::kRead ? "read view" : "write view", stream->type,
-                        numbers.constants.size());
+    MoveBuilder builder(move == ViewMove::kRead ? "read view" : "write view", type, numbers.constants.size());
     return merges ? builder.merge(maps, corner, rank, has_gaps)
                   : (move == ViewMove::kRead ? builder.read(maps, rank) : builder.scatter(maps, rank));
   };

@@ -14,8 +14,9 @@ enum class ViewMove : std::uint8_t {
 };
 
 /// A launch, still without a backend, that moves bits between a view of `stream` and a box of the view's
-/// shape.
+/// shape. It takes the elements for `type`, which has their size.
 [[nodiscard]] Launch view_move(PassKernels& kernels, ViewMove move, const Arrangement& arrangement,
-                               const std::shared_ptr<Contents>& stream, const View& box);
+                               const std::shared_ptr<Contents>& stream, const View& box,
+                               const ElementType& type);
 
 }  // namespace runnel
