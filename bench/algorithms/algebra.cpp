@@ -88,7 +88,7 @@ void time_matmul(const Bench& bench, Table& table, int side) {
   };
   Algebra work{{side, side}, loop_product(a, b, side, side), with(compile(kPlainProduct)["plain"])};
   const Times plain = time_algebra(bench, table, fmt::format("plain gather kernel, {0} x {0}", side), work);
-  work.prepare = with(matmul_into);
+  work.prepare = with([](const auto&... streams) { matmul_into(streams...); });
 #ifdef RUNNEL_BENCH_OPENBLAS
   work.blas = [&](float* c) {
     cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, side, side, side, 1, a.data(), side, b.data(),

@@ -21,7 +21,7 @@ using runnel::float2;
 using runnel::Stream;
 
 constexpr int kCount = 1000;
-constexpr int kSteps = 30;
+constexpr int kSteps = 50;
 constexpr int kGridSide = 32;
 constexpr float kMass = 1.0F / kCount;
 constexpr float kRadius = 0.07F;

@@ -71,7 +71,7 @@ class Case(random.Random):
         return array
 
     def view(self, source, select, operation, integers=()):
-        """NumPy's `reshape` may copy where Runnel's never does, so a view also has its places in the whole."""
+        """NumPy's `reshape` may copy where Runnel's never does, so a view keeps its places too."""
         whole, places = self.places[id(source)]
         view = self.make(select(source).copy(), operation, [source], integers)
         self.places[id(view)] = (whole, select(places))
