@@ -1,6 +1,7 @@
 # CPack runs this on the staged tree, once for each kind of package.
 
 cmake_policy(VERSION 3.22)
+include(${CMAKE_CURRENT_LIST_DIR}/Notices.cmake)
 
 # Copies the libraries that a machine with only a GL driver may lack, and lists the originals in `result`.
 function(bundle_libraries root result)
@@ -30,29 +31,6 @@ function(arrange_for_debian root)
   file(RENAME "${root}/common.mk" "${root}/share/runnel/common.mk")
   foreach(folder bin include lib)
     file(CREATE_LINK ../../${folder} "${root}/share/runnel/${folder}" SYMBOLIC)
-  endforeach()
-endfunction()
-
-# Copies the copyright file of the Debian package that owns `file`, and the common licences that it cites.
-function(copy_notice file folder)
-  file(REAL_PATH "${file}" real)
-  # dpkg knows some libraries by their old place in /lib, which is now a link to /usr/lib.
-  string(REGEX REPLACE "^/usr/lib/" "/lib/" unmerged "${real}")
-  execute_process(COMMAND dpkg-query --search "${real}" "${unmerged}" OUTPUT_VARIABLE owner ERROR_QUIET)
-  string(REGEX MATCH "^[^:,]+" package "${owner}")
-  set(notice "/usr/share/doc/${package}/copyright")
-  if(NOT EXISTS "${notice}")
-    message(WARNING "No Debian package gives the licence of ${file}. Add it before you pass this package on.")
-    return()
-  endif()
-  file(MAKE_DIRECTORY "${folder}/common-licenses")
-  file(COPY_FILE "${notice}" "${folder}/${package}")
-  file(READ "${notice}" text)
-  string(REGEX MATCHALL "common-licenses/[-.A-Za-z0-9]*[A-Za-z0-9]" licences "${text}")
-  foreach(licence IN LISTS licences)
-    if(EXISTS "/usr/share/${licence}")
-      file(COPY_FILE "/usr/share/${licence}" "${folder}/${licence}")
-    endif()
   endforeach()
 endfunction()
 

@@ -28,6 +28,7 @@ std::vector<std::string> library_names() {
     names.insert(names.end(), {fmt::format("libLLVM-{}.so.1", version), fmt::format("libLLVM-{}.so", version),
                                fmt::format("libLLVM.so.{}.1", version)});
   }
+  names.emplace_back("librunnel-llvm.so");  // A Python wheel's way to its own copy.
   return names;
 }
 
