@@ -3,6 +3,7 @@
 //   cpp        Built and run. One without `main` may use `expect`, and what given/PAGE.inc declares.
 //   c, glsl    Compiled with no warning.
 //   console    Each line after "$ " is run, and prints the lines below it. "..." stands for any text.
+//   python     Run by tests/python/test_manual.py.
 //   sh, text   Commands that need the reader's files or take long, and output. Neither is run.
 //
 // Any other block needs one of these marks on the line above it:
@@ -69,7 +70,7 @@ class Reader : public Workspace {
 };
 
 TEST_CASE("each block is tested, or has a mark that says why not") {
-  const std::set<std::string> tested = {"cpp", "c", "glsl", "console", "sh", "text"};
+  const std::set<std::string> tested = {"cpp", "c", "glsl", "console", "python", "sh", "text"};
   for (const Page& page : manual_pages()) {
     for (const Block& block : page.blocks) {
       INFO(place_of(page, block));

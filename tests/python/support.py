@@ -40,7 +40,9 @@ def scattered(rng, array):
     """The same values in memory whose axes are shuffled, stepped and reversed."""
     order = rng.permutation(array.ndim)
     steps = [pick(rng, [1, 2, -1, -3]) for _ in order]
-    room = np.zeros([array.shape[axis] * abs(step) for axis, step in zip(order, steps, strict=True)], array.dtype)
+    room = np.zeros(
+        [array.shape[axis] * abs(step) for axis, step in zip(order, steps, strict=True)], array.dtype
+    )
     result = room[(..., *(slice(None, None, step) for step in steps))].transpose(np.argsort(order))
     result[...] = array
     return result
@@ -65,5 +67,10 @@ def python_command(script):
 
 def run_python(script, **variables):
     return subprocess.run(
-        python_command(script), env=os.environ | variables, capture_output=True, text=True, timeout=60, check=False
+        python_command(script),
+        env=os.environ | variables,
+        capture_output=True,
+        text=True,
+        timeout=60,
+        check=False,
     )

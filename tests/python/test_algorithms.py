@@ -5,9 +5,10 @@ import scipy.signal
 import scipy.sparse
 import scipy.spatial
 import scipy.stats
-from support import NUMBERS, REALS, assert_same, cases, pick, random_array, random_shape
 
 import runnel
+
+from support import NUMBERS, REALS, assert_same, cases, pick, random_array, random_shape
 
 OPERATORS = runnel.compile("""
     kernel int latest(int a, int b) { return b != 0 ? b : a; }
@@ -21,10 +22,14 @@ def random_axis(rng, rank):
     return pick(rng, [None, *range(-rank, rank)])
 
 
-@pytest.mark.parametrize("name", ["sum", "prod", "min", "max", "argmin", "argmax", "mean", "var", "std", "any", "all"])
+@pytest.mark.parametrize(
+    "name", ["sum", "prod", "min", "max", "argmin", "argmax", "mean", "var", "std", "any", "all"]
+)
 def test_reductions(device, rng, name):
     for _ in cases(2):
-        array = random_array(rng, random_shape(rng, most_rank=3), pick(rng, REALS if "m" in name[:4] else NUMBERS))
+        array = random_array(
+            rng, random_shape(rng, most_rank=3), pick(rng, REALS if "m" in name[:4] else NUMBERS)
+        )
         options = {"axis": random_axis(rng, array.ndim), "keepdims": bool(rng.integers(2))}
         if array.ndim == 3 and not name.startswith("arg") and rng.integers(2):
             options["axis"] = (2, 0)
@@ -192,14 +197,19 @@ def test_cell_lists_find_the_neighbours_that_a_tree_does(device, rng):
     points, labels = device.upload(original), np.arange(200)
     cells = runnel.sort_by_cell(points, labels, low=(0, 0), high=(40, 40), radius=3.5, periodic=True)
     assert_same(points, original[labels])
-    expected = scipy.spatial.KDTree(original, boxsize=40).query_ball_point(original[labels], 3.5, return_length=True)
+    expected = scipy.spatial.KDTree(original, boxsize=40).query_ball_point(
+        original[labels], 3.5, return_length=True
+    )
     assert count(*cells, points, points).tolist() == expected.tolist()
 
 
 def test_random_numbers(device, cpu):
     generator = runnel.random.default_rng(7, device=device)
     assert_same(generator.bits(9), runnel.random.default_rng(7, device=cpu).bits(9).numpy())
-    assert scipy.stats.kstest(generator.uniform(2, 5, 2000, np.float32).numpy(), "uniform", (2, 3)).pvalue > 0.001
+    assert (
+        scipy.stats.kstest(generator.uniform(2, 5, 2000, np.float32).numpy(), "uniform", (2, 3)).pvalue
+        > 0.001
+    )
     assert scipy.stats.kstest(generator.normal(1, 2, 2000, np.float32).numpy(), "norm", (1, 2)).pvalue > 0.001
     assert generator.bits(4).tolist() != generator.bits(4).tolist()
 

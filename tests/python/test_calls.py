@@ -4,9 +4,10 @@ import pickle
 
 import numpy as np
 import pytest
-from support import assert_same, cases, pick, random_array, random_shape, scattered
 
 import runnel
+
+from support import assert_same, cases, pick, random_array, random_shape, scattered
 
 MODULE = runnel.compile("""
     typedef struct Body { float3 position; float mass; int id; } Body;
@@ -16,7 +17,11 @@ MODULE = runnel.compile("""
     kernel void odd_only(int x<>, out int r<>) { if (x % 2 == 0) discard; r = x; }
     kernel void both(float x<>, out float twice<>, out float thrice<>) { twice = 2 * x; thrice = 3 * x; }
     kernel void turn(float3x3 m, float3 by, float3 p<>, out float3 r<>) { r = mul(m, p) + by; }
-    kernel void move(Body push, Body b<>, out Body r<>) { r = b; r.position += push.position; r.id += push.id; }
+    kernel void move(Body push, Body b<>, out Body r<>) {
+      r = b;
+      r.position += push.position;
+      r.id += push.id;
+    }
     kernel void square(float2 z<>, out float2 r<>) { r = cmul(z, z); }
     kernel void weigh(const float w[2][3], float table[], int i<>, out float r<>) { r = w[1][i] * table[i]; }
     kernel void place(out int r<>) { r = instance().x; }
@@ -67,7 +72,9 @@ def test_numpys_defaults_just_work(device):
     assert_same(MODULE.shift(np.int64(1), device.upload([1, 2])), np.array([2, 3], np.int32))
     assert_same(MODULE.saxpy(0.5, np.empty((0, 3)), 1), np.empty((0, 3), np.float32))
     assert_same(MODULE.saxpy(0.5, np.array(4.0), True), np.float32(3))
-    assert_same(MODULE.saxpy(device.upload(2, np.float32), np.broadcast_to(floats(1), 2), [0.1, 0]), floats(2.1, 2))
+    assert_same(
+        MODULE.saxpy(device.upload(2, np.float32), np.broadcast_to(floats(1), 2), [0.1, 0]), floats(2.1, 2)
+    )
     buffer = array.array("f", [0, 0])
     MODULE.saxpy(1, [1, 2], 1, buffer)
     assert buffer.tolist() == [2, 3]
@@ -78,7 +85,9 @@ def test_numpys_defaults_just_work(device):
 
 def test_rounding_warns_at_the_callers_line(cpu):
     for x in (np.array([0.1]), cpu.upload([0.1]), np.array([2**24 + 1])):
-        with pytest.warns(runnel.PrecisionWarning, match=r"argument 2 \('x'\).* is rounded to float32") as caught:
+        with pytest.warns(
+            runnel.PrecisionWarning, match=r"argument 2 \('x'\).* is rounded to float32"
+        ) as caught:
             MODULE.saxpy(1, x, 0)
         assert caught[0].filename == __file__
 
@@ -205,11 +214,17 @@ def test_files_options_and_specialisation(tmp_path):
         defines={"EXTRA": 1},
         resolver=lambda path: "#define BIAS 10\n" if path.endswith("bias.brh") else None,
     )
-    add = runnel.compile("kernel long add(long a, long b) { return a + b; }").add
-    module = generic.specialise(T=np.int64, kFactor=3, combine=add)
+    add = runnel.compile("kernel double add(double a, double b) { return a + b; }").add
+    module = generic.specialise(T=np.float64, kFactor=3, combine=add)
     runnel.save_module(tmp_path / "saved", module)
-    for kernel in (module.scale, runnel.load_module(tmp_path / "saved").scale, pickle.loads(pickle.dumps(module.scale))):
-        assert_same(kernel([1, 2**40]), [14, 3 * 2**40 + 11])
+    for kernel in (
+        module.scale,
+        runnel.load_module(tmp_path / "saved").scale,
+        pickle.loads(pickle.dumps(module.scale)),
+    ):
+        assert_same(kernel([1, 2**40]), [14.0, 3 * 2**40 + 11])
+    with pytest.raises(runnel.ArgumentError, match="as a uint2"):
+        generic.specialise(T=np.int64)
     with pytest.raises(ZeroDivisionError):
         runnel.compile('#include "x.brh"', resolver=lambda _: 1 // 0)
 

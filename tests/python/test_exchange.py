@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
-from support import assert_same, cases, random_shape
 
 import runnel
+
+from support import assert_same, cases, random_shape
 
 ADD = runnel.compile("kernel void add(float by, float x<>, out float r<>) { r = x + by; }").add
 

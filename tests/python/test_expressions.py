@@ -3,9 +3,10 @@ import operator
 import numpy as np
 import pytest
 import scipy.special
-from support import NUMBERS, REALS, assert_same, cases, pick, random_array, random_shape
 
 import runnel
+
+from support import NUMBERS, REALS, assert_same, cases, pick, random_array, random_shape
 
 UFUNCS = sorted(
     name
@@ -40,7 +41,8 @@ def test_each_ufunc_has_numpys_types_and_values(device, rng):
 
 
 @pytest.mark.parametrize("dtype", ["int8", "uint32", "int64", "float32"])
-def test_operators_at_the_ends_of_a_range(cpu, dtype):
+@pytest.mark.usefixtures("cpu")
+def test_operators_at_the_ends_of_a_range(dtype):
     if dtype == "float32":
         ends = np.array([-np.inf, -2.5, -1, -0.0, 0, 0.5, 1.5, 7, np.inf, np.nan], dtype)
         names = ["floor_divide", "remainder", "minimum", "fmax", "rint", "sign", "signbit", "isinf"]
@@ -57,7 +59,9 @@ def test_operators_at_the_ends_of_a_range(cpu, dtype):
 def test_complex_numbers(device, rng):
     for name in COMPLEX_UFUNCS:
         values = random_array(rng, 9, "complex64") + np.complex64(0.125)
-        check_ufunc(device, name, [values, pick(rng, [values[::-1], 2 - 1j, values.real])][: getattr(np, name).nin])
+        check_ufunc(
+            device, name, [values, pick(rng, [values[::-1], 2 - 1j, values.real])][: getattr(np, name).nin]
+        )
     stream = device.upload(values)
     assert_same(stream.real - stream.imag, values.real - values.imag)
 

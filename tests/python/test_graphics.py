@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
-from support import assert_same
 
 import runnel
+
+from support import assert_same
 
 RESIZE = runnel.compile("""
     kernel void resize(image2d source, out image2d target) {

@@ -103,7 +103,12 @@ def test_threads_share_a_device_while_garbage_is_collected(device):
     def work(seed):
         with device:
             for step in range(15):
-                cycle = [ADD(seed, shared), looping(step, table), runnel.asarray(table.copy()), np.asarray(shared)]
+                cycle = [
+                    ADD(seed, shared),
+                    looping(step, table),
+                    runnel.asarray(table.copy()),
+                    np.asarray(shared),
+                ]
                 cycle.append(cycle)
                 result = np.empty_like(table)
                 ADD(step, cycle[0], result)

@@ -11,7 +11,9 @@ import runnel
 
 ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r"^```python\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if BLOCK.search(page.read_text())]
+PAGES = [
+    page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if BLOCK.search(page.read_text())
+]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -28,7 +30,9 @@ def test_a_pages_examples_run(page, tmp_path, monkeypatch, device):
 
 def test_the_example_with_moderngl_runs():
     pytest.importorskip("moderngl", reason="moderngl comes with tools/check --python")
-    [block] = [code for code in BLOCK.findall((ROOT / "docs/python.md").read_text()) if "import moderngl" in code]
+    [block] = [
+        code for code in BLOCK.findall((ROOT / "docs/python.md").read_text()) if "import moderngl" in code
+    ]
     names = {}
     exec(f"import numpy as np, runnel\n{block}", names)
     assert names["points"].shape == (2, 3)

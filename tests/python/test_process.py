@@ -11,9 +11,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import python_command, run_python
 
 import runnel
+
+from support import python_command, run_python
 
 SPIN = """kernel void spin(int n, uint x<>, out uint r<>) {
   r = x;
@@ -58,7 +59,8 @@ def test_ctrl_c_ends_a_wait(backend, wait):
                 {wait}
             except KeyboardInterrupt:
                 print("interrupted", flush=True)
-        sys.exit(3)
+        # The exit gives a GL driver ten seconds to end its work.
+        sys.exit(3) if device.backend == "cpu" else os._exit(3)
     """
     with subprocess.Popen(python_command(script), stdout=subprocess.PIPE, text=True) as child:
         watchdog = threading.Timer(40, child.kill)
@@ -108,7 +110,10 @@ def test_a_wait_lets_other_threads_run(cpu):
         ("cpu", "slow()"),
         ("fragment", "slow(); cycle = [x, x.numpy_async]; cycle.append(cycle)"),
         ("cpu", "slow(); threading.Thread(target=x.numpy, daemon=True).start(); time.sleep(0.1)"),
-        ("compute", "threading.Thread(target=lambda: [x[:9].numpy() for _ in iter(int, 1)], daemon=True).start()"),
+        (
+            "compute",
+            "threading.Thread(target=lambda: [x[:9].numpy() for _ in iter(int, 1)], daemon=True).start()",
+        ),
     ],
 )
 def test_the_exit_is_clean_with_work_pending(backend, ending):
@@ -135,7 +140,9 @@ if __name__ == "__main__":
         with multiprocessing.get_context(method).Pool(1) as pool:
             print(pool.starmap(work, jobs))
 """)
-    done = subprocess.run([sys.executable, tmp_path / "pool.py"], capture_output=True, text=True, timeout=60, check=True)
+    done = subprocess.run(
+        [sys.executable, tmp_path / "pool.py"], capture_output=True, text=True, timeout=60, check=True
+    )
     assert done.stdout.splitlines() == ["[1, 1]", "[1, 'refused']", "[1, 1]"]
 
 

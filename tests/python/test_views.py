@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
-from support import NUMBERS, assert_same, cases, pick, random_array, random_shape, scattered
 
 import runnel
+
+from support import NUMBERS, assert_same, cases, pick, random_array, random_shape, scattered
 
 
 def random_key(rng, shape):
@@ -58,7 +59,9 @@ def test_an_exported_view_has_the_same_elements(cpu, rng):
     for case in cases(100):
         array = rng.integers(100, size=random_shape(rng), dtype=np.int32)
         view, positions = random_view(rng, cpu.upload(array))
-        np.testing.assert_array_equal(np.asarray(view), array.ravel()[positions], f"case {case}", strict=False)
+        np.testing.assert_array_equal(
+            np.asarray(view), array.ravel()[positions], f"case {case}", strict=False
+        )
 
 
 def test_transfers_take_any_dtype_order_and_strides(device, rng):

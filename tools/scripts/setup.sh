@@ -121,6 +121,28 @@ install_packages() {
   "${apt[@]}" install --yes --no-install-recommends "${missing[@]}"
 }
 
+# python_environment FOLDER PACKAGE...: makes a virtual environment with these, unless it is there. The stamp is written
+# last, so an interrupted installation starts again. An environment does not survive a move or another Python, so the
+# stamp names both.
+python_environment() {
+  local stamp=$1/installed wanted
+  wanted="${*:2} $PWD $(python3 -c 'import sys; print(sys.executable, sys.version)')"
+  [[ ! -f $stamp || $(<"$stamp") != "$wanted" ]] || return 0
+  step "Installing ${*:2} in $1"
+  python3 -m venv --clear "$1"
+  "$1/bin/pip" install --quiet --disable-pip-version-check --no-compile --only-binary=:all: "${@:2}" ||
+    die "pip could not install ${*:2}, which need Python 3.11 or later"
+  echo "$wanted" >"$stamp"
+}
+
+# python_tools: makes the environment in which the Python package is built and tested.
+python_tools() {
+  local packages
+  install_packages python
+  mapfile -t packages < <(grep -v '^#' tests/python/requirements.txt)
+  python_environment build/python/venv "${packages[@]}"
+}
+
 # build PRESET [CMAKE_ARGUMENT...]
 build() {
   local jobs

@@ -6,6 +6,7 @@ a time step but never across steps.
 
 import argparse
 import math
+import os
 import time
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -111,7 +112,7 @@ class Job(NamedTuple):
 def run_program(
     makers: Sequence[Callable[..., Job]], start_library: Callable[[], None] = lambda: None
 ) -> None:
-    """`PROGRAM NAME [ROUNDS]` prints `NAME MS CHECKSUM`, and `PROGRAM` alone lists the names.
+    """`PROGRAM NAME [ROUNDS [CACHE_DIR]]` prints `NAME MS CHECKSUM`, and `PROGRAM` alone lists the names.
 
     Each maker has its workload's name, and takes its inputs. The time is the best round's after a warm-up.
     With no rounds, it covers starting the library, compiling, uploads and the warm-up, but not the imports
@@ -121,7 +122,10 @@ def run_program(
     parser = argparse.ArgumentParser()
     parser.add_argument("name", nargs="?", choices=maker_of)
     parser.add_argument("rounds", nargs="?", type=int, default=5, help="0 gives the time to the first result")
+    parser.add_argument("cache", nargs="?", help="the folder for Runnel's compiled kernels")
     arguments = parser.parse_args()
+    if arguments.cache:
+        os.environ["RUNNEL_CACHE_DIR"] = arguments.cache
     if arguments.rounds < 0:
         parser.error("rounds must not be negative")
     if arguments.name is None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from runnel import _native, _staging
+from runnel import _native
 from runnel._assignment import assign, deliver
 from runnel._conversions import cast, narrowed, numbers, spelling
 from runnel._device import Device, device_of
@@ -16,6 +16,7 @@ from runnel._errors import ShapeError
 from runnel._generated import generated
 from runnel._host import broadcast, host_value
 from runnel._reductions import sum as total
+from runnel._staging import Staging
 from runnel._stream import Stream
 
 _TUNED = frozenset(map(element_of, (np.float32, np.float64, np.int32, np.uint32)))
@@ -75,7 +76,7 @@ def _plain_product(a: Stream, b: Stream, batch: Shape) -> Stream:
 
 
 def matmul(a: npt.ArrayLike, b: npt.ArrayLike, out: npt.ArrayLike | None = None) -> Stream:
-    """`a @ b`. Axes before the last two are a batch, and a vector is a row on the left or a column on the right."""
+    """`a @ b`. Axes before the last two are a batch. A vector is a row on the left, or else a column."""
     left, right, wanted = _promoted(a, b)
     if left.ndim == 0 or right.ndim == 0 or left.shape[-1] != right.shape[-min(right.ndim, 2)]:
         raise ShapeError(f"matmul: the shapes {left.shape} and {right.shape} do not fit")
@@ -111,7 +112,7 @@ def axpy(a: npt.ArrayLike, x: npt.ArrayLike, y: npt.ArrayLike) -> None:
         if packer is not None and x._element is y._element:
             _native.axpy(packer.pack(a), x._handle, y._handle)
             return
-    staging = _staging.Staging(device_of(y, x, a))
+    staging = Staging(device_of(y, x, a))
     target = staging.write(y, None, "y")
     source = staging.read(x, target._element, "x")
     if isinstance(a, Stream):
@@ -128,7 +129,9 @@ class CsrMatrix:
     Its values are float32, float64, int32 or uint32.
     """
 
-    def __init__(self, matrix: Any, shape: tuple[int, int] | None = None, *, device: Device | None = None) -> None:
+    def __init__(
+        self, matrix: Any, shape: tuple[int, int] | None = None, *, device: Device | None = None
+    ) -> None:
         if hasattr(matrix, "tocsr"):
             rows = matrix.tocsr()
             matrix, shape = (rows.data, rows.indices, rows.indptr), rows.shape

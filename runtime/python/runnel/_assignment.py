@@ -79,7 +79,7 @@ def copy_fields(target: Array, source: Array) -> None:
 
 
 def deliver(result: Stream, out: npt.ArrayLike | None) -> Stream:
-    """Copies a result to `out`, if there is one. Returns `out` if it is a stream, and otherwise the result."""
+    """Copies a result to `out`, if there is one. Returns `out` if it is a stream, or else the result."""
     if out is None:
         return result
     if not isinstance(out, Stream):

@@ -49,7 +49,9 @@ def sort_by_cell(
     Neighbours are nearer than `radius`. Call it again after the particles have moved.
     """
     shape = np.shape(positions)
-    wraps = [bool(periodic)] * len(low) if np.ndim(periodic) == 0 else list(np.asarray(periodic, bool).tolist())
+    wraps = (
+        [bool(periodic)] * len(low) if np.ndim(periodic) == 0 else list(np.asarray(periodic, bool).tolist())
+    )
     if len(shape) != 2 or shape[1] not in (2, 3) or not len(low) == len(high) == len(wraps) == shape[1]:
         raise ShapeError(f"positions of shape {shape} need 2 or 3 columns, as do low, high and periodic")
     staging = Staging(device_of(positions, *others))

@@ -33,7 +33,7 @@ class Trial:
     """The GL driver runs on the processor, so its times say nothing of a GPU's."""
     timing: Timing | None = None
     difference: float | None = None
-    """The largest from the first backend's results, over their largest value. None if there are no results."""
+    """The largest from the first backend's results, over their largest value. None without results."""
     problem: str = ""
     """Why it did not run."""
 

@@ -18,7 +18,9 @@ from runnel._views import with_grid
 
 def spelling(dtype: DType) -> str:
     if dtype not in SPELLINGS:
-        raise ArgumentError(f"this needs a stream of numbers, not of {dtype}; a kernel can take a struct apart")
+        raise ArgumentError(
+            f"this needs a stream of numbers, not of {dtype}; a kernel can take a struct apart"
+        )
     return SPELLINGS[dtype]
 
 
@@ -47,7 +49,7 @@ def _group_source(element: Element) -> str:
 
 
 def plain(stream: Stream) -> Stream:
-    """The stream as NumPy sees it: with no axes inside its elements, and normalised numbers as their levels."""
+    """The stream as NumPy sees it: with no axes inside its elements, and normalised numbers as levels."""
     element = stream._element
     if element.is_plain:
         return stream
@@ -122,7 +124,8 @@ def part(stream: Stream, component: str) -> Stream:
 def extremes(stream: Stream) -> tuple[Any, Any]:
     """Waits for the least and the greatest number of a plain stream that is not empty."""
     handles = [
-        _native.reduce(stream._handle, _native.Operator.named(name), _native.ALL_AXES) for name in ("min", "max")
+        _native.reduce(stream._handle, _native.Operator.named(name), _native.ALL_AXES)
+        for name in ("min", "max")
     ]
     least, greatest = (Stream(stream._device, handle, stream._element, ()).item() for handle in handles)
     return least, greatest

@@ -80,12 +80,14 @@ def concatenate(arrays: Sequence[npt.ArrayLike], axis: int = 0) -> Stream:
     parts = [numbers(part, device) for part in arrays]
     axis = normalize_axis_index(axis, parts[0].ndim)
     before, after = parts[0].shape[:axis], parts[0].shape[axis + 1 :]
-    if any(part.shape != (*before, *part.shape[axis : axis + 1], *after) or part.ndim <= axis for part in parts):
+    if any(
+        part.shape != (*before, *part.shape[axis : axis + 1], *after) or part.ndim <= axis for part in parts
+    ):
         raise ShapeError(f"the shapes {[part.shape for part in parts]} differ on other axes than {axis}")
     dtype = np.result_type(*(part.dtype for part in parts))
     result = device.stream((*before, sum(part.shape[axis] for part in parts), *after), dtype)
     start = 0
     for part in parts:
-        result[(*[slice(None)] * axis, slice(start, start + part.shape[axis]))] = cast(part, dtype)
+        result[(slice(None),) * axis + (slice(start, start + part.shape[axis]),)] = cast(part, dtype)
         start += part.shape[axis]
     return result

@@ -36,7 +36,7 @@ class DeviceOptions(TypedDict, total=False):
 
 
 def native_options(given: Mapping[str, Any]) -> dict[str, Any]:
-    options = {}
+    options: dict[str, Any] = {}
     for name, value in given.items():
         if name not in DeviceOptions.__annotations__:
             known = ", ".join(DeviceOptions.__annotations__)
@@ -187,7 +187,7 @@ class Device:
         return stream
 
     def iterator(self, shape: ShapeLike, begin: Sequence[float], end: Sequence[float]) -> Stream:
-        """Brook's iterator: floats or vectors that run evenly from `begin` to just short of `end`, x first."""
+        """Brook's iterator: floats or vectors, evenly from `begin` to just short of `end`, x first."""
         grid = shape_from(shape)
         element = element_of(np.float32, (len(begin),) if len(begin) > 1 else ())
         return Stream(self, self._native.iterator(grid, begin, end), element, grid)

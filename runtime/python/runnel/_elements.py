@@ -50,7 +50,7 @@ SPELLINGS: dict[DType, str] = {
 }
 """The kernel language's name for each dtype that a stream can hold."""
 
-_KINDS = {dtype: dtype.name for dtype in SPELLINGS}
+_KINDS: dict[DType, str] = {dtype: dtype.name for dtype in SPELLINGS}
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -97,7 +97,7 @@ def computed_as(kind: str) -> str:
 
 
 def fields_of(dtype: DType) -> list[tuple[str, DType, int]]:
-    fields = dtype.fields or {}
+    fields: Any = dtype.fields
     return [(name, fields[name][0], fields[name][1]) for name in dtype.names or ()]
 
 
@@ -129,7 +129,7 @@ _known: dict[object, Element] = {}
 
 
 def element_of(dtype: npt.DTypeLike, shape: Shape = ()) -> Element:
-    """The element that has `shape` items of `dtype`. Structs get C's layout, and all the host's byte order."""
+    """The element that has `shape` items of `dtype`. It has C's layout and the host's byte order."""
     given = np.dtype(dtype)
     if given.isbuiltin == 1 and given.metadata is None and (known := _known.get((given.char, shape))):
         return known
@@ -170,7 +170,9 @@ def element_for(native: _native.ElementType, type_name: str = "") -> Element:
             members[-1].append(kind)
         else:
             members.append([kind])
-    fields = [(f"f{i}", dtype_of(run[0]), (len(run),) if len(run) > 1 else ()) for i, run in enumerate(members)]
+    fields = [
+        (f"f{i}", dtype_of(run[0]), (len(run),) if len(run) > 1 else ()) for i, run in enumerate(members)
+    ]
     return element_of(np.dtype(fields))
 
 

@@ -4,21 +4,16 @@ While another library can see a stream's memory, each call that uses the stream 
 the array is always up to date, and no recorded work is left to read what Python changes later.
 """
 
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
 from runnel import _native
-from runnel._algebra import matmul
-from runnel._assignment import deliver
 from runnel._conversions import cast
 from runnel._device import Device, default_device
 from runnel._elements import Array, Element, element_of
 from runnel._errors import ArgumentError
-from runnel._expressions import evaluate
-from runnel._formulas import FORMULAS
 from runnel._host import is_literal, readable_array
 from runnel._stream import Stream
 from runnel._views import flip, strides_of, transpose
@@ -99,7 +94,9 @@ def stream_over(device: Device, array: Array, element: Element) -> Stream:
     grid = dense.shape[:rank]
     memory = dense if grid else dense[np.newaxis]
     handle = device._native.stream_over(element.native, grid or (1,), memory, array.flags.writeable)
-    stream = transpose(Stream(device, handle, element, grid), [order.index(axis) for axis in range(array.ndim)])
+    stream = transpose(
+        Stream(device, handle, element, grid), [order.index(axis) for axis in range(array.ndim)]
+    )
     return flip(stream, backwards) if backwards else stream
 
 
@@ -138,22 +135,3 @@ def asarray(
 def from_dlpack(values: Any, *, device: Device | None = None, copy: bool | None = None) -> Stream:
     """As `asarray`, for any object in host memory that has `__dlpack__`."""
     return asarray(values if isinstance(values, Stream) else np.from_dlpack(values), device=device, copy=copy)
-
-
-def run_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], options: Mapping[str, Any]) -> Any:
-    name = ufunc.__name__
-    targets = options.get("out", ())
-    is_on_device = ufunc is np.matmul or (name in FORMULAS and FORMULAS[name].rule is ufunc)
-    if method == "__call__" and is_on_device and options.keys() <= {"out"}:
-        with next(value for value in (*inputs, *targets) if isinstance(value, Stream)).device:
-            result = matmul(*inputs) if ufunc is np.matmul else evaluate(name, *inputs)
-        deliver(result, targets[0] if targets else None)
-        return targets[0] if targets else result
-    if any(isinstance(value, Stream) for value in (inputs[:1] if method == "at" else targets)):
-        raise ArgumentError(f"this use of np.{name} runs on the host, so it cannot write to a stream")
-
-    def on_host(value: Any) -> Any:
-        return value.numpy() if isinstance(value, Stream) else value
-
-    host_options = {key: on_host(value) for key, value in options.items()}
-    return getattr(ufunc, method)(*map(on_host, inputs), **host_options)

@@ -49,7 +49,8 @@ _CODE: dict[str, dict[str, str]] = {
     "remainder": {
         "u": "b == 0 ? 0 : a % b",
         "i": f"T rest = b == 0 ? 0 : a % b; result = {_CROSSES_ZERO} ? rest + b : rest;",
-        "f": f"T rest = fmod(a, b); result = rest == 0 ? copysign((T)0, b) : {_CROSSES_ZERO} ? rest + b : rest;",
+        "f": "T rest = fmod(a, b); "
+        f"result = rest == 0 ? copysign((T)0, b) : {_CROSSES_ZERO} ? rest + b : rest;",
     },
     "fmod": {"iu": "b == 0 ? 0 : a % b", "f": "fmod(a, b)"},
     "power": {"iu": _INTEGER_POWER, "f": "pow(a, b)"},
@@ -58,7 +59,11 @@ _CODE: dict[str, dict[str, str]] = {
     "positive": {"iufc": "a"},
     "conjugate": {"iuf": "a", "c": "conj(a)"},
     "absolute": {"bu": "a", "if": "abs(a)", "c": "hypot(a.x, a.y)"},
-    "sign": {"u": "a != 0", "i": "a > 0 ? 1 : a < 0 ? -1 : 0", "f": "a > 0 ? 1 : a < 0 ? -1 : a == 0 ? 0 : a"},
+    "sign": {
+        "u": "a != 0",
+        "i": "a > 0 ? 1 : a < 0 ? -1 : 0",
+        "f": "a > 0 ? 1 : a < 0 ? -1 : a == 0 ? 0 : a",
+    },
     "minimum": {"biuf": "a != a || a <= b ? a : b"},
     "maximum": {"biuf": "a != a || a >= b ? a : b"},
     "fmin": {"biuf": "b != b || a <= b ? a : b"},

@@ -32,7 +32,9 @@ class Generated:
     def __call__(self, *arguments: Any) -> None:
         if not self._quick(arguments):
             given = [
-                value._handle if isinstance(value, Stream) else (element_of(value.dtype).native, value.tobytes())
+                value._handle
+                if isinstance(value, Stream)
+                else (element_of(value.dtype).native, value.tobytes())
                 for value in arguments
             ]
             _native.call_kernel(self._kernel, self._has_loops, given, None, None)

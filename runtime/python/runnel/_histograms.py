@@ -42,7 +42,9 @@ def bincount(
             raise ArgumentError(f"bincount takes no negative values, but was given {least}")
         length = max(greatest + 1, minlength)
     if weights is None and length > 0:
-        return _counts(indices, _native.bincount(indices._handle, length), np.int64 if dtype is None else dtype)
+        return _counts(
+            indices, _native.bincount(indices._handle, length), np.int64 if dtype is None else dtype
+        )
     usual = np.int64 if weights is None else np.float64
     totals = device.stream(length, usual if dtype is None else dtype)
     if weights is not None:

@@ -81,7 +81,7 @@ class Image:
         srgb: bool = False,
         device: Device | None = None,
     ) -> Image:
-        """A blank image of (height, width), or with one or three axes. A plain integer dtype stays integers."""
+        """A blank image of (height, width), or with one or three axes. Plain integers stay integers."""
         element = element_of(dtype, _element_axes(order))
         stream = (device or default_device())._blank(element, shape_from(shape))
         return Image(stream, order, srgb=srgb, normalised=False)
@@ -161,7 +161,12 @@ class Image:
 
     def _repr_png_(self) -> bytes | None:
         stream = self._stream
-        if len(stream._grid) != 2 or stream.size == 0 or stream.dtype.kind == "i" or stream.dtype == np.uint32:
+        if (
+            len(stream._grid) != 2
+            or stream.size == 0
+            or stream.dtype.kind == "i"
+            or stream.dtype == np.uint32
+        ):
             return None
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "image.png")

@@ -7,7 +7,7 @@ import numpy as np
 import numpy.typing as npt
 from numpy.lib.array_utils import normalize_axis_index
 
-from runnel import _native, _staging
+from runnel import _native
 from runnel._assignment import assign, deliver
 from runnel._conversions import cast, extremes, narrowed, numbers, plain
 from runnel._device import Device, as_stream, device_of
@@ -17,6 +17,7 @@ from runnel._expressions import where
 from runnel._host import broadcast, host_value
 from runnel._operators import Operator, native_operator, operand_element
 from runnel._selection import compact, flatnonzero
+from runnel._staging import Staging
 from runnel._stream import Stream
 from runnel._views import view, with_grid
 
@@ -40,7 +41,9 @@ def _positions(indices: Any, device: Device, extent: int, mode: str = "raise") -
     if mode == "raise" or extent == 0:
         least, greatest = extremes(stream)
         if least < -extent or greatest >= extent:
-            raise IndexError(f"index {least if least < -extent else greatest} is out of bounds for size {extent}")
+            raise IndexError(
+                f"index {least if least < -extent else greatest} is out of bounds for size {extent}"
+            )
         if least >= 0:
             return stream
     return (stream if stream.dtype.itemsize >= 4 else cast(stream, np.int32)) % extent
@@ -55,7 +58,9 @@ def _along(stream: Stream, axis: int | None) -> tuple[Stream, int]:
 
 
 def _taken(table: Stream, positions: Stream, axis: int) -> Stream:
-    handle = _native.gather(table._handle, positions._handle, axis if len(table._grid) > 1 else _native.ALL_AXES, False)
+    handle = _native.gather(
+        table._handle, positions._handle, axis if len(table._grid) > 1 else _native.ALL_AXES, False
+    )
     result = Stream(table._device, handle, table._element, handle.shape)
     return with_grid(result, table._grid[:axis] + positions._grid + table._grid[axis + 1 :])
 
@@ -79,7 +84,9 @@ def take_along_axis(
     """For each index, one value of its own line, as the results of `argsort` ask. `mode` is as for `take`."""
     device = device_of(arr, indices)
     table, axis = _along(numbers(arr, device), axis)
-    handle = _native.gather(table._handle, _positions(indices, device, table._grid[axis], mode)._handle, axis, True)
+    handle = _native.gather(
+        table._handle, _positions(indices, device, table._grid[axis], mode)._handle, axis, True
+    )
     return Stream(device, handle, table._element, handle.shape)
 
 
@@ -99,7 +106,9 @@ def _scatter(target: Stream, positions: Stream, values: Any, op: Operator | None
         _native.scatter(given._handle, positions._handle, target._handle, native, _native.ALL_AXES, False)
         return
     before, after = target._grid[:axis], target._grid[axis + 1 :]
-    given = with_grid(_spread(values, target, before + positions._grid + after), before + (positions._grid or (1,)) + after)
+    given = with_grid(
+        _spread(values, target, before + positions._grid + after), before + (positions._grid or (1,)) + after
+    )
     _native.scatter(given._handle, positions._handle, target._handle, native, axis, False)
 
 
@@ -107,7 +116,7 @@ def scatter(
     values: npt.ArrayLike,
     indices: npt.ArrayLike,
     target: npt.ArrayLike,
-    op: "Operator | None" = None,
+    op: Operator | None = None,
     axis: int | None = None,
 ) -> None:
     """`target[indices] = values` in C order or along an axis, or with `op`, what `np.add.at` does.
@@ -115,7 +124,7 @@ def scatter(
     The last value for a place wins, and float sums have the same bits on every run. It does not wait, so an
     index that is negative or too large is dropped, as in a kernel.
     """
-    staging = _staging.Staging(device_of(target, values, indices))
+    staging = Staging(device_of(target, values, indices))
     stream = staging.write(target, operand_element(op), "target")
     along = None if axis is None else normalize_axis_index(axis, len(stream._grid))
     _scatter(stream, integers(indices, staging.device), values, op, along)
@@ -126,12 +135,14 @@ def put_along_axis(
     arr: npt.ArrayLike, indices: npt.ArrayLike, values: npt.ArrayLike, axis: int, *, mode: str = "raise"
 ) -> None:
     """The inverse of `take_along_axis`, in place."""
-    staging = _staging.Staging(device_of(arr, indices, values))
+    staging = Staging(device_of(arr, indices, values))
     target = staging.write(arr, None, "arr")
     axis = normalize_axis_index(axis, target.ndim)
     positions = _positions(indices, staging.device, target._grid[axis], mode)
     if mode == "clip":
-        positions = where(positions < 0, 0, where(positions < target._grid[axis], positions, target._grid[axis] - 1))
+        positions = where(
+            positions < 0, 0, where(positions < target._grid[axis], positions, target._grid[axis] - 1)
+        )
     if positions.ndim != target.ndim:
         raise ShapeError(f"the indices have shape {positions.shape}, but need {target.ndim} axes")
     lines = (*target._grid[:axis], 1, *target._grid[axis + 1 :])

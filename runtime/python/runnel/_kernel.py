@@ -148,7 +148,9 @@ class Kernel:
         if not self._is_masked and self._quick(tuple(values)):
             return None
         # Ctrl-C may leave a kernel with loops running, so that must not work in the caller's arrays.
-        staging = Staging(device_of(*values, options.mask, options.written), lends=not self._module._has_loops)
+        staging = Staging(
+            device_of(*values, options.mask, options.written), lends=not self._module._has_loops
+        )
         missing = [slot for slot, value in enumerate(values) if value is None]
         for slot, parameter in enumerate(self.parameters):
             what = f"kernel '{self.name}', argument {slot + 1} ('{parameter.name}')"
@@ -163,8 +165,12 @@ class Kernel:
 
         flags = element_of(np.uint32)
         mask = None if options.mask is None else staging.read(options.mask, flags, "mask")._handle
-        written = None if options.written is None else staging.write(options.written, flags, "written")._handle
-        pushed = _native.call_kernel(self._native, self._module._has_loops, native_arguments(values), mask, written)
+        written = (
+            None if options.written is None else staging.write(options.written, flags, "written")._handle
+        )
+        pushed = _native.call_kernel(
+            self._native, self._module._has_loops, native_arguments(values), mask, written
+        )
         staging.finish()
 
         for slot in missing:
@@ -177,7 +183,9 @@ class Kernel:
     def _new_result(self, device: Device, parameter: Parameter, staged: Sequence[Any]) -> Stream | None:
         if parameter.kind == "vout":
             return None
-        streams = [(p, value) for p, value in zip(self.parameters, staged, strict=True) if isinstance(value, Stream)]
+        streams = [
+            (p, value) for p, value in zip(self.parameters, staged, strict=True) if isinstance(value, Stream)
+        ]
         # A struct's names, and whether two floats are a complex number, are known only from an input.
         alike = (value._element for p, value in streams if p._element is parameter._element)
         element = next((given for given in alike if given.dtype.kind in "cV"), parameter._element)
@@ -212,7 +220,9 @@ class Kernel:
         """This kernel with other launch options. Outputs keep their values where `mask` is not zero."""
         given = {"resize": resize, "overwrites": overwrites, "brook_rules": brook_rules}
         given_streams = {"mask": mask, "written": written}
-        return self._with(**{name: value for name, value in (given | given_streams).items() if value is not None})
+        return self._with(
+            **{name: value for name, value in (given | given_streams).items() if value is not None}
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Kernel, (self._module, self.name, self._options)

@@ -49,7 +49,9 @@ class Tuning:
 
     def _table(self) -> tuple[str, Sequence[str], list[Sequence[str]]]:
         caption = f"{duration(self.default_seconds)} by default, {duration(self.tuned_seconds)} tuned"
-        rows: list[Sequence[str]] = [(name, str(n), schedule or "default") for name, n, schedule in self.kernels]
+        rows: list[Sequence[str]] = [
+            (name, str(n), schedule or "default") for name, n, schedule in self.kernels
+        ]
         return caption, ("Kernel", "Elements", "Schedule"), rows
 
     def __str__(self) -> str:
@@ -71,7 +73,10 @@ def _on(device: Device, function: Callable[[], object]) -> Callable[[], None]:
 
 
 def measure_together(
-    contenders: Sequence[tuple[Device, Callable[[], object]]], max_seconds: float, min_rounds: int, max_rounds: int
+    contenders: Sequence[tuple[Device, Callable[[], object]]],
+    max_seconds: float,
+    min_rounds: int,
+    max_rounds: int,
 ) -> list[Timing]:
     natives = _native.measure(
         [device._native for device, _ in contenders],
@@ -96,7 +101,11 @@ def measure(
 
 
 def tune(
-    function: Callable[[], object], device: Device | None = None, *, max_seconds: float = 10, save: bool = True
+    function: Callable[[], object],
+    device: Device | None = None,
+    *,
+    max_seconds: float = 10,
+    save: bool = True,
 ) -> Tuning:
     """Finds the fastest backend, storage and schedule for each kernel that the function calls on `device`.
 

@@ -40,7 +40,9 @@ class CompileOptions(TypedDict, total=False):
 
 def native_compile_options(given: Mapping[str, Any]) -> dict[str, Any]:
     if unknown := sorted(given.keys() - PLAIN_OPTIONS.keys()):
-        raise ArgumentError(f"there is no compile option '{unknown[0]}'; there are {', '.join(PLAIN_OPTIONS)}")
+        raise ArgumentError(
+            f"there is no compile option '{unknown[0]}'; there are {', '.join(PLAIN_OPTIONS)}"
+        )
     options = {**PLAIN_OPTIONS, **given}
     defines, folders = given.get("defines", {}), options["include_dirs"]
     if not isinstance(defines, Mapping):
@@ -66,11 +68,17 @@ def _extern_value(name: str, value: Any) -> Any:
         return int(value) if isinstance(value, bool) else value
     if value is None:
         raise ArgumentError(f"the extern '{name}' takes a dtype, a number or a kernel, not None")
-    return element_of(value).native
+    element = element_of(value)
+    if {"int64", "uint64"} & {*element.kinds}:
+        raise ArgumentError(
+            f"the extern '{name}' would see each 64-bit integer as a uint2; "
+            f"write `extern typedef {name} = long;`"
+        )
+    return element.native
 
 
 class Module:
-    """The kernels of some source, as attributes or as `module["name"]`. It belongs to no device, and pickles."""
+    """The kernels of some source, as attributes or as `module["name"]`. It has no device, and pickles."""
 
     def __init__(self, native: _native.Module) -> None:
         self._native = native
@@ -102,7 +110,9 @@ class Module:
 
     def specialise(self, /, **externs: Any) -> Module:
         """This module with a dtype, a number or a kernel for some of its `extern`s."""
-        native = self._native.specialise({name: _extern_value(name, value) for name, value in externs.items()})
+        native = self._native.specialise(
+            {name: _extern_value(name, value) for name, value in externs.items()}
+        )
         if native.warnings != self._native.warnings:
             pass_on_warnings(native.warnings)
         return Module(native)
@@ -134,7 +144,9 @@ def compile(source: str, **options: Unpack[CompileOptions]) -> Module:  # noqa: 
 
 def compile_file(path: Path, *more: Path, **options: Unpack[CompileOptions]) -> Module:
     """Compiles the kernels of `.br` files, each of which sees what the earlier ones declare."""
-    native = _native.compile_files(list(map(os.fspath, (path, *more))), native_compile_options(options))
+    native = _native.compile_files(
+        [os.fspath(file) for file in (path, *more)], native_compile_options(options)
+    )
     pass_on_warnings(native.warnings)
     return Module(native)
 

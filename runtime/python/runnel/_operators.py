@@ -4,15 +4,17 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from runnel import _kernel, _native, _staging
+from runnel import _native
 from runnel._conversions import numbers, spelling
 from runnel._device import Device, device_of
 from runnel._elements import DType, Element
 from runnel._errors import ArgumentError
 from runnel._generated import module_of
+from runnel._kernel import Kernel
+from runnel._staging import Staging
 from runnel._stream import Stream
 
-Operator: TypeAlias = "str | np.ufunc | _kernel.Kernel"
+Operator: TypeAlias = str | np.ufunc | Kernel
 """One of "sum", "min" and "max", NumPy's `add`, `minimum` or `maximum`, or an associative kernel."""
 
 SUM, MIN, MAX = map(_native.Operator.named, ("sum", "min", "max"))
@@ -20,7 +22,7 @@ _UFUNCS = {np.add: SUM, np.minimum: MIN, np.maximum: MAX}
 
 
 def native_operator(op: Operator) -> _native.Operator:
-    if isinstance(op, _kernel.Kernel):
+    if isinstance(op, Kernel):
         return _native.Operator(op._native)
     if isinstance(op, str):
         return _native.Operator.named(op)
@@ -37,7 +39,7 @@ def product_operator(dtype: DType) -> _native.Operator:
 
 def operand_element(op: object) -> Element | None:
     """The element that a kernel works on. The built-in operators take plain numbers."""
-    return op.parameters[0]._element if isinstance(op, _kernel.Kernel) and op.parameters else None
+    return op.parameters[0]._element if isinstance(op, Kernel) and op.parameters else None
 
 
 def operands_for(op: object, values: Any, device: Device | None = None) -> Stream:
@@ -45,8 +47,8 @@ def operands_for(op: object, values: Any, device: Device | None = None) -> Strea
     wanted = operand_element(op)
     if wanted is None:
         return numbers(values, device)
-    return _staging.Staging(device or device_of(values)).read(values, wanted, "the values")
+    return Staging(device or device_of(values)).read(values, wanted, "the values")
 
 
-def native_kernel(kernel: "_kernel.Kernel | None") -> _native.Kernel | None:
+def native_kernel(kernel: Kernel | None) -> _native.Kernel | None:
     return None if kernel is None else kernel._native

@@ -4,13 +4,14 @@ import numpy as np
 import numpy.typing as npt
 from numpy.lib.array_utils import normalize_axis_index
 
-from runnel import _kernel, _native
+from runnel import _native
 from runnel._assignment import deliver
 from runnel._conversions import cast, numbers
 from runnel._device import device_of
 from runnel._elements import element_of
 from runnel._errors import ArgumentError
 from runnel._host import host_value
+from runnel._kernel import Kernel
 from runnel._operators import SUM, Operator, native_kernel, native_operator, operands_for, product_operator
 from runnel._reductions import total_dtype
 from runnel._stream import Stream
@@ -81,7 +82,7 @@ def cumprod(
     return deliver(_cumulative(a, axis, dtype, adds=False), out)
 
 
-def run_heads(keys: npt.ArrayLike, equal: "_kernel.Kernel | None" = None) -> Stream:
+def run_heads(keys: npt.ArrayLike, equal: Kernel | None = None) -> Stream:
     """True for the first key, and wherever one differs from the one before it. All NaNs are equal."""
     stream = operands_for(equal, keys)
     handle = _native.run_heads(stream._handle, native_kernel(equal))
@@ -89,7 +90,7 @@ def run_heads(keys: npt.ArrayLike, equal: "_kernel.Kernel | None" = None) -> Str
 
 
 def reduce_by_key(
-    keys: npt.ArrayLike, values: npt.ArrayLike, op: Operator = "sum", equal: "_kernel.Kernel | None" = None
+    keys: npt.ArrayLike, values: npt.ArrayLike, op: Operator = "sum", equal: Kernel | None = None
 ) -> tuple[Stream, Stream]:
     """The first key of each run of equal neighbours, and its values combined. Waits for the number of runs.
 
@@ -97,12 +98,16 @@ def reduce_by_key(
     """
     device = device_of(keys, values)
     labels, amounts = operands_for(equal, keys, device), operands_for(op, values, device)
-    if not isinstance(op, _kernel.Kernel):
+    if not isinstance(op, Kernel):
         amounts = _in_total_type(amounts, "sum")
     firsts, totals = _native.reduce_by_key(
         labels._handle, amounts._handle, native_operator(op), native_kernel(equal)
     )
     total_element = amounts._element
     if amounts.dtype.kind in "biu" and amounts.dtype.itemsize < 4:
-        total_element = element_of(np.int64 if amounts.dtype.kind == "i" else np.uint64, amounts.element_shape)
-    return Stream(device, firsts, labels._element, firsts.shape), Stream(device, totals, total_element, totals.shape)
+        total_element = element_of(
+            np.int64 if amounts.dtype.kind == "i" else np.uint64, amounts.element_shape
+        )
+    return Stream(device, firsts, labels._element, firsts.shape), Stream(
+        device, totals, total_element, totals.shape
+    )

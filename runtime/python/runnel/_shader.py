@@ -97,7 +97,9 @@ class Shader:
         for name, value in given.items():
             parameter = self._parameter(name)
             names.append((parameter.name, value.linear, value.edge))
-            staged.append(_stage(staging, parameter, value.texture, f"shader '{self.name}', argument '{name}'"))
+            staged.append(
+                _stage(staging, parameter, value.texture, f"shader '{self.name}', argument '{name}'")
+            )
         _native.call_shader(self._native, names, native_arguments(staged))
         staging.finish()
 

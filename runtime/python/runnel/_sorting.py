@@ -5,15 +5,17 @@ from typing import Any, Literal, overload
 import numpy as np
 import numpy.typing as npt
 
-from runnel import _kernel, _native, _staging
+from runnel import _native
 from runnel._conversions import cast, numbers
 from runnel._device import device_of
 from runnel._elements import element_of
 from runnel._errors import ArgumentError, ShapeError
+from runnel._kernel import Kernel, native_arguments, stage_argument
 from runnel._operators import native_kernel, operands_for
 from runnel._reductions import ordered
 from runnel._scans import native_axis, reduce_by_key, run_heads
 from runnel._selection import compact
+from runnel._staging import Staging
 from runnel._stream import Stream
 
 
@@ -33,7 +35,7 @@ def argsort(a: npt.ArrayLike, axis: int | None = -1, *, descending: bool = False
     return cast(Stream(keys._device, handle, element_of(np.uint32), keys._grid), np.int64)
 
 
-def moved_with(staging: "_staging.Staging", keys: Stream, value: Any, what: str) -> Stream:
+def moved_with(staging: Staging, keys: Stream, value: Any, what: str) -> Stream:
     """An operand that moves in place with the keys. Any axes beyond theirs go into its elements."""
     shape, rank = np.shape(value), len(keys._grid)
     if shape[:rank] != keys._grid:
@@ -53,7 +55,7 @@ def sort_by_key(
     end_bit: int | None = None,
 ) -> None:
     """Sorts `keys` in place, and moves each of `values` with them. Only the given bits are compared."""
-    staging = _staging.Staging(device_of(keys, *values))
+    staging = Staging(device_of(keys, *values))
     stream = staging.write(keys, None, "keys")
     moved = [moved_with(staging, stream, value, f"values {i + 1}")._handle for i, value in enumerate(values)]
     comparable = ordered(stream)
@@ -63,7 +65,7 @@ def sort_by_key(
     staging.finish()
 
 
-def sort_by(elements: npt.ArrayLike, key: "_kernel.Kernel", *arguments: Any, descending: bool = False) -> None:
+def sort_by(elements: npt.ArrayLike, key: Kernel, *arguments: Any, descending: bool = False) -> None:
     """Sorts in place, in C order, by what a kernel computes for each element.
 
     The kernel's first input stream gets the elements, its one output is the key, and `arguments` go to its
@@ -73,18 +75,18 @@ def sort_by(elements: npt.ArrayLike, key: "_kernel.Kernel", *arguments: Any, des
     others = [p for p in key.parameters if p is not first and p.kind != "output"]
     if first is None or len(others) != len(arguments):
         raise ArgumentError(f"sort_by needs an input stream and {len(arguments)} other arguments in {key!r}")
-    staging = _staging.Staging(device_of(elements, *arguments))
+    staging = Staging(device_of(elements, *arguments))
     stream = staging.write(elements, first._element, "elements")
     staged = [
-        _kernel.stage_argument(staging, parameter, value, f"kernel '{key.name}', argument '{parameter.name}'")
+        stage_argument(staging, parameter, value, f"kernel '{key.name}', argument '{parameter.name}'")
         for parameter, value in zip(others, arguments, strict=True)
     ]
-    _native.sort_by(stream._handle, key._native, _kernel.native_arguments(staged), descending)
+    _native.sort_by(stream._handle, key._native, native_arguments(staged), descending)
     staging.finish()
 
 
 def searchsorted(
-    a: npt.ArrayLike, v: npt.ArrayLike, side: str = "left", *, before: "_kernel.Kernel | None" = None
+    a: npt.ArrayLike, v: npt.ArrayLike, side: str = "left", *, before: Kernel | None = None
 ) -> Stream:
     """For each of `v`, how many of the sorted `a` come before it. With `side="right"`, ties count too.
 

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from runnel import _exchange
 from runnel._assignment import assign
 from runnel._conversions import narrowed, regrouped
 from runnel._device import Device
@@ -24,6 +23,7 @@ from runnel._elements import (
     fields_of,
 )
 from runnel._errors import ArgumentError, ShapeError
+from runnel._exchange import stream_over
 from runnel._host import host_value, is_literal, readable_array, writable_array
 from runnel._stream import Stream
 
@@ -56,7 +56,7 @@ def _retyped(given: DType, kinds: Iterator[str]) -> DType:
 
 
 def element_to_bind(given: DType, shape: Shape, wanted: Element, what: str) -> Element:
-    """The element that an array becomes for a parameter. It takes as many last axes as the parameter needs."""
+    """The element that an array becomes for a parameter. It takes as many last axes as that needs."""
     if given.names is not None:
         if len(element_of(given).kinds) != len(wanted.kinds):
             raise ArgumentError(f"{what}: it takes {wanted.native}, but was given {given}")
@@ -70,11 +70,13 @@ def element_to_bind(given: DType, shape: Shape, wanted: Element, what: str) -> E
     for axes in range(len(shape) + 1):
         if math.prod(last := shape[len(shape) - axes :]) == count:
             return element_of(item, last)
-    raise ShapeError(f"{what}: it takes {wanted.native}, so the last axis needs {count} numbers, unlike {shape}")
+    raise ShapeError(
+        f"{what}: it takes {wanted.native}, so the last axis needs {count} numbers, unlike {shape}"
+    )
 
 
 def pixels_wanted(value: Any, rank: int, wanted: Element) -> Element:
-    """For a parameter that takes any format: an axis beyond its rank is the channels, and bytes are [0, 1]."""
+    """For a parameter of any format: an axis beyond its rank is the channels, and bytes are [0, 1]."""
     given = value if isinstance(value, Stream) else readable_array(value)
     channels = given.shape[rank:] if given.ndim == rank + 1 else getattr(given, "element_shape", ())
     if computed_as(wanted.kinds[0]) == "float32":
@@ -108,7 +110,7 @@ class Staging:
         if self._lends and array.nbytes >= _LEAST_BYTES_TO_LEND and array.flags.c_contiguous:
             # Memory that another stream lies over, among others, is refused.
             with contextlib.suppress(ArgumentError):
-                return _exchange.stream_over(self.device, array, element)
+                return stream_over(self.device, array, element)
         return self.device.upload(array, (element.item, element.shape))
 
     def read(self, value: Any, wanted: Element, what: str) -> Stream:

@@ -44,6 +44,8 @@ def _operators(name: str) -> tuple[_Operator, _Operator, _Operator]:
         return _expressions.evaluate(name, other, self)
 
     def in_place(self: Stream, other: npt.ArrayLike) -> Stream:
+        if isinstance(other, list | tuple) and self.dtype.kind in "fc":
+            other = host_value(other, self.dtype, name)
         _assignment.assign(self, _expressions.evaluate(name, self, other), f"{name} in place")
         return self
 
@@ -153,7 +155,7 @@ class Stream:
         self._handle.upload(self._checked_source(values), False)
 
     def upload_async(self, values: npt.ArrayLike) -> Event:
-        """The same without waiting for earlier work on the stream. Later calls need not wait for the event."""
+        """The same without waiting for earlier work on the stream. Later calls need not wait for it."""
         return _device.Event(self._handle.upload_async(self._checked_source(values)))
 
     def numpy(self, out: npt.ArrayLike | None = None) -> Array:
@@ -213,7 +215,7 @@ class Stream:
     # Other libraries
 
     def __array__(self, dtype: npt.DTypeLike | None = None, copy: bool | None = None) -> Array:
-        """On the CPU device, the stream's own memory. Elsewhere a copy, which is read-only unless asked for."""
+        """On the CPU device, the stream's own memory. Elsewhere a copy, read-only unless asked for."""
         return _exchange.to_array(self, dtype, copy)
 
     def __dlpack__(
@@ -231,7 +233,7 @@ class Stream:
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         """NumPy's ufuncs run on the device where Runnel has them, and otherwise on the host."""
-        return _exchange.run_ufunc(ufunc, method, inputs, options)
+        return _dispatch.run_ufunc(ufunc, method, inputs, options)
 
     def __reduce__(self) -> NoReturn:
         raise ArgumentError("a stream cannot be pickled, since its device stays here; send stream.numpy()")
@@ -425,6 +427,7 @@ from runnel import (  # noqa: E402
     _assignment,
     _conversions,
     _device,
+    _dispatch,
     _exchange,
     _expressions,
     _indexing,

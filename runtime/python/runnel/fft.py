@@ -73,7 +73,9 @@ def _transform(function: str, a: Any, s: _Ints, axes: _Ints, norm: str | None) -
     axes = normalize_axis_tuple(axes, stream.ndim)
     lengths = [stream.shape[axis] for axis in axes] if s is None else list(s)
     if not axes or len(lengths) != len(axes):
-        raise ShapeError(f"a transform needs one length for each of one or more axes, not {lengths} for {axes}")
+        raise ShapeError(
+            f"a transform needs one length for each of one or more axes, not {lengths} for {axes}"
+        )
     if function == "irfft" and s is None:
         lengths[-1] = 2 * (lengths[-1] - 1)
     if min(lengths) < 1:
@@ -163,7 +165,9 @@ def _shifted(x: npt.ArrayLike, axes: int | _Ints, *, back: bool) -> Stream:
     chosen = () if axes is None else normalize_axis_tuple(axes, stream.ndim)
     if axes is not None and not chosen:
         return stream.copy()
-    return Stream(stream.device, _native.fft_shift(stream._handle, chosen, back), stream._element, stream.shape)
+    return Stream(
+        stream.device, _native.fft_shift(stream._handle, chosen, back), stream._element, stream.shape
+    )
 
 
 def fftshift(x: npt.ArrayLike, axes: int | _Ints = None) -> Stream:
@@ -181,7 +185,9 @@ def _convolved(a: Any, b: Any, mode: str, axes: int | _Ints, *, correlates: bool
     first, second = numbers(a, device), numbers(b, device)
     dtype = _floating(np.promote_types(first.dtype, second.dtype))
     chosen = () if axes is None else normalize_axis_tuple(axes, first.ndim)
-    handle = _native.convolve(cast(first, dtype)._handle, cast(second, dtype)._handle, mode, chosen, correlates)
+    handle = _native.convolve(
+        cast(first, dtype)._handle, cast(second, dtype)._handle, mode, chosen, correlates
+    )
     return Stream(device, handle, element_of(dtype), handle.shape)
 
 
@@ -209,7 +215,9 @@ class Sampling:
     zero_outside: bool = False
 
 
-def _plan_options(axes: _Ints, norm: str | None, half_storage: bool, sampling: Sampling | None) -> _native.FftOptions:
+def _plan_options(
+    axes: _Ints, norm: str | None, half_storage: bool, sampling: Sampling | None
+) -> _native.FftOptions:
     resampling = None if sampling is None else astuple(sampling)
     return _native.FftOptions.of(axes or (), norm or "backward", half_storage, resampling)
 

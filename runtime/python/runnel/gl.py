@@ -57,7 +57,9 @@ def wrap_buffer(
     Runnel never deletes a wrapped object, which must last until its stream is released.
     """
     element, grid = element_of(dtype), shape_from(shape)
-    handle = _native.wrap_buffer(device._native, element.native, _name_of(buffer), grid or (1,), offset, stride)
+    handle = _native.wrap_buffer(
+        device._native, element.native, _name_of(buffer), grid or (1,), offset, stride
+    )
     return Stream(device, handle, element, grid)
 
 

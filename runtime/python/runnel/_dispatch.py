@@ -1,0 +1,32 @@
+"""NumPy's ufuncs on streams: on the device where Runnel has them, and otherwise on the host."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from runnel._algebra import matmul
+from runnel._assignment import deliver
+from runnel._errors import ArgumentError
+from runnel._expressions import evaluate
+from runnel._formulas import FORMULAS
+from runnel._stream import Stream
+
+
+def run_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], options: Mapping[str, Any]) -> Any:
+    name = ufunc.__name__
+    targets = options.get("out", ())
+    is_on_device = ufunc is np.matmul or (name in FORMULAS and FORMULAS[name].rule is ufunc)
+    if method == "__call__" and is_on_device and options.keys() <= {"out"}:
+        with next(value for value in (*inputs, *targets) if isinstance(value, Stream)).device:
+            result = matmul(*inputs) if ufunc is np.matmul else evaluate(name, *inputs)
+        deliver(result, targets[0] if targets else None)
+        return targets[0] if targets else result
+    if any(isinstance(value, Stream) for value in (inputs[:1] if method == "at" else targets)):
+        raise ArgumentError(f"this use of np.{name} runs on the host, so it cannot write to a stream")
+
+    def on_host(value: Any) -> Any:
+        return value.numpy() if isinstance(value, Stream) else value
+
+    host_options = {key: on_host(value) for key, value in options.items()}
+    return getattr(ufunc, method)(*map(on_host, inputs), **host_options)
