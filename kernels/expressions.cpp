@@ -6,6 +6,7 @@
 #include <mutex>
 #include <runnel/error.hpp>
 #include <runnel/expressions.hpp>
+#include <runnel/library_support.hpp>
 #include <runnel/module.hpp>
 #include <string>
 
@@ -116,6 +117,7 @@ void record_formula(const detail::Formula& formula, const ElementType& computed,
 
 AnyStream detail::evaluate(const Formula& formula, const ElementType& computed, const ElementType& result,
                            std::initializer_list<Argument> operands) {
+  const NamedCall named_call(formula.name);
   const AnyStream& first = *std::ranges::find_if(operands, &Argument::stream)->stream;
   const Device device = first.device();
   AnyStream out = device.stream(result, common_shape(formula.name, first, operands));
@@ -125,6 +127,7 @@ AnyStream detail::evaluate(const Formula& formula, const ElementType& computed, 
 
 void detail::evaluate_into(const Formula& formula, const ElementType& computed, const AnyStream& target,
                            std::initializer_list<Argument> operands) {
+  const NamedCall named_call(formula.name);
   if (const Shape shape = common_shape(formula.name, target, operands); shape != target.shape()) {
     throw ShapeError(fmt::format("{}: the result has shape {}, but its target has {}", formula.name,
                                  to_string(shape), to_string(target.shape())));

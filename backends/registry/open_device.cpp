@@ -8,6 +8,7 @@
 
 #include "backends/registry/registry.hpp"
 #include "runtime/measure/instruments.hpp"
+#include "runtime/support/process_times.hpp"
 #include "runtime/support/text.hpp"
 
 namespace runnel {
@@ -47,6 +48,7 @@ Device Device::open_if(const std::function<bool(const DeviceInfo&)>& accepts, co
 
 Device open_device(std::span<const FindDevices> backends, const DeviceOptions& options,
                    const std::function<bool(const DeviceInfo&)>& accepts) {
+  const TimeAdder time(ProcessTimes::opening);
   const Settings settings = resolve_settings(options);
   const Candidates candidates = find_candidates(backends);
   const std::optional<int> wanted_index = as_index(settings.device);

@@ -242,6 +242,7 @@ struct Factors {
 }  // namespace
 
 void matmul_into(const AnyStream& a, const AnyStream& b, const AnyStream& out, const MatmulOptions& options) {
+  const NamedCall named_call("matmul");
   const Factors factors(a, b, options);
   require_same_type("matmul", a, out);
   require_shape("matmul", "the result", out, factors.product_shape);
@@ -249,6 +250,7 @@ void matmul_into(const AnyStream& a, const AnyStream& b, const AnyStream& out, c
 }
 
 AnyStream matmul(const AnyStream& a, const AnyStream& b, const MatmulOptions& options) {
+  const NamedCall named_call("matmul");
   const Factors factors(a, b, options);
   AnyStream out = a.device().stream(a.type(), factors.product_shape);
   multiply_checked(factors.left, factors.right, out);

@@ -3,6 +3,7 @@
 #include <limits>
 #include <optional>
 #include <runnel/algebra.hpp>
+#include <runnel/library_support.hpp>
 #include <runnel/overlap.hpp>
 
 #include "kernels/algebra/native_matvec.hpp"
@@ -77,6 +78,7 @@ std::int64_t index_at(const AnyStream& indices, std::int64_t at) {
 }  // namespace
 
 void validate(const CsrMatrix& matrix) {
+  const NamedCall named_call("validate");
   checked_height("validate", matrix);
   const Module kernels = sparse_kernels(matrix);
   const std::int64_t entries = length_of(matrix.values);
@@ -92,6 +94,7 @@ void validate(const CsrMatrix& matrix) {
 }
 
 void matvec_into(const CsrMatrix& matrix, const AnyStream& x, const AnyStream& out) {
+  const NamedCall named_call("matvec");
   const std::int64_t height = checked_height("matvec", matrix);
   require_same_type("matvec", matrix.values, x);
   require_same_type("matvec", matrix.values, out);
@@ -119,6 +122,7 @@ void matvec_into(const CsrMatrix& matrix, const AnyStream& x, const AnyStream& o
 }
 
 AnyStream matvec(const CsrMatrix& matrix, const AnyStream& x) {
+  const NamedCall named_call("matvec");
   const std::int64_t height = checked_height("matvec", matrix);
   AnyStream out = matrix.values.device().stream(matrix.values.type(), {height});
   matvec_into(matrix, x, out);

@@ -111,6 +111,7 @@ auto native_transpose(std::size_t bytes) -> decltype(&transpose_squares<1>) {
 }  // namespace
 
 void transpose_into(const AnyStream& matrix, const AnyStream& out) {
+  const NamedCall named_call("transpose");
   require_rank("transpose", "the matrix", matrix, 2);
   require_same_type("transpose", matrix, out);
   require_shape("transpose", "the result", out, {matrix.shape()[1], matrix.shape()[0]});
@@ -132,6 +133,7 @@ void transpose_into(const AnyStream& matrix, const AnyStream& out) {
 }
 
 AnyStream transpose(const AnyStream& matrix) {
+  const NamedCall named_call("transpose");
   require_rank("transpose", "the matrix", matrix, 2);
   AnyStream out = matrix.device().stream(matrix.type(), {matrix.shape()[1], matrix.shape()[0]});
   transpose_into(matrix, out);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <runnel/algebra.hpp>
+#include <runnel/library_support.hpp>
 #include <runnel/overlap.hpp>
 
 #include "kernels/algebra/native_matvec.hpp"
@@ -41,6 +42,7 @@ void add_up_products(const AnyStream& x, const AnyStream& y, const AnyStream& ou
 }  // namespace
 
 void dot_into(const AnyStream& x, const AnyStream& y, const AnyStream& out) {
+  const NamedCall named_call("dot");
   require_pair("dot", x, y);
   require_same_type("dot", x, out);
   require_one_element("dot", "the result", out);
@@ -48,6 +50,7 @@ void dot_into(const AnyStream& x, const AnyStream& y, const AnyStream& out) {
 }
 
 void axpy(const AnyStream& a, const AnyStream& x, const AnyStream& y) {
+  const NamedCall named_call("axpy");
   require_pair("axpy", x, y);
   require_same_type("axpy", a, x);
   require_one_element("axpy", "the factor", a);
@@ -55,6 +58,7 @@ void axpy(const AnyStream& a, const AnyStream& x, const AnyStream& y) {
 }
 
 void axpy_bytes(const void* a, const AnyStream& x, const AnyStream& y) {
+  const NamedCall named_call("axpy");
   require_pair("axpy", x, y);
   if (a == nullptr) {
     throw ArgumentError("axpy: the pointer to the factor is null");
@@ -64,6 +68,7 @@ void axpy_bytes(const void* a, const AnyStream& x, const AnyStream& y) {
 }
 
 void matvec_into(const AnyStream& matrix, const AnyStream& x, const AnyStream& out) {
+  const NamedCall named_call("matvec");
   require_rank("matvec", "the matrix", matrix, 2);
   require_same_type("matvec", matrix, x);
   require_same_type("matvec", matrix, out);
@@ -79,6 +84,7 @@ void matvec_into(const AnyStream& matrix, const AnyStream& x, const AnyStream& o
 }
 
 AnyStream matvec(const AnyStream& matrix, const AnyStream& x) {
+  const NamedCall named_call("matvec");
   require_rank("matvec", "the matrix", matrix, 2);
   AnyStream out = matrix.device().stream(matrix.type(), {matrix.shape()[0]});
   matvec_into(matrix, x, out);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <list>
+#include <runnel/library_support.hpp>
 
 #include "kernels/fft/program.hpp"
 
@@ -103,11 +104,13 @@ FftPlan::FftPlan(const AnyStream& input, const AnyStream& output, FftDirection d
 }
 
 void FftPlan::operator()(const AnyStream& input, const AnyStream& output) const {
+  const NamedCall named_call("fft");
   require_ends(*program_, input, output, false);
   program_->run(input, input, output);
 }
 
 void FftPlan::operator()(const AnyStream& a, const AnyStream& b, const AnyStream& output) const {
+  const NamedCall named_call("fft");
   require_ends(*program_, a, output, true);
   Format wanted = program_->problem().input;
   for (int axis = 0; b && axis < std::min(b.shape().rank(), wanted.shape.rank()); ++axis) {

@@ -6,6 +6,7 @@
 #include <limits>
 #include <runnel/histogram.hpp>
 #include <runnel/indexing.hpp>
+#include <runnel/library_support.hpp>
 #include <runnel/module.hpp>
 #include <runnel/tunable.hpp>
 
@@ -236,6 +237,7 @@ std::vector<double> even_edges(const NumberRange& range, std::int64_t bins, doub
 }  // namespace
 
 Counts bincount(const AnyStream& indices, std::int64_t bins) {
+  const NamedCall named_call("bincount");
   if (bins < 0) {
     throw ArgumentError(fmt::format("bincount: there cannot be {} bins", bins));
   }
@@ -245,6 +247,7 @@ Counts bincount(const AnyStream& indices, std::int64_t bins) {
 }
 
 Counts histogram(const AnyStream& values, std::int64_t bins, double low, double high) {
+  const NamedCall named_call("histogram");
   require_numbers("histogram", "values", values);
   if (bins < 1 || low >= high || !std::isfinite(high - low)) {
     throw ArgumentError(fmt::format(
@@ -262,6 +265,7 @@ Counts histogram(const AnyStream& values, std::int64_t bins, double low, double 
 }
 
 Counts histogram(const AnyStream& values, const AnyStream& edges) {
+  const NamedCall named_call("histogram");
   require_numbers("histogram", "values", values);
   require_same_type("histogram", values, edges);
   if (edges.size() < 2) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <runnel/indexing.hpp>
+#include <runnel/library_support.hpp>
 #include <runnel/module.hpp>
 
 #include "kernels/bitwise.hpp"
@@ -126,38 +127,46 @@ class AxisIndices {
 }  // namespace
 
 AnyStream gather(const AnyStream& table, const AnyStream& indices, int axis) {
+  const NamedCall named_call("gather");
   return AxisIndices("gather", Picks::kSlice, table, indices, axis).gathered();
 }
 
 void gather_into(const AnyStream& table, const AnyStream& indices, const AnyStream& out, int axis) {
+  const NamedCall named_call("gather");
   AxisIndices("gather", Picks::kSlice, table, indices, axis).gather_to(out);
 }
 
 AnyStream gather_along(const AnyStream& table, const AnyStream& indices, int axis) {
+  const NamedCall named_call("gather_along");
   return AxisIndices("gather_along", Picks::kElement, table, indices, axis).gathered();
 }
 
 void gather_along_into(const AnyStream& table, const AnyStream& indices, const AnyStream& out, int axis) {
+  const NamedCall named_call("gather_along");
   AxisIndices("gather_along", Picks::kElement, table, indices, axis).gather_to(out);
 }
 
 void scatter(const AnyStream& values, const AnyStream& indices, const AnyStream& target, int axis) {
+  const NamedCall named_call("scatter");
   scatter(values, AxisIndices("scatter", Picks::kSlice, target, indices, axis).places_for(values), target);
 }
 
 void scatter(const AnyStream& values, const AnyStream& indices, const AnyStream& target, const Operator& op,
              int axis) {
+  const NamedCall named_call("scatter");
   scatter(values, AxisIndices("scatter", Picks::kSlice, target, indices, axis).places_for(values), target,
           op);
 }
 
 void scatter_along(const AnyStream& values, const AnyStream& indices, const AnyStream& target, int axis) {
+  const NamedCall named_call("scatter_along");
   const AxisIndices along("scatter_along", Picks::kElement, target, indices, axis);
   scatter(values, along.places_for(values), target);
 }
 
 void scatter_along(const AnyStream& values, const AnyStream& indices, const AnyStream& target,
                    const Operator& op, int axis) {
+  const NamedCall named_call("scatter_along");
   const AxisIndices along("scatter_along", Picks::kElement, target, indices, axis);
   scatter(values, along.places_for(values), target, op);
 }

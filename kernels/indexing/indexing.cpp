@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <runnel/indexing.hpp>
+#include <runnel/library_support.hpp>
 #include <runnel/module.hpp>
 
 #include "kernels/bitwise.hpp"
@@ -35,12 +36,14 @@ void read_in_order(std::string_view kernel, const AnyStream& table, const Elemen
 }  // namespace
 
 Stream<std::uint32_t> iota(const Device& device, const Shape& shape) {
+  const NamedCall named_call("iota");
   Stream<std::uint32_t> indices = device.stream<std::uint32_t>(shape);
   library_module("indexing/iota.br")["iota"](indices);
   return indices;
 }
 
 void reshape_into(const AnyStream& in, const AnyStream& out) {
+  const NamedCall named_call("reshape");
   require_same_type("reshape", in, out);
   if (in.size() != out.size()) {
     throw ShapeError(fmt::format("reshape: the shape {} has {} elements, but {} has {}",
@@ -56,6 +59,7 @@ void reshape_into(const AnyStream& in, const AnyStream& out) {
 }
 
 void gather_into(const AnyStream& table, const AnyStream& indices, const AnyStream& out) {
+  const NamedCall named_call("gather");
   const AnyStream places = checked_indices("gather", indices);
   require_same_type("gather", table, out);
   require_same_shape("gather", indices, out);

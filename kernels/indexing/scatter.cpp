@@ -176,12 +176,14 @@ void scatter_streams(const AnyStream& values, const AnyStream& indices, const An
 }  // namespace
 
 void scatter(const AnyStream& values, const AnyStream& indices, const AnyStream& target) {
+  const NamedCall named_call("scatter");
   scatter_streams(values, indices, target, [](const Scatter& scatter) {
     scatter.has_atomics() ? scatter.by_winners() : scatter.by_sorting({});
   });
 }
 
 void scatter(const AnyStream& values, const AnyStream& indices, const AnyStream& target, const Operator& op) {
+  const NamedCall named_call("scatter");
   const Kernel combine = operator_kernel("scatter", op, target.type());
   const std::optional<Operator::Builtin>& builtin = op.builtin();
   scatter_streams(values, indices, target, [&](const Scatter& scatter) {

@@ -1,6 +1,7 @@
 // Sorted search: by halving for a few queries, and through a tree for many. See search.br.
 
 #include <runnel/indexing.hpp>
+#include <runnel/library_support.hpp>
 #include <runnel/module.hpp>
 #include <runnel/tunable.hpp>
 
@@ -64,11 +65,13 @@ Stream<std::uint32_t> search_sorted(bool count_ties, const AnyStream& sorted, co
 
 Stream<std::uint32_t> lower_bound(const AnyStream& sorted, const AnyStream& queries,
                                   const std::optional<Kernel>& before) {
+  const NamedCall named_call("lower_bound");
   return search_sorted(false, sorted, queries, before);
 }
 
 Stream<std::uint32_t> upper_bound(const AnyStream& sorted, const AnyStream& queries,
                                   const std::optional<Kernel>& before) {
+  const NamedCall named_call("upper_bound");
   return search_sorted(true, sorted, queries, before);
 }
 

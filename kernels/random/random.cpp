@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <runnel/library_support.hpp>
 #include <runnel/module.hpp>
 #include <runnel/random.hpp>
 
@@ -50,14 +51,17 @@ void fill_randomly(std::string_view name, Distribution distribution, const AnySt
 }  // namespace
 
 void random_bits(const AnyStream& out, const RandomSource& source) {
+  const NamedCall named_call("random_bits");
   fill_randomly("random_bits", Distribution::kBits, out, source);
 }
 
 void random_uniform(const AnyStream& out, const RandomSource& source) {
+  const NamedCall named_call("random_uniform");
   fill_randomly("random_uniform", Distribution::kUniform, out, source);
 }
 
 void random_normal(const AnyStream& out, const RandomSource& source) {
+  const NamedCall named_call("random_normal");
   fill_randomly("random_normal", Distribution::kNormal, out, source);
 }
 

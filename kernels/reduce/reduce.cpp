@@ -153,6 +153,10 @@ Stream<std::uint32_t> find_extreme(std::string_view wins, const Collapse& collap
   return Stream<std::uint32_t>(collapse.result_from(indices));
 }
 
+std::string_view name_of_reduction(const Operator& op) {
+  return op.builtin() == Operator::kMin ? "min" : (op.builtin() == Operator::kMax ? "max" : "reduce");
+}
+
 }  // namespace
 
 ReducedAxis detail::reduced_axis_in(std::string_view algorithm, const AnyStream& values, const AnyStream& out,
@@ -169,36 +173,44 @@ ReducedAxis detail::reduced_axis_in(std::string_view algorithm, const AnyStream&
 }
 
 AnyStream reduce(const AnyStream& values, const Operator& op, int axis, ReducedAxis keep) {
+  const NamedCall named_call(name_of_reduction(op));
   return fold_in_own_type({name_of(op), values, axis, keep}, values, op);
 }
 
 void reduce_into(const AnyStream& values, const Operator& op, const AnyStream& out, int axis) {
+  const NamedCall named_call(name_of_reduction(op));
   fold_in_own_type({name_of(op), values, axis, out}, values, op);
 }
 
 AnyStream sum(const AnyStream& values, int axis, ReducedAxis keep) {
+  const NamedCall named_call("sum");
   const ElementType& type = values.type();
   const ElementType total = integer_bytes(type) > 0 ? in_64_bits(type) : computed_type(type);
   return sum_as(total, {"sum", values, axis, keep}, values);
 }
 
 void sum_into(const AnyStream& values, const AnyStream& out, int axis) {
+  const NamedCall named_call("sum");
   sum_as(out.type(), {"sum", values, axis, out}, values);
 }
 
 Stream<std::uint32_t> argmin(const AnyStream& values, int axis, ReducedAxis keep) {
+  const NamedCall named_call("argmin");
   return find_extreme("is_lesser", {"argmin", values, axis, keep}, values);
 }
 
 void argmin_into(const AnyStream& values, const AnyStream& out, int axis) {
+  const NamedCall named_call("argmin");
   find_extreme("is_lesser", {"argmin", values, axis, out}, values);
 }
 
 Stream<std::uint32_t> argmax(const AnyStream& values, int axis, ReducedAxis keep) {
+  const NamedCall named_call("argmax");
   return find_extreme("is_greater", {"argmax", values, axis, keep}, values);
 }
 
 void argmax_into(const AnyStream& values, const AnyStream& out, int axis) {
+  const NamedCall named_call("argmax");
   find_extreme("is_greater", {"argmax", values, axis, out}, values);
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <limits>
+#include <runnel/library_support.hpp>
 #include <runnel/module.hpp>
 #include <runnel/scan.hpp>
 #include <runnel/tunable.hpp>
@@ -271,6 +272,7 @@ AnyStream scan_to_new_stream(bool exclusive, const AnyStream& in, const void* in
 }  // namespace
 
 AnyStream inclusive_scan(const AnyStream& in, const ScanOptions& options) {
+  const NamedCall named_call("inclusive_scan");
   return scan_to_new_stream(false, in, nullptr, options);
 }
 
@@ -279,11 +281,13 @@ AnyStream detail::exclusive_scan_from(const AnyStream& in, const void* initial, 
 }
 
 void inclusive_scan_into(const AnyStream& in, const AnyStream& out, const ScanOptions& options) {
+  const NamedCall named_call("inclusive_scan");
   scan_streams(false, in, out, nullptr, options);
 }
 
 void exclusive_scan_bytes(const AnyStream& in, const AnyStream& out, const void* initial,
                           const ScanOptions& options) {
+  const NamedCall named_call("exclusive_scan");
   scan_streams(true, in, out, initial, options);
 }
 

@@ -178,12 +178,14 @@ KeyedRuns find_keyed_runs(const AnyStream& keys, const AnyStream& values, const 
 }  // namespace
 
 AnyStream compact(const AnyStream& values, const Condition& keep) {
+  const NamedCall named_call("compact");
   const AnyStream row = flat(values);
   const Selection selection = select_where("compact", values, row, keep);
   return selection.take(row, selection.wait_for_count());
 }
 
 Words compact_into(const AnyStream& values, const Condition& keep, const AnyStream& out) {
+  const NamedCall named_call("compact");
   require_same_type("compact", values, out);
   require_capacity("compact", values, out);
   const AnyStream row = flat(values);
@@ -193,6 +195,7 @@ Words compact_into(const AnyStream& values, const Condition& keep, const AnyStre
 }
 
 Words partition_into(const AnyStream& values, const Condition& first, const AnyStream& out) {
+  const NamedCall named_call("partition");
   require_same_type("partition", values, out);
   if (out.size() != values.size()) {
     throw ShapeError(fmt::format("partition: the input has {} elements, but the output has {}", values.size(),
@@ -214,6 +217,7 @@ Words partition_into(const AnyStream& values, const Condition& first, const AnyS
 }
 
 Words run_heads(const AnyStream& keys, const std::optional<Kernel>& equal) {
+  const NamedCall named_call("run_heads");
   const Words heads = keys.device().stream<std::uint32_t>({keys.size()});
   run_kernels("run_heads", keys.type(), equal)["run_heads"](flat(keys), heads);
   return keys.shape().rank() == 1 ? heads : reshape(heads, keys.shape());
@@ -221,6 +225,7 @@ Words run_heads(const AnyStream& keys, const std::optional<Kernel>& equal) {
 
 Groups<AnyStream, AnyStream> reduce_by_key(const AnyStream& keys, const AnyStream& values, const Operator& op,
                                            const std::optional<Kernel>& equal) {
+  const NamedCall named_call("reduce_by_key");
   require_same_shape("reduce_by_key", keys, values);
   if (const std::optional<Operator::Builtin>& builtin = op.builtin();
       builtin && !equal && has_native_runs(keys, values)) {
@@ -239,6 +244,7 @@ Groups<AnyStream, AnyStream> reduce_by_key(const AnyStream& keys, const AnyStrea
 Words reduce_by_key_into(const AnyStream& keys, const AnyStream& values, const AnyStream& out_keys,
                          const AnyStream& out_values, const Operator& op,
                          const std::optional<Kernel>& equal) {
+  const NamedCall named_call("reduce_by_key");
   require_same_type("reduce_by_key", keys, out_keys);
   require_capacity("reduce_by_key", keys, out_keys);
   require_capacity("reduce_by_key", values, out_values);

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <runnel/cells.hpp>
 #include <runnel/indexing.hpp>
+#include <runnel/library_support.hpp>
 #include <runnel/sort.hpp>
 
 #include "kernels/common.hpp"
@@ -101,6 +102,7 @@ CellList sort_into_cells(std::string_view kernel, const AnyStream& positions, Bo
 
 CellList sort_by_cell(const Stream<float2>& positions, const CellBox<2>& box,
                       const std::vector<AnyStream>& others) {
+  const NamedCall named_call("sort_by_cell");
   const BoxSides sides{divided_side('x', box.low.x, box.high.x, box.radius, box.periodic[0]),
                        divided_side('y', box.low.y, box.high.y, box.radius, box.periodic[1])};
   return sort_into_cells("cell_of_2d", positions, sides, box.radius, others);
@@ -108,6 +110,7 @@ CellList sort_by_cell(const Stream<float2>& positions, const CellBox<2>& box,
 
 CellList sort_by_cell(const Stream<float3>& positions, const CellBox<3>& box,
                       const std::vector<AnyStream>& others) {
+  const NamedCall named_call("sort_by_cell");
   const BoxSides sides{divided_side('x', box.low.x, box.high.x, box.radius, box.periodic[0]),
                        divided_side('y', box.low.y, box.high.y, box.radius, box.periodic[1]),
                        divided_side('z', box.low.z, box.high.z, box.radius, box.periodic[2])};

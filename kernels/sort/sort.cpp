@@ -185,16 +185,19 @@ void algorithms::require_sortable_together(std::string_view name, std::span<cons
 }
 
 void sort(const AnyStream& keys, const SortOptions& options) {
+  const NamedCall named_call("sort");
   const SortTask task("sort", keys.type(), keys.shape(), options);
   require_in_place("sort", "keys", keys);
   sort_values(task, keys, KeyUse::kSorted, {});
 }
 
 void sort_by_key(const AnyStream& keys, const AnyStream& values, const SortOptions& options) {
+  const NamedCall named_call("sort_by_key");
   sort_by_key(keys, std::vector{values}, options);
 }
 
 void sort_by_key(const AnyStream& keys, const std::vector<AnyStream>& values, const SortOptions& options) {
+  const NamedCall named_call("sort_by_key");
   const SortTask task("sort_by_key", keys.type(), keys.shape(), options);
   require_in_place("sort_by_key", "keys", keys);
   for (const AnyStream& each : values) {
@@ -208,11 +211,13 @@ void sort_by_key(const AnyStream& keys, const std::vector<AnyStream>& values, co
 }
 
 Stream<std::uint32_t> argsort(const AnyStream& keys, const SortOptions& options) {
+  const NamedCall named_call("argsort");
   return sorted_places({"argsort", keys.type(), keys.shape(), options}, keys, KeyUse::kKept);
 }
 
 void sort_by_call(const AnyStream& elements, const Kernel& key, std::span<const Argument> arguments,
                   const SortOptions& options) {
+  const NamedCall named_call("sort_by");
   const Signature& signature = key.signature();
   const auto count = [&](ParameterKind kind) {
     return std::ranges::count(signature.parameters, kind, &Parameter::kind);

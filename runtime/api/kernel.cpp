@@ -42,6 +42,7 @@ void Kernel::call(std::span<const Argument> arguments) const {
                         "' cannot be launched, only called by other kernels: a launch needs a void kernel "
                         "with an output, and with a GroupSize if it uses a work group");
   }
+  const KernelCallScope scope(name());
   if (record_known_call(*this, arguments)) {
     return;
   }

@@ -21,6 +21,14 @@ bool holds_failure_after_flush(const AnyStream& stream) {
 
 }  // namespace
 
+NamedCall::NamedCall(std::string_view name) : is_outermost_(begin_user_call(name, CallKind::kLibrary)) {}
+
+NamedCall::~NamedCall() {
+  if (is_outermost_) {
+    end_user_call();
+  }
+}
+
 void require_access(const AnyStream& stream, AccessMode use) {
   const auto lock = detail::Access::state(stream).device->lock();
   detail::Access::require(stream, use);

@@ -156,8 +156,10 @@ struct MappingState {
     }
     staging = device().runner().pool().take(layout);
     if (reads()) {
-      copy_with_memory_retry(device().runner().pool(), driver, own, box, *staging, {});
-      (void)driver.passed(driver.fence(), true);
+      observed(device().observers(), transfer_of(Activity::Kind::kDownload, view), [&] {
+        copy_with_memory_retry(device().runner().pool(), driver, own, box, *staging, {});
+        (void)driver.passed(driver.fence(), true);
+      });
     }
     first = map(driver, *staging);
     if (first == nullptr) {
@@ -179,8 +181,10 @@ struct MappingState {
     if (heap) {
       copy_from_host(runner, view, first, strides);
     } else if (staging) {
-      copy_with_memory_retry(runner.pool(), driver, *staging, {.extents = view.box.extents},
-                             runner.residency().materialize(*view.contents), view.box.origin);
+      observed(device().observers(), transfer_of(Activity::Kind::kUpload, view), [&] {
+        copy_with_memory_retry(runner.pool(), driver, *staging, {.extents = view.box.extents},
+                               runner.residency().materialize(*view.contents), view.box.origin);
+      });
       device().transfers().hold(driver, std::move(staging));
     }
     if (!heap && !over_array) {
@@ -193,6 +197,10 @@ struct MappingState {
   void end() {
     std::erase(device().transfers().mappings(), this);
     --count();
+    device().call_log().note_unmapped();
+    if (writes()) {
+      device().call_log().note_write(view, "a mapping");
+    }
     try {
       device().with_driver_only([&](Driver& driver) { close(driver); });
       copy_from_box();
@@ -249,10 +257,16 @@ UntypedMapping::UntypedMapping(const AnyStream& stream, AccessMode mode)
   state_->check();
   if (!state_->is_empty()) {
     state_->copy_to_box();
+    if (state_->reads()) {
+      device.call_log().note_read(state_->view);
+    }
     const auto open = [&](Driver& driver) { state_->open(driver); };
     state_->view.contents->queued ? device.with_driver(open) : device.with_driver_only(open);
     device.transfers().mappings().push_back(state_.get());
     ++state_->count();
+    if (capabilities(stream.device()).host_memory) {
+      device.call_log().note_mapped(state_->view);
+    }
   }
   first_ = state_->first;
   for (int axis = 0; axis < shape_.rank(); ++axis) {

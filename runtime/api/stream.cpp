@@ -196,6 +196,7 @@ Event AnyStream::download_bytes_async(void* data, const Strides& strides) const 
   const View source = Access::view(*this, AccessMode::kRead);
   const HostStrides steps = host_strides(source, shape_, strides, data, AccessMode::kRead);
   const auto lock = state_->device->lock();
+  state_->device->call_log().note_read(source);
   return Access::event(state_->device, state_->device->transfers().start_download(
                                            source, static_cast<std::byte*>(data), steps));
 }

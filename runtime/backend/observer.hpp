@@ -16,6 +16,7 @@ struct Activity {
 
   Kind kind = Kind::kPass;
   std::string_view name{};  ///< The kernel's; those of a fused pass joined by " + ".
+  std::string_view call{};  ///< Likewise the names of the user's calls that a pass works for, each once.
   Backend backend = Backend::kAuto;
   std::int64_t elements = 0;
   std::int64_t bytes = 0;     ///< Moved, or for a pass the size of all its streams.

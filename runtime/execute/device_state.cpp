@@ -95,6 +95,16 @@ std::int64_t bytes_of(const Launch& launch) {
   return bytes;
 }
 
+std::string calls_of(std::span<const Launch> launches) {
+  std::string calls;
+  for (auto launch = launches.begin(); launch != launches.end(); ++launch) {
+    if (std::ranges::find(launches.begin(), launch, launch->call, &Launch::call) == launch) {
+      calls.append(calls.empty() ? "" : " + ").append(launch->call);
+    }
+  }
+  return calls;
+}
+
 /// The storage that only these launches keep alive, counted once for each use.
 std::int64_t abandoned_bytes(const std::vector<Launch>& launches) {
   std::int64_t bytes = 0;
@@ -218,6 +228,9 @@ void DeviceState::record(Launch&& launch) {
     }
   }
   launch.is_queued = true;
+  if (!observers_.empty()) {
+    call_log_->note_launch(launch);
+  }
   queue_.push_back(std::move(launch));
   if (queue_.size() < kMaxQueued) {
     return;
@@ -239,6 +252,7 @@ void DeviceState::flush() {
 }
 
 void DeviceState::finish() {
+  transfers_->host_arrays().log_results();
   with_driver([&](Driver& driver) {
     driver.wait();
     transfers_->finish();
@@ -258,9 +272,11 @@ void DeviceState::upload(const View& view, const std::byte* first, const HostStr
   }
   transfers_->write(view.contents, view.is_whole(), [&] { copy_from_host(*runner_, view, first, strides); });
   view.contents->damage.clear(view.box);
+  call_log_->note_write(view, "upload");
 }
 
 void DeviceState::download(const View& view, std::byte* first, const HostStrides& strides) {
+  call_log_->note_read(view);
   with_driver([&](Driver&) {
     throw_if_failed(view.failure());
     copy_to_host(*runner_, view, first, strides);
@@ -310,7 +326,7 @@ void DeviceState::run_plan(std::vector<Step>& plan, std::span<PlannedPipeline> p
 }
 
 void DeviceState::run_step(Step& step, std::vector<Launch>& launches) {
-  if (step.fused && try_fused(*step.fused)) {
+  if (step.fused && try_fused(*step.fused, std::span(launches).subspan(step.begin, step.end - step.begin))) {
     for (std::size_t i = step.begin; i < step.end; ++i) {
       note_unstored(launches[i], *step.fused);
     }
@@ -348,6 +364,10 @@ bool DeviceState::try_pipeline(Pipeline& pipeline, std::span<Step> steps, std::v
             .bytes = pass.bytes + bytes_of(launch),
             .note = launch.why_unfused};
   }
+  const std::string calls =
+      observers_.empty() ? ""
+                         : calls_of(std::span(launches).first(steps.back().end).subspan(steps.front().begin));
+  pass.call = calls;
   try {
     observed(observers_, pass, [&] { run_pipeline(*runner_, pipeline, stages); });
   } catch (const std::exception&) {
@@ -369,12 +389,12 @@ bool DeviceState::try_pipeline(Pipeline& pipeline, std::span<Step> steps, std::v
   return true;
 }
 
-bool DeviceState::try_fused(const Launch& launch) {
+bool DeviceState::try_fused(const Launch& launch, std::span<const Launch> parts) {
   if (inherited_failure(launch) || !refusal(*launch.kernel, launch.backend).empty()) {
     return false;
   }
   try {
-    execute(launch);
+    execute(launch, parts);
     return true;
   } catch (const PartlyWrittenError& error) {
     fail(launch, error);
@@ -389,7 +409,7 @@ void DeviceState::run_alone(const Launch& launch) {
     return set_failure(launch, inherited, EarlierValue::kKept);
   }
   try {
-    execute(launch);
+    execute(launch, {&launch, 1});
   } catch (const std::exception& error) {
     fail(launch, error);
   }
@@ -410,13 +430,15 @@ void DeviceState::note_failure(std::shared_ptr<Failure> failure) {
   }
 }
 
-void DeviceState::execute(const Launch& launch) {
+void DeviceState::execute(const Launch& launch, std::span<const Launch> parts) {
   transfers_->before_running(launch);
   if (observers_.empty()) {
     runner_->run(launch);
   } else {
+    const std::string calls = calls_of(parts);
     const Activity pass{.kind = Activity::Kind::kPass,
                         .name = launch.name(),
+                        .call = calls,
                         .backend = launch.backend,
                         .elements = volume(launch.domain),
                         .bytes = bytes_of(launch),

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "runtime/execute/call_log.hpp"
 #include "runtime/execute/device_locals.hpp"
 #include "runtime/execute/runner.hpp"
 #include "runtime/plan/pipelines.hpp"
@@ -46,6 +47,7 @@ class DeviceState {
   [[nodiscard]] Memo<KnownCall>& known_calls() { return known_calls_; }
   [[nodiscard]] SpareLaunches& spares() { return spares_; }
   [[nodiscard]] Observers& observers() { return observers_; }
+  [[nodiscard]] CallLog& call_log() { return *call_log_; }
   [[nodiscard]] ScheduleChooser& schedule_chooser() { return schedule_chooser_; }
   [[nodiscard]] Schedule schedule_for(const ScheduleQuery& query) const;
 
@@ -109,11 +111,12 @@ class DeviceState {
   void retire(Step& step, std::vector<Launch>& launches);
   /// These two return false if the launches must run one by one after all.
   [[nodiscard]] bool try_pipeline(Pipeline& pipeline, std::span<Step> steps, std::vector<Launch>& launches);
-  [[nodiscard]] bool try_fused(const Launch& launch);
+  [[nodiscard]] bool try_fused(const Launch& launch, std::span<const Launch> parts);
   /// A failure, its own or of what it reads, passes to everything that it writes.
   void run_alone(const Launch& launch);
   void fail(const Launch& launch, const std::exception& error);
-  void execute(const Launch& launch);
+  /// `parts` are the recorded launches that it stands for.
+  void execute(const Launch& launch, std::span<const Launch> parts);
 
   std::recursive_mutex mutex_;
   std::unique_ptr<Driver> driver_;
@@ -125,6 +128,7 @@ class DeviceState {
   SpareLaunches spares_;
   Planner planner_{kernels_, spares_};
   Observers observers_;
+  std::shared_ptr<CallLog> call_log_ = std::make_shared<CallLog>(*this);
   ScheduleChooser schedule_chooser_;
   std::optional<Runner> runner_;
   std::vector<Launch> queue_;

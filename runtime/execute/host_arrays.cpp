@@ -63,6 +63,7 @@ bool HostArrays::conflicts_with_any(const HostArray& array) const {
 
 void HostArrays::add(const std::shared_ptr<Contents>& contents, std::byte* data, bool writable) {
   auto array = std::make_shared<HostArray>(in_use_, contents, data, writable);
+  array->serial = added_++;
   if (conflicts_with_any(*array)) {
     throw ArgumentError(
         "another stream lies over some of this host memory; make one stream, and take views of it");
@@ -87,6 +88,7 @@ void HostArrays::add(const std::shared_ptr<Contents>& contents, std::byte* data,
 void HostArrays::remove(const std::shared_ptr<Contents>& contents) noexcept {
   HostArray* array = find(contents);
   try {
+    log_result(*array);
     if (contents->queued || contents->version != array->version) {
       device_.with_driver([&](Driver&) { hand_back(contents, false); });
     }
@@ -106,6 +108,27 @@ void HostArrays::remove(const std::shared_ptr<Contents>& contents) noexcept {
   in_use_.erase(array);
   array->data = nullptr;
   arrays_.erase(contents.get());
+}
+
+void HostArrays::log_result(const HostArray& array) {
+  const std::shared_ptr<Contents> contents = array.contents.lock();
+  if (!contents->last_writer.empty()) {
+    device_.call_log().note_read({contents, contents->all()});
+    contents->last_writer = {};
+  }
+}
+
+void HostArrays::log_results() {
+  if (!device_.call_log().has_witness()) {
+    return;
+  }
+  std::map<std::uint64_t, const HostArray*> in_order;
+  for (const auto& [contents, array] : arrays_) {
+    in_order.emplace(array->serial, array.get());
+  }
+  for (const auto& [serial, array] : in_order) {
+    log_result(*array);
+  }
 }
 
 std::byte* HostArrays::hand_back(const std::shared_ptr<Contents>& contents, bool may_change) {

@@ -28,6 +28,7 @@ class HostArray final : public Mirror {
   std::byte* data;   ///< Null once the stream's last handle has gone.
   std::size_t size;  ///< In bytes.
   bool writable;
+  std::uint64_t serial = 0;   ///< Orders the arrays alike in every run.
   std::uint64_t version = 0;  ///< Of the contents, when the memory last matched them.
 
  private:
@@ -45,6 +46,9 @@ class HostArrays {
   /// Runs the stream's recorded work and writes it back, for the last time.
   void remove(const std::shared_ptr<Contents>& contents) noexcept;
 
+  /// Tells the CallLog of the streams that calls have written since it last heard of them.
+  void log_results();
+
   // These need the driver entered, and no recorded launch that uses the stream.
 
   /// Brings the memory under a stream up to date and returns it, or null if the stream has none.
@@ -58,7 +62,10 @@ class HostArrays {
   [[nodiscard]] bool conflicts_with_any(const HostArray& array) const;
   [[nodiscard]] std::set<std::pair<std::uintptr_t, HostArray*>>& peers_of(const HostArray& array);
 
+  void log_result(const HostArray& array);
+
   DeviceState& device_;
+  std::uint64_t added_ = 0;
   std::unordered_map<const Contents*, std::shared_ptr<HostArray>> arrays_;
   /// By whether they are writable and by the bits in their size, which bounds how far back one that overlaps
   /// an address can start.

@@ -4,18 +4,15 @@
 #include "runtime/execute/view_writes.hpp"
 
 namespace runnel {
-namespace {
 
-Activity transfer(Activity::Kind kind, const View& view) {
+Activity transfer_of(Activity::Kind kind, const View& view) {
   const std::int64_t elements = volume(view.box.extents);
   return {.kind = kind, .elements = elements, .bytes = elements * view.contents->type.size};
 }
 
-}  // namespace
-
 void copy_from_host(Runner& runner, const View& view, const std::byte* first, const HostStrides& strides) {
   Contents& contents = *view.contents;
-  observed(runner.observers(), transfer(Activity::Kind::kUpload, view), [&] {
+  observed(runner.observers(), transfer_of(Activity::Kind::kUpload, view), [&] {
     if (view.is_whole()) {
       const Layout layout = runner.layouts().default_layout(contents);
       if (!contents.allocation || contents.allocation->layout != layout) {
@@ -46,7 +43,7 @@ Pool::Loan stage_from_host(Runner& runner, const View& view, const std::byte* fi
   const Box all{.extents = view.box.extents};
   Pool::Loan buffer = runner.pool().take(
       runner.layouts().layout_for(Storage::kBuffer, all.extents, contents.type, layout.lanes));
-  observed(runner.observers(), transfer(Activity::Kind::kUpload, view), [&] {
+  observed(runner.observers(), transfer_of(Activity::Kind::kUpload, view), [&] {
     with_memory_retry(runner.pool(), [&] { upload_box(runner.driver(), *buffer, all, first, strides); });
     const auto copy_of_buffer = [&] {
       Pool::Loan copy = runner.pool().take(
@@ -85,7 +82,7 @@ View snapshot_of(Runner& runner, const View& view) {
 }
 
 void copy_to_host(Runner& runner, const View& view, std::byte* first, const HostStrides& strides) {
-  observed(runner.observers(), transfer(Activity::Kind::kDownload, view), [&] {
+  observed(runner.observers(), transfer_of(Activity::Kind::kDownload, view), [&] {
     const Allocation& source = runner.residency().materialize(*view.contents);
     with_memory_retry(runner.pool(),
                       [&] { download_box(runner.driver(), source, view.box, first, strides); });

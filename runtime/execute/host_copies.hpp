@@ -5,6 +5,8 @@
 
 namespace runnel {
 
+[[nodiscard]] Activity transfer_of(Activity::Kind kind, const View& view);
+
 /// If this throws, the stream has its old value or holds the failure.
 void copy_from_host(Runner& runner, const View& view, const std::byte* first, const HostStrides& strides);
 void copy_to_host(Runner& runner, const View& view, std::byte* first, const HostStrides& strides);

@@ -17,6 +17,7 @@
 #include "runtime/language/parse/parser.hpp"
 #include "runtime/language/preprocess/preprocessor.hpp"
 #include "runtime/language/source/limits.hpp"
+#include "runtime/support/process_times.hpp"
 #include "runtime/support/stack.hpp"
 
 namespace runnel::language {
@@ -426,6 +427,7 @@ Unit compile_unit(std::span<const Source> sources, SourceKind kind, const Compil
     throw ArgumentError("a module needs at least one source text or file");
   }
   const Rules rules = options.brook_rules ? Rules::kBrook : Rules::kRunnel;
+  const TimeAdder time(ProcessTimes::translating);
   return with_ample_stack([&] { return Compilation(sources, kind, options, rules, {}).run(); });
 }
 
@@ -450,6 +452,7 @@ Unit compile_with(std::string_view kernel_text, Dialect dialect, Rules rules, bo
                   ExternValues values) {
   const CompileOptions options{.dialect = dialect, .checked = checked};
   const Source sources[] = {{options.name, kernel_text}};
+  const TimeAdder time(ProcessTimes::translating);
   return with_ample_stack(
       [&] { return Compilation(sources, SourceKind::kKernels, options, rules, std::move(values)).run(); });
 }

@@ -4,6 +4,7 @@
 #include <runnel/measure.hpp>
 
 #include "runtime/calls/access.hpp"
+#include "runtime/measure/instruments.hpp"
 
 namespace runnel {
 namespace {
@@ -87,6 +88,12 @@ Timing warm_up(const Contender& contender, const MeasureOptions& options) {
 
 }  // namespace
 
+void summarise(Timing& timing) {
+  timing.median = quantile(timing.samples, 0.5);
+  timing.best = quantile(timing.samples, 0);
+  timing.spread = quantile(timing.samples, 0.75) - quantile(timing.samples, 0.25);
+}
+
 std::vector<Timing> measure(const std::vector<Contender>& contenders, const MeasureOptions& options) {
   if (options.min_rounds < 1 || options.max_rounds < options.min_rounds) {
     throw ArgumentError("measure needs 1 <= min_rounds <= max_rounds");
@@ -119,9 +126,7 @@ std::vector<Timing> measure(const std::vector<Contender>& contenders, const Meas
     if (timing.device_timer) {
       timing.samples = device_samples[i];
     }
-    timing.median = quantile(timing.samples, 0.5);
-    timing.best = quantile(timing.samples, 0);
-    timing.spread = quantile(timing.samples, 0.75) - quantile(timing.samples, 0.25);
+    summarise(timing);
   }
   return timings;
 }

@@ -1,112 +1,85 @@
-#include <fmt/format.h>
+#include "runtime/measure/profile.hpp"
 
 #include <algorithm>
-#include <cstdlib>
-#include <limits>
-#include <map>
-#include <mutex>
-#include <set>
-
-#include "runtime/measure/instruments.hpp"
+#include <deque>
 
 namespace runnel {
 namespace {
 
-class ProfileTable {
- public:
-  /// Never freed, so static destructors may still use devices.
-  static ProfileTable& instance() {
-    static ProfileTable* const table = [] {
-      std::atexit([] { instance().print(); });
-      return new ProfileTable;
-    }();
-    return *table;
-  }
-
-  void add_device(const DeviceInfo& device) {
-    const std::lock_guard lock(mutex_);
-    devices_.insert(
-        fmt::format("{}; {}{}", device.name, device.api, device.software ? "; a software driver" : ""));
-  }
-
-  void add(std::string_view name, std::string_view backend, double seconds, double compile_seconds,
-           std::int64_t bytes) {
-    const std::lock_guard lock(mutex_);
-    Totals& totals = rows_[{std::string(name), backend}];
-    ++totals.count;
-    totals.seconds += seconds;
-    totals.best = std::min(totals.best, seconds);
-    totals.compile_seconds += compile_seconds;
-    totals.bytes += static_cast<double>(bytes);
-  }
-
- private:
-  struct Totals {
-    std::int64_t count = 0;
-    double seconds = 0;
-    double best = std::numeric_limits<double>::infinity();
-    double compile_seconds = 0;
-    double bytes = 0;
-  };
-  using Label = std::pair<std::string, std::string_view>;  ///< Name and backend.
-
-  void print() {
-    const std::lock_guard lock(mutex_);
-    std::vector<std::pair<Label, Totals>> rows(rows_.begin(), rows_.end());
-    std::stable_sort(rows.begin(), rows.end(),
-                     [](auto& a, auto& b) { return a.second.seconds > b.second.seconds; });
-    double all = 0;
-    for (const auto& [label, totals] : rows) {
-      all += totals.seconds;
-    }
-    std::fflush(stdout);
-    for (const std::string& device : devices_) {
-      fmt::print(stderr, "Profile on {}\n", device);
-    }
-    fmt::print(stderr, "{:>6}{:>11}{:>8}{:>10}{:>10}{:>8}{:>12}  {:<9}{}\n", "share", "total ms", "count",
-               "mean ms", "best ms", "GB/s", "compile ms", "backend", "kernel");
-    for (const auto& [label, totals] : rows) {
-      fmt::print(stderr, "{:>5.1f}%{:>11.3f}{:>8}{:>10.3f}{:>10.3f}{:>8.2f}{:>12.1f}  {:<9}{}\n",
-                 100 * totals.seconds / all, 1e3 * totals.seconds, totals.count,
-                 1e3 * totals.seconds / static_cast<double>(totals.count), 1e3 * totals.best,
-                 totals.bytes / totals.seconds / 1e9, 1e3 * totals.compile_seconds, label.second,
-                 label.first);
-    }
-  }
-
-  std::mutex mutex_;
-  std::set<std::string> devices_;
-  std::map<Label, Totals> rows_;
-};
-
+/// An activity is reported after those that it is made of.
 class Profiler : public Observer {
  public:
+  explicit Profiler(std::shared_ptr<Profile> profile) : profile_(std::move(profile)) {}
+
   void observe(const Activity& activity) override {
-    const double seconds = std::chrono::duration<double>(activity.end - activity.start).count();
-    if (activity.kind == Activity::Kind::kCompile) {
-      compiles_.emplace_back(activity.start, seconds);
-      return;
+    constexpr std::size_t kMostParts = 256;
+    const double whole = std::chrono::duration<double>(activity.end - activity.start).count();
+    double own = whole;
+    double compiling = 0;
+    for (; !finished_.empty() && finished_.back().start >= activity.start; finished_.pop_back()) {
+      own -= finished_.back().seconds;
+      compiling += finished_.back().is_compile ? finished_.back().seconds : 0;
     }
-    double compile_seconds = 0;
-    for (const auto& [start, duration] : std::exchange(compiles_, {})) {
-      compile_seconds += start >= activity.start ? duration : 0;
+    const bool is_compile = activity.kind == Activity::Kind::kCompile;
+    if (!is_compile) {
+      profile_->add(activity, std::max(own, 0.0), compiling);
     }
-    const bool pass = activity.kind == Activity::Kind::kPass;
-    const char* transfer = activity.kind == Activity::Kind::kUpload ? "(upload)" : "(download)";
-    ProfileTable::instance().add(pass ? activity.name : transfer, pass ? to_string(activity.backend) : "",
-                                 seconds - compile_seconds, compile_seconds, activity.bytes);
+    finished_.push_back({activity.start, whole, is_compile});
+    if (finished_.size() > kMostParts) {
+      finished_.pop_front();
+    }
   }
 
  private:
-  /// A compile is reported before the pass that it is part of.
-  std::vector<std::pair<Activity::Clock::time_point, double>> compiles_;
+  struct Finished {
+    Activity::Clock::time_point start;
+    double seconds = 0;
+    bool is_compile = false;
+  };
+
+  std::shared_ptr<Profile> profile_;
+  std::deque<Finished> finished_;
 };
 
 }  // namespace
 
-std::shared_ptr<Observer> make_profiler(const DeviceInfo& device) {
-  ProfileTable::instance().add_device(device);
-  return std::make_shared<Profiler>();
+std::shared_ptr<Observer> Profile::observer() { return std::make_shared<Profiler>(shared_from_this()); }
+
+void Profile::add(const Activity& activity, double seconds, double compiling) {
+  const bool is_pass = activity.kind == Activity::Kind::kPass;
+  const std::string_view transfer = activity.kind == Activity::Kind::kUpload ? "upload" : "download";
+  const std::string_view name = is_pass ? activity.name : transfer;
+  const std::lock_guard lock(mutex_);
+  auto known = tallies_.find(std::tuple(activity.call, name, activity.backend));
+  if (known == tallies_.end()) {
+    const ProfileRow row{std::string(activity.call), std::string(name),
+                         std::string(is_pass ? to_string(activity.backend) : ""), std::string(activity.note)};
+    known = tallies_.try_emplace({row.call, row.pass, activity.backend}, Tally{tallies_.size(), row}).first;
+  }
+  ProfileRow& row = known->second.row;
+  ++row.count;
+  row.bytes += static_cast<double>(activity.bytes);
+  row.seconds += seconds;
+  row.compiling += compiling;
+  if (is_pass) {
+    OfOneSize& same = known->second.by_elements[activity.elements];
+    (++same.later_count == 0 ? same.first : same.later) += seconds;
+  }
+}
+
+std::vector<ProfileRow> Profile::rows() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<ProfileRow> rows(tallies_.size());
+  for (const auto& [key, tally] : tallies_) {
+    ProfileRow& row = rows[tally.place] = tally.row;
+    for (const auto& [elements, same] : tally.by_elements) {
+      row.first_launch += same.later_count > 0
+                              ? std::max(same.first - same.later / static_cast<double>(same.later_count), 0.0)
+                              : 0;
+    }
+    row.seconds -= row.first_launch;
+  }
+  return rows;
 }
 
 }  // namespace runnel

@@ -5,6 +5,7 @@
 #include <memory>
 #include <runnel/element_type.hpp>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "runtime/backend/pool.hpp"
@@ -56,7 +57,8 @@ struct Contents {
   /// Its last handle is gone, so only recorded launches can still read it.
   std::atomic<bool> abandoned = false;
 
-  std::uint64_t version = 0;  ///< Grows with each write.
+  std::uint64_t version = 0;       ///< Grows with each write.
+  std::string_view last_writer{};  ///< The user's call, if a Witness needs it.
   Sharing sharing{};
 
   [[nodiscard]] Box all() const { return {.extents = extents}; }

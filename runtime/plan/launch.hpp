@@ -33,7 +33,8 @@ struct Launch {
   /// If not zero, it is the same for launches that differ only in constants, backend, `overwrites` and in
   /// which streams of the same extents they use.
   std::uint64_t form = 0;
-  std::uint32_t turn = 0;  ///< Its place in the queue before the Planner moved any.
+  std::string_view call{};  ///< The user's, if the device has observers.
+  std::uint32_t turn = 0;   ///< Its place in the queue before the Planner moved any.
 
   [[nodiscard]] const std::string& name() const { return kernel->code.signature.name; }
   [[nodiscard]] ParameterKind kind(std::size_t slot) const { return kernel->code.parameters()[slot].kind; }

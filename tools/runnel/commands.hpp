@@ -73,7 +73,7 @@ struct ApplyRequest {
 
 int apply(const ApplyRequest& request);
 
-/// Built-in workloads, or the user's kernel.
+/// Built-in workloads, or the user's kernel or program.
 struct SubjectRequest {
   std::vector<std::string> words;  ///< The file, then NAME=VALUE for its parameters.
   CompileOptions source;
@@ -81,6 +81,12 @@ struct SubjectRequest {
   bool resize = false;
   std::vector<std::string> workloads;  ///< Empty for all.
   std::vector<std::string> shapes;
+  // For a program:
+  std::vector<std::string> library_dirs;
+  std::vector<std::string> libraries;
+  std::vector<std::string> arguments;  ///< With no words, the whole command.
+  std::vector<std::string> chain;      ///< The words of a `runnel apply` with several steps.
+  double timeout = 120;                ///< Of each run, in seconds.
 };
 
 struct BenchRequest {

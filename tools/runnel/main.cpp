@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <runnel/error.hpp>
+#include <set>
 
 #include "tools/runnel/commands.hpp"
 #include "tools/runnel/source.hpp"
@@ -126,7 +127,9 @@ CLI::App* add_apply(CLI::App& app, ApplyRequest& request) {
 
 void add_subject_options(CLI::App& command, SubjectRequest& request) {
   CLI::Option* file =
-      command.add_option("FILE", request.words, "A Brook file, then NAME=VALUE for its kernel's parameters")
+      command
+          .add_option("FILE", request.words,
+                      "A Brook file, then NAME=VALUE for its kernel's parameters; or a program's files")
           ->type_name("");
   command.add_option("--kernel", request.kernel, "The file's kernel, if it has several")
       ->type_name("NAME")
@@ -138,15 +141,25 @@ void add_subject_options(CLI::App& command, SubjectRequest& request) {
       ->delimiter(',');
   add_resize(command, request.resize)->needs(file);
   add_source_options(command, request.source);
+  add_list(command, "-L", request.library_dirs, "DIR", "Search a folder for a program's libraries");
+  add_list(command, "-l", request.libraries, "NAME", "Link a library to a program");
+  command
+      .add_option("--timeout", request.timeout,
+                  "The seconds after which a run of a program hangs (default: 120)")
+      ->check(CLI::PositiveNumber)
+      ->type_name("");
   command.footer(
+      "A program is what runnel run takes, with its arguments after --. With no FILE, the words after -- are "
+      "any\n"
+      "command that uses Runnel. A chain of runnel apply, with --then or --steps, is a program too.\n"
       "A constant's VALUE is its numbers, as in k=2 or size=64,64. A stream's is a shape, a range or both,\n"
       "as in table=256, x=-1..1 or index=64x64:0..255, or a .npy, PNG or JPEG file, as in src=photo.jpg.");
 }
 
 CLI::App* add_bench(CLI::App& app, BenchRequest& request) {
-  CLI::App* command = app.add_subcommand(
-      "bench",
-      "Compare the backends on the built-in workloads or on your kernel, or .frag and .comp shaders");
+  CLI::App* command = app.add_subcommand("bench",
+                                         "Compare the backends on the built-in workloads or on your kernel "
+                                         "or program, or .frag and .comp shaders");
   add_subject_options(*command, request.subject);
   add_list(*command, "--backend", request.backends, "NAME,...", "Only these backends; auto is all")
       ->delimiter(',');
@@ -169,8 +182,8 @@ CLI::App* add_bench(CLI::App& app, BenchRequest& request) {
 }
 
 CLI::App* add_tune(CLI::App& app, TuneRequest& request) {
-  CLI::App* command =
-      app.add_subcommand("tune", "Find and save the best backend, storage and schedule for a kernel");
+  CLI::App* command = app.add_subcommand(
+      "tune", "Find and save the best backend, storage and schedule for a kernel or a program");
   add_subject_options(*command, request.subject);
   add_backend_option(*command, request.device, "Tune for programs that name this backend");
   command->add_option("--seconds", request.seconds, "The time for each kernel and shape (default: 10)")
@@ -194,6 +207,27 @@ CLI::App* add_cache(CLI::App& app, CacheRequest& request) {
   CLI::Option* clear = command->add_flag("--clear", request.clear, "Remove its entries");
   command->add_flag("--tuning", request.tuning, "Remove the tuning files too")->needs(clear);
   return command;
+}
+
+/// If the words of `bench` or `tune` hold a chain of `apply`, leaves only those of the measurement, and
+/// returns the rest.
+std::vector<std::string> take_chain(std::vector<std::string>& words) {
+  const auto option_of = [](const std::string& word) { return word.substr(0, word.find('=')); };
+  if (std::ranges::none_of(words, [&](const std::string& word) {
+        return option_of(word) == "--then" || option_of(word) == "--steps";
+      })) {
+    return {};
+  }
+  const std::set<std::string> own{"--backend",         "--storage", "--seconds", "--timeout",
+                                  "--allow-differing", "--json",    "--html"};
+  std::vector<std::string> chain;
+  std::vector<std::string> kept{words.front()};
+  for (std::size_t i = 1; i < words.size(); ++i) {
+    const bool is_own = own.contains(option_of(words[i])) || own.contains(words[i - 1]);
+    (is_own ? kept : chain).push_back(words[i]);
+  }
+  words = kept;
+  return chain;
 }
 
 int dispatch(std::vector<std::string> words) {
@@ -222,9 +256,15 @@ int dispatch(std::vector<std::string> words) {
   devices_command->add_flag("--json", devices_as_json, "Print JSON");
 
   const auto separator = std::find(words.begin(), words.end(), "--");
-  if (separator != words.end() && words.front() == "run") {
-    run_request.arguments.assign(separator + 1, words.end());
+  const std::string command = words.empty() ? "" : words.front();
+  SubjectRequest* const subject =
+      command == "bench" ? &bench_request.subject : (command == "tune" ? &tune_request.subject : nullptr);
+  if (separator != words.end() && (command == "run" || subject != nullptr)) {
+    (subject != nullptr ? subject->arguments : run_request.arguments).assign(separator + 1, words.end());
     words.erase(separator, words.end());
+  }
+  if (subject != nullptr) {
+    subject->chain = take_chain(words);
   }
   try {
     std::reverse(words.begin(), words.end());  // CLI11 takes words from the back.

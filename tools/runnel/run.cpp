@@ -1,6 +1,3 @@
-// The cache holds two entries per program. The recipe's lists the files of its last build, and the
-// program's own key covers the recipe and the contents of those files.
-
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
@@ -9,60 +6,17 @@
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
 #include <runnel/error.hpp>
 
 #include "runtime/backend/settings.hpp"
-#include "runtime/support/cache.hpp"
-#include "runtime/support/files.hpp"
-#include "tools/runnel/program_builder.hpp"
+#include "tools/runnel/program_cache.hpp"
 #include "tools/support/text.hpp"
 
 namespace runnel::tool {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::string program_key(const std::string& recipe, const std::string& input_list) {
-  std::string contents;
-  for (const std::string& path : split(input_list, '\0')) {
-    std::error_code missing;
-    const bool readable = fs::is_regular_file(path, missing) && access(path.c_str(), R_OK) == 0;
-    contents += readable ? content_key({read_file(path)}) : "-";
-  }
-  return content_key({recipe, input_list, contents});
-}
-
-bool saved_since(const std::set<std::string>& paths, fs::file_time_type start) {
-  const fs::file_time_type now = fs::file_time_type::clock::now();
-  return std::any_of(paths.begin(), paths.end(), [&](const std::string& path) {
-    std::error_code missing;
-    const fs::file_time_type saved = fs::last_write_time(path, missing);
-    return !missing && saved >= start && saved <= now;
-  });
-}
-
-CachedFile find_or_build(const RunRequest& request, const std::string& cache_dir) {
-  const ProgramBuilder builder(request);
-  const Cache cache(cache_dir, CacheKind::kHostProgram);
-  const std::string recipe = builder.recipe_key();
-  if (const std::optional<std::string> input_list = cache.read(recipe)) {
-    if (const std::string key = program_key(recipe, *input_list); cache.read(key)) {
-      return cache.file(key, [&](const std::string& path) { builder.build(path); });
-    }
-  }
-
-  const fs::file_time_type start = fs::file_time_type::clock::now();
-  ScratchFolder scratch;
-  const std::string program = scratch.path() + "/program";
-  const std::set<std::string> inputs = builder.build(program);
-  const std::string input_list = join({inputs.begin(), inputs.end()}, std::string(1, '\0'));
-  const std::string key = program_key(recipe, input_list);
-  if (saved_since(inputs, start)) {  // The program may not be what the key says.
-    return {.path = program, .scratch = std::move(scratch)};
-  }
-  cache.write(recipe, input_list);
-  return cache.file(key, [&](const std::string& path) { fs::copy_file(program, path); });
-}
 
 /// Returns only if a cached file does not start, as when another process has just removed it.
 void become(CachedFile program, std::vector<std::string> arguments) {

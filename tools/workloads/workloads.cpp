@@ -268,13 +268,6 @@ std::vector<const Workload*> all_workloads() {
   return all;
 }
 
-Problem copy_problem() {
-  const Shape shape = {4096, 4096};
-  return {compile("kernel void copy(float from<>, out float to<>) { to = from; }"),
-          {generated("from", shape, Noise()), floats("to", Role::kOutput, shape)},
-          {{"copy", {"from", "to"}}}};
-}
-
 const Workload& find_workload(std::string_view name) {
   std::string known;
   for (const Workload* workload : all_workloads()) {

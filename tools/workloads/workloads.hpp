@@ -23,9 +23,6 @@ struct Workload {
 /// Both kinds.
 [[nodiscard]] std::vector<const Workload*> all_workloads();
 
-/// A kernel that only copies, over more data than caches hold.
-[[nodiscard]] Problem copy_problem();
-
 /// Throws ArgumentError, listing the names.
 [[nodiscard]] const Workload& find_workload(std::string_view name);
 

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <runnel/device.hpp>
 #include <runnel/kernel.hpp>
+#include <string_view>
 #include <typeinfo>
 
 namespace runnel {
@@ -35,6 +36,19 @@ class RUNNEL_EXPORT DeviceLock {
  private:
   Device device_;  ///< Declared first, since it must outlive the lock.
   std::unique_lock<std::recursive_mutex> lock_;
+};
+
+/// While it lives, profiles and reports put the thread's work under this name, unless an outer one has named
+/// it. What the thread reads back meanwhile is no result of the program. The name must outlive it.
+class RUNNEL_EXPORT NamedCall {
+ public:
+  explicit NamedCall(std::string_view name);
+  NamedCall(const NamedCall&) = delete;
+  NamedCall& operator=(const NamedCall&) = delete;
+  ~NamedCall();
+
+ private:
+  bool is_outermost_;
 };
 
 namespace detail {

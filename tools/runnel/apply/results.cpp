@@ -41,6 +41,24 @@ std::string place_text(const Array& array, std::size_t element, std::size_t comp
   return vector ? text + '.' + "xyzw"[component] : fmt::format("{}, component {}", text, component);
 }
 
+}  // namespace
+
+std::string element_text(const ElementType& type, const std::byte* element) {
+  std::vector<std::string> numbers;
+  numbers.reserve(type.components.size());
+  for (const Field& field : fields_of(type)) {
+    if (!field.wide) {
+      numbers.push_back(number_text({field.scalar, field.offset}, element));
+      continue;
+    }
+    std::int64_t whole = 0;
+    std::memcpy(&whole, element + field.offset, sizeof whole);
+    numbers.push_back(field.scalar == Scalar::kInt32 ? std::to_string(whole)
+                                                     : std::to_string(static_cast<std::uint64_t>(whole)));
+  }
+  return join(numbers, ",");
+}
+
 std::string difference_text(const Array& a, const Array& b) {
   if (a.shape != b.shape) {
     return fmt::format("the lengths differ: {} and {}", a.count(), b.count());
@@ -74,24 +92,6 @@ std::string difference_text(const Array& a, const Array& b) {
       place_text(a, element, component), number_text(components[component], &a.bytes[element * a.type.size]),
       number_text(components[component], &b.bytes[element * a.type.size]), unequal, numbers,
       workloads::compare({&a, 1}, {&b, 1}).differing);
-}
-
-}  // namespace
-
-std::string element_text(const ElementType& type, const std::byte* element) {
-  std::vector<std::string> numbers;
-  numbers.reserve(type.components.size());
-  for (const Field& field : fields_of(type)) {
-    if (!field.wide) {
-      numbers.push_back(number_text({field.scalar, field.offset}, element));
-      continue;
-    }
-    std::int64_t whole = 0;
-    std::memcpy(&whole, element + field.offset, sizeof whole);
-    numbers.push_back(field.scalar == Scalar::kInt32 ? std::to_string(whole)
-                                                     : std::to_string(static_cast<std::uint64_t>(whole)));
-  }
-  return join(numbers, ",");
 }
 
 std::string differences_text(const std::vector<Outcome>& outcomes) {

@@ -25,4 +25,7 @@ struct Outcome {
 /// rounding.
 [[nodiscard]] bool agree(const std::vector<Outcome>& outcomes, double allowed_share);
 
+/// Where two arrays of one type differ most, and in how many numbers.
+[[nodiscard]] std::string difference_text(const workloads::Array& a, const workloads::Array& b);
+
 }  // namespace runnel::tool

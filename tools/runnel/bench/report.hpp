@@ -3,6 +3,7 @@
 // What `runnel bench` found. The fields are those of its JSON; times are in seconds.
 
 #include <cstddef>
+#include <cstdint>
 #include <map>
 #include <runnel/measure.hpp>
 #include <string>
@@ -69,16 +70,106 @@ struct Unsupported {
   std::string reason;
 };
 
+/// Where the time of a program's watched runs goes. Each is a median.
+struct Breakdown {
+  double opening = 0;    ///< Devices.
+  double compiling = 0;  ///< With warm caches, and with what first launches cost.
+  double transfers = 0;
+  double kernels = 0;
+  double host = 0;  ///< All the rest.
+};
+
+/// Passes of one form in one run.
+struct PlannedPass {
+  std::string call;
+  std::string pass;
+  std::string backend;
+  std::string ends_here;
+  std::int64_t count = 0;
+  double bytes = 0;
+  double first_launch = 0;  ///< With its compiling.
+  Timing time{};
+};
+
+/// A program on one backend with one kind of storage, or on a mix.
+struct ProgramEntry {
+  std::string backend;
+  std::string storage;
+  std::size_t device = 0;
+  std::string problem{};  ///< Why it has no times.
+  double cold_compiling = 0;
+  Timing whole{};  ///< Of the process, when nothing watches it.
+  Timing work{};   ///< Of its kernels and transfers.
+  Breakdown parts{};
+  std::vector<PlannedPass> plan{};
+
+  [[nodiscard]] std::string label() const { return storage.empty() ? backend : backend + ' ' + storage; }
+};
+
+struct CallTime {
+  std::size_t entry = 0;  ///< Indexes ProgramCase::entries.
+  std::int64_t passes = 0;
+  double bytes = 0;
+  double copy_share = 0;
+  double first_launch = 0;
+  Timing time{};
+};
+
+/// A call that the user wrote, or several that fragment or compute fuses.
+struct CallCase {
+  std::string call;
+  std::vector<CallTime> times{};  ///< Of the entries that do not fuse it with others.
+  Verdict gl{};
+  Verdict overall{};
+};
+
+/// Each call on the one of fragment and compute that runs it faster.
+struct Mix {
+  std::map<std::string, std::size_t> entries{};  ///< By call. Empty if no mix is worth a trial.
+  std::string against{};                         ///< The best GL entry.
+  Timing work{};
+  Timing against_work{};  ///< From the same rounds.
+  std::string problem{};
+  bool wins = false;
+};
+
+struct ProgramCase {
+  std::string command;
+  std::vector<ProgramEntry> entries{};
+  std::int64_t readbacks = 0;  ///< That were compared.
+  std::string problem{};       ///< Why there is no verdict.
+  Verdict gl{};                ///< These two go by ProgramEntry::whole.
+  Verdict overall{};
+  Verdict gl_work{};  ///< And these by ProgramEntry::work.
+  Verdict overall_work{};
+  std::vector<CallCase> calls{};
+  Mix mix{};
+  std::vector<std::string> answer{};  ///< In sentences, the verdict first.
+};
+
 struct Report {
   std::string runnel;  ///< Its version.
   bool tuned = false;
   std::vector<ReportedDevice> devices{};
   std::vector<Case> cases{};
+  std::vector<ProgramCase> programs{};
   std::vector<Crossover> crossovers{};
   std::vector<Unsupported> unsupported{};
   /// GLSL by workload, then by "kernel (backend)".
   std::map<std::string, std::map<std::string, std::string>> shaders{};
 };
+
+struct Contestant {
+  std::string backend;
+  const Timing* time = nullptr;
+};
+
+/// Each backend counts with its best time. With `gl_only` the CPU is left out; without, it must take part.
+[[nodiscard]] Verdict verdict_among(std::vector<Contestant> field, bool gl_only);
+/// "compute, 1.52 times as fast as fragment"
+[[nodiscard]] std::string verdict_text(const Verdict& verdict);
+/// With three or more significant digits, and never an exponent.
+[[nodiscard]] std::string milliseconds(double seconds);
 
 /// The fastest entry of a backend, or null.
 [[nodiscard]] const Entry* best_entry(const Case& result, const std::string& backend);
@@ -97,6 +188,8 @@ void judge(Case& result);
 /// The parts of the text report, in order.
 void print_devices(const Report& report);
 void print_case(const Case& result);
+void print_program(const ProgramCase& program, const Report& report);
+void print_unsupported(const Report& report);
 void print_summary(const Report& report);
 
 void print_comparison(const Report& a, const Report& b);

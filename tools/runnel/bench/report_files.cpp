@@ -24,12 +24,23 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, fastest, runner_up, ratio, clear)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Case, workload, shape, elements, bytes, entries, gl, overall)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Crossover, workload, below, below_shape, above, above_shape, gl)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Unsupported, what, reason)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, runnel, tuned, devices, cases, crossovers, unsupported, shaders)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Breakdown, opening, compiling, transfers, kernels, host)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PlannedPass, call, pass, backend, ends_here, count, bytes, first_launch,
+                                   time)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProgramEntry, backend, storage, device, problem, cold_compiling, whole,
+                                   work, parts, plan)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CallTime, entry, passes, bytes, copy_share, first_launch, time)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CallCase, call, times, gl, overall)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Mix, entries, against, work, against_work, problem, wins)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProgramCase, command, entries, readbacks, problem, gl, overall, gl_work,
+                                   overall_work, calls, mix, answer)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, runnel, tuned, devices, cases, programs, crossovers, unsupported,
+                                   shaders)
 
 namespace {
 
 constexpr const char* kFormat = "runnel-bench";
-constexpr int kFormatVersion = 1;
+constexpr int kFormatVersion = 2;
 
 std::string serialize(const Report& report, int indent) {
   nlohmann::json document = report;
@@ -44,10 +55,13 @@ std::string to_json(const Report& report) { return serialize(report, 1) + '\n'; 
 
 Report read_report(const std::string& path) {
   try {
-    const auto document = parse_json<nlohmann::json>(read_file(path));
+    auto document = parse_json<nlohmann::json>(read_file(path));
+    if (document.at("version") == 1) {  // It had no programs.
+      document.update({{"version", kFormatVersion}, {"programs", nlohmann::json::array()}});
+    }
     if (document.at("format") != kFormat || document.at("version") != kFormatVersion) {
-      throw Error(fmt::format("'{}' is version {} of {}, and this runnel reads version {} of \"{}\"", path,
-                              document["version"].dump(), document["format"].dump(), kFormatVersion,
+      throw Error(fmt::format("'{}' is version {} of {}, and this runnel reads up to version {} of \"{}\"",
+                              path, document["version"].dump(), document["format"].dump(), kFormatVersion,
                               kFormat));
     }
     return document.get<Report>();

@@ -2,24 +2,54 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "tools/runnel/bench/report.hpp"
 
 namespace runnel::tool {
 namespace {
 
-/// With three or more significant digits, and never an exponent.
+std::string case_verdict(const Case& result, const Verdict& verdict) {
+  return std::ranges::all_of(result.entries, &Entry::agrees) ? verdict_text(verdict) : "the results differ";
+}
+
+/// What two reports can have in common: a title and a backend.
+using BestTimes = std::vector<std::pair<std::pair<std::string, std::string>, std::optional<Timing>>>;
+
+/// No time stands for a wrong result.
+BestTimes best_times(const Report& report) {
+  BestTimes times;
+  for (const Case& result : report.cases) {
+    for (const char* backend : {"fragment", "compute", "cpu"}) {
+      if (const Entry* entry = best_entry(result, backend)) {
+        times.push_back({{result.workload + ' ' + result.shape, backend},
+                         entry->agrees ? std::optional(entry->kernel) : std::nullopt});
+      }
+    }
+  }
+  for (const ProgramCase& program : report.programs) {
+    for (const ProgramEntry& entry : program.entries) {
+      const std::pair key(program.command, entry.backend);
+      std::optional<Timing>& best =
+          (times.empty() || times.back().first != key ? times.emplace_back(key, std::nullopt) : times.back())
+              .second;
+      if (program.problem.empty() && (!best || entry.work.median < best->median)) {
+        best = entry.work;
+      }
+    }
+  }
+  return times;
+}
+
+}  // namespace
+
 std::string milliseconds(double seconds) {
   const double value = 1000 * seconds;
   return fmt::format("{:.{}f}", value,
                      value <= 0 ? 0 : std::clamp(2 - static_cast<int>(std::floor(std::log10(value))), 0, 5));
 }
 
-std::string verdict_text(const Case& result, const Verdict& verdict) {
-  if (std::any_of(result.entries.begin(), result.entries.end(),
-                  [](const Entry& entry) { return !entry.agrees; })) {
-    return "the results differ";
-  }
+std::string verdict_text(const Verdict& verdict) {
   if (verdict.fastest.empty()) {
     return "-";
   }
@@ -27,8 +57,6 @@ std::string verdict_text(const Case& result, const Verdict& verdict) {
                                      verdict.runner_up)
                        : "no winner: within the noise";
 }
-
-}  // namespace
 
 void print_devices(const Report& report) {
   for (const ReportedDevice& device : report.devices) {
@@ -61,22 +89,25 @@ void print_case(const Case& result) {
   std::fflush(stdout);
 }
 
-void print_summary(const Report& report) {
+void print_unsupported(const Report& report) {
   if (!report.unsupported.empty()) {
     fmt::print("\nNot measured\n");
   }
   for (const Unsupported& each : report.unsupported) {
     fmt::print("  {}: {}\n", each.what, each.reason);
   }
+}
 
+void print_summary(const Report& report) {
+  print_unsupported(report);
   constexpr const char* kRow = "  {:<22} {:<42} {}\n";
   fmt::print("\nVerdicts, with each backend's best storage and {} schedule, on\n",
              report.tuned ? "best" : "default");
   print_devices(report);
   fmt::print(kRow, "", "fragment or compute", "all backends");
   for (const Case& result : report.cases) {
-    fmt::print(kRow, result.workload + ' ' + result.shape, verdict_text(result, result.gl),
-               verdict_text(result, result.overall));
+    fmt::print(kRow, result.workload + ' ' + result.shape, case_verdict(result, result.gl),
+               case_verdict(result, result.overall));
   }
   for (const Crossover& each : report.crossovers) {
     fmt::print("Crossover in {}, among {}: {} wins at {}, and {} at {}\n", each.workload,
@@ -95,28 +126,24 @@ void print_comparison(const Report& a, const Report& b) {
   fmt::print("\nKernel milliseconds, with each backend's best storage\n");
   fmt::print(kRow, "", "backend", "A", "B", "A / B", "faster");
   int rows = 0;
-  for (const Case& ours : a.cases) {
-    const auto theirs = std::find_if(b.cases.begin(), b.cases.end(), [&](const Case& each) {
-      return each.workload == ours.workload && each.shape == ours.shape;
-    });
-    for (const char* backend : {"fragment", "compute", "cpu"}) {
-      const Entry* x = best_entry(ours, backend);
-      const Entry* y = theirs == b.cases.end() ? nullptr : best_entry(*theirs, backend);
-      if (x == nullptr || y == nullptr) {
-        continue;
-      }
-      const char* faster = !x->agrees || !y->agrees               ? "a result was wrong"
-                           : clearly_faster(x->kernel, y->kernel) ? "A"
-                           : clearly_faster(y->kernel, x->kernel) ? "B"
-                                                                  : "within the noise";
-      fmt::print(kRow, ours.workload + ' ' + ours.shape, backend, milliseconds(x->kernel.median),
-                 milliseconds(y->kernel.median), fmt::format("{:.2f}", x->kernel.median / y->kernel.median),
-                 faster);
-      ++rows;
+  const BestTimes theirs = best_times(b);
+  for (const auto& [key, x] : best_times(a)) {
+    const auto found = std::ranges::find(theirs, key, &BestTimes::value_type::first);
+    if (found == theirs.end()) {
+      continue;
     }
+    ++rows;
+    const std::optional<Timing>& y = found->second;
+    if (!x || !y) {
+      fmt::print(kRow, key.first, key.second, "", "", "", "a result was wrong");
+      continue;
+    }
+    fmt::print(kRow, key.first, key.second, milliseconds(x->median), milliseconds(y->median),
+               fmt::format("{:.2f}", x->median / y->median),
+               clearly_faster(*x, *y) ? "A" : (clearly_faster(*y, *x) ? "B" : "within the noise"));
   }
   if (rows == 0) {
-    throw Error("the two reports have no workload, shape and backend in common");
+    throw Error("the two reports have no workload, shape and backend in common, and no program");
   }
 }
 

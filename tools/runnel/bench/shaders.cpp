@@ -8,6 +8,7 @@
 
 #include "backends/gl/raw/source.hpp"
 #include "runtime/language/source/source.hpp"
+#include "runtime/measure/instruments.hpp"
 #include "runtime/stream/numbers.hpp"
 #include "runtime/support/files.hpp"
 #include "tools/runnel/arguments/kernel_call.hpp"

@@ -4,22 +4,12 @@
 #include <chrono>
 #include <limits>
 
-#include "tools/workloads/workloads.hpp"
-
 namespace runnel::tool {
 
 double seconds_of(const std::function<void()>& work) {
   const auto start = std::chrono::steady_clock::now();
   work();
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
-double copy_bandwidth_of(const Device& device) {
-  const workloads::Problem copy = workloads::copy_problem();
-  workloads::Instance instance(device, copy);
-  instance.upload();
-  const Timing timing = measure(device, [&] { instance.run(); }, {.min_rounds = 3, .max_rounds = 3});
-  return static_cast<double>(copy.bytes_moved()) / timing.best;
 }
 
 void note_difference(Entry& entry, const workloads::Difference& difference, double share) {

@@ -12,9 +12,6 @@ namespace runnel::tool {
 
 [[nodiscard]] double seconds_of(const std::function<void()>& work);
 
-/// The bytes that a plain copy reads and writes per second.
-[[nodiscard]] double copy_bandwidth_of(const Device& device);
-
 /// Notes how an entry's results differ from the reference. They agree if at most `share` of them do.
 void note_difference(Entry& entry, const workloads::Difference& difference, double share);
 

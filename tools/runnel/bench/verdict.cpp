@@ -3,28 +3,29 @@
 #include "tools/runnel/bench/report.hpp"
 
 namespace runnel::tool {
-namespace {
 
-Verdict verdict_among(const Case& result, std::initializer_list<const char*> backends) {
-  std::vector<const Entry*> field;
-  for (const char* backend : backends) {
-    if (const Entry* entry = best_entry(result, backend)) {
-      field.push_back(entry);
-    }
-  }
-  if (field.size() < 2 || !std::all_of(result.entries.begin(), result.entries.end(),
-                                       [](const Entry& entry) { return entry.agrees; })) {
+Verdict verdict_among(std::vector<Contestant> field, bool gl_only) {
+  const auto is_cpu = [](const Contestant& each) { return each.backend == "cpu"; };
+  if (gl_only) {
+    std::erase_if(field, is_cpu);
+  } else if (std::ranges::none_of(field, is_cpu)) {
     return {};
   }
-  std::stable_sort(field.begin(), field.end(),
-                   [](auto* a, auto* b) { return a->kernel.median < b->kernel.median; });
-  const Timing& lead = field[0]->kernel;
-  return {field[0]->backend, field[1]->backend, field[1]->kernel.median / lead.median,
-          std::all_of(field.begin() + 1, field.end(),
-                      [&](auto* other) { return clearly_faster(lead, other->kernel); })};
+  std::ranges::stable_sort(field, {}, [](const Contestant& each) { return each.time->median; });
+  std::vector<Contestant> best;
+  for (const Contestant& each : field) {
+    if (std::ranges::count(best, each.backend, &Contestant::backend) == 0) {
+      best.push_back(each);
+    }
+  }
+  if (best.size() < 2 || best[0].time->median <= 0) {
+    return {};
+  }
+  const Timing& lead = *best[0].time;
+  return {best[0].backend, best[1].backend, best[1].time->median / lead.median,
+          std::all_of(best.begin() + 1, best.end(),
+                      [&](const Contestant& other) { return clearly_faster(lead, *other.time); })};
 }
-
-}  // namespace
 
 const Entry* best_entry(const Case& result, const std::string& backend) {
   const Entry* best = nullptr;
@@ -37,10 +38,14 @@ const Entry* best_entry(const Case& result, const std::string& backend) {
 }
 
 void judge(Case& result) {
-  result.gl = verdict_among(result, {"fragment", "compute"});
-  result.overall = best_entry(result, "cpu") == nullptr
-                       ? Verdict()
-                       : verdict_among(result, {"fragment", "compute", "cpu"});
+  std::vector<Contestant> field;
+  field.reserve(result.entries.size());
+  for (const Entry& entry : result.entries) {
+    field.push_back({entry.backend, &entry.kernel});
+  }
+  const bool agreed = std::ranges::all_of(result.entries, &Entry::agrees);
+  result.gl = agreed ? verdict_among(field, /*gl_only=*/true) : Verdict();
+  result.overall = agreed ? verdict_among(field, /*gl_only=*/false) : Verdict();
 }
 
 std::vector<Crossover> find_crossovers(const std::vector<Case>& cases) {
