@@ -140,7 +140,7 @@ runnel_add_program_test("example: bloom" COMMAND example_bloom bloom.png)
 foreach(example flow poisson fluid kmeans)
   runnel_add_program(example_${example} ${PROJECT_SOURCE_DIR}/docs/examples/science/${example}.cpp Runnel::io)
   foreach(backend fragment compute cpu)
-    # Each run has a folder of its own for the files that it writes.
+    # Each backend has a folder of its own for the files that they write.
     set(folder ${CMAKE_CURRENT_BINARY_DIR}/science/${backend})
     file(MAKE_DIRECTORY ${folder})
     runnel_add_program_test("example: ${example} on ${backend}" ENV RUNNEL_BACKEND=${backend} COMMAND example_${example})

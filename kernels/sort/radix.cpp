@@ -275,7 +275,7 @@ AnyStream places_in_short_lines(const KeyOrder& order, const AnyStream& keys, st
 
 /// The same, by sorting all keys, and then stably by their lines.
 AnyStream places_in_long_lines(const KeyOrder& order, const AnyStream& keys, std::int64_t length) {
-  const Stream<std::uint32_t> places = iota(keys.device(), keys.shape());
+  Stream<std::uint32_t> places = iota(keys.device(), keys.shape());
   const Items by_key{bit_cast(keys, keys.type()), places};
   sort_into(order, by_key, by_key);
   const Items by_line{places / length, places};

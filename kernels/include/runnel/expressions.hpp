@@ -54,18 +54,19 @@ void apply_into(const Stream<T>& target, const Formula& formula, const Ts&... te
   [[nodiscard]] auto function(const A& a, const B& b) {            \
     return detail::apply<detail::Number<A, B>>({name, code}, a, b); \
   }
-#define RUNNEL_UPDATE(update, name, code, Kind)                                                  \
+#define RUNNEL_UPDATE(update, name, code, takes_reals)                                           \
   template <Element T, typename B>                                                               \
-  requires detail::Terms<Stream<T>, B> && Kind<detail::CommonNumber<Stream<T>, B>>               \
+  requires detail::Terms<Stream<T>, B> &&                                                        \
+           ((takes_reals) || std::integral<detail::CommonNumber<Stream<T>, B>>)                  \
   const Stream<T>& operator update(const Stream<T>& a, const B& b) {                             \
     detail::apply_into(a, {name, code}, a, b);                                                   \
     return a;                                                                                    \
   }
-#define RUNNEL_ARITHMETIC(symbol, update, name)                                                  \
-  RUNNEL_BINARY(operator symbol, CommonNumber, name, "a " #symbol " b")                          \
-  RUNNEL_UPDATE(update, name, "a " #symbol " b", Element)
+#define RUNNEL_ARITHMETIC(function, update, name, code)                                          \
+  RUNNEL_BINARY(function, CommonNumber, name, code)                                              \
+  RUNNEL_UPDATE(update, name, code, true)
 #define RUNNEL_BITWISE(symbol, update, name)                                                     \
-  RUNNEL_UPDATE(update, name, "a " #symbol " b", std::integral)                                  \
+  RUNNEL_UPDATE(update, name, "a " #symbol " b", false)                                          \
   template <typename A, typename B>                                                              \
   requires detail::Terms<A, B> && std::integral<detail::CommonNumber<A, B>>                      \
   [[nodiscard]] auto operator symbol(const A& a, const B& b) {                                   \
@@ -80,11 +81,11 @@ void apply_into(const Stream<T>& target, const Formula& formula, const Ts&... te
 #define RUNNEL_REAL_FUNCTION(function) RUNNEL_UNARY(function, CommonReal, #function, #function "(a)")
 
 /// A compound assignment changes the elements of its stream or view, by the rules of `assign`.
-RUNNEL_ARITHMETIC(+, +=, "add")
-RUNNEL_ARITHMETIC(-, -=, "subtract")
-RUNNEL_ARITHMETIC(*, *=, "multiply")
-RUNNEL_ARITHMETIC(/, /=, "divide")
-RUNNEL_ARITHMETIC(%, %=, "remainder")
+RUNNEL_ARITHMETIC(operator+, +=, "add", "a + b")
+RUNNEL_ARITHMETIC(operator-, -=, "subtract", "a - b")
+RUNNEL_ARITHMETIC(operator*, *=, "multiply", "a * b")
+RUNNEL_ARITHMETIC(operator/, /=, "divide", "a / b")
+RUNNEL_ARITHMETIC(operator%, %=, "remainder", "a % b")
 RUNNEL_UNARY(operator-, CommonNumber, "negate", "-a")
 RUNNEL_UNARY(abs, CommonNumber, "absolute", "abs(a)")
 
