@@ -114,6 +114,4 @@ CellList sort_by_cell(const Stream<float3>& positions, const CellBox<3>& box,
   return sort_into_cells("cell_of_3d", positions, sides, box.radius, others);
 }
 
-std::string cell_list_source() { return std::string(library_source("include/runnel/cells.brh")); }
-
 }  // namespace runnel

@@ -29,6 +29,8 @@ constexpr float kTimeStep = 0.005F;
 constexpr int kSkipped = 77;
 
 constexpr const char* kKernels = R"(
+  #include <runnel/cells.brh>
+
   // The smoothing kernel, whose integral is 1, and its gradient.
   kernel float weight(float2 r, float h) {
     float fall = 1 - dot(r, r) / (h * h);
@@ -120,7 +122,7 @@ int main() try {
     std::printf("skipped: %s cannot scatter\n", device.name().c_str());
     return kSkipped;
   }
-  const runnel::Module kernels = runnel::compile(kKernels, {.preamble = runnel::cell_list_source()});
+  const runnel::Module kernels = runnel::compile(kKernels);
   const auto x = device.stream<float2>({kCount});
   const auto v = device.stream<float2>({kCount});
   const auto a = device.stream<float2>({kCount});

@@ -7,7 +7,6 @@
 #include <cstdint>
 #include <runnel/stream.hpp>
 #include <runnel/types.hpp>
-#include <string>
 #include <vector>
 
 namespace runnel {
@@ -59,8 +58,5 @@ struct CellList {
                                                   const std::vector<AnyStream>& others = {});
 [[nodiscard]] RUNNEL_EXPORT CellList sort_by_cell(const Stream<float3>& positions, const CellBox<3>& box,
                                                   const std::vector<AnyStream>& others = {});
-
-/// The text of <runnel/cells.brh>, for CompileOptions::preamble.
-[[nodiscard]] RUNNEL_EXPORT std::string cell_list_source();
 
 }  // namespace runnel

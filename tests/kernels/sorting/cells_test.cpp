@@ -20,6 +20,7 @@ namespace {
 /// Each gives the number of neighbours, and the sums of their names and of their offsets' parts.
 const Module& walkers() {
   static const Module module = compile(R"(
+    #include <runnel/cells.brh>
     kernel void walk2(CellGrid grid, uint starts[], float2 positions[], uint names[], float2 p<>, out float3 found<>) {
       found = 0;
       for_each_neighbour_2d(n, p, grid, starts, positions) found += float3(1, names[n.index], n.offset.x + 2 * n.offset.y);
@@ -34,8 +35,7 @@ const Module& walkers() {
         if (n.distance == 0) continue;
         if (++count == 2) break;
       }
-    })",
-                                       {.preamble = cell_list_source()});
+    })");
   return module;
 }
 
