@@ -14,8 +14,10 @@ void launch(gl::State& state, const shader::GridForm& grid, const shader::TileVi
   state.dispatch(tile.groups_per_row, static_cast<std::uint32_t>(rows));
 }
 
+void dispatch_one_group(gl::State& state, const shader::GridForm& /*grid*/) { state.dispatch(1, 1); }
+
 }  // namespace
 
-gl::StageRunner gl_runner() { return {traits(), launch}; }
+gl::StageRunner gl_runner() { return {traits(), launch, dispatch_one_group}; }
 
 }  // namespace runnel::compute

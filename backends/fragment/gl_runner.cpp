@@ -13,8 +13,15 @@ void launch(gl::State& state, const shader::GridForm& grid, const shader::TileVi
   state.draw(rect);
 }
 
+void draw_nothing(gl::State& state, const shader::GridForm& grid) {
+  if (grid.target_count == 0) {
+    state.bindings.bind_no_targets(1, 1);
+  }
+  state.draw({0, 0, 0, 0});
+}
+
 }  // namespace
 
-gl::StageRunner gl_runner() { return {traits(), launch}; }
+gl::StageRunner gl_runner() { return {traits(), launch, draw_nothing}; }
 
 }  // namespace runnel::fragment

@@ -125,27 +125,49 @@ void PassProgram::run_direct(const Pass& pass) {
                   driver_.loop_cap().value_or(0)));
 }
 
-ReadyShader& PassProgram::shader_for(const Pass& pass, const Variant& variant) {
+ReadyShader& PassProgram::shader_for(const Job& job, const TileView& view, const Variant& variant) {
+  const Observers none;
+  const Observers& observers = job.pass.observers != nullptr ? *job.pass.observers : none;
   Key key(variant.grid);
   for (const StreamForm& form : variant.streams) {
     key.add(form);
   }
   return *shaders_.get(key, [&] {
     std::unique_ptr<ReadyShader> shader;
-    observed(pass.observers != nullptr ? *pass.observers : Observers(),
+    observed(observers,
              {.kind = Activity::Kind::kCompile,
               .name = kernel_.signature.name,
               .backend = stage_.traits.backend()},
              [&] {
                shader = std::make_unique<ReadyShader>(driver_.state(), compiler_.generate(variant),
                                                       driver_.settings().shaders);
+               if (!observers.empty()) {
+                 finish_compiling(*shader, job, view, variant);
+               }
              });
     return shader;
   });
 }
 
+void PassProgram::finish_compiling(ReadyShader& shader, const Job& job, const TileView& view,
+                                   const Variant& variant) {
+  Barriers& barriers = driver_.state().barriers;
+  barriers.order_passes();
+  shader.bind(view, job.copies, flag_ ? &GlSlab::of(*flag_) : nullptr);
+  shader.empty_the_grid();
+  if (stores(variant)) {
+    barriers.note_storing_launch(shader.uses());
+  }
+  stage_.launch_least(driver_.state(), variant.grid);
+  driver_.wait();
+}
+
+bool PassProgram::stores(const Variant& variant) const {
+  return scatters_ || variant.grid.guard == LoopGuard::kFlag || variant.grid.stage == Stage::kCompute;
+}
+
 bool PassProgram::launch(Job& job, TileView& view, const Variant& variant) {
-  ReadyShader& shader = shader_for(job.pass, variant);
+  ReadyShader& shader = shader_for(job, view, variant);
   driver_.submissions().admit(driver_.state(), job.options.bound,
                               job.options.element_work * view.grid().lanes *
                                   static_cast<double>(view.end_texel() - view.first_texel()));
@@ -163,7 +185,7 @@ bool PassProgram::launch(Job& job, TileView& view, const Variant& variant) {
   if (std::exchange(job.last_shader, &shader) != &shader || !job.plan.binds_whole_streams()) {
     driver_.state().barriers.order_launch(shader.uses());
   }
-  if (scatters_ || variant.grid.guard == LoopGuard::kFlag || variant.grid.stage == Stage::kCompute) {
+  if (stores(variant)) {
     driver_.state().barriers.note_storing_launch(shader.uses());
   }
   job.has_updated = std::ranges::any_of(variant.streams, &StreamForm::updated);

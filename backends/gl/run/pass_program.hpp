@@ -31,9 +31,16 @@ class PassProgram final : public Program {
   void run_direct(const Pass& pass);
   /// The first pass that the default bound would cut has the device's rate measured, which changes bindings.
   [[nodiscard]] shader::WorkBound bound_for(const Pass& pass);
+  /// Whether it writes other than to draw buffers.
+  [[nodiscard]] bool stores(const shader::Variant& variant) const;
   /// Returns false if the driver cut a loop short.
   [[nodiscard]] bool launch(Job& job, shader::TileView& view, const shader::Variant& variant);
-  [[nodiscard]] ReadyShader& shader_for(const Pass& pass, const shader::Variant& variant);
+  [[nodiscard]] ReadyShader& shader_for(const Job& job, const shader::TileView& view,
+                                        const shader::Variant& variant);
+  /// Drivers finish compiling at the first launch. This one has no work, so an observer can tell the two
+  /// apart.
+  void finish_compiling(ReadyShader& shader, const Job& job, const shader::TileView& view,
+                        const shader::Variant& variant);
 
   GlDriver& driver_;
   const StageRunner& stage_;

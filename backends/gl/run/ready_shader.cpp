@@ -39,6 +39,18 @@ void ReadyShader::set_words(const TileView& view) {
   }
 }
 
+void ReadyShader::empty_the_grid() {
+  for (std::size_t i = 0; i < shader_.words.size(); ++i) {
+    const Word& word = shader_.words[i];
+    if (word.kind == Word::Kind::kEndTexel || (word.kind == Word::Kind::kWidth && word.slot == ir::kDomain)) {
+      words_[i] = 0;
+    }
+  }
+  if (!words_.empty()) {
+    state_.gl().Uniform4uiv(words_location_, static_cast<GLsizei>(words_.size() / 4), words_.data());
+  }
+}
+
 void ReadyShader::bind(const TileView& view, const LayeredCopies& copies, const GlSlab* flag) {
   program_.use();
   set_words(view);

@@ -19,6 +19,8 @@ class ReadyShader {
 
   /// Makes it current, with its words and all its streams. `flag` is for LoopGuard::kFlag.
   void bind(const shader::TileView& view, const LayeredCopies& copies, const GlSlab* flag);
+  /// Until the next `bind`, no invocation finds a texel of its own.
+  void empty_the_grid();
   /// The slabs that `bind` last bound, apart from layered copies and the flag.
   [[nodiscard]] const std::vector<StorageUse>& uses() const { return uses_; }
 

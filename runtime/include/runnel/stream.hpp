@@ -31,6 +31,12 @@ enum class AccessMode : std::uint8_t { kRead = 1, kWrite = 2, kReadWrite = kRead
 class RUNNEL_EXPORT AnyStream {
  public:
   AnyStream() = default;
+  AnyStream(const AnyStream&) = default;
+  AnyStream(AnyStream&&) noexcept = default;
+  /// These rebind the handle, and write no element. So a temporary such as `x.view(...)` takes none: use
+  /// `assign`.
+  AnyStream& operator=(const AnyStream&) & = default;
+  AnyStream& operator=(AnyStream&&) & noexcept = default;
 
   [[nodiscard]] explicit operator bool() const { return state_ != nullptr; }
   [[nodiscard]] Device device() const;
@@ -132,6 +138,10 @@ class Stream : public AnyStream {
   using value_type = T;
 
   Stream() = default;
+  Stream(const Stream&) = default;
+  Stream(Stream&&) noexcept = default;
+  Stream& operator=(const Stream&) & = default;
+  Stream& operator=(Stream&&) & noexcept = default;
   /// Throws ArgumentError unless the stream holds elements laid out as T is.
   explicit Stream(AnyStream stream) : AnyStream(std::move(stream)) { require_type(element_type<T>()); }
 

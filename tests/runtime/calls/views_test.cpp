@@ -192,6 +192,8 @@ TEST_CASE("a map between views, and a gather from one, take one pass") {
   }
 }
 
+static_assert(!std::is_assignable_v<Stream<float>, Stream<float>>, "x.view(...) = y would write nothing");
+
 TEST_CASE("a view that is a box again is one") {
   const auto m = test_devices()[0].stream<float>({4, 6});
   CHECK_FALSE(m.transposed().is_box());
