@@ -17,6 +17,8 @@ constexpr std::int64_t kMaxCost = 2048;
 constexpr std::size_t kMaxStreams = 16;
 /// A producer that is computed again for each gather must cost less than the fetch that it saves.
 constexpr std::int64_t kMaxRecomputedCost = 10;
+/// The same for a producer of one element, which saves a pass.
+constexpr std::int64_t kMaxOneValueCost = 20;
 /// Each copy of a read from a view that starts inside a texel takes a fetch of its own and many selects.
 constexpr std::int64_t kMaxUnalignedCopies = 4;
 
@@ -51,14 +53,6 @@ bool feeds(const Launch& producer, const Launch& consumer) {
          }) != kUnwired;
 }
 
-/// Whether they have one domain and share an input, which together they would read once.
-bool are_siblings(const Launch& a, const Launch& b) {
-  const auto is_shared = [&](ParameterKind kind, const View& view) {
-    return kind == ParameterKind::kInput && std::ranges::count(b.views, view) > 0;
-  };
-  return a.domain == b.domain && find_slot(a, is_shared) != kUnwired;
-}
-
 bool commute(const Launch& a, const Launch& b) {
   const auto disturbs = [](const Launch& writer, const Launch& other) {
     return find_slot(writer, [&](ParameterKind kind, const View& view) {
@@ -71,6 +65,23 @@ bool commute(const Launch& a, const Launch& b) {
                              }) != kUnwired;
   };
   return !disturbs(a, b) && !disturbs(b, a) && !is_outside_knowledge(a) && !is_outside_knowledge(b);
+}
+
+/// Whether two launches of one domain gain from a common pass. They do if they share an input, which they
+/// then read once. Otherwise they only save a pass, so neither may lose anything by it.
+bool are_siblings(const Launch& a, const Launch& b) {
+  constexpr std::int32_t kMostLanes = 16;
+  const auto is_shared = [&](ParameterKind kind, const View& view) {
+    return kind == ParameterKind::kInput && std::ranges::count(b.views, view) > 0;
+  };
+  const auto is_plain = [](const Launch& launch) {
+    return !launch.kernel->has_loops && !launch.kernel->has_side_effects && !launch.reads_once &&
+           find_slot(launch, [](ParameterKind kind, const View&) { return kind == ParameterKind::kInput; }) !=
+               kUnwired;
+  };
+  return a.domain == b.domain && (find_slot(a, is_shared) != kUnwired ||
+                                  (is_plain(a) && is_plain(b) && commute(a, b) &&
+                                   output_lanes(a, kMostLanes) == output_lanes(b, kMostLanes)));
 }
 
 /// If the launch at `at` does not feed `consumer`, but one shortly before it does, moves that one there.
@@ -269,9 +280,12 @@ class Pairing {
     const auto count = [&](ir::Op op) {
       return std::ranges::count(producer.code.code, op, &ir::Instruction::op);
     };
+    const bool is_one_value = volume(producer_.domain) == 1 && !producer.code.contains(ir::Op::kGather);
+    const bool saves_fetches =
+        producer.cost <= kMaxRecomputedCost && count(ir::Op::kInput) <= count(ir::Op::kOutput);
     const bool cheap = producer_.only_moves_indices ||
-                       (producer.cost <= kMaxRecomputedCost &&
-                        count(ir::Op::kInput) <= count(ir::Op::kOutput) && !consumer_.kernel->has_loops);
+                       (!consumer_.kernel->has_loops &&
+                        (saves_fetches || (is_one_value && producer.cost <= kMaxOneValueCost)));
     if (producer.has_loops || !producer.code.arrays.empty() || !(consumer_.reads_once || cheap)) {
       return "it costs too much to compute again for each gather";
     }

@@ -220,15 +220,21 @@ std::vector<PlannedPipeline> plan_pipelines(const std::vector<Launch>& queue, co
   for (std::size_t end = steps.size(); end > 0;) {
     PlannedPipeline best{end - 1, end};
     PipelinePlanner planner(liveness, threads);
-    while (best.begin > 0 && end - best.begin < kMaxStages && can_be_a_stage(*launches[end - 1]) &&
-           can_be_a_stage(*launches[best.begin - 1])) {
-      const auto stages = std::span(launches).subspan(best.begin - 1, end - best.begin + 1);
-      std::optional<Pipeline> pipeline =
-          shares_large_stream(*stages[0], stages.subspan(1)) ? planner.plan(stages) : std::nullopt;
+    // A stage that shares no large stream with later ones is taken along only if the one before it does.
+    for (std::size_t begin = end - 1; begin > 0 && best.begin - begin < 2 && end - begin < kMaxStages &&
+                                      can_be_a_stage(*launches[end - 1]) &&
+                                      can_be_a_stage(*launches[begin - 1]);) {
+      --begin;
+      const auto stages = std::span(launches).subspan(begin, end - begin);
+      const auto later = std::span(launches).subspan(best.begin, end - best.begin);
+      if (!shares_large_stream(*stages[0], later)) {
+        continue;
+      }
+      std::optional<Pipeline> pipeline = planner.plan(stages);
       if (!pipeline) {
         break;
       }
-      best = {best.begin - 1, end, std::move(*pipeline)};
+      best = {begin, end, std::move(*pipeline)};
     }
     for (std::size_t at = steps[end - 1].end; at-- > steps[best.begin].begin;) {
       liveness.step_back_over(queue[at]);
