@@ -191,7 +191,7 @@ def test_cell_lists_find_the_neighbours_that_a_tree_does(device, rng):
              n = 0;
              for_each_neighbour_2d(other, p, grid, starts, all) n += 1;
            }""",
-        preamble=runnel.CELL_LIST_SOURCE,
+        preamble="#include <runnel/cells.brh>",
     ).count
     original = rng.integers(40, size=(200, 2)).astype(np.float32)
     points, labels = device.upload(original), np.arange(200)

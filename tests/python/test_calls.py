@@ -235,3 +235,18 @@ def test_a_module_describes_itself():
     assert "deposit" in dir(MODULE)
     with pytest.raises(AttributeError, match="absent"):
         _ = MODULE.absent
+
+
+def test_a_failed_launch_raises_at_the_read(gl):
+    if "loop" not in " ".join(gl.info.quirks):
+        pytest.skip("this driver does not end long loops, which is how the test makes a launch fail")
+    spin = runnel.compile(
+        "kernel void f(int n, out uint r<>) { while (n-- > 0) r = (r ^ (r >> 7)) * 77u + 1u; }"
+    ).f
+    result = gl.upload([5], np.uint32)
+    spin(2**30, result)
+    with pytest.raises(runnel.LaunchError):
+        result.numpy()
+    assert "<" in repr(result)
+    result.fill(1)
+    assert result.tolist() == [1]

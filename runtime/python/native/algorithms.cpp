@@ -100,11 +100,9 @@ AnyStream search_sorted(In sorted, In queries, bool counts_ties, const OptionalK
 
 AnyStream count_between(In values, In edges) { return histogram(values, edges); }
 
-void fill_random(In out, const std::string& distribution, std::uint64_t seed, std::uint64_t sequence,
-                 std::uint64_t first_block) {
+void fill_random(In out, const std::string& distribution, std::uint64_t seed, std::uint64_t sequence) {
   constexpr std::array kFills{random_bits, random_uniform, random_normal};
-  kFills.at(index_of_name("distribution", kDistributionNames, distribution))(out,
-                                                                             {seed, sequence, first_block});
+  kFills.at(index_of_name("distribution", kDistributionNames, distribution))(out, {seed, sequence});
 }
 
 AnyStream dot_product(In x, In y) {

@@ -1,4 +1,3 @@
-#include <runnel/cells.hpp>
 #include <runnel/shader.hpp>
 
 #include "runtime/python/native/bindings.hpp"
@@ -129,7 +128,6 @@ void bind_modules(nb::module_& module) {
   });
   module.def("module_from_bytes", [](const nb::bytes& bytes) { return module_from_bytes(bytes_of(bytes)); });
   module.def("load_module", load_module);
-  module.def("cell_list_source", cell_list_source);
 }
 
 void bind_shaders(nb::module_& module) {

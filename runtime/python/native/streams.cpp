@@ -16,16 +16,14 @@ class Lease {
   explicit Lease(const Handle& handle) : elements_(handle.elements) {
     Elements& elements = *elements_;
     Gate& gate = *elements.gate;
-    if (elements.memory.data == nullptr) {
-      gate.transfer([&] {
-        const DeviceLock lock(gate.device());  // Another thread may be here too.
-        if (elements.memory.data == nullptr) {
-          elements.memory = pin_to_host(elements.whole);
-        }
-      });
-    } else {
-      gate.transfer([&] { (void)map_read(elements.whole); });
-    }
+    gate.transfer([&] {
+      const DeviceLock lock(gate.device());  // A mapping would make other threads' calls fail.
+      if (elements.memory.data == nullptr) {
+        elements.memory = pin_to_host(elements.whole);
+      } else {
+        (void)map_read(elements.whole);
+      }
+    });
     ++elements.leases;
   }
   Lease(const Lease&) = delete;
@@ -150,7 +148,6 @@ void bind_views(nb::class_<Handle>& handle) {
            })
       .def("overlaps",
            [](const Handle& self, const Handle& other) { return overlap(self.stream, other.stream); })
-      .def_prop_ro("is_box", [](const Handle& self) { return self.stream.is_box(); })
       .def_prop_ro("first_position", first_position);
 }
 

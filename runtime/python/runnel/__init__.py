@@ -13,7 +13,7 @@ from runnel._stream import Download, Stream
 
 from runnel import _native, fft, gl, random
 from runnel._algebra import CsrMatrix, axpy, dot, matmul, vdot
-from runnel._cells import CELL_LIST_SOURCE, CellList, sort_by_cell
+from runnel._cells import CellList, sort_by_cell
 from runnel._compare import Comparison, Trial, compare
 from runnel._creation import arange, concatenate, full, ones, zeros, zeros_like
 from runnel._device import Device, DeviceInfo, DeviceOptions, Event, default_device, devices
@@ -154,7 +154,6 @@ from runnel._views import flip, reshape, shares_memory, swapaxes, transpose
 __version__: str = _native.VERSION
 
 __all__ = [
-    "CELL_LIST_SOURCE",
     "ArgumentError",
     "CellList",
     "Comparison",

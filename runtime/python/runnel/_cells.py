@@ -14,9 +14,6 @@ from runnel._sorting import moved_with
 from runnel._staging import Staging
 from runnel._stream import Stream
 
-CELL_LIST_SOURCE: str = _native.cell_list_source()
-"""The preamble that gives kernels `CellGrid`, `for_each_neighbour_2d` and `for_each_neighbour_3d`."""
-
 _CELL_GRID = np.dtype(
     [
         ("low", np.float32, 3),
@@ -47,6 +44,7 @@ def sort_by_cell(
     """Sorts float32 positions of shape (n, 2) or (n, 3) in place by cell, and moves `others` with them.
 
     Neighbours are nearer than `radius`. Call it again after the particles have moved.
+    Kernels walk over them with `for_each_neighbour_2d` or `_3d`, from `#include <runnel/cells.brh>`.
     """
     shape = np.shape(positions)
     wraps = (

@@ -31,7 +31,7 @@ class Generator:
 
     def _draw(self, distribution: str, size: ShapeLike, dtype: npt.DTypeLike) -> Stream:
         stream = (self._device or default_device()).stream(size, dtype)
-        _native.fill_random(stream._handle, distribution, self._seed, next(self._sequences), 0)
+        _native.fill_random(stream._handle, distribution, self._seed, next(self._sequences))
         return stream
 
     def bits(self, size: ShapeLike = ()) -> Stream:
