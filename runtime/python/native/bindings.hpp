@@ -37,6 +37,9 @@ void bind_measure(nb::module_& module);
 void bind_gl(nb::module_& module);
 void bind_files(nb::module_& module);
 
+/// Sets Python's error to the class of runnel/_errors.py that matches.
+void raise_in_python(const Error& error);
+
 /// The names of an enumeration's values, in their order.
 using Names = std::span<const std::string_view>;
 

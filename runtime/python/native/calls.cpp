@@ -4,6 +4,7 @@
 #include <cmath>
 #include <deque>
 #include <limits>
+#include <memory_resource>
 #include <runnel/image.hpp>
 #include <runnel/shader.hpp>
 #include <runnel/sort.hpp>
@@ -14,6 +15,7 @@ namespace runnel::python {
 namespace {
 
 constexpr std::string_view kEdgeNames[] = {"clamp", "repeat", "mirror"};
+constexpr std::size_t kQuickArgumentBytes = 2048;
 constexpr std::int64_t kLargestExactFloat = std::int64_t{1} << std::numeric_limits<float>::digits;
 
 /// An argument that owns what it points to, and so must not move.
@@ -104,23 +106,27 @@ void call_shader(const Shader& shader, const std::vector<std::tuple<std::string,
   operation.record([call, shader, arguments] { shader.call(arguments); });
 }
 
-/// The usual call, with no Python code for each argument.
+/// The base of Python's kernels. It makes the usual call with no Python code, and passes any other to the
+/// subclass's `_call(arguments, named)`.
 class QuickCall {
  public:
-  QuickCall(Kernel kernel, bool has_loops, nb::handle stream_class, nb::handle float32_class)
+  QuickCall(Kernel kernel, bool has_loops, bool is_masked, nb::handle stream_class, nb::handle float32_class)
       : kernel_(std::move(kernel)),
         has_loops_(has_loops),
+        is_masked_(is_masked),
         stream_class_(stream_class),
         float32_class_(float32_class) {}
 
   /// Returns false, and does nothing, if an argument needs converting or the call may wait.
-  bool operator()(const nb::tuple& given) const {
+  [[nodiscard]] bool try_call(const nb::tuple& given) const {
     const std::vector<Parameter>& parameters = kernel_.signature().parameters;
-    if (given.size() != parameters.size()) {
+    if (is_masked_ || given.size() != parameters.size()) {
       return false;
     }
-    std::vector<Argument> arguments(parameters.size());
-    std::vector<Word> words(parameters.size());
+    std::array<std::byte, kQuickArgumentBytes> room;
+    std::pmr::monotonic_buffer_resource on_stack(room.data(), room.size());
+    std::pmr::vector<Argument> arguments(parameters.size(), &on_stack);
+    std::pmr::vector<Word> words(parameters.size(), &on_stack);
     Gate* gate = nullptr;
     Cost cost{.has_loops = has_loops_};
     for (std::size_t slot = 0; slot < parameters.size(); ++slot) {
@@ -189,17 +195,40 @@ class QuickCall {
 
   Kernel kernel_;
   bool has_loops_;
+  bool is_masked_;           ///< The masks are streams, which only Python holds.
   nb::handle stream_class_;  ///< These two last as long as their modules.
   nb::handle float32_class_;
   nb::object handle_name_ = nb::steal(PyUnicode_InternFromString("_handle"));
 };
 
+PyObject* call_from_python(PyObject* self, PyObject* arguments, PyObject* named) {
+  try {
+    const bool has_names = named != nullptr && PyDict_GET_SIZE(named) > 0;
+    const auto given = nb::borrow<nb::tuple>(arguments);
+    if (!has_names && nb::inst_ready(self) && nb::inst_ptr<QuickCall>(self)->try_call(given)) {
+      Py_RETURN_NONE;
+    }
+    return nb::handle(self).attr("_call")(given, has_names ? nb::borrow(named) : nb::dict()).release().ptr();
+  } catch (nb::python_error& error) {
+    error.restore();
+  } catch (const Error& error) {
+    raise_in_python(error);
+  } catch (const std::bad_alloc&) {
+    PyErr_NoMemory();
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_RuntimeError, error.what());
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 void bind_calls(nb::module_& module) {
-  nb::class_<QuickCall>(module, "QuickCall")
-      .def(nb::init<Kernel, bool, nb::handle, nb::handle>())
-      .def("__call__", &QuickCall::operator());
+  // A slot, because a `__call__` method is looked up and dispatched at each call.
+  static const PyType_Slot slots[] = {{Py_tp_call, reinterpret_cast<void*>(call_from_python)}, {0, nullptr}};
+  nb::class_<QuickCall>(module, "QuickCall", nb::type_slots(slots))
+      .def(nb::init<Kernel, bool, bool, nb::handle, nb::handle>())
+      .def("_try_call", &QuickCall::try_call);
   module.def("call_kernel", call_kernel);
   module.def("call_shader", call_shader);
   module.def("sort_by", sort_by_kernel);

@@ -26,16 +26,20 @@ const char* python_name_of(const Error& error) {
   return "Error";
 }
 
-void raise_in_python(const std::exception_ptr& thrown, void* /*payload*/) {
+void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
-    const nb::object kind = nb::module_::import_("runnel._errors").attr(python_name_of(error));
-    PyErr_SetObject(kind.ptr(), text_of(error.what()).ptr());
+    raise_in_python(error);
   }
 }
 
 }  // namespace
+
+void raise_in_python(const Error& error) {
+  const nb::object kind = nb::module_::import_("runnel._errors").attr(python_name_of(error));
+  PyErr_SetObject(kind.ptr(), text_of(error.what()).ptr());
+}
 
 int index_of_name(std::string_view what, Names names, std::string_view text) {
   if (const auto found = std::ranges::find(names, text); found != names.end()) {
@@ -57,7 +61,7 @@ nb::str text_of(std::string_view bytes) {
 NB_MODULE(_native, module) {
   using namespace runnel::python;
   nb::set_leak_warnings(false);  // What is alive at the exit is left to the system on purpose.
-  nb::register_exception_translator(raise_in_python);
+  nb::register_exception_translator(translate_error);
   watch_process(
       nb::cast<unsigned long>(nb::module_::import_("threading").attr("main_thread")().attr("ident")));
   nb::module_::import_("atexit").attr("register")(nb::cpp_function(begin_exit));

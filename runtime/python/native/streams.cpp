@@ -83,6 +83,20 @@ void download_array(const Handle& self, nb::handle array) {
   self.gate().forget_backlog();
 }
 
+/// The element of a stream that holds one float or one double, and otherwise nothing.
+std::optional<double> download_float(const Handle& self) {
+  const ElementType& type = self.stream.type();
+  const bool is_single = type == element_type<float>();
+  if (self.stream.size() != 1 || !(is_single || type == element_type<double>())) {
+    return std::nullopt;
+  }
+  float single = 0;
+  double real = 0;
+  self.gate().transfer([&] { self.stream.download_bytes(is_single ? static_cast<void*>(&single) : &real); });
+  self.gate().forget_backlog();
+  return is_single ? single : real;
+}
+
 EventHandle start_download(const Handle& self, const nb::object& array) {
   const HostArray target(array, self.stream.type(), self.stream.shape(), true);
   Event event;
@@ -177,6 +191,7 @@ void bind_streams(nb::module_& module) {
       .def("upload", upload_array)
       .def("upload_async", start_upload)
       .def("download", download_array)
+      .def("download_float", download_float)
       .def("download_async", start_download)
       .def("fill", fill_stream)
       .def("copy_from",

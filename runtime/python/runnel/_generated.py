@@ -21,23 +21,20 @@ PLAIN_OPTIONS: dict[str, Any] = {
 }
 
 
-class Generated:
+class Generated(_native.QuickCall):
     """Takes streams and NumPy scalars that have the types of its parameters."""
 
     def __init__(self, kernel: _native.Kernel, *, has_loops: bool = False) -> None:
+        super().__init__(kernel, has_loops, False, Stream, np.float32)
         self._kernel = kernel
         self._has_loops = has_loops
-        self._quick = _native.QuickCall(kernel, has_loops, Stream, np.float32)
 
-    def __call__(self, *arguments: Any) -> None:
-        if not self._quick(arguments):
-            given = [
-                value._handle
-                if isinstance(value, Stream)
-                else (element_of(value.dtype).native, value.tobytes())
-                for value in arguments
-            ]
-            _native.call_kernel(self._kernel, self._has_loops, given, None, None)
+    def _call(self, arguments: tuple[Any, ...], _named: object) -> None:
+        given = [
+            value._handle if isinstance(value, Stream) else (element_of(value.dtype).native, value.tobytes())
+            for value in arguments
+        ]
+        _native.call_kernel(self._kernel, self._has_loops, given, None, None)
 
 
 @functools.cache

@@ -81,7 +81,7 @@ def native_arguments(staged: Sequence[Any]) -> list[Any]:
     return [value._handle if isinstance(value, Stream) else value for value in staged]
 
 
-class Kernel:
+class Kernel(_native.QuickCall):
     """A compiled kernel. Call it with arguments by position or by name.
 
     It runs on the device of its streams, or on the default device if it has none. A call with streams
@@ -92,15 +92,15 @@ class Kernel:
     """
 
     def __init__(self, module: Module, name: str, options: _Options | None = None) -> None:
+        options = options or _Options()
+        native = module._native.kernel(name).with_options(
+            options.backend, options.region, options.resize, options.overwrites, options.brook_rules
+        )
+        is_masked = options.mask is not None or options.written is not None
+        super().__init__(native, module._has_loops, is_masked, Stream, np.float32)
         self._module = module
-        self._options = options or _Options()
-        self._native = module._native.kernel(name)
-        if options is not None:
-            self._native = self._native.with_options(
-                options.backend, options.region, options.resize, options.overwrites, options.brook_rules
-            )
-        self._is_masked = self._options.mask is not None or self._options.written is not None
-        self._quick = _native.QuickCall(self._native, module._has_loops, Stream, np.float32)
+        self._options = options
+        self._native = native
         self.__doc__ = self._native.declaration
 
     @property
@@ -122,11 +122,6 @@ class Kernel:
         except ValueError:  # A parameter has the name of one of Python's keywords.
             return None
 
-    def __call__(self, /, *arguments: Any, **named: Any) -> Any:
-        if named or self._is_masked or not self._quick(arguments):
-            return self._call(self._in_order(arguments, named))
-        return None
-
     def _in_order(self, arguments: Sequence[Any], named: Mapping[str, Any]) -> list[Any]:
         names = [parameter.name for parameter in self.parameters]
         if len(arguments) > len(names):
@@ -143,9 +138,10 @@ class Kernel:
     def _refusal(self, problem: str) -> ArgumentError:
         return ArgumentError(f"kernel '{self.name}' {problem}: {self._native.declaration}")
 
-    def _call(self, values: list[Any]) -> Any:
-        options = self._options
-        if not self._is_masked and self._quick(tuple(values)):
+    def _call(self, arguments: Sequence[Any], named: Mapping[str, Any]) -> Any:
+        """Any call but one by position with streams and numbers that need no conversion."""
+        options, values = self._options, self._in_order(arguments, named)
+        if named and self._try_call(tuple(values)):
             return None
         # Ctrl-C may leave a kernel with loops running, so that must not work in the caller's arrays.
         staging = Staging(

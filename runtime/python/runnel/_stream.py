@@ -199,7 +199,8 @@ class Stream:
         return bool(self.item())
 
     def __float__(self) -> float:
-        return float(self.item())
+        number = self._handle.download_float()
+        return float(self.item()) if number is None else number
 
     def __int__(self) -> int:
         return int(self.item())
