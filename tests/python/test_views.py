@@ -103,6 +103,7 @@ def test_masks_and_index_arrays(device, rng):
     rows = np.array([True, False, True, True, False])
     assert_same(stream[stream > 0], array[array > 0])
     assert_same(stream[rows], array[rows])
+    assert (array[1, 1] in stream, 99 in stream) == (True, False)
     assert_same(stream[[-1, 0, 0]], array[[-1, 0, 0]])
     for a in (array, stream):
         a[a < 0] = 0.5

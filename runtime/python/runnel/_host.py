@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Iterable
-from typing import Any, SupportsIndex, TypeAlias
+from typing import Any, SupportsIndex, TypeAlias, cast
 
 import numpy as np
 
@@ -14,9 +14,9 @@ ShapeLike: TypeAlias = SupportsIndex | Iterable[SupportsIndex]
 
 def shape_from(given: ShapeLike) -> Shape:
     try:
-        if isinstance(given, Iterable):
+        if isinstance(given, Iterable) and getattr(given, "ndim", 1) > 0:
             return tuple(map(operator.index, given))
-        return (operator.index(given),)
+        return (operator.index(cast("SupportsIndex", given)),)
     except TypeError:
         raise ShapeError(f"a shape is an integer or a sequence of them, not {given!r}") from None
 

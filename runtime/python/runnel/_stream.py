@@ -251,6 +251,9 @@ class Stream:
     def __iter__(self) -> Iterator[Stream]:
         return (self[i] for i in range(len(self)))
 
+    def __contains__(self, value: npt.ArrayLike) -> bool:
+        return bool(_expressions.evaluate("equal", self, value).any())
+
     def reshape(self, shape: ShapeLike, /, *more: SupportsIndex, order: str = "C") -> Stream:
         """The same elements in C order, always as a view. One extent may be -1."""
         if order != "C":
