@@ -98,6 +98,7 @@ void call_shader(const Shader& shader, const std::vector<std::tuple<std::string,
   Operation operation;
   const auto call = std::make_shared<OwnedArguments>(given, operation);
   std::vector<ShaderArgument> arguments;
+  arguments.reserve(names.size());
   for (const auto& [name, is_linear, edge] : names) {
     arguments.emplace_back(name, call->arguments.at(arguments.size()),
                            ShaderSampling{is_linear, named<ShaderSampling::Edge>("edge", kEdgeNames, edge)});

@@ -28,6 +28,7 @@ void conduct_all(std::span<Gate* const> gates, const std::function<void()>& work
 std::vector<Timing> measure_functions(const std::vector<Gate*>& gates, const nb::list& functions,
                                       double max_seconds, int min_rounds, int max_rounds) {
   std::vector<Contender> contenders;
+  contenders.reserve(gates.size());
   for (Gate* gate : gates) {
     contenders.push_back({calling_back(*gate, functions[contenders.size()]), gate->device()});
   }
