@@ -54,7 +54,10 @@ struct MappingState {
           (stream.is_box() && other->stream.is_box()) || capabilities(stream.device()).host_memory;
       if ((writes() || other->writes()) && overlap(other->stream, can_share ? stream : stream.whole())) {
         throw ArgumentError(
-            "the elements are already mapped, and one of the two mappings writes; end the other first");
+            overlap(other->stream, stream)
+                ? "the elements are already mapped, and one of the two mappings writes; end the other first"
+                : "on GL, a view that is no box cannot be mapped beside another part of its stream if either "
+                  "mapping writes; end the other first");
       }
     }
   }
@@ -75,6 +78,9 @@ struct MappingState {
 
   void open(Driver& driver) {
     Contents& contents = *view.contents;
+    if (!stream.is_box()) {
+      device().transfers().host_arrays().hand_back(Access::state(stream).contents, false);
+    }
     if (reads()) {
       throw_if_failed(view.failure());
     }
@@ -261,7 +267,8 @@ UntypedMapping::UntypedMapping(const AnyStream& stream, AccessMode mode)
       device.call_log().note_read(state_->view);
     }
     const auto open = [&](Driver& driver) { state_->open(driver); };
-    state_->view.contents->queued ? device.with_driver(open) : device.with_driver_only(open);
+    Access::state(stream).contents->queued || state_->view.contents->queued ? device.with_driver(open)
+                                                                            : device.with_driver_only(open);
     device.transfers().mappings().push_back(state_.get());
     ++state_->count();
     if (capabilities(stream.device()).host_memory) {

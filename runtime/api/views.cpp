@@ -130,7 +130,7 @@ AnyStream AnyStream::reshaped(const Shape& shape) const {
   const auto elements = static_cast<std::int64_t>(size());
   Shape fitted = shape;
   const auto open = static_cast<int>(std::ranges::find(shape, -1) - shape.begin());
-  if (open < shape.rank()) {
+  if (std::ranges::count(shape, -1) == 1) {
     fitted[open] = 1;
   }
   check_shape(fitted);

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <runnel/bits.hpp>
 #include <runnel/capabilities.hpp>
 #include <runnel/library_support.hpp>
 #include <runnel/overlap.hpp>
@@ -11,6 +10,7 @@
 
 #include "runtime/calls/access.hpp"
 #include "runtime/calls/argument_check.hpp"
+#include "runtime/calls/copy.hpp"
 #include "runtime/calls/view_moves.hpp"
 
 namespace runnel {
@@ -21,13 +21,6 @@ using detail::Access;
 /// A merge goes through all of a view's bounds, and on GL costs less than a scatter unless those are this
 /// much larger.
 constexpr std::int64_t kWidestMerge = 8;
-
-/// A device without doubles moves them as words.
-ElementType moved_type(const AnyStream& view) {
-  const ElementType& type = view.type();
-  const bool has_doubles = std::ranges::count(type.components, Scalar::kDouble, &Component::scalar) > 0;
-  return has_doubles && !capabilities(view.device()).doubles ? bits_type(type.size) : type;
-}
 
 void record_move(ViewMove move, const AnyStream& view, const AnyStream& box) {
   const detail::StreamState& state = Access::state(view);
@@ -153,8 +146,10 @@ void call_on_boxes(const Kernel& kernel, std::span<const Argument> arguments) {
   for (std::int32_t slot = 0; slot < std::ssize(arguments); ++slot) {
     if (is_no_box(arguments[slot])) {
       check_view(code.signature, arguments, slot);
+      const bool is_picture =
+          arguments[slot].format != nullptr;  // A kernel may write fewer channels than it has.
       const AccessMode write =
-          keeps_old_values(code, options, slot) ? AccessMode::kReadWrite : AccessMode::kWrite;
+          is_picture || keeps_old_values(code, options, slot) ? AccessMode::kReadWrite : AccessMode::kWrite;
       boxed[slot].stream = &boxes.box_for(*arguments[slot].stream,
                                           is_result(code.parameters()[slot]) ? write : AccessMode::kRead);
       boxed[slot].rebindable = nullptr;

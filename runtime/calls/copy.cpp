@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <runnel/bits.hpp>
 #include <runnel/mapping.hpp>
 
@@ -97,8 +98,14 @@ void AnyStream::fill_bytes(const void* element) const {
       *this, Key("fill", type()), [&] { return fill_kernel(type()); }, std::move(launch));
 }
 
+ElementType moved_type(const AnyStream& view) {
+  const ElementType& type = view.type();
+  const bool has_doubles = std::ranges::count(type.components, Scalar::kDouble, &Component::scalar) > 0;
+  return has_doubles && !capabilities(view.device()).doubles ? bits_type(type.size) : type;
+}
+
 void record_copy(const AnyStream& like, const View& from, const View& to) {
-  const auto make = [&] { return copy_kernel("copy", ir::raw_type(like.type())); };
+  const auto make = [&] { return copy_kernel("copy", ir::raw_type(moved_type(like))); };
   record_own_kernel(like, Key("copy", like.type()), make, {.views = {from, to}});
 }
 

@@ -230,8 +230,7 @@ Launch view_move(PassKernels& kernels, ViewMove move, const Arrangement& arrange
   if (move == ViewMove::kRead) {
     launch.bind({{}, whole, box});
     launch.reads_once = volume(box.box.extents) == volume(stream->extents);
-    launch.only_moves_indices =
-        std::ranges::all_of(maps, [](const MapForm& map) { return map.rows.empty(); });
+    launch.only_moves_indices = true;
   } else {
     launch.bind({{}, box, merges ? bounds : whole, bounds});
     launch.reads_once = merges && !has_gaps;

@@ -23,8 +23,7 @@ struct Launch {
   std::vector<std::uint64_t> constants{};
   /// Its gathers visit each element about once, so a producer fused into them does no extra work.
   bool reads_once = false;
-  /// It gathers one element at indices that follow from its own by sums and products, so it is worth fusing
-  /// into any gather.
+  /// It gathers one element at indices that follow from its own, so it is worth fusing into any gather.
   bool only_moves_indices = false;
   bool overwrites = false;         ///< See LaunchOptions.
   bool is_queued = false;          ///< It came through a device's queue, which orders the passes at its end.

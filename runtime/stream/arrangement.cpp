@@ -196,15 +196,16 @@ std::vector<AxisMap> Arrangement::maps() const {
   return maps;
 }
 
-Index Arrangement::origin() const {
-  Index index = unravelled(0, shape());
+std::int64_t Arrangement::place_of(std::int64_t element) const {
   for (std::size_t layer = layers_.size(); layer-- > 0;) {
     const Strided& own = layers_[layer];
-    index = unravelled(std::inner_product(index.begin(), index.end(), own.strides.begin(), own.offset),
-                       beneath(layer));
+    const Index index = unravelled(element, own.shape);
+    element = std::inner_product(index.begin(), index.end(), own.strides.begin(), own.offset);
   }
-  return index;
+  return element;
 }
+
+Index Arrangement::origin() const { return unravelled(place_of(0), whole_); }
 
 Box Arrangement::bounds() const {
   const AxisMap map = axis_map(layers_.front(), whole_);
@@ -242,7 +243,22 @@ bool Arrangement::overlaps(const Arrangement& other) const {
   }
   const Lattice a(*own);
   const Lattice b(*others);
-  return meet(a.steps, b.steps, b.first - a.first);
+  if (!meet(a.steps, b.steps, b.first - a.first)) {
+    return false;
+  }
+  if (own + 1 == layers_.end() && others + 1 == other.layers_.end()) {
+    return true;
+  }
+  std::vector<bool> taken(volume(x_first(whole_, 1)));
+  for (std::int64_t element = 0; element < volume(x_first(shape(), 1)); ++element) {
+    taken[place_of(element)] = true;
+  }
+  for (std::int64_t element = 0; element < volume(x_first(other.shape(), 1)); ++element) {
+    if (taken[other.place_of(element)]) {
+      return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace runnel

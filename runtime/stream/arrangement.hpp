@@ -62,13 +62,14 @@ class Arrangement {
   /// Whether it is `bounds()`, with each element in its place.
   [[nodiscard]] bool is_box() const;
 
-  /// For two views of one stream. Exact, unless they differ beneath a reshape that strides cannot express:
-  /// then all that such a reshape took counts as the view's.
+  /// For two views of one stream. After a reshape that strides cannot express, it may visit every element.
   [[nodiscard]] bool overlaps(const Arrangement& other) const;
 
   static constexpr std::size_t kMaxLayers = 8;
 
  private:
+  /// Both count in C order.
+  [[nodiscard]] std::int64_t place_of(std::int64_t element) const;
   [[nodiscard]] const Shape& beneath(std::size_t layer) const {
     return layer == 0 ? whole_ : layers_[layer - 1].shape;
   }

@@ -56,8 +56,10 @@ struct Term<Stream<T>> : Term<T> {
 template <typename T>
 struct Term<Flags<T>> : Term<Stream<T>> {};
 
+/// A host `bool` is none: it is what `!` and `||` make of plain handles.
 template <typename... Ts>
-concept Terms = (requires { Term<Ts>::kWidth; } && ...) && (Term<Ts>::kIsStream || ...);
+concept Terms = (requires { Term<Ts>::kWidth; } && ...) && (Term<Ts>::kIsStream || ...) &&
+                !(std::same_as<Ts, bool> || ...);
 
 template <typename Number, typename... Ts>
 inline constexpr bool kHasStreamOf =

@@ -3,7 +3,10 @@
 // Array expressions. Each operation records one launch and returns a new stream, so it fuses with its
 // neighbours as any kernel does. Shapes broadcast as in NumPy, or the operation throws ShapeError.
 
+#include <algorithm>
+#include <cmath>
 #include <initializer_list>
+#include <limits>
 #include <runnel/argument.hpp>
 #include <runnel/expression_types.hpp>
 #include <string_view>
@@ -41,6 +44,35 @@ void apply_into(const Stream<T>& target, const Formula& formula, const Ts&... te
   evaluate_into(formula, element_type<ElementFor<Number, T, Ts...>>(), target, {Argument::of(terms)...});
 }
 
+/// The nearest integer of a type, towards zero.
+template <std::integral Whole>
+Whole nearest(long double real) {
+  return static_cast<Whole>(
+      std::clamp<long double>(real, std::numeric_limits<Whole>::min(), std::numeric_limits<Whole>::max()));
+}
+
+/// Integers are compared with a host fraction exactly: with the integer nearest to it, which is `b`. Where
+/// the two are equal, the host's own answer counts, which is `c`.
+template <typename A, typename B, typename Holds>
+auto compare(const Formula& plain, const Formula& exact, const Formula& mirrored, const A& a, const B& b,
+             Holds holds) {
+  using Result = Flags<ElementFor<std::uint8_t, A, B>>;
+  if constexpr (RealNumber<B> && std::integral<typename Term<A>::Computed>) {
+    if (!std::isnan(b)) {
+      const auto whole = nearest<CommonNumber<A>>(b);
+      return Result(apply<CommonNumber<A>, std::uint8_t>(exact, a, whole,
+                                                         int{holds(static_cast<long double>(whole), b)}));
+    }
+  } else if constexpr (RealNumber<A> && std::integral<typename Term<B>::Computed>) {
+    if (!std::isnan(a)) {
+      const auto whole = nearest<CommonNumber<B>>(a);
+      return Result(apply<CommonNumber<B>, std::uint8_t>(mirrored, b, whole,
+                                                         int{holds(a, static_cast<long double>(whole))}));
+    }
+  }
+  return Result(apply<CommonNumber<A, B>, std::uint8_t>(plain, a, b));
+}
+
 }  // namespace detail
 
 // clang-format off
@@ -75,8 +107,16 @@ void apply_into(const Stream<T>& target, const Formula& formula, const Ts&... te
 #define RUNNEL_COMPARISON(symbol, name)                                                          \
   template <typename A, typename B> requires detail::Terms<A, B>                                 \
   [[nodiscard]] auto operator symbol(const A& a, const B& b) {                                   \
-    return Flags<detail::ElementFor<std::uint8_t, A, B>>(                                        \
-        detail::apply<detail::CommonNumber<A, B>, std::uint8_t>({name, "a " #symbol " b"}, a, b)); \
+    return detail::compare({name, "a " #symbol " b"},                                            \
+                           {name "_to_real", "a != b ? a " #symbol " b : c != 0"},               \
+                           {"real_" name, "a != b ? b " #symbol " a : c != 0"}, a, b,            \
+                           [](long double x, long double y) { return x symbol y; });             \
+  }
+#define RUNNEL_LOGICAL(symbol, name, code)                                                       \
+  template <Element T, Element U>                                                                \
+  [[nodiscard]] auto operator symbol(const Flags<T>& a, const Flags<U>& b) {                     \
+    return Flags<detail::ElementFor<std::uint8_t, T, U>>(                                        \
+        detail::apply<std::int32_t, std::uint8_t>({name, code}, a, b));                          \
   }
 #define RUNNEL_REAL_FUNCTION(function) RUNNEL_UNARY(function, CommonReal, #function, #function "(a)")
 
@@ -106,6 +146,12 @@ RUNNEL_COMPARISON(<=, "less_equal")
 RUNNEL_COMPARISON(>, "greater")
 RUNNEL_COMPARISON(>=, "greater_equal")
 
+RUNNEL_LOGICAL(&, "bitwise_and", "a & b")
+RUNNEL_LOGICAL(&&, "bitwise_and", "a & b")
+RUNNEL_LOGICAL(|, "bitwise_or", "a | b")
+RUNNEL_LOGICAL(||, "bitwise_or", "a | b")
+RUNNEL_LOGICAL(^, "bitwise_xor", "a ^ b")
+
 RUNNEL_REAL_FUNCTION(sqrt) RUNNEL_REAL_FUNCTION(rsqrt) RUNNEL_REAL_FUNCTION(cbrt)
 RUNNEL_REAL_FUNCTION(exp)  RUNNEL_REAL_FUNCTION(exp2)  RUNNEL_REAL_FUNCTION(expm1)
 RUNNEL_REAL_FUNCTION(log)  RUNNEL_REAL_FUNCTION(log2)  RUNNEL_REAL_FUNCTION(log10) RUNNEL_REAL_FUNCTION(log1p)
@@ -124,6 +170,7 @@ RUNNEL_BINARY(hypot, CommonReal, "hypot", "hypot(a, b)")
 #undef RUNNEL_ARITHMETIC
 #undef RUNNEL_BITWISE
 #undef RUNNEL_COMPARISON
+#undef RUNNEL_LOGICAL
 #undef RUNNEL_REAL_FUNCTION
     // clang-format on
 
@@ -132,6 +179,20 @@ RUNNEL_BINARY(hypot, CommonReal, "hypot", "hypot(a, b)")
 requires detail::Terms<Condition> && detail::Terms<Condition, A, B>
 [[nodiscard]] auto where(const Condition& condition, const A& yes, const B& no) {
   return detail::apply<detail::CommonNumber<A, B>>({"where", "given0 != 0 ? b : c"}, condition, yes, no);
+}
+
+template <Element T>
+[[nodiscard]] Flags<T> operator!(const Flags<T>& a) {
+  return a == 0;
+}
+template <Element T>
+[[nodiscard]] Flags<T> operator~(const Flags<T>& a) {
+  return a == 0;
+}
+template <typename A>
+requires detail::Terms<A> && std::integral<detail::CommonNumber<A>>
+[[nodiscard]] auto operator~(const A& a) {
+  return detail::apply<detail::CommonNumber<A>>({"invert", "~a"}, a);
 }
 
 /// Each number as the number `To`, as a cast in a kernel gives it.

@@ -108,5 +108,7 @@ void reduce(const AnyStream&, const Operator&, std::floating_point auto) = delet
 void sum(const AnyStream&, std::floating_point auto) = delete;
 void min(const AnyStream&, std::floating_point auto) = delete;
 void max(const AnyStream&, std::floating_point auto) = delete;
+void argmin(const AnyStream&, std::floating_point auto) = delete;
+void argmax(const AnyStream&, std::floating_point auto) = delete;
 
 }  // namespace runnel

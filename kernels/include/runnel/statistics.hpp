@@ -17,8 +17,17 @@ template <Element T>
 /// The mean of the squared distances from the mean.
 template <Element T>
 [[nodiscard]] auto variance(const Stream<T>& values, int axis, ReducedAxis keep = {}) {
-  const auto distances = values - mean(values, axis, kKeepAxis);
-  return mean(distances * distances, axis, keep);
+  const auto around_mean = [&](const auto& numbers) {
+    const auto distances = numbers - mean(numbers, axis, kKeepAxis);
+    return mean(distances * distances, axis, keep);
+  };
+  if constexpr (std::integral<detail::CommonNumber<Stream<T>>>) {
+    if (values.size() > 0) {  // Large integers that lie close together would round to the same float.
+      return around_mean(
+          cast<float>(cast<std::uint64_t>(values) - cast<std::uint64_t>(min(values, axis, kKeepAxis))));
+    }
+  }
+  return around_mean(values);
 }
 
 /// These two round the result to the type of `out`, which cannot hold integers.
@@ -39,5 +48,11 @@ template <Element T>
 [[nodiscard]] auto variance(const Stream<T>& values) {
   return detail::only_element(variance(values, kAllAxes));
 }
+
+/// The last argument is an axis.
+template <Element T>
+void mean(const Stream<T>&, std::floating_point auto) = delete;
+template <Element T>
+void variance(const Stream<T>&, std::floating_point auto) = delete;
 
 }  // namespace runnel

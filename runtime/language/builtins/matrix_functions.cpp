@@ -1,6 +1,7 @@
 #include "runtime/language/builtins/matrix_functions.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "runtime/ir/recipes/reals.hpp"
 
@@ -120,24 +121,45 @@ Values determinant(ir::Builder& builder, std::span<const Values> operands, const
   return {expanded_determinant(rows_of(builder, operands[0], first.length)).value};
 }
 
-// The determinant of a 4 x 4 of floats leaves their range once its numbers pass 10^10 or 10^-10. So each row
-// is first brought near 1 by a power of two, which the same column of the result then needs too.
-Values inverse(ir::Builder& builder, std::span<const Values> operands, const Type& first) {
-  Rows rows = rows_of(builder, operands[0], first.length);
-  ir::Numbers factors;
-  for (ir::Numbers& row : rows) {
-    const bool scales = builder.float_mode() != ir::kFastFloats;
-    factors.push_back(scales ? power_of_two(row[0], -ir::largest_exponent(row)) : row[0].like(1));
-    for (ir::Number& number : row) {
-      number = number * factors.back();
+/// Brings the largest number of each row near 1 by a power of two, and then that of each column. Returns the
+/// factors of the rows and of the columns.
+std::pair<ir::Numbers, ir::Numbers> equilibrate(Rows& rows) {
+  const ir::Number model = rows[0][0];
+  const ir::Number lowest = ir::largest_exponent(ir::Numbers{model.like(0)});
+  ir::Numbers row_factors;
+  ir::Numbers column_exponents(rows.size(), lowest);
+  for (const ir::Numbers& row : rows) {
+    const ir::Number exponent = ir::largest_exponent(row);
+    row_factors.push_back(power_of_two(model, -exponent));
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      column_exponents[column] =
+          max(column_exponents[column], ir::largest_exponent({&row[column], 1}) - exponent);
     }
   }
+  ir::Numbers column_factors;
+  for (std::size_t column = 0; column < rows.size(); ++column) {
+    column_factors.push_back(power_of_two(model, -column_exponents[column]));
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      rows[row][column] = rows[row][column] * column_factors[column] * row_factors[row];
+    }
+  }
+  return {row_factors, column_factors};
+}
+
+// Unscaled, the determinant of a 4 x 4 of floats would leave their range once its numbers pass 10^10 or
+// 10^-10.
+Values inverse(ir::Builder& builder, std::span<const Values> operands, const Type& first) {
+  Rows rows = rows_of(builder, operands[0], first.length);
+  const ir::Numbers ones(rows.size(), rows[0][0].like(1));
+  const auto [row_factors, column_factors] =
+      builder.float_mode() == ir::kFastFloats ? std::pair(ones, ones) : equilibrate(rows);
   const ir::Number reciprocal = 1 / expanded_determinant(rows);
   Values result;
   for (int i = 0; i < first.length; ++i) {
     for (int j = 0; j < first.length; ++j) {
       const ir::Number minor = expanded_determinant(without(rows, j, i));
-      result.push_back((minor * ((i + j) % 2 == 0 ? reciprocal : -reciprocal) * factors[j]).value);
+      result.push_back(
+          (minor * ((i + j) % 2 == 0 ? reciprocal : -reciprocal) * row_factors[j] * column_factors[i]).value);
     }
   }
   return result;

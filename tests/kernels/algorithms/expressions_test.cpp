@@ -216,5 +216,35 @@ TEST_CASE("an expression names shapes that do not broadcast, and a number that d
   CHECK_THROWS_AS((void)(grid + interpreter_device().stream<int>({4})), ArgumentError);
 }
 
+TEST_CASE("logic on flags gives flags") {
+  for (const Device& device : test_devices()) {
+    const auto x = device.upload(std::vector{1, 2, 3, 4, 5, 6});
+    const auto inside = (x > 2) & (x < 5);
+    static_assert(!std::is_constructible_v<bool, decltype(inside)>);
+    CHECK((x * !inside).to_vector() == std::vector{1, 2, 0, 0, 5, 6});
+    CHECK((x * (x < 2 || ~(x < 6))).to_vector() == std::vector{1, 0, 0, 0, 0, 6});
+    CHECK((~x).to_vector()[0] == -2);
+  }
+}
+
+TEST_CASE("large integers are not rounded before a comparison or a variance") {
+  using Bytes = std::vector<std::uint8_t>;
+  for (const Device& device : test_devices()) {
+    INFO(label(device));
+    const auto x = device.upload(std::vector{99'999'999, 100'000'000, 100'000'001});
+    CHECK((x < 1e8).to_vector() == Bytes{1, 0, 0});
+    CHECK((1e8 <= x).to_vector() == Bytes{0, 1, 1});
+    CHECK((x >= 99'999'999.5).to_vector() == Bytes{0, 1, 1});
+    CHECK((-x > -100'000'000.5).to_vector() == Bytes{1, 1, 0});
+    CHECK((x == 1e8 + 0.5).to_vector() == Bytes{0, 0, 0});
+    CHECK((x < 1e30).to_vector() == Bytes{1, 1, 1});
+    CHECK((x != NAN).to_vector() == Bytes{1, 1, 1});
+    CHECK(variance(x) == doctest::Approx(2.0 / 3));
+    const auto times = device.upload(std::vector<std::int64_t>{-1'700'000'000'000, -1'700'000'003'000});
+    CHECK((times < -1.7e12).to_vector() == Bytes{0, 1});
+    CHECK(variance(times) == 1500.0F * 1500);
+  }
+}
+
 }  // namespace
 }  // namespace runnel::test

@@ -99,9 +99,7 @@ TEST_CASE("overlap and origin agree with the places of random views") {
     const std::set<std::size_t> taken(a.places.begin(), a.places.end());
     const bool common =
         std::ranges::any_of(b.places, [&](std::size_t place) { return taken.contains(place); });
-    if (common || changes <= 2) {
-      REQUIRE(overlap(a.view, b.view) == common);
-    }
+    REQUIRE(overlap(a.view, b.view) == common);
     apart += overlap(a.view, b.view) ? 0 : 1;
     std::size_t first = 0;
     for (int axis = 0; axis < stream.shape().rank(); ++axis) {
@@ -137,6 +135,10 @@ TEST_CASE("views go to every kind of parameter") {
     kernels["only_y"](pairs.reversed().write_only());
     CHECK(pairs.to_vector() == std::vector<float2>{{1, 9}, {3, 9}});
 
+    const auto pixels = device.upload(std::vector<float4>(4, {9, 9, 9, 9}), {2, 2});
+    kernels["twice"](1.0F, Image(pixels.transposed()));
+    CHECK(pixels.to_vector() == std::vector<float4>(4, {2, 9, 9, 9}));
+
     Stream<float> pushed;
     kernels["large"](m.reshaped({-1}).reversed(), pushed);
     CHECK(pushed.to_vector() == Floats{5, 4, 3});
@@ -168,6 +170,11 @@ TEST_CASE("views are filled, copied, mapped and transferred asynchronously") {
     Floats seen(4);
     m.reversed(-1).download_async(seen).wait();
     CHECK(seen == Floats{3, 2, 1, 0});
+    Floats host = ramp(4);
+    const auto over = stream_over(device, host);
+    view_test_kernels()["twice"](over, over);
+    const auto backwards = map_read(over.reversed());
+    CHECK(host == Floats{0, 2, 4, 6});
     const auto elsewhere = test_devices().back().stream<float>({2, 2});
     elsewhere.transposed().copy_from(m.reversed());
     CHECK(elsewhere.to_vector() == Floats{1, 3, 0, 2});
@@ -210,7 +217,7 @@ TEST_CASE("wrong views and wrong uses of views are refused before anything is wr
   const Device& device = test_devices()[0];
   const auto m = device.upload(ramp(6), {2, 3});
   CHECK_THROWS_WITH_AS((void)m.reshaped({4, -1}), Contains("has 6 elements"), ShapeError);
-  CHECK_THROWS_WITH_AS((void)m.reshaped({-1, -1}), Contains("none negative"), ShapeError);
+  CHECK_THROWS_WITH_AS((void)m.reshaped({-1, -1}), Contains("{-1, -1}"), ShapeError);
   CHECK_THROWS_WITH_AS((void)m.permuted({0, 0}), Contains("each axis"), ShapeError);
   CHECK_THROWS_WITH_AS((void)m.reversed(2), Contains("has no axis 2"), ShapeError);
   CHECK_THROWS_WITH_AS((void)m.view({0, 0}, {2, 3}, {1, 0}), Contains("none is 0"), ShapeError);

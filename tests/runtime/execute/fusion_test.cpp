@@ -63,7 +63,7 @@ TEST_CASE_FIXTURE(Fusing, "an intermediate without a handle is stored for a late
   fusion_kernel("next")(t.view({1}, {3}), other.view({0}, {2}));
   t = {};
   CHECK(other.to_vector() == Floats{3, 5, 0, 0});
-  CHECK(record->passes == Texts{"twice + next", "next", "next"});
+  CHECK(record->passes == Texts{"twice + next + next", "next"});
 }
 
 TEST_CASE_FIXTURE(Fusing, "an intermediate that is partly overwritten later keeps the rest") {
@@ -149,8 +149,8 @@ TEST_CASE_FIXTURE(Fusing, "narrow types round between fused kernels") {
 TEST_CASE_FIXTURE(Fusing, "each obstacle to fusion is named, and the results are right") {
   std::string reason;
   Floats expected;
-  SUBCASE("independent") {
-    fusion_kernel("twice")(x, t);
+  SUBCASE("independent, and of another shape") {
+    fusion_kernel("twice")(x.view({0}, {2}), t.view({0}, {2}));
     fusion_kernel("next")(r, r);
     reason = "the next kernel does not read its results";
     expected = {1, 1, 1, 1};

@@ -142,6 +142,18 @@ TEST_CASE("a float matrix times its inverse is the identity, at any scale" * kOl
   check_inverse<float, 4>();
 }
 
+TEST_CASE("a far translation has an inverse") {
+  const Kernel undo = compile(R"(kernel void undo(float t<>, out float4 r<>) {
+    float4x4 back = inverse(float4x4(1, 0, 0, t, 0, 1, 0, t, 0, 0, 1, t, 0, 0, 0, 1));
+    r = back[0];
+  })")["undo"];
+  for (const Device& device : test_devices()) {
+    const auto r = device.stream<float4>({2});
+    undo(device.upload(std::vector{0x1p44F, 0x1p100F}), r);
+    CHECK(r.to_vector() == std::vector<float4>{{1, 0, 0, -0x1p44F}, {1, 0, 0, -0x1p100F}});
+  }
+}
+
 TEST_CASE("matrices of doubles multiply and invert too") {
   check_matrix_product<double, 3, 4, 2>();
   check_inverse<double, 4>();

@@ -95,7 +95,7 @@ TEST_CASE("bench times the user's kernel everywhere, and writes its reports") {
   INFO(result.out, result.err);
   REQUIRE(result.status == 0);
   json report = json::parse(workspace.read("a.json"));
-  CHECK(report["version"] == 1);
+  CHECK(report["version"] == 2);
   CHECK(result.out.starts_with(report["devices"][0]["name"].get<std::string>()));
   CHECK(contains(result.out, "software driver"));
   CHECK(contains(report["unsupported"].dump(), "fragment rect"));
