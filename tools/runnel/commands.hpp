@@ -2,6 +2,7 @@
 
 // The commands of `runnel`. Each returns the exit status, or throws Error.
 
+#include <cstdint>
 #include <runnel/module.hpp>
 #include <string>
 #include <vector>
@@ -58,15 +59,24 @@ struct CacheRequest {
 
 int cache(const CacheRequest& request);
 
-struct ApplyRequest {
-  std::vector<std::string> words;  ///< The file, then NAME=VALUE for its parameters.
-  CompileOptions source;
+/// One kernel or ready algorithm of a chain.
+struct StepRequest {
   std::string kernel;
-  std::string shape;                ///< Empty for the inputs' broadcast shape.
-  std::vector<std::string> starts;  ///< NAME=FILE for outputs.
+  std::vector<std::string> words{};   ///< NAME=VALUE. In the first step, a file may come before them.
+  std::string shape{};                ///< Empty for the inputs' broadcast shape.
+  std::vector<std::string> starts{};  ///< NAME=FILE for outputs.
+  bool resize = false;
+};
+
+struct ApplyRequest {
+  std::vector<StepRequest> steps;
+  CompileOptions source;
+  std::int64_t rounds = 0;         ///< The value of --steps, or 0.
+  std::vector<std::string> feeds;  ///< OUTPUT:INPUT
+  std::int64_t every = 0;          ///< The rounds from one frame to the next, or 0.
   DeviceOptions device;
   int bits = 0;  ///< Per channel of a PNG; 0 follows the inputs.
-  bool resize = false;
+  bool dry_run = false;
   bool compare = false;
   double allow_differing = 0;  ///< In percent.
 };

@@ -5,9 +5,13 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cstdio>
+#include <limits>
+#include <map>
 #include <runnel/error.hpp>
 #include <set>
+#include <utility>
 
+#include "tools/runnel/apply/algorithms.hpp"
 #include "tools/runnel/commands.hpp"
 #include "tools/runnel/source.hpp"
 
@@ -93,20 +97,68 @@ CLI::Option* add_allow_differing(CLI::App& command, double& percentage) {
       ->type_name("");
 }
 
-CLI::Option* add_resize(CLI::App& command, bool& resize) {
-  return command.add_flag("--resize", resize, "Repeat or skip elements of inputs to fit the outputs");
+constexpr const char* kResizeHelp = "Repeat or skip elements of inputs to fit the outputs";
+
+/// Each word, and each option of a step, belongs to the step that the last --then before it began.
+std::vector<StepRequest> steps_in(const CLI::App& command) {
+  std::vector<StepRequest> steps(1);
+  std::map<const CLI::Option*, std::size_t> taken;
+  for (const CLI::Option* option : command.parse_order()) {
+    const std::string name = option->get_name();
+    const std::string& value = option->results().at(taken[option]++);
+    StepRequest& step = steps.back();
+    if (name == "--then") {
+      steps.push_back({value});
+    } else if (name == "FILE") {
+      step.words.push_back(value);
+    } else if (name == "--start") {
+      step.starts.push_back(value);
+    } else if (name == "--resize") {
+      step.resize = CLI::detail::to_flag_value(value) > 0;
+    } else if (name == "--kernel" || name == "--shape") {
+      if (!std::exchange(name == "--kernel" ? step.kernel : step.shape, value).empty()) {
+        throw CLI::ValidationError(name, "a step takes only one; --then NAME begins the next step");
+      }
+    }
+  }
+  return steps;
+}
+
+void add_step_options(CLI::App& command, std::vector<StepRequest>& steps) {
+  const auto add = [&](const std::string& flag, const std::string& value_name, const std::string& help) {
+    command.add_option(flag, help)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)->type_name(value_name);
+  };
+  command.add_option("FILE", "A Brook file, then NAME=VALUE for each step's parameters and externs")
+      ->expected(1, -1)
+      ->allow_extra_args()
+      ->required();
+  add("--kernel", "NAME", "The first step: one of the file's kernels, or a ready algorithm");
+  add("--then", "NAME", "Begin another step");
+  add("--shape", "ROWSxCOLUMNS", "The shape of this step's outputs (default: the inputs', broadcast)");
+  add("--start", "NAME=FILE", "Start an output of this step from a file or a named stream, not from zeros");
+  command.add_flag("--resize", kResizeHelp);
+  command.callback([&command, &steps] { steps = steps_in(command); });
+}
+
+void add_round_options(CLI::App& command, ApplyRequest& request) {
+  const CLI::Range counts(1, std::numeric_limits<int>::max());
+  CLI::Option* rounds = command.add_option("--steps", request.rounds, "Run the chain for this many rounds")
+                            ->check(counts.description(""))
+                            ->type_name("N");
+  add_list(command, "--feed", request.feeds, "OUTPUT:INPUT", "Give an output to an input in the next round")
+      ->needs(rounds);
+  command.add_option("--every", request.every, "Write a frame after every N rounds (default: 1)")
+      ->check(counts.description(""))
+      ->type_name("N")
+      ->needs(rounds);
 }
 
 CLI::App* add_apply(CLI::App& app, ApplyRequest& request) {
-  CLI::App* command = app.add_subcommand("apply", "Run one kernel on array and picture files");
-  command->add_option("FILE", request.words, "A Brook file, then NAME=VALUE for its kernel's parameters")
-      ->required()
-      ->type_name("");
-  command->add_option("--kernel", request.kernel, "The file's kernel, if it has several")->type_name("NAME");
-  command->add_option("--shape", request.shape, "The shape of the outputs (default: the inputs', broadcast)")
-      ->type_name("ROWSxCOLUMNS");
-  add_resize(*command, request.resize);
-  add_list(*command, "--start", request.starts, "NAME=FILE", "Start an output from a file, not from zeros");
+  CLI::App* command =
+      app.add_subcommand("apply", "Run a kernel, or a chain of them, on array and picture files");
+  add_step_options(*command, request.steps);
+  add_round_options(*command, request);
+  command->add_flag("--dry-run", request.dry_run, "Run and read the results back, but write no file");
   add_backend_option(*command, request.device, "Run on this backend");
   CLI::Option* compare = command->add_flag(
       "--compare", request.compare, "Run on every backend, and fail if they differ by more than rounding");
@@ -121,7 +173,12 @@ CLI::App* add_apply(CLI::App& app, ApplyRequest& request) {
       "A constant's VALUE is its numbers, as in k=2 or tint=1,0.5,0, or a .npy file. An input's is a .npy,\n"
       "PNG or JPEG file, or FILE.npz:NAME. An output's is a .npy or PNG file, or - to print it, after a\n"
       "shape if it has its own, as in counts=256:counts.npy. An output whose file is also an input starts\n"
-      "from it. A reduction prints its value.");
+      "from it. A reduction prints its value. An extern's VALUE is a type, a number or a kernel.\n"
+      "@NAME is a stream that one step writes and later ones read. A number is a stream that holds it\n"
+      "everywhere. An input of - is standard input, and an output of -.npy or -.png standard output.\n"
+      "With --steps, an output such as frame###.png is numbered by the round.\n"
+      "The ready algorithms take x and give r: " +
+      algorithm_names() + ".");
   return command;
 }
 
@@ -139,7 +196,7 @@ void add_subject_options(CLI::App& command, SubjectRequest& request) {
       ->excludes(file);
   add_list(command, "--shape", request.shapes, "ROWSxCOLUMNS,...", "The shapes of the streams")
       ->delimiter(',');
-  add_resize(command, request.resize)->needs(file);
+  command.add_flag("--resize", request.resize, kResizeHelp)->needs(file);
   add_source_options(command, request.source);
   add_list(command, "-L", request.library_dirs, "DIR", "Search a folder for a program's libraries");
   add_list(command, "-l", request.libraries, "NAME", "Link a library to a program");

@@ -1,102 +1,142 @@
-// `runnel apply`: one kernel, run once on files.
+// `runnel apply`: a chain of kernels, run on files.
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
+#include <chrono>
 #include <cstdio>
-#include <map>
 #include <runnel/print.hpp>
 #include <sstream>
 
 #include "runtime/backend/settings.hpp"
-#include "runtime/io/encode.hpp"
-#include "runtime/support/output_files.hpp"
-#include "tools/runnel/apply/outputs.hpp"
+#include "tools/runnel/apply/chain_run.hpp"
+#include "tools/runnel/apply/planning.hpp"
+#include "tools/runnel/apply/result_files.hpp"
 #include "tools/runnel/apply/results.hpp"
-#include "tools/runnel/arguments/kernel_call.hpp"
 #include "tools/runnel/arguments/values.hpp"
+#include "tools/runnel/bench/progress.hpp"
 #include "tools/runnel/commands.hpp"
-#include "tools/support/file_names.hpp"
 
 namespace runnel::tool {
 namespace {
 
-using workloads::Problem;
-
-Shape default_shape(const KernelCall& call, const std::optional<Shape>& option) {
-  if (option) {
-    return *option;
-  }
-  if (const std::optional<Shape> shape = call.input_shape(/*files_only=*/false)) {
-    return *shape;
-  }
-  for (const Binding& binding : call.bindings()) {
-    if (binding.data && is_result(binding.parameter)) {
-      return binding.data->shape;
+/// The chain on one device, or under --compare on every backend, with all at the same round.
+class Runs {
+ public:
+  Runs(const Chain& chain, const ApplyRequest& request)
+      : compares_(request.compare), chosen_(resolve_settings(request.device).backend) {
+    if (!compares_) {
+      runs_.emplace_back(Device::open(request.device), chain);
+      return;
     }
-    if (binding.shape && binding.parameter.kind != ParameterKind::kReduce) {
-      return *binding.shape;
-    }
-  }
-  throw ArgumentError("no input gives the outputs a shape; add --shape ROWSxCOLUMNS");
-}
-
-/// Found out now, and not after the kernel has run.
-void check_outputs(const KernelCall& call, const Problem& problem) {
-  std::map<std::string, std::string> writers;
-  for (const Binding& binding : call.bindings()) {
-    if (!is_result(binding.parameter) || binding.file.empty()) {
-      continue;
-    }
-    const workloads::Array& array = problem[binding.parameter.name];
-    protect_source(binding.file);
-    io::require_savable(binding.file, array.type,
-                        array.role == workloads::Role::kPushed ? Shape(array.count()) : array.shape);
-    if (const auto [writer, first] = writers.emplace(writable_target(binding.file), array.name); !first) {
-      throw ArgumentError(
-          fmt::format("'{}' and '{}' would both write '{}'", writer->second, array.name, binding.file));
+    // The backend that is asked for comes first. Otherwise the CPU leads.
+    std::vector<Backend> backends = {Backend::kCpu, Backend::kFragment, Backend::kCompute};
+    std::stable_partition(backends.begin(), backends.end(), [this](Backend each) { return each == chosen_; });
+    for (const Backend backend : backends) {
+      DeviceOptions options = request.device;
+      options.backend = backend;
+      if (backend == Backend::kCpu) {
+        options.device.emplace();  // RUNNEL_DEVICE and RUNNEL_STORAGE are for the other two.
+        options.storage = Storage::kAuto;
+      }
+      succeeds(backend, [&] { runs_.emplace_back(Device::open(options), chain); });
     }
   }
-}
 
-Outcome run_on(const DeviceOptions& options, const Problem& problem) {
-  workloads::Instance instance(Device::open(options), problem);
-  instance.upload();
-  instance.run();
-  instance.device().finish();
-  return {instance.device(), instance.download()};
-}
+  void record_until(std::int64_t done, bool waits) {
+    on_each([&](ChainRun& run) {
+      run.record_until(done);
+      if (waits) {
+        run.device().finish();
+      }
+    });
+  }
 
-/// The backend that is asked for comes first, and has to work. Otherwise the CPU leads.
-std::vector<Outcome> run_everywhere(const DeviceOptions& options, const Problem& problem) {
-  const Backend chosen = resolve_settings(options).backend;
-  std::vector<Backend> backends = {Backend::kCpu, Backend::kFragment, Backend::kCompute};
-  std::stable_partition(backends.begin(), backends.end(),
-                        [chosen](Backend backend) { return backend == chosen; });
-  std::vector<Outcome> outcomes;
-  for (const Backend backend : backends) {
-    DeviceOptions each = options;
-    each.backend = backend;
-    if (backend == Backend::kCpu) {
-      each.device.emplace();  // RUNNEL_DEVICE and RUNNEL_STORAGE are for the other two.
-      each.storage = Storage::kAuto;
-    }
+  [[nodiscard]] std::vector<Outcome> read_back() {
+    std::vector<Outcome> outcomes;
+    on_each([&](ChainRun& run) {
+      std::vector<workloads::Array> results = run.read_back();
+      outcomes.push_back({run.device(), std::move(results)});
+    });
+    return outcomes;
+  }
+
+ private:
+  /// In a comparison, a backend that was not asked for may fail, and is then left out.
+  bool succeeds(Backend backend, const std::function<void()>& work) const {
     try {
-      outcomes.push_back(run_on(each, problem));
+      work();
+      return true;
     } catch (const ArgumentError&) {
       throw;
     } catch (const Error& error) {
-      if (backend == chosen) {
+      if (!compares_ || backend == chosen_) {
         throw;
       }
       print_note(fmt::format("{} is left out: {}", to_string(backend), error.what()));
+      return false;
     }
   }
-  if (outcomes.size() < 2) {
-    throw Error("fewer than two backends could run the kernel, so there is nothing to compare");
+
+  void on_each(const std::function<void(ChainRun&)>& work) {
+    for (auto run = runs_.begin(); run != runs_.end();) {
+      run = succeeds(run->device().backend(), [&] { work(*run); }) ? run + 1 : runs_.erase(run);
+    }
+    if (compares_ && runs_.size() < 2) {
+      throw Error("fewer than two backends could run the kernel, so there is nothing to compare");
+    }
   }
-  return outcomes;
+
+  bool compares_;
+  Backend chosen_;
+  std::vector<ChainRun> runs_;
+};
+
+/// Runs rounds in batches. On a terminal it waits for each, so that the count it shows is of rounds that are
+/// done, and lets batches grow until that costs little.
+class RoundPacer {
+ public:
+  explicit RoundPacer(const Chain& chain)
+      : rounds_(chain.rounds), shows_progress_(rounds_ > 1 && isatty(STDERR_FILENO) != 0) {}
+
+  void run_until(std::int64_t stop, Runs& runs) {
+    using Clock = std::chrono::steady_clock;
+    while (done_ < stop) {
+      ResultFiles::stop_if_interrupted();
+      const Clock::time_point start = Clock::now();
+      if (shows_progress_) {
+        progress_.emplace(done_, rounds_, "rounds");
+      }
+      done_ = std::min(stop, done_ + batch_);
+      runs.record_until(done_, shows_progress_);
+      if (Clock::now() - start < std::chrono::milliseconds(50) && done_ < stop) {
+        batch_ *= 2;
+      }
+    }
+  }
+
+  /// Leaves the line free for other text.
+  void hide_progress() { progress_.reset(); }
+
+ private:
+  std::int64_t rounds_;
+  bool shows_progress_;
+  std::int64_t done_ = 0;
+  std::int64_t batch_ = 1;
+  std::optional<Progress> progress_;
+};
+
+/// Results of one name are told apart by their steps.
+void name_results(const Chain& chain, const std::vector<Port>& ports, std::vector<Outcome>& outcomes) {
+  for (std::size_t i = 0; i < ports.size(); ++i) {
+    const auto is_namesake = [&](Port other) { return chain.array(other).name == chain.array(ports[i]).name; };
+    for (Outcome& outcome : outcomes) {
+      if (std::ranges::count_if(ports, is_namesake) > 1) {
+        outcome.results[i].name = chain.full_name(ports[i]);
+      }
+    }
+  }
 }
 
 std::string result_text(const Device& device, const workloads::Array& result) {
@@ -110,77 +150,69 @@ std::string result_text(const Device& device, const workloads::Array& result) {
   return text.str();
 }
 
-/// Names and contents.
-using EncodedFiles = std::vector<std::pair<std::string, std::string>>;
-
-const Binding& binding_of(const KernelCall& call, const workloads::Array& result) {
-  return *std::ranges::find_if(call.bindings(),
-                               [&](const Binding& binding) { return binding.parameter.name == result.name; });
-}
-
-EncodedFiles encode_results(const KernelCall& call, const Outcome& outcome, int bits) {
-  EncodedFiles files;
-  for (const workloads::Array& result : outcome.results) {
-    if (const Binding& output = binding_of(call, result); !output.file.empty()) {
-      files.emplace_back(output.file, encode_output(call, output, result, bits));
-    }
-  }
-  return files;
-}
-
-void print_results(const KernelCall& call, const std::vector<Outcome>& outcomes) {
+std::string printed_results(const Chain& chain, const Outcome& last) {
+  const std::vector<Port> ports = chain.results_after(chain.rounds);
   std::vector<const workloads::Array*> shown;
-  for (const workloads::Array& result : outcomes.front().results) {
-    const Binding& binding = binding_of(call, result);
-    if (result.role == workloads::Role::kVariable || (binding.file.empty() && !binding.text.empty())) {
-      shown.push_back(&result);
+  for (std::size_t i = 0; i < ports.size(); ++i) {
+    const Binding& binding = chain.binding(ports[i]);
+    const bool is_plain_total =
+        last.results[i].role == workloads::Role::kVariable && binding.writes.empty() && !binding.is_piped;
+    if (binding.is_printed || is_plain_total) {
+      shown.push_back(&last.results[i]);
     }
   }
+  std::string text;
   for (const workloads::Array* result : shown) {
-    fmt::print("{}{}\n", shown.size() > 1 ? result->name + ":\n" : "",
-               result_text(outcomes.front().device, *result));
+    text += fmt::format("{}{}\n", shown.size() > 1 ? result->name + ":\n" : "", result_text(last.device, *result));
   }
-  fmt::print("{}", differences_text(outcomes));
-  if (std::fflush(stdout) != 0) {
+  return text;
+}
+
+/// Text gives way to a file on standard output.
+void print_text(const Chain& chain, const std::string& text) {
+  const bool is_taken = std::ranges::any_of(chain.ports(), [&](Port port) { return chain.binding(port).is_piped; });
+  std::FILE* const to = is_taken ? stderr : stdout;
+  if (std::fputs(text.c_str(), to) < 0 || std::fflush(to) != 0) {
     throw Error("cannot write to standard output");
   }
 }
 
-void write_together(EncodedFiles&& encoded) {
-  // A limit on file sizes or a closed pipe is then an error, which cleans up, and not the end.
-  std::signal(SIGXFSZ, SIG_IGN);
-  std::signal(SIGPIPE, SIG_IGN);
-  OutputFiles files;
-  for (auto& [name, contents] : encoded) {
-    files.add(name, std::move(contents));
-  }
-  files.commit();
+[[noreturn]] void refuse_differing(const Chain& chain, std::int64_t done) {
+  const bool has_files = std::ranges::any_of(chain.results_after(chain.rounds),
+                                             [&](Port port) { return !chain.binding(port).file.empty(); });
+  throw Error(fmt::format(
+      "the backends' results differ{}{}. If rounding decides a branch in the kernel, --allow-differing accepts "
+      "a share of such numbers",
+      chain.rounds > 1 ? fmt::format(" after {} round(s)", done) : "", has_files ? ", so no file is written" : ""));
 }
 
 }  // namespace
 
 int apply(const ApplyRequest& request) {
-  KernelCall call(request.words, request.source, request.kernel,
-                  request.compare ? MayOmit::kOutputs : MayOmit::kReductions);
-  call.allow_resizing(request.resize);
-  const std::optional<Shape> shape =
-      request.shape.empty() ? std::nullopt : std::optional(parse_shape(request.shape));
-  start_outputs(call, request.starts, shape);
-  const Problem problem = call.problem(default_shape(call, shape));
-  check_outputs(call, problem);
-
-  const std::vector<Outcome> outcomes = request.compare ? run_everywhere(request.device, problem)
-                                                        : std::vector{run_on(request.device, problem)};
-  // In this order, whatever fails does so before a file has changed.
-  EncodedFiles files = encode_results(call, outcomes.front(), request.bits);
-  print_results(call, outcomes);
-  if (!agree(outcomes, request.allow_differing / 100)) {
-    throw Error(
-        fmt::format("the backends' results differ{}. If rounding decides a branch in the kernel, "
-                    "--allow-differing accepts a share of such numbers",
-                    files.empty() ? "" : ", so no file is written"));
+  const Chain chain = plan_chain(request);
+  Runs runs(chain, request);
+  ResultFiles files(chain, request.bits);
+  RoundPacer pacer(chain);
+  // Whatever fails does so before a file has changed.
+  for (std::int64_t done = 0; done < chain.rounds;) {
+    done = chain.next_readback(done);
+    pacer.run_until(done, runs);
+    std::vector<Outcome> outcomes = runs.read_back();
+    name_results(chain, chain.results_after(done), outcomes);
+    if (!request.dry_run) {
+      files.add(done, outcomes.front().results);
+    }
+    const bool is_last = done == chain.rounds;
+    const bool agrees = agree(outcomes, request.allow_differing / 100);
+    if (is_last || !agrees) {
+      pacer.hide_progress();
+      print_text(chain, (is_last ? printed_results(chain, outcomes.front()) : "") + differences_text(outcomes));
+    }
+    if (!agrees) {
+      refuse_differing(chain, done);
+    }
   }
-  write_together(std::move(files));
+  files.commit();
   return 0;
 }
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "runtime/io/stored.hpp"
-#include "tools/runnel/arguments/kernel_call.hpp"
+#include "tools/runnel/arguments/binding.hpp"
 
 namespace runnel::tool {
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <map>
 
 #include "runtime/io/encode.hpp"
 #include "runtime/io/field_names.hpp"
@@ -18,15 +17,21 @@ namespace {
 
 bool replaces(const Binding& output, const Binding& input) {
   std::error_code missing;
-  return is_result(output.parameter) && !is_result(input.parameter) &&
+  return is_result(output.parameter) && !output.is_piped && !is_result(input.parameter) &&
          std::filesystem::equivalent(input.file, output.file, missing);
 }
 
-/// The input that is read from the file that this output replaces, or null.
-const Binding* replaced_input(const KernelCall& call, const Binding& output) {
-  const auto found =
-      std::ranges::find_if(call.bindings(), [&](const Binding& input) { return replaces(output, input); });
-  return found == call.bindings().end() ? nullptr : &*found;
+/// The inputs, of any step, that are read from the file that this output replaces.
+std::vector<Port> replaced_inputs(const Chain& chain, const Binding& output) {
+  std::vector<Port> inputs = chain.ports();
+  std::erase_if(inputs, [&](Port port) { return !replaces(output, chain.binding(port)); });
+  return inputs;
+}
+
+/// The first of those, or null.
+const Binding* replaced_input(const Chain& chain, const Binding& output) {
+  const std::vector<Port> inputs = replaced_inputs(chain, output);
+  return inputs.empty() ? nullptr : &chain.binding(inputs.front());
 }
 
 void require_colours_kept(const Binding& output, const Binding* input) {
@@ -49,41 +54,23 @@ void require_digits_kept(const Binding& output, const Binding& reader) {
   }
 }
 
-/// From outputs' names to files.
-std::map<std::string, std::string> parse_starts(const KernelCall& call,
-                                                const std::vector<std::string>& starts) {
-  std::map<std::string, std::string> files;
-  for (const std::string& word : starts) {
-    const std::string name = word.substr(0, word.find('='));
-    const auto takes_it = [&name](const Parameter& parameter) {
-      return parameter.name == name &&
-             (parameter.kind == ParameterKind::kOutput || parameter.kind == ParameterKind::kScatter);
-    };
-    if (name.size() + 1 >= word.size() || std::ranges::none_of(call.signature().parameters, takes_it)) {
-      throw ArgumentError(fmt::format("--start '{}' is not NAME=FILE for an out parameter of\n  {}", word,
-                                      to_string(call.signature())));
-    }
-    if (!files.emplace(name, with_home(word.substr(name.size() + 1))).second) {
-      throw ArgumentError(fmt::format("--start gives '{}' twice", name));
-    }
-  }
-  return files;
-}
-
-/// Without a `wanted` shape, the output takes the file's.
-FileData read_start(const Binding& output, const std::string& file, std::optional<Shape> wanted,
-                    const io::NoteHandler& note) {
-  const Parameter& parameter = output.parameter;
-  FileData data = read_input(parameter, output.names, file, note);
+/// Without a `wanted` shape, the output takes that of `origin`, the file or stream that it starts from.
+FileData fitted_start(const Parameter& parameter, FileData data, const std::string& origin,
+                      std::optional<Shape> wanted) {
   if (wanted && parameter.rank == 1) {
     wanted = Shape(workloads::count_of(*wanted));
   }
   if (wanted && squeezed(*wanted, 1) != squeezed(data.shape, 1)) {
     throw ArgumentError(fmt::format("'{}' is {}, but '{}' holds {} of {}", parameter.name,
-                                    shape_text(*wanted), file, shape_text(data.shape), to_string(data.type)));
+                                    shape_text(*wanted), origin, shape_text(data.shape), to_string(data.type)));
   }
   data.shape = wanted.value_or(data.shape);
   return data;
+}
+
+FileData read_start(const Binding& output, const std::string& file, const std::optional<Shape>& wanted,
+                    const io::NoteHandler& note) {
+  return fitted_start(output.parameter, read_input(output.parameter, output.names, file, note), file, wanted);
 }
 
 /// Empty for a scatter array that is only written, and that has nothing to keep because the file is of
@@ -108,21 +95,21 @@ std::optional<FileData> read_in_place(const KernelCall& call, const Binding& out
   }
 }
 
-/// A kernel cannot say that its `float2` is complex, so outputs follow the inputs. A file that is replaced
-/// decides alone.
-bool is_complex(const KernelCall& call, const Binding& output, const ElementType& type) {
+/// A kernel cannot say that its `float2` is complex, so outputs follow their step's inputs. A file that is
+/// replaced decides alone.
+bool is_complex(const KernelCall& call, const Binding& output, const Binding* replaced, const ElementType& type) {
   const auto held_complex = [](const Binding& binding) { return binding.data && binding.data->complex; };
-  const Binding* const replaced = replaced_input(call, output);
+  const bool inherited =
+      replaced != nullptr ? held_complex(*replaced) : std::ranges::any_of(call.bindings(), held_complex);
   return (type == element_type<float2>() || type == element_type<double2>()) &&
-         (replaced != nullptr ? held_complex(*replaced) : std::ranges::any_of(call.bindings(), held_complex));
+         output.is_complex.value_or(inherited);
 }
 
 /// 16 after a 16-bit picture, or 0 to leave it to the type. A picture that is replaced decides alone.
-int inherited_bits(const KernelCall& call, const Binding& output, const ElementType& type) {
+int inherited_bits(const KernelCall& call, const Binding* replaced, const ElementType& type) {
   const auto is_deep = [](const Binding& binding) {
     return binding.data && binding.data->picture_bits == 16;
   };
-  const Binding* const replaced = replaced_input(call, output);
   const bool deep = replaced != nullptr ? is_deep(*replaced) : std::ranges::any_of(call.bindings(), is_deep);
   const bool narrow =
       std::ranges::all_of(type.components, [](const Component& each) { return size_of(each.scalar) == 1; });
@@ -130,8 +117,8 @@ int inherited_bits(const KernelCall& call, const Binding& output, const ElementT
 }
 
 /// The names of the records that the output started from, or that it replaces with elements of the same kind.
-std::vector<std::string> inherited_names(const KernelCall& call, const Binding& output) {
-  const Binding* source = output.data ? &output : replaced_input(call, output);
+std::vector<std::string> inherited_names(const Binding& output, const Binding* replaced) {
+  const Binding* source = output.data && output.reads.empty() ? &output : replaced;
   if (source == nullptr || !source->data || source->names != output.names ||
       source->data->stored_names.size() != output.names.size()) {
     return {};
@@ -141,8 +128,7 @@ std::vector<std::string> inherited_names(const KernelCall& call, const Binding& 
 
 /// How the array that an output replaces held each of its numbers. Empty if there is no such array, or if
 /// that has records of several kinds of numbers and the output has other elements.
-std::vector<Field> inherited_numbers(const KernelCall& call, const Binding& output, const ElementType& type) {
-  const Binding* const input = replaced_input(call, output);
+std::vector<Field> inherited_numbers(const Binding& output, const Binding* input, const ElementType& type) {
   if (input == nullptr || !input->data || input->data->picture_bits != 0 ||
       ending_of(output.file) != ".npy") {
     return {};
@@ -159,11 +145,10 @@ std::vector<Field> inherited_numbers(const KernelCall& call, const Binding& outp
 }
 
 io::Array as_in_replaced_file(const Binding& output, const std::vector<Field>& kinds,
-                              const io::Elements& result) {
+                              const io::Elements& result, const io::NoteHandler& note) {
   try {
-    return with_numbers_of(kinds, result, [&](const std::string& note) {
-      print_note(
-          fmt::format("'{}' is saved in the type of '{}': {}", output.parameter.name, output.file, note));
+    return with_numbers_of(kinds, result, [&](const std::string& loss) {
+      note(fmt::format("'{}' is saved in the type of '{}': {}", output.parameter.name, output.file, loss));
     });
   } catch (const io::FileError& error) {
     throw io::FileError(
@@ -189,53 +174,76 @@ ElementType in_file_order(const ElementType& type, const std::vector<std::string
   return ordered;
 }
 
+void start_output(Chain& chain, Port port) {
+  ChainStep& step = chain.steps[port.step];
+  Binding& output = step.call.bindings()[port.parameter];
+  const std::optional<Shape> wanted = output.shape ? output.shape : step.shape;
+  const std::vector<Port> replaced = replaced_inputs(chain, output);
+  for (const Port input : replaced) {
+    require_colours_kept(output, &chain.binding(input));
+    require_digits_kept(output, chain.binding(input));
+  }
+  std::error_code missing;
+  if (output.data) {
+    output.data = fitted_start(output.parameter, *output.data, '@' + output.reads, wanted);
+  } else if (!output.start_file.empty()) {
+    output.data = read_start(output, output.start_file, wanted, print_note);
+  } else if (output.old_values != OldValues::kUnused && !replaced.empty()) {
+    output.data = read_in_place(step.call, output, wanted);
+    require_digits_kept(output, output);
+    if (output.data && replaced.back().step == port.step) {
+      step.links[port.parameter].updates = replaced.back().parameter;
+    }
+  } else if (output.old_values == OldValues::kRead && std::filesystem::is_regular_file(output.file, missing)) {
+    print_note(fmt::format(
+        "the kernel reads '{0}', which starts as zeros; to start from its file, add --start {0}={1}",
+        output.parameter.name, output.file));
+  }
+}
+
 }  // namespace
 
-void start_outputs(KernelCall& call, const std::vector<std::string>& starts,
-                   const std::optional<Shape>& shape) {
-  const std::map<std::string, std::string> files = parse_starts(call, starts);
-  for (std::size_t i = 0; i < call.bindings().size(); ++i) {
-    const Binding& output = call.bindings()[i];
-    const std::optional<Shape>& wanted = output.shape ? output.shape : shape;
-    std::error_code missing;
-    require_colours_kept(output, replaced_input(call, output));
-    for (const Binding& input : call.bindings()) {
-      if (replaces(output, input)) {
-        require_digits_kept(output, input);
-      }
-    }
-    if (const auto named = files.find(output.parameter.name); named != files.end()) {
-      call.start_from(i, read_start(output, named->second, wanted, print_note));
-    } else if (output.old_values != OldValues::kUnused && replaced_input(call, output) != nullptr) {
-      if (std::optional<FileData> data = read_in_place(call, output, wanted)) {
-        call.start_from(i, std::move(*data));
-        require_digits_kept(output, output);
-      }
-    } else if (output.old_values == OldValues::kRead &&
-               std::filesystem::is_regular_file(output.file, missing)) {
-      print_note(fmt::format(
-          "the kernel reads '{0}', which starts as zeros; to start from its file, add --start {0}={1}",
-          output.parameter.name, output.file));
+bool is_replaced(const Chain& chain, const Binding& input) {
+  return std::ranges::any_of(chain.ports(), [&](Port port) { return replaces(chain.binding(port), input); });
+}
+
+void start_outputs(Chain& chain, std::size_t step) {
+  for (std::size_t i = 0; i < chain.steps[step].links.size(); ++i) {
+    if (is_result(chain.binding({step, i}).parameter)) {
+      start_output(chain, {step, i});
     }
   }
 }
 
-std::string encode_output(const KernelCall& call, const Binding& output, const workloads::Array& result,
-                          int bits) {
+FileData describe_result(const Chain& chain, Port result) {
+  const KernelCall& call = chain.steps[result.step].call;
+  const workloads::Array& array = chain.array(result);
+  FileData data;
+  data.type = array.type;
+  data.shape = chain.link(result).has_open_length ? Shape(1) : array.shape;
+  data.complex = is_complex(call, chain.binding(result), nullptr, array.type);
+  data.picture_bits = inherited_bits(call, nullptr, array.type);
+  return data;
+}
+
+std::string encode_output(const Chain& chain, Port port, const workloads::Array& result,
+                          const std::string& file, io::SaveOptions options) {
+  const KernelCall& call = chain.steps[port.step].call;
+  const Binding& output = chain.binding(port);
+  const Binding* const replaced = replaced_input(chain, output);
   io::Elements elements{result.bytes.data(), result.type, result.shape};
   io::Array converted;
-  if (const std::vector<Field> kinds = inherited_numbers(call, output, result.type); !kinds.empty()) {
-    converted = as_in_replaced_file(output, kinds, elements);
+  if (const std::vector<Field> kinds = inherited_numbers(output, replaced, result.type); !kinds.empty()) {
+    converted = as_in_replaced_file(output, kinds, elements, options.note);
     elements = {converted.bytes.data(), converted.type, result.shape};
   }
-  const io::SaveOptions options{.bits = bits != 0 ? bits : inherited_bits(call, output, result.type),
-                                .complex = is_complex(call, output, elements.type),
-                                .note = print_note,
-                                .names = inherited_names(call, output)};
-  if (!options.names.empty() && ending_of(output.file) == ".npy") {
+  options.bits = options.bits != 0 ? options.bits : inherited_bits(call, replaced, result.type);
+  options.complex = is_complex(call, output, replaced, elements.type);
+  options.names = inherited_names(output, replaced);
+  if (!options.names.empty() && ending_of(file) == ".npy") {
     elements.type = in_file_order(elements.type, options.names, output.names);
   }
-  return io::encode(output.file, elements, options);
+  return io::encode(file, elements, options);
 }
 
 }  // namespace runnel::tool

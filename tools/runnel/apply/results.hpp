@@ -9,10 +9,10 @@
 
 namespace runnel::tool {
 
-/// One run of the kernel.
+/// What one device has read back.
 struct Outcome {
   Device device;
-  std::vector<workloads::Array> results;  ///< In the order of the parameters.
+  std::vector<workloads::Array> results;  ///< In the order of the steps and their parameters.
 };
 
 /// One element, in the digits and the form that give it back as a constant: "0.1,2,3".

@@ -6,7 +6,7 @@
 
 #include "runtime/io/stored.hpp"
 #include "runtime/language/compiled.hpp"
-#include "tools/runnel/arguments/kernel_call.hpp"
+#include "tools/runnel/arguments/binding.hpp"
 #include "tools/runnel/arguments/values.hpp"
 
 namespace runnel::tool {
@@ -37,7 +37,10 @@ int picture_bits(const io::Stored& stored) {
 
 /// An image takes 1 to 4 channels. A picture that is only read keeps its own bits, as it would in an
 /// application.
-ElementType type_for(const Parameter& parameter, const io::Stored& stored) {
+std::optional<ElementType> type_for(const Parameter& parameter, const io::Stored& stored) {
+  if (parameter.type.components.empty()) {
+    return std::nullopt;
+  }
   if (!parameter.image) {
     return parameter.type;
   }
@@ -97,8 +100,13 @@ FileData read_input(const Parameter& parameter, const std::vector<std::string>& 
     throw io::FileError(fmt::format("parameter '{}': {}", parameter.name, error.what()));
   }
   data.stored_numbers = fields_in_element_order(stored_fields, data);
+  data.shape = shape_for(parameter, data, file);
+  return data;
+}
+
+Shape shape_for(const Parameter& parameter, const io::Array& data, const std::string& origin) {
   const auto refuse = [&](const std::string& wanted) {
-    throw ArgumentError(fmt::format("'{}' {}, but '{}' holds {} of {}", parameter.name, wanted, file,
+    throw ArgumentError(fmt::format("'{}' {}, but '{}' holds {} of {}", parameter.name, wanted, origin,
                                     shape_text(data.shape), to_string(data.type)));
   };
   if (is_constant(parameter)) {
@@ -107,14 +115,14 @@ FileData read_input(const Parameter& parameter, const std::vector<std::string>& 
       refuse("takes " + shape_text(wanted));
     }
   } else if (parameter.rank == 1 && is_result(parameter)) {
-    data.shape = Shape(workloads::count_of(data.shape));
+    return {workloads::count_of(data.shape)};
   } else if (parameter.rank > 0) {
     if (squeezed(data.shape, parameter.rank).rank() > parameter.rank) {
       refuse(fmt::format("has {} {}", parameter.rank, parameter.rank == 1 ? "axis" : "axes"));
     }
-    data.shape = squeezed(data.shape, parameter.rank);
+    return squeezed(data.shape, parameter.rank);
   }
-  return data;
+  return data.shape;
 }
 
 Shape squeezed(const Shape& shape, int rank) {

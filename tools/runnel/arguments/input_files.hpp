@@ -23,9 +23,13 @@ struct FileData : io::Array {
 [[nodiscard]] std::vector<std::vector<std::string>> number_names(const language::Unit& unit,
                                                                  const Signature& signature);
 
+/// A parameter whose type has no components takes the file's own.
 /// Throws io::FileError, or ArgumentError if the parameter cannot have the file's shape.
 [[nodiscard]] FileData read_input(const Parameter& parameter, const std::vector<std::string>& names,
                                   const std::string& file, const io::NoteHandler& note);
+
+/// The shape in which the parameter takes an array from the file or stream `origin`. Throws ArgumentError.
+[[nodiscard]] Shape shape_for(const Parameter& parameter, const io::Array& data, const std::string& origin);
 
 /// Drops axes of extent 1, last first, until at most `rank` are left.
 [[nodiscard]] Shape squeezed(const Shape& shape, int rank);

@@ -3,14 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "runtime/ir/analysis/old_values.hpp"
 #include "runtime/ir/analysis/ownership.hpp"
-#include "runtime/support/text.hpp"
 #include "tools/runnel/arguments/values.hpp"
-#include "tools/runnel/source.hpp"
-#include "tools/support/file_names.hpp"
 #include "tools/support/text.hpp"
 
 namespace runnel::tool {
@@ -19,52 +15,6 @@ namespace {
 using enum ParameterKind;
 using workloads::Array;
 using workloads::Role;
-
-bool is_made_of(std::string_view text, std::string_view characters) {
-  return !text.empty() && text.find_first_not_of(characters) == std::string_view::npos;
-}
-
-/// Shapes and ranges hold only what numbers do, and a file's name nearly always holds more.
-bool is_shape_or_range(const std::string& text) {
-  return is_made_of(text, "0123456789+-.,:eExXfF") && text.find_first_of("0123456789") != std::string::npos;
-}
-
-/// Fills in the parts of a value: "FILE", "SHAPE:FILE", "SHAPE", "RANGE" or "SHAPE:RANGE".
-void split_value(Binding& binding) {
-  const Parameter& parameter = binding.parameter;
-  const std::string& text = binding.text;
-  std::error_code unknown;
-  if (is_constant(parameter)) {
-    const bool numbers = is_shape_or_range(text) || lower_case(text) == "true" || lower_case(text) == "false";
-    const bool array = ending_of(text) == ".npy" || lower_case(text).find(".npz") != std::string::npos;
-    if (!numbers && (array || std::filesystem::exists(with_home(text), unknown))) {
-      binding.file = with_home(text);
-    }
-  } else if (is_shape_or_range(text)) {
-    for (const std::string& part : split(text, ':')) {
-      if (part.find("..") == std::string::npos) {
-        binding.shape = parse_shape(part);
-      } else if (is_result(parameter)) {
-        throw ArgumentError(
-            fmt::format("'{}' is an output, so it takes a shape but no range", parameter.name));
-      } else {
-        binding.range = part;
-      }
-    }
-  } else {
-    std::string file = text;
-    const std::size_t colon = text.find(':');
-    if (is_result(parameter) && colon != std::string::npos &&
-        is_made_of(text.substr(0, colon), "0123456789xX")) {
-      binding.shape = parse_shape(text.substr(0, colon));
-      file = text.substr(colon + 1);
-    }
-    binding.file = is_result(parameter) && file == "-" ? "" : with_home(file);
-  }
-  if (binding.shape && parameter.kind == kVout) {
-    throw ArgumentError(fmt::format("'{}' is a vout, so the kernel decides its length", parameter.name));
-  }
-}
 
 OldValues old_values_of(const ir::Kernel& kernel, std::int32_t slot) {
   const ParameterKind kind = kernel.parameters()[slot].kind;
@@ -100,7 +50,7 @@ Array make_constant(const Binding& binding) {
   Array array{parameter.name, Role::kConstant, parameter.type, parameter.extents};
   if (binding.data) {
     array.bytes = binding.data->bytes;
-  } else {
+  } else if (binding.reads.empty()) {
     fill_constant(array, binding.text);
   }
   return array;
@@ -119,6 +69,9 @@ Array make_stream(const Binding& binding, const Shape& shape, workloads::Noise& 
     return {parameter.name, Role::kPushed, parameter.type, shape};
   }
   Array array{parameter.name, is_result(parameter) ? Role::kOutput : Role::kInput, parameter.type, shape};
+  if (array.type.components.empty()) {
+    array.type = element_type<float>();
+  }
   array.shape = binding.shape.value_or(parameter.rank == 1 ? Shape(array.count()) : shape);
   if (parameter.rank > 0 && parameter.rank != array.shape.rank()) {
     throw ArgumentError(fmt::format("'{0}' has {1} axes; give its shape as {0}=SHAPE{2}", array.name,
@@ -126,6 +79,8 @@ Array make_stream(const Binding& binding, const Shape& shape, workloads::Noise& 
   }
   if (parameter.kind == kIterator && !binding.range.empty()) {
     make_iterator(array, binding.range);
+  } else if (!binding.number.empty()) {
+    fill_uniformly(array, binding.number);
   } else if (!is_result(parameter)) {
     fill_with_noise(array, binding.range, noise);
   }
@@ -134,37 +89,21 @@ Array make_stream(const Binding& binding, const Shape& shape, workloads::Noise& 
 
 }  // namespace
 
-bool is_constant(const Parameter& parameter) {
-  return parameter.kind == kConstant || parameter.kind == kConstantArray;
-}
-
-bool is_result(const Parameter& parameter) {
-  return parameter.kind == kOutput || parameter.kind == kScatter || parameter.kind == kReduce ||
-         parameter.kind == kVout;
-}
-
-KernelCall::KernelCall(const std::vector<std::string>& words, const CompileOptions& source,
-                       const std::string& kernel, MayOmit may_omit) {
-  const std::string& file = words.front();
-  if (std::error_code unknown;
-      file.find('=') != std::string::npos && !std::filesystem::exists(file, unknown)) {
-    throw ArgumentError(fmt::format("the kernel's file must come before '{}'", file));
-  }
-  const language::Unit unit = load_unit(file, source);
-  note_sources(file, unit.included_files);
-  const ir::Kernel& code = find_kernel(unit, file, kernel);
+KernelCall::KernelCall(const KernelFile& file, const std::string& kernel, std::vector<std::string> words,
+                       MayOmit may_omit)
+    : externs_(file.extern_names()) {
+  const KernelFile specialised = file.with_externs(kernel, words);
+  const ir::Kernel& code = specialised.kernel(kernel);
+  module_ = specialised.module();
   signature_ = code.signature;
-  const std::vector<std::vector<std::string>> names = number_names(unit, signature_);
+  const std::vector<std::vector<std::string>> names = number_names(specialised.unit(), signature_);
   for (std::int32_t slot = 0; slot < std::ssize(names); ++slot) {
     const Parameter& parameter = signature_.parameters[slot];
     bindings_.push_back(
         {.parameter = parameter, .names = names[slot], .old_values = old_values_of(code, slot)});
   }
   writes_own_position_ = ir::writes_only_own_position(code);
-  const auto shown_already = [](const std::string&) {};
-  module_ =
-      runnel::compile(unit.kernel_text, {.name = file, .dialect = source.dialect, .warn = shown_already});
-  bind_all(std::span(words).subspan(1), may_omit);
+  bind_all(words, may_omit);
 }
 
 KernelCall::KernelCall(Signature signature, const std::vector<std::string>& words, MayOmit may_omit)
@@ -186,12 +125,33 @@ void KernelCall::bind_all(std::span<const std::string> words, MayOmit may_omit) 
   for (Binding& binding : bindings_) {
     if (has_only_values && binding.parameter.kind == kReduce && !binding.shape) {
       binding.shape = Shape{1};  // A launch needs a stream.
-      binding.text += binding.text.empty() ? "1" : "";
+      binding.is_printed = binding.is_printed || binding.text.empty();
     }
+  }
+}
+
+bool KernelCall::has(ParameterKind kind) const {
+  return std::ranges::count(signature_.parameters, kind, &Parameter::kind) > 0;
+}
+
+void KernelCall::read_files() {
+  for (Binding& binding : bindings_) {
     if (!binding.file.empty() && !is_result(binding.parameter)) {
       binding.data = read_input(binding.parameter, binding.names, binding.file, print_note);
     }
   }
+}
+
+void KernelCall::bind_start(const std::string& word) {
+  const std::string name = word.substr(0, word.find('='));
+  const auto output = std::ranges::find_if(bindings_, [&name](const Binding& binding) {
+    return binding.parameter.name == name && can_start(binding.parameter);
+  });
+  if (name.size() + 1 >= word.size() || output == bindings_.end()) {
+    throw ArgumentError(fmt::format("--start '{}' is not NAME=FILE for an out parameter of\n  {}", word,
+                                    to_string(signature_)));
+  }
+  set_start(*output, word.substr(name.size() + 1));
 }
 
 void KernelCall::bind(const std::string& word) {
@@ -199,14 +159,14 @@ void KernelCall::bind(const std::string& word) {
   const auto found = std::ranges::find_if(
       bindings_, [&](const Binding& binding) { return binding.parameter.name == word.substr(0, equals); });
   if (equals == std::string::npos || equals + 1 == word.size() || found == bindings_.end()) {
-    throw ArgumentError(
-        fmt::format("'{}' is not NAME=VALUE for a parameter of\n  {}", word, to_string(signature())));
+    const std::string externs = externs_.empty() ? "" : "\nor for an extern: " + join(externs_, ", ");
+    throw ArgumentError(fmt::format("'{}' is not NAME=VALUE for a parameter of\n  {}{}", word,
+                                    to_string(signature()), externs));
   }
   if (!found->text.empty()) {
     throw ArgumentError(fmt::format("'{}' is given twice", found->parameter.name));
   }
-  found->text = word.substr(equals + 1);
-  split_value(*found);
+  set_value(*found, word.substr(equals + 1));
 }
 
 void KernelCall::require_values(MayOmit may_omit) {
@@ -218,15 +178,21 @@ void KernelCall::require_values(MayOmit may_omit) {
         print_note(fmt::format("'{0}' is taken as 1; set it with {0}=VALUE", parameter.name));
         binding.text.push_back('1');
       }
+      if (!binding.reads.empty()) {
+        throw ArgumentError(fmt::format("'{}' takes @{}, but only a chain has named streams", parameter.name,
+                                        binding.reads));
+      }
     } else if (binding.text.empty()) {
       if (parameter.kind != kReduce && (may_omit != MayOmit::kOutputs || !is_result(parameter))) {
         missing.push_back(parameter.name + (is_constant(parameter) ? "=VALUE" : "=FILE"));
       }
-    } else if (!is_constant(parameter) && !is_result(parameter) && binding.file.empty() &&
-               binding.range.empty()) {
-      throw ArgumentError(
-          fmt::format("'{0}' is a stream, so it takes a file, or a range such as {0}=0..1, in\n  {1}",
-                      parameter.name, to_string(signature())));
+    } else if (!binding.number.empty()) {
+      binding.shape = binding.number == binding.text ? std::nullopt : binding.shape;
+    } else if (!is_result(parameter) && binding.shape && binding.range.empty()) {
+      throw ArgumentError(fmt::format(
+          "'{0}' is a stream, so it takes a file, or values after its shape, such as {0}={1}:0..1 or "
+          "{0}={1}:0, in\n  {2}",
+          parameter.name, binding.text, to_string(signature())));
     }
   }
   if (!missing.empty()) {
@@ -265,6 +231,18 @@ std::optional<Shape> KernelCall::input_shape(bool files_only) const {
   return streamed ? streamed : gathered;
 }
 
+/// Where an input needs no values, a lone whole number is its shape if the call could run so.
+Binding KernelCall::as_shape_or_number(Binding binding, const Shape& shape) const {
+  const auto output = std::ranges::find(bindings_, kOutput, [](const Binding& each) { return each.parameter.kind; });
+  const Shape domain = output != bindings_.end() ? output->shape.value_or(shape) : shape;
+  if (output == bindings_.end() || resize_ || binding.shape == Shape(domain[domain.rank() - 1])) {
+    binding.number.clear();
+  } else {
+    binding.shape.reset();
+  }
+  return binding;
+}
+
 workloads::Problem KernelCall::problem(const Shape& shape) const {
   workloads::Problem problem{module_, {}, {{signature_.name, {}}}};
   workloads::Call& call = problem.calls.front();
@@ -272,16 +250,20 @@ workloads::Problem KernelCall::problem(const Shape& shape) const {
   call.resize = resize_;
   for (const Binding& binding : bindings_) {
     const Parameter& parameter = binding.parameter;
-    problem.arrays.push_back(is_constant(parameter) ? make_constant(binding)
-                                                    : make_stream(binding, shape, noise));
+    if (is_constant(parameter)) {
+      problem.arrays.push_back(make_constant(binding));
+    } else if (binding.shape && binding.number == binding.text) {
+      problem.arrays.push_back(make_stream(as_shape_or_number(binding, shape), shape, noise));
+    } else {
+      problem.arrays.push_back(make_stream(binding, shape, noise));
+    }
     call.arguments.push_back(parameter.name);
   }
   const bool has_streams = std::ranges::any_of(signature_.parameters, [](const Parameter& parameter) {
     return parameter.kind != kScatter && parameter.kind != kGather && parameter.kind != kReduce &&
            !is_constant(parameter);
   });
-  const bool scatters = std::ranges::count(signature_.parameters, kScatter, &Parameter::kind) > 0;
-  if (!has_streams && !(scatters && writes_own_position_)) {
+  if (!has_streams && !(has(kScatter) && writes_own_position_)) {
     call.domain = shape;
   }
   return problem;

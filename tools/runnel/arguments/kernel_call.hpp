@@ -4,11 +4,12 @@
 
 #include <cstdint>
 #include <optional>
-#include <runnel/io.hpp>
+#include <span>
 #include <string>
 #include <vector>
 
-#include "tools/runnel/arguments/input_files.hpp"
+#include "tools/runnel/arguments/binding.hpp"
+#include "tools/runnel/arguments/kernel_file.hpp"
 #include "tools/workloads/problem.hpp"
 
 namespace runnel::tool {
@@ -16,44 +17,31 @@ namespace runnel::tool {
 /// Which parameters may go without a value.
 enum class MayOmit : std::uint8_t { kReductions, kOutputs, kAnything };
 
-/// What a kernel does with the values that an output had before.
-enum class OldValues : std::uint8_t {
-  kUnused,
-  kKept,  ///< It may leave some as they are.
-  kRead,  ///< It computes with them.
-};
-
-/// What the command line says of one parameter. An empty string is a part that is left out.
-struct Binding {
-  Parameter parameter;
-  std::string text{};  ///< All of the value.
-  std::optional<Shape> shape{};
-  std::string range{};
-  std::string file{};                ///< To read or to write.
-  std::optional<FileData> data{};    ///< What was read. An output starts from it.
-  std::vector<std::string> names{};  ///< Of an element's numbers, if they are known.
-  OldValues old_values = OldValues::kUnused;
-};
-
-/// All throw ArgumentError for a request that cannot be met, or io::FileError.
+/// All throw ArgumentError for a request that cannot be met, or io::FileError. Call `read_files` before
+/// asking for shapes or a problem.
 class KernelCall {
  public:
-  /// `words` are the source file, and then NAME=VALUE. Compiles the source and reads the input files.
-  KernelCall(const std::vector<std::string>& words, const CompileOptions& source, const std::string& kernel,
+  /// `words` are NAME=VALUE for the kernel's parameters and the file's externs.
+  KernelCall(const KernelFile& file, const std::string& kernel, std::vector<std::string> words,
              MayOmit may_omit);
 
-  /// For code that is no kernel. `words` are only NAME=VALUE, and a problem has only its arrays to offer.
+  /// For code that is no kernel. A problem has only its arrays to offer.
   KernelCall(Signature signature, const std::vector<std::string>& words, MayOmit may_omit);
 
   [[nodiscard]] const Signature& signature() const { return signature_; }
   /// One for each parameter.
-  [[nodiscard]] const std::vector<Binding>& bindings() const { return bindings_; }
+  [[nodiscard]] std::span<const Binding> bindings() const { return bindings_; }
+  [[nodiscard]] std::span<Binding> bindings() { return bindings_; }
+  [[nodiscard]] bool has(ParameterKind kind) const;
 
-  /// Gives an output these values, with their shape, in place of zeros.
-  void start_from(std::size_t parameter, FileData data) { bindings_[parameter].data = std::move(data); }
+  /// Takes the NAME=VALUE of a --start.
+  void bind_start(const std::string& word);
 
   /// Lets inputs of other shapes be repeated or skipped to fit, as `LaunchOptions::resize` does.
   void allow_resizing(bool resize) { resize_ = resize; }
+
+  /// Reads those of the inputs.
+  void read_files();
 
   /// The broadcast shape of the input streams that have one of their own, or else the shape of the first such
   /// gather array with the most axes. With `files_only`, generated inputs do not count. Throws ShapeError.
@@ -66,17 +54,14 @@ class KernelCall {
   void bind_all(std::span<const std::string> words, MayOmit may_omit);
   void bind(const std::string& word);
   void require_values(MayOmit may_omit);
+  [[nodiscard]] Binding as_shape_or_number(Binding binding, const Shape& shape) const;
 
   Module module_;
   Signature signature_;
+  std::vector<std::string> externs_;
   std::vector<Binding> bindings_;
   bool writes_own_position_ = false;
   bool resize_ = false;
 };
-
-[[nodiscard]] bool is_constant(const Parameter& parameter);
-
-/// A stream that the kernel writes, or a reduction's result.
-[[nodiscard]] bool is_result(const Parameter& parameter);
 
 }  // namespace runnel::tool

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <cstring>
 #include <optional>
 
 #include "runtime/language/source/token.hpp"
@@ -19,7 +20,58 @@ namespace {
 
 using workloads::Array;
 
-/// Takes what kernel source would, such as "+1", "0.5f", "0xff" and "true", and also "inf" and "nan".
+/// Names the first character that is not ASCII, since it may look as if it were.
+std::string foreign_character_note(std::string_view text) {
+  const auto* found = std::ranges::find_if(text, [](char c) { return (c & 0x80) != 0; });
+  return found == text.end()
+             ? ""
+             : fmt::format(" but holds the {}", language::character_name({found, text.end()}));
+}
+
+/// A number that these fields of the array can hold.
+double parse_value(std::string_view text, const Array& array, std::span<const Field> fields) {
+  std::optional<double> value = parse_number(text);
+  if (!value) {
+    throw ArgumentError(fmt::format("'{}' is not a number{}, in the value of '{}'", text,
+                                    foreign_character_note(text), array.name));
+  }
+  for (const Field& field : fields) {
+    // The usual spelling of the largest float lies just above it.
+    if (field.scalar == Scalar::kFloat && std::abs(*value) > 0x1.fffffep127 &&
+        std::abs(*value) < 0x1.ffffffp127) {
+      value = std::copysign(0x1.fffffep127, *value);
+    }
+    const bool real = !holds_integers(field.scalar) && normalised_step(field.scalar) == 0;
+    const bool fits = field.wide ? parse_long(text, field.scalar == Scalar::kInt32).has_value()
+                                 : range_of(field.scalar).holds(*value) || (real && !std::isfinite(*value));
+    if (!fits) {
+      throw ArgumentError(
+          fmt::format("{} does not fit '{}', of type {}", text, array.name, to_string(array.type)));
+    }
+  }
+  return *value;
+}
+
+std::uint64_t long_bits(double whole) {
+  return whole < 0 ? static_cast<std::uint64_t>(static_cast<std::int64_t>(whole))
+                   : static_cast<std::uint64_t>(std::min(whole, std::nextafter(0x1p64, 0)));
+}
+
+void store_field(const Field& field, double value, std::byte* element) {
+  if (!field.wide) {
+    return store_number(field.scalar, value, element + field.offset);
+  }
+  const std::uint64_t bits = long_bits(value);
+  std::memcpy(element + field.offset, &bits, sizeof bits);
+}
+
+std::pair<std::string, std::string> ends_of(const std::string& range) {
+  const std::size_t dots = range.find("..");
+  return {range.substr(0, dots), range.substr(dots + 2)};
+}
+
+}  // namespace
+
 std::optional<double> parse_number(std::string_view typed) {
   const std::string lower = lower_case(trimmed(typed));
   std::string_view text = lower;
@@ -35,42 +87,58 @@ std::optional<double> parse_number(std::string_view typed) {
   return error == std::errc() && (suffix.empty() || suffix == "f") ? std::optional(value) : std::nullopt;
 }
 
-/// Names the first character that is not ASCII, since it may look as if it were.
-std::string foreign_character_note(std::string_view text) {
-  const auto* found = std::ranges::find_if(text, [](char c) { return (c & 0x80) != 0; });
-  return found == text.end()
-             ? ""
-             : fmt::format(" but holds the {}", language::character_name({found, text.end()}));
-}
-
-/// A number that the array's components can hold.
-double parse_value(std::string_view text, const Array& array, std::span<const Component> components) {
-  std::optional<double> value = parse_number(text);
-  if (!value) {
-    throw ArgumentError(fmt::format("'{}' is not a number{}, in the value of '{}'", text,
-                                    foreign_character_note(text), array.name));
-  }
-  for (const Component& component : components) {
-    // The usual spelling of the largest float lies just above it.
-    if (component.scalar == Scalar::kFloat && std::abs(*value) > 0x1.fffffep127 &&
-        std::abs(*value) < 0x1.ffffffp127) {
-      value = std::copysign(0x1.fffffep127, *value);
+std::optional<std::uint64_t> parse_long(std::string_view typed, bool is_signed) {
+  const std::string lower = lower_case(trimmed(typed));
+  std::string_view digits = lower;
+  const bool is_negative = digits.starts_with('-');
+  digits.remove_prefix(is_negative || digits.starts_with('+') ? 1 : 0);
+  const bool hexadecimal = digits.starts_with("0x");
+  digits.remove_prefix(hexadecimal ? 2 : 0);
+  std::uint64_t magnitude = 0;
+  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), magnitude, hexadecimal ? 16 : 10);
+  if (error != std::errc() || end != digits.end()) {  // Such as "1e9".
+    const double number = std::abs(parse_number(typed).value_or(NAN));
+    if (number != std::floor(number) || number >= 0x1p53) {
+      return std::nullopt;
     }
-    const bool real = !holds_integers(component.scalar) && normalised_step(component.scalar) == 0;
-    if (!range_of(component.scalar).holds(*value) && (!real || std::isfinite(*value))) {
-      throw ArgumentError(
-          fmt::format("{} does not fit '{}', of type {}", text, array.name, to_string(array.type)));
+    magnitude = static_cast<std::uint64_t>(number);
+  }
+  constexpr std::uint64_t kSignBit = std::uint64_t{1} << 63;
+  if (is_negative) {
+    return magnitude <= (is_signed ? kSignBit : 0) ? std::optional(-magnitude) : std::nullopt;
+  }
+  return !is_signed || magnitude < kSignBit ? std::optional(magnitude) : std::nullopt;
+}
+
+bool are_numbers(const std::string& text) {
+  const std::vector<std::string> parts = split(text, ',');
+  return !parts.empty() &&
+         std::ranges::all_of(parts, [](const std::string& part) { return parse_number(part).has_value(); });
+}
+
+std::optional<Shape> lone_extent(const std::string& text) {
+  const double extent = text.find_first_not_of("0123456789eE") == std::string::npos ? parse_number(text).value_or(0) : 0;
+  if (extent < 1 || extent > static_cast<double>(kMaxElements)) {
+    return std::nullopt;
+  }
+  return Shape(static_cast<std::int64_t>(extent));
+}
+
+std::map<std::string, std::string> take_values(std::vector<std::string>& words,
+                                               const std::vector<std::string>& names) {
+  std::map<std::string, std::string> values;
+  std::vector<std::string> others;
+  for (const std::string& word : words) {
+    const std::string name = word.substr(0, word.find('='));
+    if (name.size() + 1 >= word.size() || std::ranges::count(names, name) == 0) {
+      others.push_back(word);
+    } else if (!values.emplace(name, word.substr(name.size() + 1)).second) {
+      throw ArgumentError(fmt::format("'{}' is given twice", name));
     }
   }
-  return *value;
+  words = std::move(others);
+  return values;
 }
-
-std::pair<std::string, std::string> ends_of(const std::string& range) {
-  const std::size_t dots = range.find("..");
-  return {range.substr(0, dots), range.substr(dots + 2)};
-}
-
-}  // namespace
 
 Shape parse_shape(std::string text) {
   std::replace(text.begin(), text.end(), 'X', 'x');
@@ -103,7 +171,8 @@ std::string shape_text(const Shape& shape) {
 
 void fill_constant(Array& array, const std::string& text) {
   const std::vector<std::string> numbers = split(text, ',');
-  const std::size_t width = array.type.components.size();
+  const std::vector<Field> fields = fields_of(array.type);
+  const std::size_t width = fields.size();
   if (std::count(text.begin(), text.end(), ',') + 1 != std::ssize(numbers)) {
     throw ArgumentError(fmt::format("a number is missing from '{}', the value of '{}'", text, array.name));
   }
@@ -113,31 +182,45 @@ void fill_constant(Array& array, const std::string& text) {
   }
   array.bytes.resize(array.size_bytes());
   for (std::size_t i = 0; i < array.count() * width; ++i) {
-    const Component& component = array.type.components[i % width];
-    store_number(component.scalar, parse_value(numbers[i % numbers.size()], array, {&component, 1}),
-                 &array.bytes[i / width * array.type.size + component.offset]);
+    const Field& field = fields[i % width];
+    const std::string& number = numbers[i % numbers.size()];
+    std::byte* const element = &array.bytes[i / width * array.type.size];
+    store_field(field, parse_value(number, array, {&field, 1}), element);
+    if (const auto exact = field.wide ? parse_long(number, field.scalar == Scalar::kInt32) : std::nullopt) {
+      std::memcpy(element + field.offset, &*exact, sizeof *exact);
+    }
+  }
+}
+
+void fill_uniformly(Array& array, const std::string& text) {
+  Array element{.name = array.name, .type = array.type, .shape = {1}};
+  fill_constant(element, text);
+  array.bytes.resize(array.size_bytes());
+  for (std::size_t at = 0; at < array.bytes.size(); at += array.type.size) {
+    std::memcpy(&array.bytes[at], element.bytes.data(), array.type.size);
   }
 }
 
 void fill_with_noise(Array& array, const std::string& range, workloads::Noise& noise) {
+  const std::vector<Field> fields = fields_of(array.type);
   double low = 0;
   std::optional<double> high;
   if (!range.empty()) {
-    low = parse_value(ends_of(range).first, array, array.type.components);
-    high = parse_value(ends_of(range).second, array, array.type.components);
+    low = parse_value(ends_of(range).first, array, fields);
+    high = parse_value(ends_of(range).second, array, fields);
     if (*high < low || !std::isfinite(*high - low)) {
       throw ArgumentError(fmt::format("the range {} of '{}' {}", range, array.name,
                                       *high < low ? "runs backwards" : "is not finite"));
     }
   }
   array.bytes.resize(array.size_bytes());
-  for (const Component& component : array.type.components) {
-    const bool whole = holds_integers(component.scalar);
+  for (const Field& field : fields) {
+    const bool whole = holds_integers(field.scalar);
     const double width =
-        high.value_or(whole && component.scalar != Scalar::kBool ? 100 : 1) - low + (whole ? 1 : 0);
-    for (std::size_t at = component.offset; at < array.bytes.size(); at += array.type.size) {
+        high.value_or(whole && field.scalar != Scalar::kBool ? 100 : 1) - low + (whole ? 1 : 0);
+    for (std::size_t at = 0; at < array.bytes.size(); at += array.type.size) {
       const double value = low + width * noise();
-      store_number(component.scalar, whole ? std::floor(value) : value, &array.bytes[at]);
+      store_field(field, whole ? std::floor(value) : value, &array.bytes[at]);
     }
   }
 }

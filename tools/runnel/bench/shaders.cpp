@@ -275,7 +275,8 @@ bool compare_shaders(const BenchRequest& request, Report& report) {
     report.shaders["shaders"][word] = language::normalize_source(word, read_file(word));
   }
   const Signature signature = joint_signature(rivals, words);
-  const KernelCall call(signature, words, MayOmit::kAnything);
+  KernelCall call(signature, words, MayOmit::kAnything);
+  call.read_files();
   std::vector<Shape> shapes(subject.shapes.size());
   std::ranges::transform(subject.shapes, shapes.begin(), parse_shape);
   if (shapes.empty()) {

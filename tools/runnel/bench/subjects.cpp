@@ -14,8 +14,10 @@ namespace runnel::tool {
 namespace {
 
 std::vector<Subject> user_subjects(const SubjectRequest& request, std::vector<Shape> shapes) {
-  const auto call =
-      std::make_shared<KernelCall>(request.words, request.source, request.kernel, MayOmit::kAnything);
+  const auto call = std::make_shared<KernelCall>(
+      KernelFile(request.words.front(), request.source), request.kernel,
+      std::vector(request.words.begin() + 1, request.words.end()), MayOmit::kAnything);
+  call->read_files();
   call->allow_resizing(request.resize);
   for (const Binding& binding : call->bindings()) {
     if (is_result(binding.parameter) && !binding.file.empty()) {
