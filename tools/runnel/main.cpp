@@ -114,7 +114,7 @@ std::vector<StepRequest> steps_in(const CLI::App& command) {
     } else if (name == "--start") {
       step.starts.push_back(value);
     } else if (name == "--resize") {
-      step.resize = CLI::detail::to_flag_value(value) > 0;
+      step.resize = true;
     } else if (name == "--kernel" || name == "--shape") {
       if (!std::exchange(name == "--kernel" ? step.kernel : step.shape, value).empty()) {
         throw CLI::ValidationError(name, "a step takes only one; --then NAME begins the next step");
@@ -126,7 +126,9 @@ std::vector<StepRequest> steps_in(const CLI::App& command) {
 
 void add_step_options(CLI::App& command, std::vector<StepRequest>& steps) {
   const auto add = [&](const std::string& flag, const std::string& value_name, const std::string& help) {
-    command.add_option(flag, help)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)->type_name(value_name);
+    command.add_option(flag, help)
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+        ->type_name(value_name);
   };
   command.add_option("FILE", "A Brook file, then NAME=VALUE for each step's parameters and externs")
       ->expected(1, -1)
@@ -136,7 +138,7 @@ void add_step_options(CLI::App& command, std::vector<StepRequest>& steps) {
   add("--then", "NAME", "Begin another step");
   add("--shape", "ROWSxCOLUMNS", "The shape of this step's outputs (default: the inputs', broadcast)");
   add("--start", "NAME=FILE", "Start an output of this step from a file or a named stream, not from zeros");
-  command.add_flag("--resize", kResizeHelp);
+  command.add_flag("--resize", kResizeHelp)->disable_flag_override();
   command.callback([&command, &steps] { steps = steps_in(command); });
 }
 

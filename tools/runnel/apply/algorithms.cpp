@@ -16,9 +16,9 @@
 
 #include "kernels/common.hpp"
 #include "kernels/totals.hpp"
+#include "runtime/stream/numbers.hpp"
 #include "tools/runnel/arguments/kernel_file.hpp"
 #include "tools/runnel/arguments/values.hpp"
-#include "runtime/stream/numbers.hpp"
 #include "tools/support/text.hpp"
 
 namespace runnel::tool {
@@ -291,7 +291,8 @@ AlgorithmSettings parse_settings(const std::map<std::string, std::string>& texts
   settings.descending = value_of("descending", settings.descending);
   settings.low = value_of("low", settings.low);
   settings.high = value_of("high", settings.high);
-  for (const auto& [name, count] : {std::pair("bins", &settings.bins), std::pair("length", &settings.length)}) {
+  for (const auto& [name, count] :
+       {std::pair("bins", &settings.bins), std::pair("length", &settings.length)}) {
     *count = value_of(name, 0);
     if (texts.contains(name) && *count < 1) {
       throw ArgumentError(fmt::format("'{}' must be at least 1", name));
@@ -314,7 +315,8 @@ std::optional<AlgorithmCall> AlgorithmCall::find(const std::string& name, std::v
   names.emplace_back("T");
   AlgorithmCall call(*found);
   call.settings_ = parse_settings(take_values(words, names));
-  const auto takes = fmt::format("the ready algorithm '{}', which takes x, r, {}", found->name, join(names, ", "));
+  const auto takes =
+      fmt::format("the ready algorithm '{}', which takes x, r, {}", found->name, join(names, ", "));
   for (const std::string& word : words) {
     if (word.size() < 3 || (!word.starts_with("x=") && !word.starts_with("r="))) {
       throw ArgumentError(fmt::format("'{}' is not NAME=VALUE for {}", word, takes));

@@ -130,7 +130,9 @@ class RoundPacer {
 /// Results of one name are told apart by their steps.
 void name_results(const Chain& chain, const std::vector<Port>& ports, std::vector<Outcome>& outcomes) {
   for (std::size_t i = 0; i < ports.size(); ++i) {
-    const auto is_namesake = [&](Port other) { return chain.array(other).name == chain.array(ports[i]).name; };
+    const auto is_namesake = [&](Port other) {
+      return chain.array(other).name == chain.array(ports[i]).name;
+    };
     for (Outcome& outcome : outcomes) {
       if (std::ranges::count_if(ports, is_namesake) > 1) {
         outcome.results[i].name = chain.full_name(ports[i]);
@@ -163,14 +165,16 @@ std::string printed_results(const Chain& chain, const Outcome& last) {
   }
   std::string text;
   for (const workloads::Array* result : shown) {
-    text += fmt::format("{}{}\n", shown.size() > 1 ? result->name + ":\n" : "", result_text(last.device, *result));
+    text += fmt::format("{}{}\n", shown.size() > 1 ? result->name + ":\n" : "",
+                        result_text(last.device, *result));
   }
   return text;
 }
 
 /// Text gives way to a file on standard output.
 void print_text(const Chain& chain, const std::string& text) {
-  const bool is_taken = std::ranges::any_of(chain.ports(), [&](Port port) { return chain.binding(port).is_piped; });
+  const bool is_taken =
+      std::ranges::any_of(chain.ports(), [&](Port port) { return chain.binding(port).is_piped; });
   std::FILE* const to = is_taken ? stderr : stdout;
   if (std::fputs(text.c_str(), to) < 0 || std::fflush(to) != 0) {
     throw Error("cannot write to standard output");
@@ -180,10 +184,12 @@ void print_text(const Chain& chain, const std::string& text) {
 [[noreturn]] void refuse_differing(const Chain& chain, std::int64_t done) {
   const bool has_files = std::ranges::any_of(chain.results_after(chain.rounds),
                                              [&](Port port) { return !chain.binding(port).file.empty(); });
-  throw Error(fmt::format(
-      "the backends' results differ{}{}. If rounding decides a branch in the kernel, --allow-differing accepts "
-      "a share of such numbers",
-      chain.rounds > 1 ? fmt::format(" after {} round(s)", done) : "", has_files ? ", so no file is written" : ""));
+  throw Error(
+      fmt::format("the backends' results differ{}{}. If rounding decides a branch in the kernel, "
+                  "--allow-differing accepts "
+                  "a share of such numbers",
+                  chain.rounds > 1 ? fmt::format(" after {} round(s)", done) : "",
+                  has_files ? ", so no file is written" : ""));
 }
 
 }  // namespace
@@ -206,7 +212,8 @@ int apply(const ApplyRequest& request) {
     const bool agrees = agree(outcomes, request.allow_differing / 100);
     if (is_last || !agrees) {
       pacer.hide_progress();
-      print_text(chain, (is_last ? printed_results(chain, outcomes.front()) : "") + differences_text(outcomes));
+      print_text(chain,
+                 (is_last ? printed_results(chain, outcomes.front()) : "") + differences_text(outcomes));
     }
     if (!agrees) {
       refuse_differing(chain, done);

@@ -27,8 +27,9 @@ std::int64_t Chain::next_readback(std::int64_t done) const {
 
 std::vector<Port> Chain::results_after(std::int64_t done) const {
   std::vector<Port> results = ports();
-  std::erase_if(results,
-                [&](Port port) { return !(done == rounds ? link(port).is_read_back : link(port).has_frames); });
+  std::erase_if(results, [&](Port port) {
+    return !(done == rounds ? link(port).is_read_back : link(port).has_frames);
+  });
   return results;
 }
 

@@ -131,8 +131,8 @@ AnyStream ChainRun::take(Port port) {
   if (link.fed_by || is_given_again || is_last_round() || !chain_->steps[port.step].varies) {
     own.given = {};
   }
-  const bool has_other_axes =
-      stream && array.role != workloads::Role::kConstant && !link.has_open_length && stream.shape() != array.shape;
+  const bool has_other_axes = stream && array.role != workloads::Role::kConstant && !link.has_open_length &&
+                              stream.shape() != array.shape;
   return has_other_axes ? stream.reshaped(array.shape) : stream;
 }
 

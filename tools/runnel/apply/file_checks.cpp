@@ -17,22 +17,25 @@ namespace {
 /// The same text for every spelling of a file, whether or not that exists.
 std::string resolved_name(const std::string& file) {
   std::error_code error;
-  const std::filesystem::path path = std::filesystem::weakly_canonical(std::filesystem::absolute(file, error), error);
+  const std::filesystem::path path =
+      std::filesystem::weakly_canonical(std::filesystem::absolute(file, error), error);
   return error ? file : path.string();
 }
 
 void require_readable_pipe(const Binding& binding, bool dry_run) {
   const std::string& file = binding.file_to_read();
   std::error_code missing;
-  if (dry_run && (file == kStandardInput || std::filesystem::is_fifo(file, missing) || file.starts_with("/dev/fd/"))) {
-    throw ArgumentError(fmt::format(
-        "'{}' is piped in, but a pipe can be read only once, and a dry run is for commands that are repeated, "
-        "as runnel bench repeats a chain; save the input to a file",
-        binding.parameter.name));
+  if (dry_run &&
+      (file == kStandardInput || std::filesystem::is_fifo(file, missing) || file.starts_with("/dev/fd/"))) {
+    throw ArgumentError(
+        fmt::format("'{}' is piped in, but a pipe can be read only once, and a dry run is for commands that "
+                    "are repeated, "
+                    "as runnel bench repeats a chain; save the input to a file",
+                    binding.parameter.name));
   }
   if (file == kStandardInput && isatty(STDIN_FILENO) != 0) {
-    throw ArgumentError(fmt::format("'{}' takes a file from standard input, but that is a terminal",
-                                    binding.parameter.name));
+    throw ArgumentError(
+        fmt::format("'{}' takes a file from standard input, but that is a terminal", binding.parameter.name));
   }
 }
 
@@ -53,7 +56,8 @@ class FileClaims {
     if (!binding.is_piped) {
       protect_source(binding.file);
     }
-    io::require_savable(binding.file, array.type, chain_.link(result).has_open_length ? Shape(1) : array.shape);
+    io::require_savable(binding.file, array.type,
+                        chain_.link(result).has_open_length ? Shape(1) : array.shape);
     if (binding.is_piped) {
       return claim_standard_output(result);
     }
@@ -80,17 +84,18 @@ class FileClaims {
   void claim_standard_output(Port result) {
     claim(result, "", "standard output");
     if (!dry_run_ && isatty(STDOUT_FILENO) != 0) {
-      throw ArgumentError(fmt::format(
-          "'{0}' would write a binary file to the terminal; redirect it, or print it with {0}=-",
-          chain_.binding(result).parameter.name));
+      throw ArgumentError(
+          fmt::format("'{0}' would write a binary file to the terminal; redirect it, or print it with {0}=-",
+                      chain_.binding(result).parameter.name));
     }
   }
 
   void protect_from_frame(const std::string& target, const std::string& file) const {
     protect_source(file);
     if (const auto reader = readers_.find(target); reader != readers_.end()) {
-      throw ArgumentError(fmt::format("the frame '{}' would replace the input of '{}'; give the frames another name",
-                                      file, chain_.full_name(reader->second)));
+      throw ArgumentError(
+          fmt::format("the frame '{}' would replace the input of '{}'; give the frames another name", file,
+                      chain_.full_name(reader->second)));
     }
   }
 
@@ -123,7 +128,8 @@ void check_input_files(const Chain& chain, bool dry_run) {
         throw ArgumentError(fmt::format(
             "'{0}' reads '{1}', which step {2} writes, but files are written only at the end; pass it on as "
             "a named stream, with {3}=@NAME:{1} and {0}=@NAME",
-            binding.parameter.name, file, writer->second.step + 1, chain.binding(writer->second).parameter.name));
+            binding.parameter.name, file, writer->second.step + 1,
+            chain.binding(writer->second).parameter.name));
       }
     });
     if (file == kStandardInput) {

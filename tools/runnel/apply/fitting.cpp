@@ -25,9 +25,8 @@ void require_input_fits(const workloads::Array& input, const Shape& domain, bool
   if (all_axes_fit(input.shape, domain, fits)) {
     return;
   }
-  const std::string problem =
-      resize ? "is not in a whole ratio to"
-             : "cannot be broadcast, without --resize to repeat or skip elements, to";
+  const std::string problem = resize ? "is not in a whole ratio to"
+                                     : "cannot be broadcast, without --resize to repeat or skip elements, to";
   throw ShapeError(fmt::format("'{}' is {}, which {} the outputs' {}", input.name, shape_text(input.shape),
                                problem, shape_text(domain)));
 }
@@ -78,7 +77,7 @@ void require_type_fits(const Parameter& parameter, const ElementType& type, cons
     return;
   }
   bool fits = can_bind(type, wanted, /*brook_rules=*/false);
-  if (parameter.kind == ParameterKind::kConstantArray) {
+  if (parameter.kind == ParameterKind::kConstantArray || (is_result(parameter) && !parameter.image)) {
     fits = type == wanted;
   } else if (parameter.image) {
     const Scalar scalar = type.components[0].scalar;
@@ -104,7 +103,8 @@ void require_shapes_fit(const ChainStep& step) {
       require_input_fits(array, *domain, step.problem.calls.front().resize);
     } else if (parameter.kind == ParameterKind::kReduce) {
       require_total_fits(array, *domain);
-    } else if (parameter.kind == ParameterKind::kOutput && !all_axes_fit(array.shape, *domain, std::equal_to())) {
+    } else if (parameter.kind == ParameterKind::kOutput &&
+               !all_axes_fit(array.shape, *domain, std::equal_to())) {
       throw ShapeError(fmt::format("the outputs must have one shape, but '{}' is {} and the first is {}",
                                    array.name, shape_text(array.shape), shape_text(*domain)));
     }

@@ -62,7 +62,8 @@ FileData fitted_start(const Parameter& parameter, FileData data, const std::stri
   }
   if (wanted && squeezed(*wanted, 1) != squeezed(data.shape, 1)) {
     throw ArgumentError(fmt::format("'{}' is {}, but '{}' holds {} of {}", parameter.name,
-                                    shape_text(*wanted), origin, shape_text(data.shape), to_string(data.type)));
+                                    shape_text(*wanted), origin, shape_text(data.shape),
+                                    to_string(data.type)));
   }
   data.shape = wanted.value_or(data.shape);
   return data;
@@ -97,7 +98,8 @@ std::optional<FileData> read_in_place(const KernelCall& call, const Binding& out
 
 /// A kernel cannot say that its `float2` is complex, so outputs follow their step's inputs. A file that is
 /// replaced decides alone.
-bool is_complex(const KernelCall& call, const Binding& output, const Binding* replaced, const ElementType& type) {
+bool is_complex(const KernelCall& call, const Binding& output, const Binding* replaced,
+                const ElementType& type) {
   const auto held_complex = [](const Binding& binding) { return binding.data && binding.data->complex; };
   const bool inherited =
       replaced != nullptr ? held_complex(*replaced) : std::ranges::any_of(call.bindings(), held_complex);
@@ -194,7 +196,8 @@ void start_output(Chain& chain, Port port) {
     if (output.data && replaced.back().step == port.step) {
       step.links[port.parameter].updates = replaced.back().parameter;
     }
-  } else if (output.old_values == OldValues::kRead && std::filesystem::is_regular_file(output.file, missing)) {
+  } else if (output.old_values == OldValues::kRead &&
+             std::filesystem::is_regular_file(output.file, missing)) {
     print_note(fmt::format(
         "the kernel reads '{0}', which starts as zeros; to start from its file, add --start {0}={1}",
         output.parameter.name, output.file));

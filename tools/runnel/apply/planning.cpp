@@ -22,17 +22,18 @@ KernelCall bind_algorithm(const AlgorithmCall& algorithm, const StepRequest& req
   KernelCall call(algorithm.signature(), request.words, may_omit);
   const bool has_shape = call.bindings().back().shape.has_value();
   if (request.resize || !request.starts.empty() || has_shape) {
-    throw ArgumentError("a ready algorithm makes its whole result, so 'r' takes no shape, --start or --resize");
+    throw ArgumentError(
+        "a ready algorithm makes its whole result, so 'r' takes no shape, --start or --resize");
   }
   return call;
 }
 
 KernelCall bind_kernel(const std::optional<KernelFile>& file, const StepRequest& request, MayOmit may_omit) {
   if (!file) {
-    throw ArgumentError(fmt::format("the kernel's file must come before '{}'; the ready algorithms, which "
-                                    "need none, are {}",
-                                    request.words.empty() ? request.kernel : request.words.front(),
-                                    algorithm_names()));
+    throw ArgumentError(
+        fmt::format("the kernel's file must come before '{}'; the ready algorithms, which "
+                    "need none, are {}",
+                    request.words.empty() ? request.kernel : request.words.front(), algorithm_names()));
   }
   try {
     KernelCall call(*file, request.kernel, request.words, may_omit);
@@ -51,8 +52,9 @@ KernelCall bind_kernel(const std::optional<KernelFile>& file, const StepRequest&
 
 /// The file's own kernel hides an algorithm of its name.
 ChainStep bind_step(const std::optional<KernelFile>& file, StepRequest request, MayOmit may_omit) {
-  const std::optional<AlgorithmCall> algorithm =
-      file && file->defines(request.kernel) ? std::nullopt : AlgorithmCall::find(request.kernel, request.words);
+  const std::optional<AlgorithmCall> algorithm = file && file->defines(request.kernel)
+                                                     ? std::nullopt
+                                                     : AlgorithmCall::find(request.kernel, request.words);
   ChainStep step{.call = algorithm ? bind_algorithm(*algorithm, request, may_omit)
                                    : bind_kernel(file, request, may_omit),
                  .algorithm = algorithm,
@@ -119,8 +121,8 @@ class NameLinker {
     const Binding& binding = chain_.binding(reader);
     if (binding.reads == kRoundName) {
       if (binding.parameter.kind != ParameterKind::kConstant) {
-        throw ArgumentError(fmt::format("'{}' is no constant, so it cannot take @{}", binding.parameter.name,
-                                        kRoundName));
+        throw ArgumentError(
+            fmt::format("'{}' is no constant, so it cannot take @{}", binding.parameter.name, kRoundName));
       }
       return;
     }
@@ -131,8 +133,8 @@ class NameLinker {
         known.push_back('@' + entry.first);
       }
       throw ArgumentError(fmt::format("'{}' takes @{}, which no earlier step writes{}{}",
-                                      binding.parameter.name, binding.reads, known.empty() ? "" : "; there is ",
-                                      join(known, ", ")));
+                                      binding.parameter.name, binding.reads,
+                                      known.empty() ? "" : "; there is ", join(known, ", ")));
     }
     chain_.link(reader).source = writer->second;
     chain_.link(writer->second).readers.push_back(reader);
@@ -142,7 +144,8 @@ class NameLinker {
     if (name == kRoundName) {
       throw ArgumentError(fmt::format("@{} counts the rounds; give the result another name", name));
     }
-    if (const auto earlier = writers_.find(name); earlier != writers_.end() && earlier->second.step == writer.step) {
+    if (const auto earlier = writers_.find(name);
+        earlier != writers_.end() && earlier->second.step == writer.step) {
       throw ArgumentError(fmt::format("'{}' and '{}' would both write @{}",
                                       chain_.binding(earlier->second).parameter.name,
                                       chain_.binding(writer).parameter.name, name));
@@ -211,7 +214,8 @@ void note_open_lengths(ChainStep& step, const Shape& shape) {
   for (std::size_t i = 0; i < step.links.size(); ++i) {
     const Binding& binding = step.call.bindings()[i];
     const bool takes_steps_shape = follows && !binding.shape && !binding.data;
-    if (binding.parameter.kind == ParameterKind::kVout || (takes_steps_shape && can_start(binding.parameter))) {
+    if (binding.parameter.kind == ParameterKind::kVout ||
+        (takes_steps_shape && can_start(binding.parameter))) {
       step.links[i].has_open_length = true;
     } else if (takes_steps_shape && !binding.range.empty()) {
       throw ArgumentError(fmt::format("a vout decides this step's length, so the range of '{}' needs a shape",
@@ -224,13 +228,15 @@ void describe_algorithm_result(ChainStep& step, const AlgorithmCall& algorithm) 
   const std::optional<FileData>& data = step.call.bindings().front().data;
   const workloads::Array& x = step.problem.arrays.front();
   if (data && !data->stored_names.empty() && step.call.signature().parameters[0].type.components.empty()) {
-    throw ArgumentError("'x' holds records, whose names would be lost; read them with a kernel, or as T=TYPE");
+    throw ArgumentError(
+        "'x' holds records, whose names would be lost; read them with a kernel, or as T=TYPE");
   }
   if (step.shape && step.shape != x.shape) {
-    throw ShapeError(fmt::format("'x' is {}, and --shape cannot change that for a ready algorithm",
-                                 shape_text(x.shape)));
+    throw ShapeError(
+        fmt::format("'x' is {}, and --shape cannot change that for a ready algorithm", shape_text(x.shape)));
   }
-  const io::Array result = algorithm.result_for({.type = x.type, .shape = x.shape, .complex = data && data->complex});
+  const io::Array result =
+      algorithm.result_for({.type = x.type, .shape = x.shape, .complex = data && data->complex});
   step.problem.arrays.back().type = result.type;
   step.problem.arrays.back().shape = result.shape;
   step.call.bindings().back().is_complex = result.complex;

@@ -61,7 +61,8 @@ void ResultFiles::add(std::int64_t done, const std::vector<workloads::Array>& re
       continue;
     }
     std::vector<std::string> notes;
-    const io::SaveOptions options{.bits = bits_, .note = [&](const std::string& note) { notes.push_back(note); }};
+    const io::SaveOptions options{.bits = bits_,
+                                  .note = [&](const std::string& note) { notes.push_back(note); }};
     in_step(chain_.steps[ports[i].step].label, [&] {
       std::string contents = encode_output(chain_, ports[i], results[i], file, options);
       if (chain_.binding(ports[i]).is_piped) {

@@ -20,9 +20,10 @@ std::size_t last_number_sign(const std::string& file) {
   return place != std::string::npos && file[place] == '#' ? place : std::string::npos;
 }
 
-/// The parameters that `accepts` takes among those that "NAME" or "STEP.NAME" stands for, where a step goes by
-/// its number or its kernel.
-std::vector<Port> ports_named(const Chain& chain, const std::string& text, bool (*accepts)(const Parameter&)) {
+/// The parameters that `accepts` takes among those that "NAME" or "STEP.NAME" stands for, where a step goes
+/// by its number or its kernel.
+std::vector<Port> ports_named(const Chain& chain, const std::string& text,
+                              bool (*accepts)(const Parameter&)) {
   std::vector<Port> ports = chain.ports();
   std::erase_if(ports, [&](Port port) {
     const Parameter& parameter = chain.binding(port).parameter;
@@ -51,7 +52,8 @@ Port only_port(const Chain& chain, const std::vector<Port>& ports, const std::st
   if (ports.size() > 1) {
     std::vector<std::string> names(ports.size());
     std::ranges::transform(ports, names.begin(), [&](Port port) { return chain.full_name(port); });
-    throw ArgumentError(fmt::format("several steps have an {} '{}'; write {}", role, text, join(names, " or ")));
+    throw ArgumentError(
+        fmt::format("several steps have an {} '{}'; write {}", role, text, join(names, " or ")));
   }
   return ports.front();
 }
@@ -95,9 +97,9 @@ void require_feed_fits(const Chain& chain, Port source, Port target) {
   const bool needs_same_type = chain.steps[target.step].algorithm || is_result(parameter);
   if ((!is_constant(parameter) && squeezed(shape, 1) != squeezed(first.shape, 1)) ||
       (needs_same_type && given.type != first.type)) {
-    throw ShapeError(fmt::format("{} is {} of {}, but '{}' starts as {} of {}", origin, shape_text(given.shape),
-                                 to_string(given.type), chain.full_name(target), shape_text(first.shape),
-                                 to_string(first.type)));
+    throw ShapeError(fmt::format("{} is {} of {}, but '{}' starts as {} of {}", origin,
+                                 shape_text(given.shape), to_string(given.type), chain.full_name(target),
+                                 shape_text(first.shape), to_string(first.type)));
   }
 }
 
@@ -179,7 +181,8 @@ void find_frames(Chain& chain, const ApplyRequest& request) {
     throw ArgumentError("--every needs an output whose frames are numbered, as in frame###.png");
   }
   if (chain.rounds_per_frame > 0 && chain.rounds / chain.rounds_per_frame > kMostFrames) {
-    throw ArgumentError(fmt::format("an output has at most {} frames; write fewer with --every", kMostFrames));
+    throw ArgumentError(
+        fmt::format("an output has at most {} frames; write fewer with --every", kMostFrames));
   }
 }
 
@@ -196,8 +199,8 @@ void plan_rounds(Chain& chain, const ApplyRequest& request) {
   feed_updated_outputs(chain);
   decide_when_steps_run(chain);
   if (chain.rounds > 1 && std::ranges::none_of(chain.steps, &ChainStep::varies)) {
-    throw ArgumentError(
-        fmt::format("every round would be the same; add --feed OUTPUT:INPUT, or give a constant @{}", kRoundName));
+    throw ArgumentError(fmt::format(
+        "every round would be the same; add --feed OUTPUT:INPUT, or give a constant @{}", kRoundName));
   }
 }
 

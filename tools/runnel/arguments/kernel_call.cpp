@@ -179,8 +179,8 @@ void KernelCall::require_values(MayOmit may_omit) {
         binding.text.push_back('1');
       }
       if (!binding.reads.empty()) {
-        throw ArgumentError(fmt::format("'{}' takes @{}, but only a chain has named streams", parameter.name,
-                                        binding.reads));
+        throw ArgumentError(
+            fmt::format("'{}' takes @{}, but only a chain has named streams", parameter.name, binding.reads));
       }
     } else if (binding.text.empty()) {
       if (parameter.kind != kReduce && (may_omit != MayOmit::kOutputs || !is_result(parameter))) {
@@ -233,7 +233,8 @@ std::optional<Shape> KernelCall::input_shape(bool files_only) const {
 
 /// Where an input needs no values, a lone whole number is its shape if the call could run so.
 Binding KernelCall::as_shape_or_number(Binding binding, const Shape& shape) const {
-  const auto output = std::ranges::find(bindings_, kOutput, [](const Binding& each) { return each.parameter.kind; });
+  const auto output =
+      std::ranges::find(bindings_, kOutput, [](const Binding& each) { return each.parameter.kind; });
   const Shape domain = output != bindings_.end() ? output->shape.value_or(shape) : shape;
   if (output == bindings_.end() || resize_ || binding.shape == Shape(domain[domain.rank() - 1])) {
     binding.number.clear();

@@ -42,8 +42,9 @@ std::optional<language::ExternValue> type_or_constant(const language::Unit& unit
     }
   }
   if (const std::optional<double> number = parse_number(text)) {
-    return language::ConstantValue{*number, *number != std::floor(*number),
-                                   std::abs(*number) >= 0x1p53 ? parse_long(text, *number < 0) : std::nullopt};
+    return language::ConstantValue{
+        *number, *number != std::floor(*number),
+        std::abs(*number) >= 0x1p53 ? parse_long(text, *number < 0) : std::nullopt};
   }
   return std::nullopt;
 }
@@ -62,8 +63,8 @@ language::Definition operator_named(const language::Unit& unit, const std::strin
     return {unit.compiled, &function};
   }
   throw ArgumentError(fmt::format(
-      "the extern '{}' cannot be '{}'; it takes a type such as float3, a number, or a kernel of the file", name,
-      text));
+      "the extern '{}' cannot be '{}'; it takes a type such as float3, a number, or a kernel of the file",
+      name, text));
 }
 
 language::Unit recompiled(const language::Unit& unit, const language::ExternValues& values) {

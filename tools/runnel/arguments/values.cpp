@@ -117,7 +117,8 @@ bool are_numbers(const std::string& text) {
 }
 
 std::optional<Shape> lone_extent(const std::string& text) {
-  const double extent = text.find_first_not_of("0123456789eE") == std::string::npos ? parse_number(text).value_or(0) : 0;
+  const double extent =
+      text.find_first_not_of("0123456789eE") == std::string::npos ? parse_number(text).value_or(0) : 0;
   if (extent < 1 || extent > static_cast<double>(kMaxElements)) {
     return std::nullopt;
   }
