@@ -2,7 +2,7 @@
 #include <filesystem>
 #include <sstream>
 
-#include "tests/runtime/io/files.hpp"
+#include "tests/runtime/io/applier.hpp"
 #include "tests/runtime/io/pictures.hpp"
 #include "tests/support/setups.hpp"
 
@@ -47,44 +47,8 @@ constexpr const char* kApplied = R"(
   reduce void sum(float3 v<>, reduce float3 total<>) { total += v; }
 )";
 
-/// A folder with the kernels above.
-class Applier : public Workspace {
- public:
-  Applier() { write("k.br", kApplied); }
-
-  template <typename T>
-  void put(const std::string& name, const std::vector<T>& values, const Shape& shape) const {
-    io::save(path(name), values, shape);
-  }
-
-  template <typename T>
-  [[nodiscard]] std::vector<T> get(const std::string& name, const Shape& shape) const {
-    const io::Array array = io::read(path(name));
-    CHECK(to_string(array.shape) == to_string(shape));
-    CHECK(array.type == element_type<T>());
-    return values_of<T>(array);
-  }
-
-  /// `line` is a kernel's name and then words between spaces.
-  [[nodiscard]] CommandResult attempt(const std::string& line, const std::string& command = "apply",
-                                      const std::string& backend = "compute") const {
-    std::vector<std::string> words = {command, "k.br", "--kernel"};
-    std::istringstream text(line);
-    for (std::string word; text >> word;) {
-      words.push_back(word);
-    }
-    return runnel(words, {"RUNNEL_BACKEND=" + backend, "HOME=" + path("home")});
-  }
-
-  CommandResult succeed(const std::string& line) const {
-    CommandResult result = attempt(line);
-    REQUIRE_MESSAGE(result.status == 0, line, ": ", result.err);
-    return result;
-  }
-};
-
 TEST_CASE("apply reads matrices, and prints or saves each accumulator") {
-  const Applier folder;
+  const Applier folder(kApplied);
   folder.put<float>("m.npy", {1, 2, 3, 4, 2, 0, 1, 5}, {2, 2, 2});
   CHECK(folder.succeed("survey m=m.npy r=r.npy").out == "total:\n8\ntop:\n10\n");
   CHECK(values_of<float>(io::read(folder.path("r.npy"))) == std::vector<float>{1, 3, 2, 4, 2, 1, 0, 5});
@@ -97,7 +61,7 @@ TEST_CASE("apply reads matrices, and prints or saves each accumulator") {
 }
 
 TEST_CASE("apply turns a picture into another on each backend") {
-  const Applier folder;
+  const Applier folder(kApplied);
   const Picture picture = noise_picture(5, 9, 3);
   Picture expected = picture;
   for (std::size_t i = 1; i < expected.samples.size(); i += 3) {
@@ -122,7 +86,7 @@ TEST_CASE("apply turns a picture into another on each backend") {
 }
 
 TEST_CASE("apply takes NumPy's own arrays, and needs no name for a lone kernel") {
-  const Applier folder;
+  const Applier folder(kApplied);
   run_numpy(folder, "np.save('x', np.arange(24.0).reshape(2, 4, 3)); np.save('z', [1 + 2j, 3j])");
   folder.write("one.br", "kernel void twice(float3 x<>, out float3 r<>) { r = 2 * x; }");
   const CommandResult result =
@@ -137,7 +101,7 @@ assert w.dtype == np.complex64 and w.tolist() == [1 + 2j, 3j]
 }
 
 TEST_CASE("apply binds gathers, constant arrays, iterators and several outputs") {
-  const Applier folder;
+  const Applier folder(kApplied);
   folder.put<float>("table.npy", {1, 10, 100}, {3, 1});
   folder.put<std::int64_t>("index.npy", {2, 0, 1, 1}, {2, 2});
   folder.put<float>("w.npy", {1, 2, 3, 4, 5, 6.5}, {2, 3});
@@ -156,14 +120,14 @@ TEST_CASE("apply binds gathers, constant arrays, iterators and several outputs")
 }
 
 TEST_CASE("apply takes the usual spelling of the largest float") {
-  const Applier folder;
+  const Applier folder(kApplied);
   folder.put<float3>("v.npy", {{1, 0, -1}}, {1});
   folder.succeed("tint gain=3.4028235e38 src=v.npy dst=r.npy");
   CHECK(folder.get<float>("r.npy", {1, 3}) == std::vector{0x1.fffffep127F, 0.0F, -0x1.fffffep127F});
 }
 
 TEST_CASE("apply runs reductions, scatters and vouts") {
-  const Applier folder;
+  const Applier folder(kApplied);
   folder.put<float3>("v.npy", {{1, 0.1F, 16777216}, {2, 0, 0}, {3, 0, 2}, {4, 0, 0}}, {2, 2});
   CHECK(folder.succeed("sum v=v.npy").out == "10,0.1,16777218\n");
   CHECK(folder.succeed("sum v=v.npy total=total.npy").out == "10,0.1,16777218\n");
@@ -192,7 +156,7 @@ TEST_CASE("apply runs reductions, scatters and vouts") {
 }
 
 TEST_CASE("apply binds pictures and arrays to images") {
-  const Applier folder;
+  const Applier folder(kApplied);
   folder.write("grey.png", png_file({2, 4, 1, 8, {0, 40, 200, 200, 80, 120, 100, 100}}));
   folder.succeed("shrink src=grey.png dst=small.png --shape 1x2");
   CHECK(png_samples(folder.path("small.png")) == Picture{1, 2, 4, 8, {60, 60, 60, 255, 150, 150, 150, 255}});
@@ -207,7 +171,7 @@ TEST_CASE("apply binds pictures and arrays to images") {
 }
 
 TEST_CASE("an output whose file is also an input starts from it") {
-  const Applier folder;
+  const Applier folder(kApplied);
   for (const std::string backend : {"fragment", "compute", "cpu"}) {
     folder.put<float>("w.npy", {1, 2, 3}, {3});
     CHECK(folder.succeed("cap x=w.npy r=./w.npy --backend " + backend).err.empty());
@@ -226,7 +190,7 @@ TEST_CASE("an output whose file is also an input starts from it") {
 }
 
 TEST_CASE("any other output starts as zeros, or from --start") {
-  const Applier folder;
+  const Applier folder(kApplied);
   folder.put<float>("x.npy", {1, 2, 3}, {3});
   CHECK(folder.succeed("add x=x.npy r=total.npy").err.empty());
   check_contains(folder.succeed("add x=x.npy r=total.npy").err, "add --start r=total.npy");
@@ -245,7 +209,7 @@ TEST_CASE("any other output starts as zeros, or from --start") {
 }
 
 TEST_CASE("a PNG's depth follows the input") {
-  const Applier folder;
+  const Applier folder(kApplied);
   const Picture deep = noise_picture(3, 4, 1, 16);
   folder.write("deep.png", png_file(deep));
   folder.write("flat.png", png_file(noise_picture(3, 4, 1)));
@@ -261,7 +225,7 @@ TEST_CASE("a PNG's depth follows the input") {
 }
 
 TEST_CASE("apply binds records by name, keeps their names in place, and broadcasts shapes") {
-  const Applier folder;
+  const Applier folder(kApplied);
   run_numpy(folder, R"py(
 np.save('b', np.array([((5, 6), 1, (20, 10))], [('tags', 'i4', (2,)), ('mass', 'f4'), ('at', [('y', 'f4'), ('x', 'f4')])]))
 np.savez('grid', row=np.float32([1, 2, 3]), column=np.float32([[10], [20]]), pair=np.float32([1, 2]))
@@ -291,7 +255,7 @@ TEST_CASE("apply does not save a palette's indices over its colours") {
 }
 
 TEST_CASE("an array that is updated in place keeps its dtype") {
-  const Applier folder;
+  const Applier folder(kApplied);
   run_numpy(folder, R"py(
 for code in ['f8', 'f2', 'i8', 'u1']: np.save(code, np.array([1, 3], code))
 np.save('c16', np.array([1 + 2j])); np.save('rgb', np.array([[1, 2, 3]], 'i8')); np.save('levels', np.uint8([55, 255]))
@@ -320,7 +284,7 @@ assert b['tags'].tolist() == [[5, 9]] and b['mass'] == 1 and b['at'].tolist() ==
 }
 
 TEST_CASE("an update in place that would lose data is refused") {
-  const Applier folder;
+  const Applier folder(kApplied);
   const auto refusal = [&]<typename T>(const std::vector<T>& values, const std::string& line) {
     folder.put("x.npy", values, {2});
     const std::string errors = folder.attempt(line, "apply", "cpu").err;
@@ -342,7 +306,7 @@ TEST_CASE("an update in place that would lose data is refused") {
 }
 
 TEST_CASE("apply explains what it refuses, and then changes no file") {
-  const Applier folder;
+  const Applier folder(kApplied);
   folder.write("rgba.png", png_file(noise_picture(2, 3, 4)));
   folder.write("cut.png", folder.read("rgba.png").substr(0, 50));
   folder.put<float>("x.npy", {1, 2, 3, 4, 5, 300}, {3, 2});
@@ -356,7 +320,7 @@ TEST_CASE("apply explains what it refuses, and then changes no file") {
       {"tint gain=1 gain=2", "'gain' is given twice"},
       {"tint gain=1,2 src=cube.npy dst=old.png", "takes 3 number(s), not 2"},
       {"tint gain=1,,2,3 src=cube.npy dst=old.png", "a number is missing"},
-      {"tint gain=1 src=5 dst=old.png", "'src' is a stream, so it takes a file"},
+      {"tint gain=1 src=5x5 dst=old.png", "'src' is a stream, so it takes a file"},
       {"tint gain=1 src=0..1 dst=old.png", "add --shape"},
       {"tint gain=1 src=rgba.png dst=old.png", "RGBA, and float3 would drop channels; use float4"},
       {"tint gain=1 src=cut.png dst=old.png", "parameter 'src': cannot load 'cut.png': it is truncated"},
@@ -390,7 +354,7 @@ TEST_CASE("apply explains what it refuses, and then changes no file") {
 }
 
 TEST_CASE("apply --compare finds the largest difference between backends") {
-  const Applier folder;
+  const Applier folder(kApplied);
   const std::string line = "unstable x=3x5:10..20 ";
   const CommandResult compared = folder.attempt(line + "r=first.npy --compare", "apply", "auto");
   REQUIRE(compared.status == 0);
@@ -417,7 +381,7 @@ TEST_CASE("apply --compare finds the largest difference between backends") {
 }
 
 TEST_CASE("apply --compare fails, and writes nothing, if backends differ by more than rounding") {
-  const Applier folder;
+  const Applier folder(kApplied);
   folder.write("k.br", "kernel void bits(float x<>, out int r<>) { r = asint(exp(x)); }");
   const std::string line = "bits x=3x5:10..20 r=bits.npy --compare";
   const CommandResult refused = folder.attempt(line);
@@ -430,7 +394,7 @@ TEST_CASE("apply --compare fails, and writes nothing, if backends differ by more
 }
 
 TEST_CASE("bench takes apply's words, and writes no output") {
-  const Applier folder;
+  const Applier folder(kApplied);
   folder.write("photo.jpg", jpeg_file(noise_picture(6, 10, 3), {.app1 = {exif_orientation(6, true)}}));
   const CommandResult result =
       folder.attempt("tint gain=1 src=photo.jpg dst=out.png --seconds 0.01 --storage buffer", "bench");
