@@ -3,6 +3,7 @@
 //   cpp        Built and run. One without `main` may use `expect`, and what given/PAGE.inc declares.
 //   c, glsl    Compiled with no warning.
 //   console    Each line after "$ " is run, and prints the lines below it. "..." stands for any text.
+//              A backslash continues a command, as in the shell.
 //   sh, text   Commands that need the reader's files or take long, and output. Neither is run.
 //
 // Any other block needs one of these marks on the line above it:
@@ -204,7 +205,10 @@ bool matches(std::string_view text, std::string_view pattern) {
 void run_console(const Reader& reader, std::string block) {
   while (!block.empty()) {
     REQUIRE(block.starts_with("$ "));
-    const std::size_t line_end = block.find('\n');
+    std::size_t line_end = block.find('\n');
+    while (block[line_end - 1] == '\\') {
+      line_end = block.find('\n', line_end + 1);
+    }
     const std::size_t next = std::min(block.find("\n$ "), block.size() - 1) + 1;
     const std::string command = block.substr(2, line_end - 2);
     const CommandResult result =

@@ -179,8 +179,8 @@ CLI::App* add_apply(CLI::App& app, ApplyRequest& request) {
       "@NAME is a stream that one step writes and later ones read. A number is a stream that holds it\n"
       "everywhere. An input of - is standard input, and an output of -.npy or -.png standard output.\n"
       "With --steps, an output such as frame###.png is numbered by the round.\n"
-      "The ready algorithms take x and give r: " +
-      algorithm_names() + ".");
+      "The ready algorithms take x and give r:\n  " +
+      algorithm_names());
   return command;
 }
 
