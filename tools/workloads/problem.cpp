@@ -16,6 +16,25 @@ bool is_result(const Array& array) {
 
 Index origin_of(const Shape& shape) { return Index(std::vector<std::int64_t>(shape.rank())); }
 
+double mean_magnitude(const Array& array, Component component) {
+  const std::size_t count = array.count();
+  double mean = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    const double value = load_number(component.scalar, &array.bytes[i * array.type.size + component.offset]);
+    mean += std::isfinite(value) ? std::abs(value) / static_cast<double>(count) : 0;
+  }
+  return mean;
+}
+
+/// A pair may be a complex number, one part of which can be nothing but the other's rounding errors.
+double slack_for(const Array& expected, Component component) {
+  double slack = 1.01 * normalised_step(component.scalar) + 1e-4 * mean_magnitude(expected, component);
+  if (expected.type == ElementType::vector(component.scalar, 2)) {
+    slack += 1e-5 * mean_magnitude(expected, expected.type.components[component.offset == 0 ? 1 : 0]);
+  }
+  return slack;
+}
+
 void compare_component(const Array& expected, const Array& actual, Component component,
                        Difference& difference) {
   const std::size_t count = expected.count();
@@ -23,11 +42,7 @@ void compare_component(const Array& expected, const Array& actual, Component com
     return load_number(component.scalar, &array.bytes[i * array.type.size + component.offset]);
   };
   const bool exact = holds_integers(component.scalar);
-  double slack = 1.01 * normalised_step(component.scalar);
-  for (std::size_t i = 0; i < count && !exact; ++i) {
-    const double magnitude = std::abs(number(expected, i));
-    slack += std::isfinite(magnitude) ? 1e-4 * magnitude / static_cast<double>(count) : 0;
-  }
+  const double slack = exact ? 0 : slack_for(expected, component);
   for (std::size_t i = 0; i < count; ++i) {
     const double a = number(expected, i);
     const double b = number(actual, i);

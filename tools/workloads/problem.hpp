@@ -97,7 +97,8 @@ struct Difference {
 };
 
 /// Integers must be equal. Other numbers may differ by a thousandth of the expected value plus a
-/// ten-thousandth of the array's mean magnitude, or by one step of a normalised type.
+/// ten-thousandth of the array's mean magnitude, or by one step of a normalised type. Each number of a pair
+/// may also differ by a hundred-thousandth of the other's mean magnitude.
 [[nodiscard]] Difference compare(std::span<const Array> expected, std::span<const Array> actual);
 
 /// The same numbers on every machine.

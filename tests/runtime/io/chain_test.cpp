@@ -390,6 +390,8 @@ TEST_CASE("--compare takes a chain, and stops at the first frame that differs") 
   const CommandResult same =
       folder.succeed("step now=x.npy next=@u --then sum x=@u --steps 3 --feed next:now --compare");
   check_contains(same.out, "69\nr, compute and cpu: largest difference 0");
+  // The imaginary parts are only rounding errors.
+  folder.succeed("fft x=60:0..1 r=@z --then ifft x=@z --compare");
   const auto before = folder.files();
   const CommandResult differing =
       folder.attempt("scale k=@round x=3x5:10..20 r=@a --then bits x=@a r=f#.npy --steps 3 --compare");
