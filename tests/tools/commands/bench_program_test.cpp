@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "tests/support/command.hpp"
+#include "tests/support/devices.hpp"
 #include "tests/support/setups.hpp"
 #include "tests/support/skip.hpp"
 #include "tools/runnel/bench/program/findings.hpp"
@@ -17,7 +18,6 @@ constexpr const char* kMoodyProgram = R"(
 #include <chrono>
 #include <cstdio>
 #include <runnel/runnel.hpp>
-#include "tests/support/devices.hpp"
 
 int main(int, char** argv) {
   const std::string mood = argv[1];
