@@ -9,7 +9,16 @@ target_include_directories(runnel_shader PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/no-
 add_subdirectory(gl)
 runnel_add_layer(fragment fragment USES runnel_gl)
 runnel_add_layer(compute compute USES runnel_gl)
-runnel_add_layer(registry registry USES runnel_fragment runnel_compute)
+# It needs no MPI. All that does is in <runnel/mpi.hpp>.
+runnel_add_layer(ranks mpi USES runnel_calls)
+find_package(MPI QUIET COMPONENTS CXX)
+if(MPI_CXX_FOUND)
+  add_library(runnel_mpi INTERFACE)
+  add_library(Runnel::mpi ALIAS runnel_mpi)
+  target_link_libraries(runnel_mpi INTERFACE Runnel::runnel MPI::MPI_CXX)
+endif()
+
+runnel_add_layer(registry registry USES runnel_fragment runnel_compute runnel_ranks)
 if(RUNNEL_CPU_BACKEND)
   add_subdirectory(cpu)
   target_link_libraries(runnel_registry PUBLIC runnel_cpu)

@@ -100,3 +100,4 @@ runnel_add_benchmark(checking LINK bench_support)
 runnel_add_benchmark(programs LINK runnel_internal)
 
 add_subdirectory(race)
+add_subdirectory(mpi)

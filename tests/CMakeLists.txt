@@ -44,6 +44,10 @@ foreach(backend shader cpu buffers)
 endforeach()
 add_dependencies(test_cpu runnel_tool)
 
+runnel_add_suite(mpi backends/mpi runnel_io_internal)
+add_dependencies(test_mpi runnel_tool)
+runnel_run_again(mpi "all conformance programs" TAG long LONG)
+
 runnel_add_suite(gl_context backends/gl/context)
 runnel_run_on_oldest_gl(gl_context)
 runnel_run_again(gl_context "on OpenGL 4.3 and OpenGL ES 3.1" GL 4.3 GLES 3.1)

@@ -3,9 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 #include <charconv>
 #include <runnel/error.hpp>
+#include <runnel/ranks.hpp>
 
+#include "backends/mpi/driver.hpp"
 #include "backends/registry/registry.hpp"
 #include "runtime/measure/instruments.hpp"
 #include "runtime/support/process_times.hpp"
@@ -29,28 +32,9 @@ bool can_have_backend(const Candidate& candidate, Backend backend) {
          (backend == Backend::kCpu) == (candidate.device_class() == DeviceClass::kCpu);
 }
 
-}  // namespace
-
-Candidates find_candidates(std::span<const FindDevices> backends) {
-  Candidates candidates;
-  for (const FindDevices find : backends) {
-    find(candidates);
-  }
-  std::ranges::stable_sort(candidates, {}, &Candidate::device_class);
-  return candidates;
-}
-
-Device Device::open(const DeviceOptions& options) { return open_if({}, options); }
-
-Device Device::open_if(const std::function<bool(const DeviceInfo&)>& accepts, const DeviceOptions& options) {
-  return open_device(registered_backends(), options, accepts);
-}
-
-Device open_device(std::span<const FindDevices> backends, const DeviceOptions& options,
-                   const std::function<bool(const DeviceInfo&)>& accepts) {
-  const TimeAdder time(ProcessTimes::opening);
-  const Settings settings = resolve_settings(options);
-  const Candidates candidates = find_candidates(backends);
+/// With its index.
+std::pair<std::unique_ptr<Driver>, int> open_best(const Candidates& candidates, const Settings& settings,
+                                                  const std::function<bool(const DeviceInfo&)>& accepts) {
   const std::optional<int> wanted_index = as_index(settings.device);
   std::string reasons;
   for (int index = 0; index < static_cast<int>(candidates.size()); ++index) {
@@ -72,7 +56,7 @@ Device open_device(std::span<const FindDevices> backends, const DeviceOptions& o
         DeviceInfo info = driver->info();
         info.index = index;
         if (!accepts || accepts(info)) {
-          return make_device(std::move(driver), settings, index);
+          return {std::move(driver), index};
         }
         reason = "the predicate refused it";
       }
@@ -82,6 +66,62 @@ Device open_device(std::span<const FindDevices> backends, const DeviceOptions& o
   const std::string which = settings.device.empty() ? "" : fmt::format(" that matches '{}'", settings.device);
   throw DeviceError(fmt::format("no device{} can be opened:{}", which, reasons));
 }
+
+Device open_spread(std::unique_ptr<Ranks> ranks, const DeviceOptions& options,
+                   const std::function<bool(const DeviceInfo&)>& accepts) {
+  const TimeAdder time(ProcessTimes::opening);
+  Settings settings = resolve_settings(options);
+  int index = 0;
+  const auto open_own = [&, own = settings](int rank_on_machine) mutable {
+    const Candidates candidates = find_candidates(registered_backends());
+    const auto gpus = std::ranges::count(candidates, DeviceClass::kGpu, &Candidate::device_class);
+    if (own.device.empty() && gpus > 1 && own.backend != Backend::kCpu) {
+      own.device = std::to_string(rank_on_machine % gpus);
+    }
+    auto opened = open_best(candidates, own, accepts);
+    index = opened.second;
+    return std::move(opened.first);
+  };
+  auto driver = std::make_unique<ranks::SpreadDriver>(std::move(ranks), settings, open_own);
+  settings.storage = Storage::kAuto;  // That is for the ranks' own devices.
+  return make_device(std::move(driver), settings, index);
+}
+
+std::atomic<std::unique_ptr<Ranks> (*)()> connect_ranks = nullptr;
+
+}  // namespace
+
+Candidates find_candidates(std::span<const FindDevices> backends) {
+  Candidates candidates;
+  for (const FindDevices find : backends) {
+    find(candidates);
+  }
+  std::ranges::stable_sort(candidates, {}, &Candidate::device_class);
+  return candidates;
+}
+
+Device Device::open(const DeviceOptions& options) { return open_if({}, options); }
+
+Device Device::open_if(const std::function<bool(const DeviceInfo&)>& accepts, const DeviceOptions& options) {
+  if (const auto connect = connect_ranks.load()) {
+    return open_spread(connect(), options, accepts);
+  }
+  return open_device(registered_backends(), options, accepts);
+}
+
+Device open_device(std::span<const FindDevices> backends, const DeviceOptions& options,
+                   const std::function<bool(const DeviceInfo&)>& accepts) {
+  const TimeAdder time(ProcessTimes::opening);
+  const Settings settings = resolve_settings(options);
+  auto [driver, index] = open_best(find_candidates(backends), settings, accepts);
+  return make_device(std::move(driver), settings, index);
+}
+
+Device open_over(std::unique_ptr<Ranks> ranks, const DeviceOptions& options) {
+  return open_spread(std::move(ranks), options, {});
+}
+
+void spread_all_devices(std::unique_ptr<Ranks> (*connect)()) { connect_ranks = connect; }
 
 std::vector<DeviceInfo> Device::list(const DeviceOptions& options) {
   const Settings settings = resolve_settings(options);

@@ -78,6 +78,8 @@ MimicLimits parse_limits(std::string_view text) {
       limits.buffer_bytes = parse_limit<std::int64_t>(item, kOneTexel);
     } else if (name == "texture-buffer") {
       limits.texture_buffer_texels = parse_limit<std::int64_t>(item, 1);
+    } else if (name == "split") {
+      limits.split_elements = parse_limit<std::int64_t>(item, 1);
     } else if (name == "work") {
       limits.submission_work = parse_limit<std::int64_t>(item, 1);
     } else if (normalize(item) == "es31-min") {
@@ -92,10 +94,11 @@ MimicLimits parse_limits(std::string_view text) {
     } else if (normalize(item) == "no-subgroups") {
       limits.no_subgroups = true;
     } else if (!normalize(item).empty() && normalize(item) != "none") {
-      throw ArgumentError(fmt::format(
-          "unknown limit '{}'; the known values are none, texture=SIDE, buffer=BYTES, "
-          "texture-buffer=TEXELS, work=OPERATIONS, es31-min, v3d, panfrost, no-subgroups, hardware",
-          item));
+      throw ArgumentError(
+          fmt::format("unknown limit '{}'; the known values are none, texture=SIDE, buffer=BYTES, "
+                      "texture-buffer=TEXELS, work=OPERATIONS, split=ELEMENTS, es31-min, v3d, panfrost, "
+                      "no-subgroups, hardware",
+                      item));
     }
   }
   return limits;

@@ -15,6 +15,7 @@ struct MimicLimits {
   std::optional<std::int32_t> group_invocations;
   std::optional<std::int32_t> shared_bytes;
   std::optional<std::int64_t> submission_work;  ///< In place of the schedules' own bound.
+  std::optional<std::int64_t> split_elements;   ///< The fewest of a stream that ranks share out.
   bool es31_minimum = false;                    ///< Every GLES 3.1 minimum, and no optional extension.
   bool no_subgroups = false;                    ///< Shared memory stands in for the driver's.
   bool hardware_schedules = false;              ///< Lets tests run those on a software driver.

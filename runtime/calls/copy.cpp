@@ -17,18 +17,6 @@ namespace {
 
 using detail::Access;
 
-ir::Kernel copy_kernel(std::string_view name, const ElementType& type) {
-  ir::Kernel kernel{.signature = {.name = std::string(name)}};
-  const std::int32_t from = declare(kernel, "from", ParameterKind::kInput, type);
-  const std::int32_t to = declare(kernel, "to", ParameterKind::kOutput, type);
-  ir::Builder b(kernel);
-  for (std::int32_t component = 0; component < static_cast<std::int32_t>(type.components.size());
-       ++component) {
-    write_output(b, to, component, read_input(b, from, component));
-  }
-  return kernel;
-}
-
 /// Queues a launch on the device of `target`. Its kernel is made once for each key.
 template <typename Make>
 void record_own_kernel(const AnyStream& target, const Key& key, Make make, Launch launch) {
@@ -76,6 +64,18 @@ void copy_between_devices(const AnyStream& source, const AnyStream& target) {
 }
 
 }  // namespace
+
+ir::Kernel copy_kernel(std::string_view name, const ElementType& type) {
+  ir::Kernel kernel{.signature = {.name = std::string(name)}};
+  const std::int32_t from = declare(kernel, "from", ParameterKind::kInput, type);
+  const std::int32_t to = declare(kernel, "to", ParameterKind::kOutput, type);
+  ir::Builder b(kernel);
+  for (std::int32_t component = 0; component < static_cast<std::int32_t>(type.components.size());
+       ++component) {
+    write_output(b, to, component, read_input(b, from, component));
+  }
+  return kernel;
+}
 
 void AnyStream::fill_bytes(const void* element) const {
   if (!is_box()) {

@@ -12,6 +12,9 @@ Activity transfer_of(Activity::Kind kind, const View& view) {
 
 void copy_from_host(Runner& runner, const View& view, const std::byte* first, const HostStrides& strides) {
   Contents& contents = *view.contents;
+  if (ShapedMemory* const shaped = runner.driver().shaped()) {
+    shaped->expect_elements(contents.type);
+  }
   observed(runner.observers(), transfer_of(Activity::Kind::kUpload, view), [&] {
     if (view.is_whole()) {
       const Layout layout = runner.layouts().default_layout(contents);

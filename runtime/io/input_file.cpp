@@ -18,6 +18,13 @@ InputFile::InputFile(const std::string& path) : file_(std::fopen(path.c_str(), "
   }
 }
 
+void InputFile::narrow(std::uint64_t skipped, std::uint64_t count) {
+  if (fseeko(file_.get(), static_cast<off_t>(skipped), SEEK_CUR) != 0) {
+    throw FileError(std::generic_category().message(errno));
+  }
+  set_size(count);
+}
+
 std::size_t InputFile::read_some(std::span<std::byte> to) {
   const std::size_t got = std::fread(to.data(), 1, to.size(), file_.get());
   if (std::ferror(file_.get()) != 0) {

@@ -37,6 +37,9 @@ class InputFile final : public Input {
  public:
   explicit InputFile(const std::string& path);
 
+  /// Leaves only the `count` bytes that follow the next `skipped`. Not for a pipe.
+  void narrow(std::uint64_t skipped, std::uint64_t count);
+
   [[nodiscard]] int descriptor() const { return fileno(file_.get()); }
 
  private:

@@ -6,9 +6,11 @@
 #include <cctype>
 #include <filesystem>
 #include <runnel/io.hpp>
+#include <runnel/ranks.hpp>
 
 #include "runtime/io/encode.hpp"
 #include "runtime/io/formats.hpp"
+#include "runtime/io/shared_files.hpp"
 #include "runtime/support/output_files.hpp"
 
 namespace runnel::io {
@@ -130,6 +132,12 @@ Array read(const std::string& path, const LoadOptions& options) {
 }
 
 AnyStream load(const Device& device, const std::string& path, const LoadOptions& options) {
+  if (rank_of(device).count > 1) {
+    if (options.type) {
+      require_valid(*options.type);
+    }
+    return load_on_ranks(device, path, options);
+  }
   const Array array = read(path, options);
   AnyStream stream = device.stream(array.type, array.shape);
   stream.upload_bytes(array.bytes.data());
@@ -175,6 +183,9 @@ void save_bytes(const std::string& path, const void* data, const ElementType& ty
 
 void save(const std::string& path, const AnyStream& stream, const SaveOptions& options) {
   require_savable(path, stream.type(), stream.shape());
+  if (rank_of(stream.device()).count > 1) {
+    return save_on_ranks(path, stream, options);
+  }
   Bytes bytes(stream.size() * stream.type().size);
   stream.download_bytes(bytes.data());
   save_bytes(path, bytes.data(), stream.type(), stream.shape(), options);

@@ -292,7 +292,7 @@ std::string npy_header(const std::string& descr, const Extents& extents) {
 
 }  // namespace
 
-Stored read_npy(Input& file, const LoadOptions& options) {
+Stored read_npy(Input& file, const LoadOptions& options, const std::function<void(Stored&)>& narrow) {
   const Literal header = read_header(file);
   const ItemLayout item(entry(header, "descr"));
   if (item.fields.empty()) {
@@ -309,6 +309,9 @@ Stored read_npy(Input& file, const LoadOptions& options) {
       array.names.push_back(path.substr(1));
     }
   }
+  if (narrow && fortran_order.number == 0) {
+    narrow(array);
+  }
   read_items(file, array, options);
   normalise_numbers(array, item.swapped);
   if (fortran_order.number != 0 && !array.bytes.empty()) {
@@ -321,13 +324,12 @@ Stored read_npy(Input& file, const LoadOptions& options) {
   return array;
 }
 
-std::string encode_npy(const Elements& elements, const SaveOptions& options) {
+std::string npy_header_of(const Elements& elements, const SaveOptions& options) {
   const std::vector<Field> fields = fields_of(elements.type);
   const Scalar first = fields[0].scalar;
   const bool one_kind = std::ranges::all_of(
       fields, [&](const Field& field) { return quoted_code(field) == quoted_code(fields[0]); });
   Extents extents(elements.shape.begin(), elements.shape.end());
-  const auto count = static_cast<std::size_t>(product(extents));
 
   std::string descr;
   if (options.complex && options.names.empty()) {
@@ -344,10 +346,15 @@ std::string encode_npy(const Elements& elements, const SaveOptions& options) {
     descr = fields_descr(fields, options.names);
   }
 
-  std::string file = npy_header(descr, extents);
-  if (is_uniform(elements.type) && normalised_step(first) == 0) {
+  return npy_header(descr, extents);
+}
+
+void append_npy_items(std::string& file, const Elements& elements) {
+  const std::vector<Field> fields = fields_of(elements.type);
+  const auto count = static_cast<std::size_t>(product({elements.shape.begin(), elements.shape.end()}));
+  if (is_uniform(elements.type) && normalised_step(fields[0].scalar) == 0) {
     file.append(reinterpret_cast<const char*>(elements.data), count * elements.type.size);
-    return file;
+    return;
   }
   for (std::size_t i = 0; i < count; ++i) {  // Leaves out padding, whose bytes mean nothing.
     for (const Field& field : fields) {
@@ -360,6 +367,11 @@ std::string encode_npy(const Elements& elements, const SaveOptions& options) {
       }
     }
   }
+}
+
+std::string encode_npy(const Elements& elements, const SaveOptions& options) {
+  std::string file = npy_header_of(elements, options);
+  append_npy_items(file, elements);
   return file;
 }
 

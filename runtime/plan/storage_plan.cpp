@@ -7,6 +7,9 @@
 namespace runnel {
 namespace {
 
+/// A second copy of a smaller stream costs little, and lets a pass that fails be run again.
+constexpr std::int64_t kLeastUpdatedBytes = 128 << 10;
+
 /// Whether an output is a whole stream of which the launch reads only the element that it writes.
 bool is_only_read_in_step(const Launch& launch, std::size_t output) {
   for (std::size_t slot = 0; slot < launch.views.size(); ++slot) {
@@ -107,7 +110,8 @@ Destination choose_destination(const Launch& launch, std::size_t slot, const Pla
   const bool only_written = launch.views[slot].is_whole() && launch.times_bound(slot) == 1;
   if (contents.allocation && contents.allocation->layout == layout) {
     if (placement.in_place && layout.storage == placement.storage && is_only_read_in_step(launch, slot) &&
-        (rules.limits(layout.storage).host_layout || !only_written)) {
+        (rules.limits(layout.storage).host_layout ||
+         (!only_written && volume(layout.extents) * layout.element_bytes >= kLeastUpdatedBytes))) {
       return {kUpdated};
     }
     if (contents.sharing.pinned && only_written) {

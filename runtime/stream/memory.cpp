@@ -6,6 +6,10 @@ namespace runnel {
 
 Allocation allocate(Memory& memory, const Layout& layout) {
   Allocation allocation{.layout = layout};
+  if (ShapedMemory* const shaped = memory.shaped()) {
+    allocation.slabs.push_back(shaped->allocate_whole(layout));
+    return allocation;
+  }
   allocation.slabs.reserve(layout.planes.size() * layout.slab_count());
   for (std::size_t plane = 0; plane < layout.planes.size(); ++plane) {
     for (std::int32_t left = layout.height; left > 0; left -= layout.slab_height) {

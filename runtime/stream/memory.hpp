@@ -1,8 +1,10 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <runnel/element_type.hpp>
 #include <vector>
 
 #include "runtime/stream/layout.hpp"
@@ -42,6 +44,24 @@ struct Rect {
   std::int32_t height = 0;
 };
 
+/// The bytes between neighbouring host elements, x first.
+using HostStrides = std::array<std::int64_t, kMaxRank>;
+
+/// Memory that needs to know the shape of what it holds. It has the host's layout, with one slab for each
+/// stream.
+class ShapedMemory {
+ public:
+  virtual ~ShapedMemory() = default;
+
+  [[nodiscard]] virtual std::unique_ptr<Slab> allocate_whole(const Layout& layout) = 0;
+  /// The next uploads have elements of this type. Their padding means nothing.
+  virtual void expect_elements(const ElementType& type) = 0;
+  // These are as in transfer.hpp.
+  virtual void upload_box(Slab& to, const Box& box, const std::byte* first, const HostStrides& strides) = 0;
+  virtual void download_box(Slab& from, const Box& box, std::byte* first, const HostStrides& strides) = 0;
+  virtual void copy_box(Slab& from, const Box& box, Slab& to, const Coordinates& origin) = 0;
+};
+
 /// A device's memory. Calls take effect in order with its passes, and throw DeviceError on failure.
 /// Host rows lie `row_bytes` apart, a multiple of the texel size, at any alignment.
 class Memory {
@@ -49,6 +69,8 @@ class Memory {
   virtual ~Memory() = default;
 
   [[nodiscard]] virtual SlabLimits slab_limits(Storage storage) const = 0;
+  /// If not null, it takes the place of `allocate`, `upload`, `download` and `copy`.
+  [[nodiscard]] virtual ShapedMemory* shaped() { return nullptr; }
   /// Its contents are undefined.
   [[nodiscard]] virtual std::unique_ptr<Slab> allocate(const SlabShape& shape) = 0;
   /// Sets every byte to zero.

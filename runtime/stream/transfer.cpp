@@ -378,16 +378,25 @@ HostStrides dense_strides(const Coordinates& extents, std::uint32_t element_byte
 
 void upload_box(Memory& memory, const Allocation& to, const Box& box, const std::byte* first,
                 const HostStrides& strides) {
+  if (ShapedMemory* const shaped = memory.shaped()) {
+    return shaped->upload_box(to.slab(0, 0), box, first, strides);
+  }
   Transfer(memory, to, box, first, strides).run();
 }
 
 void download_box(Memory& memory, const Allocation& from, const Box& box, std::byte* first,
                   const HostStrides& strides) {
+  if (ShapedMemory* const shaped = memory.shaped()) {
+    return shaped->download_box(from.slab(0, 0), box, first, strides);
+  }
   Transfer(memory, from, box, first, strides).run();
 }
 
 void copy_texels(Memory& memory, const Allocation& from, const Box& box, const Allocation& to,
                  const Coordinates& origin) {
+  if (ShapedMemory* const shaped = memory.shaped()) {
+    return shaped->copy_box(from.slab(0, 0), box, to.slab(0, 0), origin);
+  }
   const Box target{origin, box.extents};
   const std::int32_t lanes = from.layout.lanes;
   const std::int64_t rows = std::min(rows_per_run(from.layout, box), rows_per_run(to.layout, target));

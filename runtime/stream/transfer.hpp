@@ -2,16 +2,12 @@
 
 // Moves boxes of elements. Each costs in proportion to its box, which must not be empty.
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 
 #include "runtime/stream/memory.hpp"
 
 namespace runnel {
-
-/// The bytes between neighbouring host elements, x first.
-using HostStrides = std::array<std::int64_t, kMaxRank>;
 
 [[nodiscard]] HostStrides dense_strides(const Coordinates& extents, std::uint32_t element_bytes);
 

@@ -77,8 +77,7 @@ int spawn(pid_t& child, const std::vector<std::string>& arguments, int sink) {
   return code;
 }
 
-std::vector<std::string> compiler_command() {
-  const std::string named = environment("CXX");
+std::vector<std::string> compiler_command(const std::string& named) {
   if (std::vector<std::string> words = split(named, ' '); !words.empty()) {
     if (const std::string whole = find_program(named); !whole.empty()) {
       return {whole};
@@ -138,8 +137,8 @@ std::string find_program(const std::string& name) {
   return "";
 }
 
-HostCompiler find_host_compiler() {
-  HostCompiler compiler{.command = compiler_command()};
+HostCompiler find_host_compiler(const std::string& named) {
+  HostCompiler compiler{.command = compiler_command(named.empty() ? environment("CXX") : named)};
   // Any word may be the real compiler, as in "ccache g++".
   for (const std::string& word : compiler.command) {
     struct stat status {};

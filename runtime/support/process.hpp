@@ -31,8 +31,8 @@ struct HostCompiler {
   std::string identity;              ///< For cache keys: changes when the compiler is replaced.
 };
 
-/// The compiler that CXX names, or else the first of c++, g++ and clang++ on PATH. Starts no process.
-/// Throws Error, with the way out, if there is none.
-[[nodiscard]] HostCompiler find_host_compiler();
+/// The compiler that `named` or CXX names, or else the first of c++, g++ and clang++ on PATH. Starts no
+/// process. Throws Error, with the way out, if there is none.
+[[nodiscard]] HostCompiler find_host_compiler(const std::string& named = "");
 
 }  // namespace runnel

@@ -10,6 +10,7 @@
 #include "tests/support/devices.hpp"
 #include "tests/support/setups.hpp"
 #include "tests/support/skip.hpp"
+#include "tests/support/thread_ranks.hpp"
 
 namespace runnel::test {
 namespace {
@@ -145,6 +146,47 @@ TEST_CASE("pipelines on the cpu give the same bits as separate passes") {
     run_batch({.count = setting("RUNNEL_DIFFERENTIAL_COUNT", 30), .per_module = 3, .scale = Scale::kLarge},
               {{"cpu", *device, Device::open({.backend = Backend::kCpu, .fusion = false})}});
   }
+}
+
+void run_batch_on_ranks(Backend backend, std::uint64_t count, Scale scale) {
+  const std::optional<Device> alone = open_or_skip_part({.backend = backend});
+  const std::uint64_t first = setting("RUNNEL_DIFFERENTIAL_FIRST", 0);
+  const std::uint64_t per_module = backend == Backend::kCpu ? 3 : 15;
+  for (std::uint64_t begin = first; alone && begin < first + count; begin += per_module) {
+    const RandomModule generated = random_module(begin / per_module);
+    if (!meets(*alone, generated.needs)) {
+      continue;
+    }
+    const Module module = compile(generated.source);
+    std::vector<std::pair<Sequence, std::vector<Observation>>> cases;
+    for (std::uint64_t seed = begin; seed < std::min(begin + per_module, first + count); ++seed) {
+      const Sequence sequence =
+          random_sequence(generated, {begin, backend == Backend::kCpu ? seed : begin, seed}, scale);
+      cases.emplace_back(sequence, replay(sequence, module, *alone));
+    }
+    for (int ranks = 1; ranks <= 3; ++ranks) {
+      const DeviceOptions options{.backend = backend,
+                                  .limits = begin / per_module % 2 == 0 ? "split=1" : "split=40"};
+      const std::vector<std::string> errors = run_on_ranks(ranks, options, [&](const Device& device) {
+        for (const auto& [sequence, expected] : cases) {
+          if (const std::string difference = first_difference(replay(sequence, module, device), expected, 0);
+              !difference.empty()) {
+            throw Error(difference + '\n' + to_string(sequence));
+          }
+        }
+      });
+      for (const std::string& error : errors) {
+        REQUIRE_MESSAGE(error.empty(), to_string(backend), " on ", ranks, " ranks from seed ", begin, ": ",
+                        error, '\n', generated.source);
+      }
+    }
+  }
+}
+
+TEST_CASE("one, two and three ranks give the same bits as a plain device") {
+  run_batch_on_ranks(Backend::kCpu, setting("RUNNEL_DIFFERENTIAL_COUNT", 30), Scale::kSmall);
+  run_batch_on_ranks(Backend::kCpu, setting("RUNNEL_DIFFERENTIAL_COUNT", 30) / 10, Scale::kLarge);
+  run_batch_on_ranks(Backend::kCompute, setting("RUNNEL_DIFFERENTIAL_COUNT", 15), Scale::kSmall);
 }
 
 TEST_CASE("every backend is among the devices that the tests run on" *

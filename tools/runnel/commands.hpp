@@ -16,8 +16,10 @@ struct RunRequest {
   std::vector<std::string> library_dirs;
   std::vector<std::string> libraries;
   std::vector<std::string> arguments;  ///< For the program.
+  std::string compiler;                ///< In place of CXX, if not empty.
   bool verbose = false;
   bool profile = false;
+  bool mpi = false;
 };
 
 /// Becomes the program, so it returns only by throwing.

@@ -48,6 +48,7 @@ CLI::App* add_run(CLI::App& app, RunRequest& request) {
   add_list(*command, "-l", request.libraries, "NAME", "Link a library");
   command->add_flag("--profile", request.profile,
                     "Print a table of the time in each kernel on standard error");
+  command->add_flag("--mpi", request.mpi, "Under mpirun, spread the program's streams over the ranks");
   command->add_flag("-v,--verbose", request.verbose, "Show each build step on standard error");
   command->footer("Arguments after -- go to the program. CXX names the compiler, and CXXFLAGS adds flags.");
   return command;

@@ -50,7 +50,7 @@ class ProgramBuilder {
 
   RunRequest request_;
   std::filesystem::path root_ = installation_root();
-  HostCompiler compiler_ = find_host_compiler();
+  HostCompiler compiler_ = find_host_compiler(request_.compiler);
   std::vector<std::string> user_flags_;
   bool has_brook_files_ = false;
 };

@@ -1,9 +1,14 @@
 #include "tools/runnel/program_cache.hpp"
 
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdio>
+#include <memory>
+#include <runnel/error.hpp>
 
+#include "runtime/support/environment.hpp"
 #include "runtime/support/files.hpp"
 #include "tools/runnel/program_builder.hpp"
 #include "tools/support/text.hpp"
@@ -55,6 +60,24 @@ CachedFile find_or_build(const RunRequest& request, const std::string& cache_dir
   }
   cache.write(recipe, input_list);
   return cache.file(key, [&](const std::string& path) { fs::copy_file(program, path); });
+}
+
+CachedFile find_or_build_for_mpi(RunRequest request, const std::string& cache_dir) {
+  const std::string wrapper = environment("MPICXX").empty() ? "mpicxx" : environment("MPICXX");
+  if (find_program(wrapper).empty()) {
+    throw Error("--mpi needs MPI's compiler '" + wrapper +
+                "'; install an MPI, or name its compiler in MPICXX");
+  }
+  request.compiler = wrapper;
+  request.files.push_back(installation_root() / "include/runnel/mpi_program.cxx");
+  std::error_code no_cache;
+  fs::create_directories(cache_dir, no_cache);
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> lock(std::fopen(cache_dir.c_str(), "re"),
+                                                             std::fclose);
+  if (lock) {
+    flock(fileno(lock.get()), LOCK_EX);
+  }
+  return find_or_build(request, cache_dir);
 }
 
 }  // namespace runnel::tool

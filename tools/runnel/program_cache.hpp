@@ -12,4 +12,8 @@ namespace runnel::tool {
 /// Throws CompileError with the diagnostics.
 [[nodiscard]] CachedFile find_or_build(const RunRequest& request, const std::string& cache_dir);
 
+/// The same with MPI's compiler, and with every device spread over the ranks. Of the ranks that share a
+/// cache, one builds while the others wait.
+[[nodiscard]] CachedFile find_or_build_for_mpi(RunRequest request, const std::string& cache_dir);
+
 }  // namespace runnel::tool

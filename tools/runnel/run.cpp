@@ -45,8 +45,12 @@ int run(const RunRequest& request) {
   }
   std::vector<std::string> arguments = {fs::path(request.files.front()).replace_extension()};
   append(arguments, request.arguments);
-  become(find_or_build(request, resolve_settings({}).cache_dir), arguments);
-  become(find_or_build(request, ""), arguments);
+  const std::string cache_dir = resolve_settings({}).cache_dir;
+  const auto program_in = [&](const std::string& cache) {
+    return request.mpi ? find_or_build_for_mpi(request, cache) : find_or_build(request, cache);
+  };
+  become(program_in(cache_dir), arguments);
+  become(program_in(""), arguments);
   return 1;
 }
 

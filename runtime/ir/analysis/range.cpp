@@ -69,6 +69,17 @@ Range shifted_range(Op op, const Range& a, const Range& count) {
   });
 }
 
+Range remainder_range(Type type, const Range& a, const Range& b) {
+  if (a.low < 0 || b.low <= 0) {
+    return kAnyNumber;
+  }
+  if (const double laps = std::floor(a.low / b.low);
+      is_integer(type) && b.is_point() && laps == std::floor(a.high / b.low)) {
+    return {a.low - laps * b.low, a.high - laps * b.low};
+  }
+  return {0, std::min(a.high, b.high)};
+}
+
 Range converted_range(Type result, Type operand, const Range& a) {
   if (result == Type::kBool) {
     return negation(equality(a, {}));
@@ -109,7 +120,7 @@ Range exact_range(Op op, Type result, Type operand, const Range& a, const Range&
       return over_corners(a, b,
                           [&](double x, double y) { return is_real(result) ? x / y : std::trunc(x / y); });
     case kRem:
-      return a.low >= 0 && b.low > 0 ? Range{0, std::min(a.high, b.high)} : kAnyNumber;
+      return remainder_range(result, a, b);
     case kMulHigh:
       return over_corners(a, b, [](double x, double y) {
         return static_cast<double>(std::uint64_t{word_of(x)} * word_of(y) >> 32);

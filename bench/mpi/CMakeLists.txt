@@ -1,0 +1,11 @@
+if(NOT TARGET Runnel::mpi OR NOT RUNNEL_HAS_MARCH_NATIVE)
+  message(STATUS "There is no MPI or no -march=native, so runnel-bench-mpi is not built")
+  return()
+endif()
+
+add_executable(bench_mpi main.cpp by_hand.cpp)
+set_target_properties(bench_mpi PROPERTIES OUTPUT_NAME runnel-bench-mpi)
+target_include_directories(bench_mpi PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_definitions(bench_mpi PRIVATE OMPI_SKIP_MPICXX)
+target_link_libraries(bench_mpi PRIVATE Runnel::mpi)
+set_source_files_properties(by_hand.cpp PROPERTIES COMPILE_OPTIONS "-O3;-march=native;-ffast-math;-fopenmp-simd")
