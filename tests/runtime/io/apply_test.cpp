@@ -287,7 +287,7 @@ TEST_CASE("an update in place that would lose data is refused") {
   const Applier folder(kApplied);
   const auto refusal = [&]<typename T>(const std::vector<T>& values, const std::string& line) {
     folder.put("x.npy", values, {2});
-    const std::string errors = folder.attempt(line, "apply", "cpu").err;
+    std::string errors = folder.attempt(line, "apply", "cpu").err;
     CHECK(folder.get<T>("x.npy", {2}) == values);
     return errors;
   };
