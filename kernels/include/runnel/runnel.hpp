@@ -23,6 +23,7 @@
 #include <runnel/overlap.hpp>
 #include <runnel/print.hpp>
 #include <runnel/random.hpp>
+#include <runnel/ranks.hpp>
 #include <runnel/reduce.hpp>
 #include <runnel/scan.hpp>
 #include <runnel/select.hpp>
