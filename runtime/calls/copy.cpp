@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <runnel/bits.hpp>
 #include <runnel/mapping.hpp>
 
@@ -15,18 +16,6 @@ namespace runnel {
 namespace {
 
 using detail::Access;
-
-ir::Kernel copy_kernel(std::string_view name, const ElementType& type) {
-  ir::Kernel kernel{.signature = {.name = std::string(name)}};
-  const std::int32_t from = declare(kernel, "from", ParameterKind::kInput, type);
-  const std::int32_t to = declare(kernel, "to", ParameterKind::kOutput, type);
-  ir::Builder b(kernel);
-  for (std::int32_t component = 0; component < static_cast<std::int32_t>(type.components.size());
-       ++component) {
-    write_output(b, to, component, read_input(b, from, component));
-  }
-  return kernel;
-}
 
 /// Queues a launch on the device of `target`. Its kernel is made once for each key.
 template <typename Make>
@@ -76,6 +65,18 @@ void copy_between_devices(const AnyStream& source, const AnyStream& target) {
 
 }  // namespace
 
+ir::Kernel copy_kernel(std::string_view name, const ElementType& type) {
+  ir::Kernel kernel{.signature = {.name = std::string(name)}};
+  const std::int32_t from = declare(kernel, "from", ParameterKind::kInput, type);
+  const std::int32_t to = declare(kernel, "to", ParameterKind::kOutput, type);
+  ir::Builder b(kernel);
+  for (std::int32_t component = 0; component < static_cast<std::int32_t>(type.components.size());
+       ++component) {
+    write_output(b, to, component, read_input(b, from, component));
+  }
+  return kernel;
+}
+
 void AnyStream::fill_bytes(const void* element) const {
   if (!is_box()) {
     return write_through_box(*this, [&](const AnyStream& box) { box.fill_bytes(element); });
@@ -97,8 +98,14 @@ void AnyStream::fill_bytes(const void* element) const {
       *this, Key("fill", type()), [&] { return fill_kernel(type()); }, std::move(launch));
 }
 
+ElementType moved_type(const AnyStream& view) {
+  const ElementType& type = view.type();
+  const bool has_doubles = std::ranges::count(type.components, Scalar::kDouble, &Component::scalar) > 0;
+  return has_doubles && !capabilities(view.device()).doubles ? bits_type(type.size) : type;
+}
+
 void record_copy(const AnyStream& like, const View& from, const View& to) {
-  const auto make = [&] { return copy_kernel("copy", ir::raw_type(like.type())); };
+  const auto make = [&] { return copy_kernel("copy", ir::raw_type(moved_type(like))); };
   record_own_kernel(like, Key("copy", like.type()), make, {.views = {from, to}});
 }
 
