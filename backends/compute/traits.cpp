@@ -6,6 +6,7 @@
 
 #include "backends/compute/frame.hpp"
 #include "backends/shader/plan/routes.hpp"
+#include "runtime/ir/passes/subgroups.hpp"
 
 namespace runnel::compute {
 namespace {
@@ -69,7 +70,7 @@ class ComputeTraits final : public StageTraits {
             .binding_bytes = block_bytes,
             .group_size = limits.group_invocations,
             .shared_bytes = limits.shared_bytes,
-            .subgroups = target.glsl.subgroups,
+            .subgroups = target.glsl.subgroup_width >= ir::kSubgroupSize,
             .quick_scatter_bytes = target.compiler.runs_both_branches ? block_bytes : INT64_MAX};
   }
 

@@ -8,35 +8,30 @@
 
 namespace runnel::ranks {
 
-Conference::Conference(std::unique_ptr<Ranks> ranks) : ranks_(std::move(ranks)) {
-  ranks_->close_device = [this] { close(); };
+std::string first_with_rank(const std::vector<std::string>& texts) {
+  const auto first = std::ranges::find_if_not(texts, &std::string::empty);
+  return first == texts.end() ? "" : fmt::format("rank {} {}", first - texts.begin(), *first);
 }
 
-Conference::~Conference() {
-  close();
-  ranks_->close_device = {};
-}
-
-void Conference::close() noexcept {
+void Conference::close(std::string_view step) noexcept {
   try {
-    note("the closing of the device", 0);
+    note(step, 0);
     agree();
-    loss_ = "the device has closed, since MPI has ended";
   } catch (const DeviceLostError&) {
-    return;  // Whoever is still at work has been told.
+    return;
   }
 }
 
 template <typename Value>
 std::vector<Value> Conference::from_all(const Value& own) {
   std::vector<Value> all(count_);
-  ranks_->all_gather(std::as_bytes(std::span(&own, 1)), std::as_writable_bytes(std::span(all)));
+  ranks().all_gather(std::as_bytes(std::span(&own, 1)), std::as_writable_bytes(std::span(all)));
   return all;
 }
 
 void Conference::require_alive() const {
-  if (!loss_.empty()) {
-    throw DeviceLostError(loss_);
+  if (!loss_.empty() || !job_.loss.empty()) {
+    throw DeviceLostError(loss_.empty() ? job_.loss : loss_);
   }
 }
 
@@ -55,30 +50,39 @@ void Conference::agree() {
   for (std::size_t i = 0; i < notes_.count; ++i) {
     key.add(notes_.steps[i].digest);
   }
+  struct Minute {
+    std::uint64_t device;
+    std::uint64_t digest;
+  };
   constexpr std::uint64_t kFailed = 0;
-  const std::vector<std::uint64_t> all = from_all(failure_.empty() ? key.digest() | 1 : kFailed);
-  if (std::ranges::count(all, kFailed) > 0) {
-    loss_ = first_problem(failure_);
-  } else if (std::ranges::count(all, all[0]) != count_) {
-    loss_ = first_difference();
+  const std::vector<Minute> all = from_all(Minute{device_, failure_.empty() ? key.digest() | 1 : kFailed});
+  const bool is_one_device = std::ranges::count(all, device_, &Minute::device) == count_;
+  if (is_one_device && std::ranges::count(all, kFailed, &Minute::digest) > 0) {
+    loss_ = first_with_rank(share_text(failure_));
+  } else if (!is_one_device || std::ranges::count(all, all[0].digest, &Minute::digest) != count_) {
+    job_.loss = first_difference();
   }
   notes_ = {};
   require_alive();
 }
 
-std::string Conference::first_problem(const std::string& problem) {
-  const std::vector<std::size_t> sizes = from_all(problem.size());
-  const auto first = std::ranges::find_if(sizes, [](std::size_t size) { return size > 0; });
-  if (first == sizes.end()) {
-    return "";
+std::vector<std::string> Conference::share_text(const std::string& own) {
+  const std::vector<std::size_t> sizes = from_all(own.size());
+  const std::size_t longest = std::ranges::max(sizes);
+  std::string all(longest * count_, '\0');
+  if (longest > 0) {
+    const std::string padded = own + std::string(longest - own.size(), '\0');
+    ranks().all_gather(std::as_bytes(std::span(padded)), std::as_writable_bytes(std::span(all)));
   }
-  std::array<char, 1024> text{};
-  problem.copy(text.data(), text.size() - 1);
-  const auto rank = first - sizes.begin();
-  return fmt::format("rank {} {}", rank, from_all(text)[rank].data());
+  std::vector<std::string> texts(count_);
+  for (int rank = 0; rank < count_; ++rank) {
+    texts[rank] = all.substr(rank * longest, sizes[rank]);
+  }
+  return texts;
 }
 
 std::string Conference::first_difference() {
+  notes_.device = device_;
   const std::vector<Notes> all = from_all(notes_);
   const auto name_of = [](const Step& step) {
     return step.digest != 0 ? std::string(step.name.data()) : "an exchange or a wait";
@@ -87,19 +91,23 @@ std::string Conference::first_difference() {
     const Step& ours = all[0].steps[at];
     for (int rank = 1; rank < count_; ++rank) {
       const Step& theirs = all[rank].steps[at];
+      if (all[rank].device != all[0].device && name_of(ours) == name_of(theirs)) {
+        return fmt::format(
+            "ranks 0 and {0} use different devices for {1}: number {2} and number {3} of those "
+            "that they have opened",
+            rank, name_of(ours), all[0].device, all[rank].device);
+      }
       if (theirs.digest == ours.digest) {
         continue;
       }
       return name_of(ours) == name_of(theirs)
                  ? fmt::format(
                        "ranks 0 and {} differ in the values, streams or shapes of {}. All ranks must pass "
-                       "the same; "
-                       "use upload_share for a rank's own data, and one seed for all",
+                       "the same; use upload_share for a rank's own data, and one seed for all",
                        rank, name_of(ours))
                  : fmt::format(
                        "ranks 0 and {0} make different calls: rank 0 came to {1}, and rank {0} to {2}. All "
-                       "ranks must "
-                       "make the same calls, reads included",
+                       "ranks must make the same calls, reads included",
                        rank, name_of(ours), name_of(theirs));
     }
   }

@@ -2,24 +2,23 @@
 
 #include <array>
 #include <cstdint>
-#include <memory>
-#include <runnel/ranks.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "backends/mpi/job.hpp"
+
 namespace runnel::ranks {
 
 /// Keeps the ranks in step. Each notes what it does, and they compare notes before any message, so none
-/// ever waits for one that will not come. A difference, or a failure on any rank, loses the device on all.
+/// ever waits for one that will not come. A failure on any rank loses the device on all, and a difference all
+/// devices of the job.
 class Conference {
  public:
-  explicit Conference(std::unique_ptr<Ranks> ranks);
-  Conference(const Conference&) = delete;
-  Conference& operator=(const Conference&) = delete;
-  ~Conference();
+  /// `device` counts the job's devices from 1.
+  Conference(Job& job, std::uint64_t device) : job_(job), device_(device) {}
 
-  [[nodiscard]] Ranks& ranks() const { return *ranks_; }
+  [[nodiscard]] Ranks& ranks() const { return *job_.ranks; }
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] int count() const { return count_; }
 
@@ -28,6 +27,8 @@ class Conference {
   /// Throws DeviceLostError unless all ranks have noted the same steps, and none has failed.
   void agree();
   void require_alive() const;
+  /// The last agreement. Whoever is still at work is told of a difference.
+  void close(std::string_view step) noexcept;
 
   /// Runs work on this rank's own device. What it throws is kept for `agree`, and later work is left out.
   template <typename Work>
@@ -41,8 +42,8 @@ class Conference {
     }
   }
 
-  /// See runnel::first_problem.
-  [[nodiscard]] std::string first_problem(const std::string& problem);
+  /// Gives each rank the texts of all. Only after `agree`.
+  [[nodiscard]] std::vector<std::string> share_text(const std::string& own);
 
  private:
   static constexpr std::size_t kMostSteps = 32;
@@ -54,19 +55,23 @@ class Conference {
   struct Notes {
     std::array<Step, kMostSteps> steps{};
     std::size_t count = 0;
+    std::uint64_t device = 0;
   };
 
   template <typename Value>
   [[nodiscard]] std::vector<Value> from_all(const Value& own);
   [[nodiscard]] std::string first_difference();
-  void close() noexcept;
 
-  std::unique_ptr<Ranks> ranks_;
-  int rank_ = ranks_->rank();
-  int count_ = ranks_->count();
+  Job& job_;
+  std::uint64_t device_;
+  int rank_ = ranks().rank();
+  int count_ = ranks().count();
   Notes notes_;  ///< Since the last agreement.
   std::string failure_;
   std::string loss_;
 };
+
+/// Of one text for each rank, the first that is not empty, after the name of its rank.
+[[nodiscard]] std::string first_with_rank(const std::vector<std::string>& texts);
 
 }  // namespace runnel::ranks

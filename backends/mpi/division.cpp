@@ -40,15 +40,17 @@ Rows input_rows(const ir::Kernel& kernel, const Pass& pass, std::size_t slot, Ro
              : Rows{0, input.box.extents[axis]};
 }
 
-std::int32_t most_rows_needed(const Piece& piece, const Pass& pass) {
-  std::int32_t most = 0;
+/// Of a stream that it gathers from, and that is split.
+bool needs_all_rows(const Piece& piece, const Pass& pass) {
   for (std::size_t slot = 0; slot < piece.needs.size(); ++slot) {
+    const Binding& binding = pass.bindings[piece.kernel->sources[slot]];
     if (piece.kernel->global.parameters()[slot].kind == ParameterKind::kGather &&
-        holding_of(pass.bindings[piece.kernel->sources[slot]]).is_split()) {
-      most = std::max(most, piece.needs[slot].count());
+        holding_of(binding).is_split() &&
+        piece.needs[slot] == rows_of(binding.box, holding_of(binding).axis())) {
+      return true;
     }
   }
-  return most;
+  return false;
 }
 
 }  // namespace
@@ -194,7 +196,6 @@ Piece Divider::piece_of(const Pass& pass, Rows rows, std::shared_ptr<const Shift
 }
 
 std::vector<Piece> Divider::interior_and_edges(const Pass& pass, int rank, const Piece& whole) {
-  constexpr std::int32_t kMostSingleRows = 16;
   const auto is_at_home = [&](Rows rows) {
     return holds(pass, piece_of(pass, rows, whole.kernel), rank, ParameterKind::kGather);
   };
@@ -203,12 +204,12 @@ std::vector<Piece> Divider::interior_and_edges(const Pass& pass, int rank, const
   for (; !is_at_home({share.begin + margin, std::max(share.end - margin, share.begin + margin + 1)});
        margin *= 2) {
     if (4 * margin > share.count()) {
-      return {whole};
+      return cut_at_wraps(pass, whole);
     }
   }
   Rows interior{share.begin + margin, share.end - margin};
   if (interior.empty()) {
-    return {whole};
+    return cut_at_wraps(pass, whole);
   }
   interior.begin = is_at_home({share.begin, interior.end}) ? share.begin : interior.begin;
   interior.end = is_at_home({interior.begin, share.end}) ? share.end : interior.end;
@@ -226,14 +227,30 @@ std::vector<Piece> Divider::interior_and_edges(const Pass& pass, int rank, const
   }
   const std::shared_ptr<const ShiftedKernel> apart = shifted(pass, Way::kShared, /*gathers_apart=*/true);
   for (const Rows edge : {Rows{share.begin, interior.begin}, Rows{interior.end, share.end}}) {
-    const bool wraps = !edge.empty() && edge.count() <= kMostSingleRows &&
-                       most_rows_needed(piece_of(pass, edge, apart), pass) > share.count();
-    const std::int32_t step = wraps ? 1 : edge.count();
-    for (std::int32_t row = edge.begin; row < edge.end; row += step) {
-      pieces.push_back(piece_of(pass, {row, row + step}, apart));
+    if (!edge.empty()) {
+      std::ranges::move(cut_at_wraps(pass, piece_of(pass, edge, apart)), std::back_inserter(pieces));
     }
   }
   return pieces;
+}
+
+std::vector<Piece> Divider::cut_at_wraps(const Pass& pass, const Piece& whole) {
+  const std::shared_ptr<const ShiftedKernel> apart = shifted(pass, Way::kShared, /*gathers_apart=*/true);
+  std::vector<Piece> pieces;
+  for (std::vector left{whole.rows}; !left.empty();) {
+    const Rows rows = left.back();
+    left.pop_back();
+    Piece piece = piece_of(pass, rows, apart);
+    if (!needs_all_rows(piece, pass)) {
+      pieces.push_back(std::move(piece));
+    } else if (rows.count() == 1) {
+      return {whole};
+    } else {
+      const std::int32_t middle = rows.begin + rows.count() / 2;
+      left.insert(left.end(), {{middle, rows.end}, {rows.begin, middle}});
+    }
+  }
+  return pieces.size() > 1 ? pieces : std::vector{whole};
 }
 
 }  // namespace runnel::ranks

@@ -51,6 +51,8 @@ class Divider {
   [[nodiscard]] Piece piece_of(const Pass& pass, Rows rows,
                                std::shared_ptr<const ShiftedKernel> kernel) const;
   [[nodiscard]] std::vector<Piece> interior_and_edges(const Pass& pass, int rank, const Piece& whole);
+  /// An index that wraps round within a piece might be any. This cuts the piece there, if that helps.
+  [[nodiscard]] std::vector<Piece> cut_at_wraps(const Pass& pass, const Piece& whole);
 
   const ir::Kernel& kernel_;
   int ranks_;

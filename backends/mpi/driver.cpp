@@ -75,15 +75,21 @@ std::uint64_t digest_of_elements(const ElementType& type, const Coordinates& ext
 
 }  // namespace
 
-SpreadDriver::SpreadDriver(std::unique_ptr<Ranks> ranks, const Settings& settings,
+SpreadDriver::SpreadDriver(std::shared_ptr<Job> job, const Settings& settings,
                            const std::function<std::unique_ptr<Driver>(int)>& open)
-    : conference_(std::move(ranks)),
+    : job_(std::move(job)),
+      conference_(*job_, ++job_->devices),
       local_(open_on_all(conference_, open), settings),
       info_(local_.driver().info()),
       least_split_(settings.limits.split_elements.value_or(kLeastSplitElements)) {
   info_.name += fmt::format(", on {} rank{}", conference_.count(), conference_.count() == 1 ? "" : "s");
   info_.storages = {Storage::kBuffer};
   info_.limits.emplace_back("ranks", conference_.count());
+}
+
+SpreadDriver::~SpreadDriver() {
+  const std::lock_guard lock(job_->mutex);
+  conference_.close("the closing of the device");
 }
 
 Capabilities SpreadDriver::capabilities(Backend backend) const {
@@ -99,6 +105,7 @@ Preferences SpreadDriver::preferences(Backend backend) const {
 }
 
 void SpreadDriver::enter() {
+  job_->mutex.lock();
   conference_.locally([&] {
     local_.driver().enter();
     ++entries_;
@@ -111,6 +118,7 @@ void SpreadDriver::leave() noexcept {
     local_.runner().pool().trim();
     local_.driver().leave();
   }
+  job_->mutex.unlock();
 }
 
 std::unique_ptr<Program> SpreadDriver::compile(Backend backend, const ir::Kernel& kernel) {

@@ -10,9 +10,13 @@ namespace runnel::ranks {
 /// A device made of the devices of several ranks.
 class SpreadDriver final : public Driver, public ShapedMemory {
  public:
-  /// Throws DeviceError on all ranks if `open` throws on any, or if their devices can do different things.
-  SpreadDriver(std::unique_ptr<Ranks> ranks, const Settings& settings,
+  /// Hold the job's lock. Throws DeviceError on all ranks if `open` throws on any, or if their devices can do
+  /// different things.
+  SpreadDriver(std::shared_ptr<Job> job, const Settings& settings,
                const std::function<std::unique_ptr<Driver>(int rank_on_machine)>& open);
+  SpreadDriver(const SpreadDriver&) = delete;
+  SpreadDriver& operator=(const SpreadDriver&) = delete;
+  ~SpreadDriver() override;
 
   [[nodiscard]] Conference& conference() { return conference_; }
   /// These take this rank's share of all of the array, as dense elements.
@@ -25,6 +29,7 @@ class SpreadDriver final : public Driver, public ShapedMemory {
   [[nodiscard]] std::string refusal(Backend backend, const ir::Kernel& kernel) const override {
     return local_.driver().refusal(backend, kernel);
   }
+  [[nodiscard]] int rank() const override { return conference_.rank(); }
   void require_alive() const override { conference_.require_alive(); }
   void enter() override;
   void leave() noexcept override;
@@ -58,6 +63,7 @@ class SpreadDriver final : public Driver, public ShapedMemory {
 
   [[nodiscard]] Rows own_share(const Holding& holding) const;
 
+  std::shared_ptr<Job> job_;
   Conference conference_;
   LocalDevice local_;
   DeviceInfo info_;

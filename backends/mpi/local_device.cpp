@@ -6,6 +6,26 @@
 #include "runtime/execute/host_copies.hpp"
 
 namespace runnel::ranks {
+namespace {
+
+/// The transfers of halos are part of their pass, and so are not passed on.
+class CompileRelay final : public Observer {
+ public:
+  explicit CompileRelay(const Observers& observers) : observers_(observers) {}
+
+  void observe(const Activity& activity) override {
+    for (const std::shared_ptr<Observer>& observer : observers_) {
+      if (activity.kind == Activity::Kind::kCompile) {
+        observer->observe(activity);
+      }
+    }
+  }
+
+ private:
+  const Observers& observers_;
+};
+
+}  // namespace
 
 Part Part::of(const Coordinates& extents, std::uint32_t element_bytes, Rows rows) {
   const int axis = outer_axis(extents);
@@ -28,6 +48,13 @@ LocalDevice::~LocalDevice() {
   }
   runner_.reset();
   driver_->leave();
+}
+
+void LocalDevice::report_compiles_to(const Observers* observers) {
+  observers_.clear();
+  if (observers != nullptr && !observers->empty()) {
+    observers_.push_back(std::make_shared<CompileRelay>(*observers));
+  }
 }
 
 void LocalDevice::copy(const View& from, const View& to) {

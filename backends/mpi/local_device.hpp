@@ -34,6 +34,9 @@ class LocalDevice {
   [[nodiscard]] Driver& driver() const { return *driver_; }
   [[nodiscard]] Runner& runner() { return *runner_; }
 
+  /// Tells these of what is compiled from now on. They must outlive its launches.
+  void report_compiles_to(const Observers* observers);
+
   // These need the driver entered.
   void copy(const View& from, const View& to);
   /// The bytes are dense.

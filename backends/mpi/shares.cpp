@@ -92,15 +92,21 @@ void download_share_bytes(const AnyStream& stream, void* data) {
   });
 }
 
-std::string first_problem(const Device& device, std::string_view step, const std::string& problem) {
+std::vector<std::string> share_text(const Device& device, std::string_view step, const std::string& own) {
   ranks::SpreadDriver* const driver = spread_driver(device);
   if (driver == nullptr) {
-    return problem.empty() ? "" : "rank 0 " + problem;
+    return {own};
   }
   const auto lock = Access::state(device).lock();
-  driver->conference().note(step, 0);
-  driver->conference().agree();
-  return driver->conference().first_problem(problem);
+  return Access::state(device).with_driver_only([&](Driver&) {
+    driver->conference().note(step, 0);
+    driver->conference().agree();
+    return driver->conference().share_text(own);
+  });
+}
+
+std::string first_problem(const Device& device, std::string_view step, const std::string& problem) {
+  return ranks::first_with_rank(share_text(device, step, problem));
 }
 
 }  // namespace runnel

@@ -275,6 +275,7 @@ class SpreadProgram final : public Program {
 
   void run(const Pass& pass) override {
     note(pass);
+    device_.report_compiles_to(pass.observers);
     const std::shared_ptr<const Division> division = divider_.divide(pass);
     const Traffic traffic = SpreadPass(conference_, device_, backend_, kernel_, pass, *division).run();
     if (shows_plan_) {

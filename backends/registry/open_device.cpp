@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <atomic>
 #include <charconv>
 #include <runnel/error.hpp>
 #include <runnel/ranks.hpp>
@@ -67,7 +66,7 @@ std::pair<std::unique_ptr<Driver>, int> open_best(const Candidates& candidates, 
   throw DeviceError(fmt::format("no device{} can be opened:{}", which, reasons));
 }
 
-Device open_spread(std::unique_ptr<Ranks> ranks, const DeviceOptions& options,
+Device open_spread(const std::shared_ptr<ranks::Job>& job, const DeviceOptions& options,
                    const std::function<bool(const DeviceInfo&)>& accepts) {
   const TimeAdder time(ProcessTimes::opening);
   Settings settings = resolve_settings(options);
@@ -82,12 +81,17 @@ Device open_spread(std::unique_ptr<Ranks> ranks, const DeviceOptions& options,
     index = opened.second;
     return std::move(opened.first);
   };
-  auto driver = std::make_unique<ranks::SpreadDriver>(std::move(ranks), settings, open_own);
+  const std::lock_guard lock(job->mutex);
+  auto driver = std::make_unique<ranks::SpreadDriver>(job, settings, open_own);
   settings.storage = Storage::kAuto;  // That is for the ranks' own devices.
   return make_device(std::move(driver), settings, index);
 }
 
-std::atomic<std::unique_ptr<Ranks> (*)()> connect_ranks = nullptr;
+/// Null unless `spread_all_devices` has set it. Never freed, since it ends with its transport.
+std::shared_ptr<ranks::Job>& job_of_program() {
+  static auto* const job = new std::shared_ptr<ranks::Job>;
+  return *job;
+}
 
 }  // namespace
 
@@ -103,8 +107,8 @@ Candidates find_candidates(std::span<const FindDevices> backends) {
 Device Device::open(const DeviceOptions& options) { return open_if({}, options); }
 
 Device Device::open_if(const std::function<bool(const DeviceInfo&)>& accepts, const DeviceOptions& options) {
-  if (const auto connect = connect_ranks.load()) {
-    return open_spread(connect(), options, accepts);
+  if (job_of_program()) {
+    return open_spread(job_of_program(), options, accepts);
   }
   return open_device(registered_backends(), options, accepts);
 }
@@ -118,10 +122,12 @@ Device open_device(std::span<const FindDevices> backends, const DeviceOptions& o
 }
 
 Device open_over(std::unique_ptr<Ranks> ranks, const DeviceOptions& options) {
-  return open_spread(std::move(ranks), options, {});
+  return open_spread(std::make_shared<ranks::Job>(std::move(ranks)), options, {});
 }
 
-void spread_all_devices(std::unique_ptr<Ranks> (*connect)()) { connect_ranks = connect; }
+void spread_all_devices(std::unique_ptr<Ranks> ranks) {
+  job_of_program() = std::make_shared<ranks::Job>(std::move(ranks));
+}
 
 std::vector<DeviceInfo> Device::list(const DeviceOptions& options) {
   const Settings settings = resolve_settings(options);

@@ -83,10 +83,6 @@ void require_within_limits(const ShaderKernel& shader, const StageLimits& limits
   require(static_cast<int>(shader.words.size()), limits.uniform_components, "uniform words");
 }
 
-ir::Kernel with_own_subgroups(const Target& target, const ir::Kernel& kernel) {
-  return target.glsl.subgroups ? kernel : ir::without_subgroups(kernel);
-}
-
 }  // namespace
 
 std::string Compiler::refusal(const Target& target, const StageTraits& stage, const ir::Kernel& kernel) {
@@ -114,13 +110,14 @@ std::string Compiler::refusal(const Target& target, const StageTraits& stage, co
     return "it takes atomic minima or maxima of both int and uint members of one array; split the array in "
            "two";
   }
-  return stage.refusal(target, with_own_subgroups(target, kernel));
+  return stage.refusal(target, ir::with_subgroups_of(kernel, target.glsl.subgroup_width));
 }
 
 Compiler::Compiler(const Target& target, const StageTraits& stage, const ir::Kernel& kernel)
     : target_(target),
       stage_(stage),
-      kernel_(ir::with_proven_bounds(with_integer_atomics(with_own_subgroups(target, kernel)))) {}
+      kernel_(ir::with_proven_bounds(
+          with_integer_atomics(ir::with_subgroups_of(kernel, target.glsl.subgroup_width)))) {}
 
 Placement Compiler::placement() const {
   constexpr std::int32_t kMaxLanes = 16;

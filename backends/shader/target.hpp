@@ -57,7 +57,7 @@ struct Glsl {
   std::string header;  ///< The `#version` line and any `#extension` lines, each with its newline.
   bool es = false;
   bool doubles = false;
-  bool subgroups = false;  ///< They are those of ir/passes/subgroups.hpp.
+  std::int32_t subgroup_width = 0;  ///< For ir::with_subgroups_of.
   bool precise = false;
   bool explicit_layouts = false;  ///< `layout(binding = n)`, and `layout(location = n)` on uniforms.
   bool bit_count = false;

@@ -101,7 +101,9 @@ ConvolutionLayout lay_out(const Shape& a, const Shape& b, const std::vector<int>
 
 AnyStream fft_transform(FftFunction function, bool many_axes, const AnyStream& input, const Shape& lengths,
                         FftOptions options) {
-  const NamedCall named_call("fft");
+  constexpr std::string_view kNames[][2] = {
+      {"fft", "fftn"}, {"ifft", "ifftn"}, {"rfft", "rfftn"}, {"irfft", "irfftn"}};
+  const NamedCall named_call(kNames[static_cast<int>(function)][many_axes ? 1 : 0]);
   if (!many_axes && options.axes.size() > 1) {
     throw ArgumentError(fmt::format(
         "fft: {} axes were named; the functions whose names end in n take several", options.axes.size()));
@@ -131,7 +133,7 @@ AnyStream fft_transform(FftFunction function, bool many_axes, const AnyStream& i
 }
 
 AnyStream fft_shift(const AnyStream& input, const std::vector<int>& axes, bool back) {
-  const NamedCall named_call("fft_shift");
+  const NamedCall named_call(back ? "ifftshift" : "fftshift");
   const Shape& shape = input.shape();
   AnyStream result = input.device().stream(input.type(), shape);
   Index by = corner_of(shape);
@@ -147,7 +149,7 @@ AnyStream fft_shift(const AnyStream& input, const std::vector<int>& axes, bool b
 
 AnyStream fft_convolve(const AnyStream& a, const AnyStream& b, const ConvolutionOptions& options,
                        bool correlates) {
-  const NamedCall named_call(correlates ? "fft_correlate" : "fft_convolve");
+  const NamedCall named_call(correlates ? "correlate" : "convolve");
   const Format given = format_of(a, "first operand");
   const FftOptions fft_options{.axes = checked_axes(options.axes, given.shape),
                                .half_storage = options.half_storage};

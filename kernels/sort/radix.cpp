@@ -21,8 +21,8 @@ namespace {
 
 /// The lanes of a work group that sorts a tile in shared memory, or 0 to walk chunks without one.
 const Tunable kSortGroup{.name = "sort.group", .hardware = 256, .trials = {0, 64, 128, 256, 512}};
-/// 1 ranks a tile's keys by ballots, where the driver has subgroups.
-const Tunable kSortBallots{.name = "sort.ballots", .hardware = 1, .trials = {0, 1}};
+/// 1 ranks a tile's keys by ballots where those need no shared memory, and 2 everywhere.
+const Tunable kSortBallots{.name = "sort.ballots", .hardware = 1, .trials = {0, 1, 2}};
 const Tunable kSortRounds{
     .name = "sort.keys_per_lane", .hardware = 16, .software = 16, .trials = {4, 8, 16, 32}};
 const Tunable kSortDigit{.name = "sort.digit_bits", .hardware = 4, .software = 8, .trials = {4, 6, 8}};
@@ -119,7 +119,7 @@ RadixPass tiled_pass(const KeyOrder& order, const Items& items) {
   const Device device = items.keys.device();
   const std::int64_t count = length_of(items.keys);
   const GroupLimits limits = group_limits(device);
-  const bool ballots = capabilities(device).subgroups && scheduled(device, kSortBallots, count) != 0;
+  const bool ballots = scheduled(device, kSortBallots, count) > (capabilities(device).subgroups ? 0 : 1);
   // A lane has a word for each of its keys, and earlier 16 for the tables. A quarter is left for the rest.
   const int rounds = scheduled_power_of_two(device, kSortRounds, count, 4, 32);
   const auto most_lanes = static_cast<int>(limits.shared_bytes * 3 / 4 / (4 * std::max(rounds, 16)));

@@ -167,6 +167,9 @@ class Driver : public Memory {
   /// Why `backend` cannot run this kernel and what to do about it, or "" if it can.
   [[nodiscard]] virtual std::string refusal(Backend backend, const ir::Kernel& kernel) const = 0;
 
+  /// Of this process, among those that the device is spread over.
+  [[nodiscard]] virtual int rank() const { return 0; }
+
   /// Throws DeviceError if the device cannot be used on the calling thread.
   virtual void require_thread() const {}
   /// Throws DeviceLostError if any earlier call found the device lost. So does `enter`.

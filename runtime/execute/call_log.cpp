@@ -71,6 +71,12 @@ void CallLog::note_write(const View& view, std::string_view otherwise) {
   }
 }
 
+void CallLog::note_upload(const View& view) {
+  if (!is_in_library()) {
+    note_write(view, "upload");
+  }
+}
+
 void CallLog::note_read(const View& view) {
   if (witness_ && !witness_->follows_calls() && !is_in_library()) {
     show(view, ++readbacks_);

@@ -75,6 +75,8 @@ class CallLog : public std::enable_shared_from_this<CallLog> {
   void note_launch(Launch& launch);
   /// `otherwise` stands for the call if there is none.
   void note_write(const View& view, std::string_view otherwise);
+  /// What a library uploads is a table of its own, and no result of its call.
+  void note_upload(const View& view);
   /// The elements are about to reach the host.
   void note_read(const View& view);
 

@@ -272,7 +272,7 @@ void DeviceState::upload(const View& view, const std::byte* first, const HostStr
   }
   transfers_->write(view.contents, view.is_whole(), [&] { copy_from_host(*runner_, view, first, strides); });
   view.contents->damage.clear(view.box);
-  call_log_->note_write(view, "upload");
+  call_log_->note_upload(view);
 }
 
 void DeviceState::download(const View& view, std::byte* first, const HostStrides& strides) {

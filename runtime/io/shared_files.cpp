@@ -4,10 +4,14 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <filesystem>
 #include <optional>
+#include <random>
 #include <runnel/ranks.hpp>
+#include <set>
+#include <sstream>
 #include <system_error>
 #include <utility>
 
@@ -35,18 +39,27 @@ void on_all_ranks(const Device& device, std::string_view step, const std::string
   }
 }
 
-/// The stream that an array makes, if that has the array's first axis.
+/// The first axis that is longer than 1, or else the rank.
+int outer_axis_of(const Stored& array) {
+  return static_cast<int>(
+      std::ranges::find_if(array.extents, [](std::int64_t extent) { return extent != 1; }) -
+      array.extents.begin());
+}
+
+/// The stream that an array makes, if that has the array's outer axis.
 std::optional<AnyStream> stream_by_rows(const Device& device, Stored head, const LoadOptions& options) {
-  if (head.extents.empty() || head.extents[0] < 2) {
+  const int axis = outer_axis_of(head);
+  if (axis == std::ssize(head.extents) || head.extents[axis] == 0) {
     return std::nullopt;
   }
-  const std::int64_t rows = std::exchange(head.extents[0], 0);
+  const std::int64_t rows = std::exchange(head.extents[axis], 0);
   try {
     Array empty = convert(std::move(head), options);
-    return std::exchange(empty.shape[0], rows) == 0 ? std::optional(device.stream(empty.type, empty.shape))
-                                                    : std::nullopt;
+    return axis < empty.shape.rank() && std::exchange(empty.shape[axis], rows) == 0
+               ? std::optional(device.stream(empty.type, empty.shape))
+               : std::nullopt;
   } catch (const FileError&) {
-    return std::nullopt;  // The first axis may be that of one element's numbers.
+    return std::nullopt;  // The axis may be that of one element's numbers.
   }
 }
 
@@ -63,10 +76,9 @@ std::optional<Array> read_share(const Device& device, const std::string& path, L
     return std::nullopt;
   }
   options.note = [&path, handler = options.note](const std::string& note) {
-    if (handler) {
-      handler(fmt::format("'{}': {}", path, note));
-    }
+    handler(fmt::format("'{}': {}", path, note));
   };
+  std::string place;
   const auto narrow = [&](Stored& array) {
     const bool is_whole =
         product(array.extents, array.item_size) <= static_cast<double>(file.bytes_left().value_or(0));
@@ -74,13 +86,32 @@ std::optional<Array> read_share(const Device& device, const std::string& path, L
             is_whole ? stream_by_rows(device, array, options) : std::nullopt) {
       stream = *made;
       const Share share = share_of(stream);
+      const int axis = outer_axis_of(array);
       const auto row_bytes =
-          static_cast<std::int64_t>(product(std::span(array.extents).subspan(1), array.item_size));
-      array.extents[0] = share.end[0] - share.begin[0];
-      file.narrow(share.begin[0] * row_bytes, array.extents[0] * row_bytes);
+          static_cast<std::int64_t>(product(std::span(array.extents).subspan(axis + 1), array.item_size));
+      array.extents[axis] = share.end[axis] - share.begin[axis];
+      file.narrow(share.begin[axis] * row_bytes, array.extents[axis] * row_bytes);
+      place = fmt::format("in the share that starts at {}, ", to_string(share.begin));
     }
   };
-  return convert(read_npy(file, options, narrow), options);
+  try {
+    return convert(read_npy(file, options, narrow), options);
+  } catch (const FileError& error) {
+    throw FileError(place + error.what());
+  }
+}
+
+/// Each rank's notes end in zeros. One may have a note about a value that only its share holds.
+void pass_on_notes(const std::vector<std::string>& notes_of_ranks, const LoadOptions& options) {
+  std::set<std::string> given;
+  for (const std::string& notes : notes_of_ranks) {
+    std::istringstream text(notes);
+    for (std::string note; std::getline(text, note, '\0');) {
+      if (options.note && given.insert(note).second) {
+        options.note(note);
+      }
+    }
+  }
 }
 
 void write_at(const std::string& path, int flags, std::string_view bytes, std::size_t offset) {
@@ -107,6 +138,8 @@ void save_shares(const std::string& path, const AnyStream& stream, const SaveOpt
   const Share share = share_of(stream);
   Bytes elements(share.size * stream.type().size);
   download_share_bytes(stream, elements.data());
+  const std::string partial_name =
+      share_text(device, "a save", fmt::format(".runnel-{:08x}.partial", std::random_device()()))[0];
   std::string header;
   fs::path target;
   fs::path partial;
@@ -114,9 +147,9 @@ void save_shares(const std::string& path, const AnyStream& stream, const SaveOpt
     on_all_ranks(device, "the start of a save", path, [&] {
       header = npy_header_of({nullptr, stream.type(), stream.shape()}, options);
       target = writable_target(path);
-      partial = target.parent_path() / ('.' + target.filename().string() + ".runnel-partial");
+      partial = target.parent_path() / partial_name;
       if (is_first) {
-        write_at(partial, O_CREAT | O_TRUNC, header, 0);
+        write_at(partial, O_CREAT | O_EXCL, header, 0);
       }
       if (is_first && fs::exists(target)) {
         fs::permissions(partial, fs::status(target).permissions());
@@ -141,10 +174,14 @@ void save_shares(const std::string& path, const AnyStream& stream, const SaveOpt
 AnyStream load_on_ranks(const Device& device, const std::string& path, const LoadOptions& options) {
   AnyStream stream;
   Array array;
+  std::string notes;
+  LoadOptions noting = options;
+  noting.note = [&](const std::string& note) { notes += note + '\0'; };
   on_all_ranks(device, "the loading", path, [&] {
-    std::optional<Array> share = read_share(device, path, options, stream);
-    array = share ? std::move(*share) : read(path, options);
+    std::optional<Array> share = read_share(device, path, noting, stream);
+    array = share ? std::move(*share) : read(path, noting);
   });
+  pass_on_notes(share_text(device, "the loading", notes), options);
   if (stream) {
     upload_share_bytes(stream, array.bytes.data());
     return stream;

@@ -11,6 +11,7 @@
 namespace runnel {
 
 Device make_device(std::unique_ptr<Driver> driver, const Settings& settings, int index) {
+  const int rank = driver->rank();
   Device device =
       detail::Access::device(std::make_shared<detail::DeviceState>(std::move(driver), settings, index));
   detail::DeviceState& state = detail::Access::state(device);
@@ -22,7 +23,8 @@ Device make_device(std::unique_ptr<Driver> driver, const Settings& settings, int
     state.observers().push_back(profiler);
   }
   if (const std::string path = environment("RUNNEL_TRACE"); !path.empty()) {
-    state.observers().push_back(make_tracer(path, device.name()));
+    state.observers().push_back(
+        make_tracer(rank > 0 ? path + "." + std::to_string(rank) : path, device.name()));
   }
   if (Choices choices = load_choices(tuning_path(device.info(), state.settings()), device.info());
       !choices.by_key.empty()) {

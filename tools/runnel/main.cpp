@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cstdio>
+#include <filesystem>
 #include <limits>
 #include <map>
 #include <runnel/error.hpp>
@@ -14,6 +15,7 @@
 #include "tools/runnel/apply/algorithms.hpp"
 #include "tools/runnel/commands.hpp"
 #include "tools/runnel/source.hpp"
+#include "tools/support/file_names.hpp"
 
 namespace runnel::tool {
 namespace {
@@ -273,9 +275,13 @@ CLI::App* add_cache(CLI::App& app, CacheRequest& request) {
 /// returns the rest.
 std::vector<std::string> take_chain(std::vector<std::string>& words) {
   const auto option_of = [](const std::string& word) { return word.substr(0, word.find('=')); };
-  if (std::ranges::none_of(words, [&](const std::string& word) {
-        return option_of(word) == "--then" || option_of(word) == "--steps";
-      })) {
+  const auto has = [&](const char* option) { return std::ranges::count(words, option, option_of) > 0; };
+  const bool is_ready_algorithm =
+      has("--kernel") && std::ranges::none_of(words, [](const std::string& word) {
+        std::error_code missing;
+        return ending_of(word).starts_with(".br") || std::filesystem::is_regular_file(word, missing);
+      });
+  if (!has("--then") && !has("--steps") && !is_ready_algorithm) {
     return {};
   }
   const std::set<std::string> own{"--backend",         "--storage", "--seconds", "--timeout",

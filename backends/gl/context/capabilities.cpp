@@ -8,13 +8,15 @@
 
 #include "backends/gl/context/functions.hpp"
 #include "backends/gl/context/quirks.hpp"
-#include "runtime/ir/passes/subgroups.hpp"
 
 namespace runnel::gl {
 namespace {
 
 constexpr std::int64_t kGib = std::int64_t{1} << 30;
 constexpr std::int64_t kWidestTexel = 16;
+
+/// Others, such as Intel's, choose a width for each shader and leave the rest of a subgroup empty.
+constexpr std::string_view kOneWidthRenderers[] = {"radeonsi", "Apple", "V3D", "Mali", "llvmpipe"};
 
 constexpr std::string_view kSoftwareRenderers[] = {"llvmpipe", "softpipe", "SwiftShader",
                                                    "Software Rasterizer"};
@@ -96,13 +98,21 @@ void choose_gles_features(Capabilities& caps, const ContextQueries& context, boo
   }
 }
 
-/// GL_KHR_shader_subgroup lets a driver fill its subgroups partly, and in any order. The other extension
-/// promises full ones of consecutive invocations.
-bool has_subgroups(const ContextQueries& context) {
-  constexpr GLenum kSizeQuery = 0x9532;  // GL_SUBGROUP_SIZE_KHR
-  return context.has_extension("GL_KHR_shader_subgroup") &&
-         context.has_extension("GL_NV_shader_thread_group") &&
-         context.number(kSizeQuery) == ir::kSubgroupSize;
+std::int32_t subgroup_width(const Capabilities& caps, const ContextQueries& context) {
+  constexpr GLenum kSizeQuery = 0x9532;  // These are GL_KHR_shader_subgroup's.
+  constexpr GLenum kStagesQuery = 0x9533;
+  constexpr GLenum kFeaturesQuery = 0x9534;
+  constexpr std::int64_t kBasicBallotAndShuffle = 0x1 | 0x8 | 0x10;
+  const bool has_one_width = std::ranges::any_of(kOneWidthRenderers, [&](std::string_view name) {
+    return caps.renderer.find(name) != std::string::npos;
+  });
+  if (!context.has_extension("GL_KHR_shader_subgroup") ||
+      !(has_one_width || context.has_extension("GL_NV_shader_thread_group")) ||
+      (context.number(kStagesQuery) & GL_COMPUTE_SHADER_BIT) == 0 ||
+      (context.number(kFeaturesQuery) & kBasicBallotAndShuffle) != kBasicBallotAndShuffle) {
+    return 0;
+  }
+  return static_cast<std::int32_t>(context.number(kSizeQuery));
 }
 
 Limits read_limits(const Capabilities& caps, const ContextQueries& context) {
@@ -239,7 +249,9 @@ Capabilities read_capabilities(Api api, const ContextQueries& context, const Mim
     has.buffer_storage = false;
     caps.texture_view_suffix.reset();
   }
-  has.subgroups = has.compute && !mimic.es31_minimum && !mimic.no_subgroups && has_subgroups(context);
+  if (has.compute && !mimic.es31_minimum && !mimic.no_subgroups) {
+    has.subgroup_width = subgroup_width(caps, context);
+  }
   has.debug_output = caps.since(43, 32) || context.has_extension("GL_KHR_debug");
 
   Limits& limits = caps.limits;
@@ -262,7 +274,7 @@ shader::Target shader_target(const Capabilities& caps) {
                         .glsl = {.header = caps.glsl_header,
                                  .es = caps.gles(),
                                  .doubles = has.fp64,
-                                 .subgroups = has.subgroups,
+                                 .subgroup_width = has.subgroup_width,
                                  .precise = has.precise,
                                  .explicit_layouts = has.explicit_layouts,
                                  .bit_count = caps.since(40, 31),

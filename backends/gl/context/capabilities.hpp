@@ -27,8 +27,8 @@ struct Features {
   bool texture_buffers = false;
   bool fragment_images = false;
   bool fragment_storage_blocks = false;
-  bool no_attachments = false;  ///< A framebuffer with a size and no targets.
-  bool subgroups = false;       ///< The driver's are those of ir/passes/subgroups.hpp.
+  bool no_attachments = false;      ///< A framebuffer with a size and no targets.
+  std::int32_t subgroup_width = 0;  ///< The same in every compute shader; 0 if there is no such width.
   bool fp64 = false;
   bool precise = false;
   bool explicit_layouts = false;  ///< `layout(binding = n)`, and `layout(location = n)` on uniforms.

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "runtime/backend/driver.hpp"
 
 namespace runnel::gl {
@@ -9,6 +11,12 @@ namespace {
 
 constexpr std::string_view kWasReset = "the driver reset its GL context";
 constexpr std::string_view kDroppedWork = "it ran out of memory for work that it had already taken";
+
+std::string_view cause_of_loss(GLenum error) {
+  return error == GL_CONTEXT_LOST    ? kWasReset
+         : error == GL_OUT_OF_MEMORY ? kDroppedWork
+                                     : "it refused a pass";
+}
 
 /// Clears all errors, and returns the gravest. A driver may hold one of each kind, and a lost context
 /// reports for ever.
@@ -47,11 +55,12 @@ std::string explain(GLenum error) {
 void Errors::check(std::string_view action) const {
   require_alive();
   const GLenum error = take_errors(gl_);
+  const bool may_be_earlier = std::exchange(has_unchecked_launches_, false);
   if (error == GL_NO_ERROR) {
     return;
   }
-  if (error == GL_CONTEXT_LOST) {
-    lose(kWasReset);
+  if (error == GL_CONTEXT_LOST || may_be_earlier) {
+    lose(cause_of_loss(error));
   }
   check_reset();
   const std::string message = fmt::format("{} failed to {}: {}", caps_.renderer, action, explain(error));
@@ -88,9 +97,36 @@ void Errors::require_alive() const {
   }
 }
 
+void Errors::note_new_object() {
+  note_trusted_failure();
+  has_new_objects_ = true;
+}
+
+void Errors::trust_next_launch() {
+  trusts_next_launch_ = !has_new_objects_ && !borrowed_ && caps_.processor == Processor::kGpu;
+}
+
+void Errors::check_launch(std::string_view action) {
+  if (!std::exchange(trusts_next_launch_, false)) {
+    return check(action);
+  }
+  require_alive();
+  has_unchecked_launches_ = true;
+}
+
+void Errors::note_trusted_failure() {
+  trusts_next_launch_ = false;
+  if (std::exchange(has_unchecked_launches_, false)) {
+    if (const GLenum error = take_errors(gl_); error != GL_NO_ERROR) {
+      loss_ = cause_of_loss(error);
+    }
+  }
+}
+
 void Errors::note_earlier_failure() {
+  has_new_objects_ = false;
   if (const GLenum error = take_errors(gl_); error == GL_OUT_OF_MEMORY || error == GL_CONTEXT_LOST) {
-    loss_ = error == GL_CONTEXT_LOST ? kWasReset : kDroppedWork;
+    loss_ = cause_of_loss(error);
   }
 }
 

@@ -106,7 +106,7 @@ void State::draw(const Rect& rect) {
   forget_cached_texels(gl_, caps_);
   gl_.DrawArrays(GL_TRIANGLES, 0, 3);
   barriers.note_queued_work();
-  errors.check("draw");
+  errors.check_launch("draw");
 }
 
 bool State::any_fragment_survives(const std::function<void()>& draws) {
@@ -133,7 +133,7 @@ bool State::any_fragment_survives(const std::function<void()>& draws) {
 void State::dispatch(std::uint32_t groups_x, std::uint32_t groups_y, std::uint32_t groups_z) {
   forget_cached_texels(gl_, caps_);
   gl_.DispatchCompute(groups_x, groups_y, groups_z);
-  errors.check("dispatch");
+  errors.check_launch("dispatch");
 }
 
 }  // namespace runnel::gl

@@ -62,6 +62,7 @@ LinkedProgram::LinkedProgram(State& state, Stage stage, std::string_view source,
     if (stage == Stage::kFragment && vertex.empty()) {
       vertex_source = caps.glsl_header + std::string(kVertexShader);
     }
+    state.errors.note_new_object();
     state.errors.check("create a program");
     // Mesa crashes when asked for the binary of a SPIR-V program, so there the SPIR-V is kept instead.
     const Cache cache(form == Shaders::kGlsl && has_binaries(state) ? state.cache_dir : "",

@@ -23,8 +23,8 @@ std::vector<Feature> list_features(const Capabilities& caps) {
       feature("buffer", caps.has(Storage::kBuffer), "desktop OpenGL or OpenGL ES 3.1"),
       feature("double", has.fp64, "desktop OpenGL 4.0"),
       feature("scatter", has.compute, "OpenGL 4.3 or OpenGL ES 3.1"),
-      feature("subgroups", has.subgroups,
-              "GLSL shaders, GL_KHR_shader_subgroup and GL_NV_shader_thread_group"),
+      feature("subgroups", has.subgroup_width > 0,
+              "GLSL shaders, and GL_KHR_shader_subgroup with one width for all shaders"),
       feature("persistent", has.buffer_storage, "OpenGL 4.4, or OpenGL ES 3.1 with GL_EXT_buffer_storage"),
       feature("spirv", has.spirv, "OpenGL 4.6, or 4.5 with GL_ARB_gl_spirv"),
   };

@@ -10,6 +10,8 @@
 #include "backends/gl/run/fma_probe.hpp"
 #include "backends/gl/run/loop_cap.hpp"
 #include "backends/gl/run/pass_program.hpp"
+#include "backends/gl/run/subgroup_probe.hpp"
+#include "runtime/ir/passes/subgroups.hpp"
 
 namespace runnel::gl {
 namespace {
@@ -96,6 +98,11 @@ void GlDriver::leave() noexcept {
   }
 }
 
+void GlDriver::order_passes() {
+  state_->errors.note_trusted_failure();
+  state_->barriers.order_passes();
+}
+
 void GlDriver::wait() {
   order_passes();
   state_->gl().Finish();
@@ -165,10 +172,18 @@ std::unique_ptr<Program> GlDriver::compile(Backend backend, const ir::Kernel& ke
         probe_fused_multiply_add(*state_) ? ir::MulAdd::kFused : ir::MulAdd::kUnfused;
     fma_known_ = true;
   }
+  if (!subgroups_known_ && target_.glsl.subgroup_width > 0 && ir::uses_subgroups(kernel)) {
+    order_passes();
+    if (!probe_subgroups(*state_)) {
+      target_.glsl.subgroup_width = 0;
+    }
+    subgroups_known_ = true;
+  }
   return std::make_unique<PassProgram>(*this, stage_of(backend), kernel);
 }
 
 std::unique_ptr<Slab> GlDriver::allocate(const SlabShape& shape) {
+  state_->errors.note_new_object();
   return std::make_unique<GlSlab>(*state_, shape);
 }
 

@@ -51,7 +51,7 @@ class GlDriver final : public Driver {
   /// Pairs of these may nest.
   void enter() override;
   void leave() noexcept override;
-  void order_passes() override { state_->barriers.order_passes(); }
+  void order_passes() override;
   void wait() override;
   [[nodiscard]] Fence fence() override { return fences_.insert(*state_); }
   [[nodiscard]] bool passed(Fence fence, bool wait) override { return fences_.passed(*state_, fence, wait); }
@@ -89,6 +89,7 @@ class GlDriver final : public Driver {
   int depth_ = 0;
   bool loop_cap_known_ = false;
   bool fma_known_ = false;
+  bool subgroups_known_ = false;
   std::optional<int> loop_cap_;
   std::array<GLuint, 2> time_marks_{};  ///< Timestamp queries, the earlier first.
 };

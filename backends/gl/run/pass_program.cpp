@@ -189,6 +189,7 @@ bool PassProgram::launch(Job& job, TileView& view, const Variant& variant) {
     driver_.state().barriers.note_storing_launch(shader.uses());
   }
   job.has_updated = std::ranges::any_of(variant.streams, &StreamForm::updated);
+  driver_.state().errors.trust_next_launch();
   stage_.launch(driver_.state(), variant.grid, view);
   if (!job.copies.empty()) {
     driver_.order_passes();

@@ -371,11 +371,11 @@ class Writer {
         return body_.effect("memoryBarrierShared(); barrier();");
       case kSubgroupBarrier:
         return body_.effect("subgroupMemoryBarrierShared(); subgroupBarrier();");
-      case kShuffle:
-        return define(at, fmt::format("subgroupShuffle({}, uint({}))", name(instruction.args[0]),
-                                      name(instruction.args[1])));
+      case kShuffle:  // A wide subgroup of the driver's holds several of the language's.
+        return define(at, fmt::format("subgroupShuffle({}, uint({}) | (gl_SubgroupInvocationID & ~31u))",
+                                      name(instruction.args[0]), name(instruction.args[1])));
       case kBallot:
-        return define(at, call("subgroupBallot", instruction) + ".x");
+        return define(at, call("subgroupBallot", instruction) + "[gl_SubgroupInvocationID >> 5]");
       case kIf:
         return body_.begin_if(name(instruction.args[0]));
       case kElse:

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <optional>
 #include <runnel/device.hpp>
+#include <runnel/library_support.hpp>
 #include <runnel/operator.hpp>
 #include <runnel/totals.hpp>
 #include <utility>
@@ -81,11 +82,13 @@ template <std::derived_from<AnyStream> S>
 /// The first of each run of equal neighbours.
 template <std::derived_from<AnyStream> S>
 [[nodiscard]] S unique(const S& keys, const std::optional<Kernel>& equal = {}) {
+  const NamedCall named_call("unique");
   return compact(keys, run_heads(keys, equal));
 }
 
 inline Stream<std::uint32_t> unique_into(const AnyStream& keys, const AnyStream& out,
                                          const std::optional<Kernel>& equal = {}) {
+  const NamedCall named_call("unique");
   return compact_into(keys, run_heads(keys, equal), out);
 }
 

@@ -26,7 +26,7 @@ struct Capabilities {
   /// A work group may have at least these. Zero if there are no groups.
   std::int32_t group_size = 0;
   std::int64_t shared_bytes = 0;
-  bool subgroups = false;  ///< They are the hardware's own, and not made from shared memory.
+  bool subgroups = false;  ///< They are wholly the hardware's own, and need no shared memory.
 
   // Advice, which no result depends on.
   bool prefers_gathers = false;

@@ -5,7 +5,6 @@
 #include <mpi.h>
 
 #include <algorithm>
-#include <cstdio>
 #include <cstdlib>
 #include <memory>
 #include <runnel/ranks.hpp>
@@ -19,9 +18,11 @@ class Communicator final : public Ranks {
  public:
   explicit Communicator(MPI_Comm given) {
     int is_started = 0;
+    int has_ended = 0;
     MPI_Initialized(&is_started);
-    if (is_started == 0) {
-      throw DeviceError("MPI has not been started; call MPI_Init before runnel::mpi::open");
+    MPI_Finalized(&has_ended);
+    if (is_started == 0 || has_ended != 0) {
+      throw DeviceError("MPI is not running; call runnel::mpi::open between MPI_Init and MPI_Finalize");
     }
     MPI_Comm_dup(given, &own_);
     MPI_Comm_set_errhandler(own_, MPI_ERRORS_ARE_FATAL);
@@ -66,8 +67,8 @@ class Communicator final : public Ranks {
  private:
   static int end(MPI_Comm /*self*/, int /*key*/, void* value, void* /*extra*/) {
     Communicator& communicator = *static_cast<Communicator*>(value);
-    if (communicator.close_device) {
-      communicator.close_device();
+    if (communicator.before_end) {
+      communicator.before_end();
     }
     return MPI_Comm_free(&communicator.own_);
   }
@@ -97,12 +98,10 @@ inline void spread_program() {
   std::atexit([] { MPI_Finalize(); });
   int rank = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  if (rank > 0 && (std::freopen("/dev/null", "w", stdout) == nullptr ||
-                   std::freopen("/dev/null", "w", stderr) == nullptr)) {
-    MPI_Abort(MPI_COMM_WORLD, 1);
+  if (rank > 0) {
+    runnel::detail::keep_quiet(rank);
   }
-  spread_all_devices(
-      []() -> std::unique_ptr<Ranks> { return std::make_unique<Communicator>(MPI_COMM_WORLD); });
+  spread_all_devices(std::make_unique<Communicator>(MPI_COMM_WORLD));
 }
 
 }  // namespace detail

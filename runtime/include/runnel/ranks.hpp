@@ -34,8 +34,8 @@ class RUNNEL_EXPORT Ranks {
   virtual void start(std::span<const Message> sends, std::span<const Message> receives) = 0;
   virtual void wait() = 0;
 
-  /// The device sets this. Call it if the transport is about to end before the device does.
-  std::function<void()> close_device;
+  /// Runnel sets this. Call it if the transport is about to end while this object lives.
+  std::function<void()> before_end;
 };
 
 /// A device whose streams are spread over the ranks, each of which opens a device of its own with these
@@ -43,8 +43,8 @@ class RUNNEL_EXPORT Ranks {
 /// DeviceLostError.
 [[nodiscard]] RUNNEL_EXPORT Device open_over(std::unique_ptr<Ranks> ranks, const DeviceOptions& options = {});
 
-/// From now on, `Device::open` opens a device over ranks that `connect` gives.
-RUNNEL_EXPORT void spread_all_devices(std::unique_ptr<Ranks> (*connect)());
+/// From now on, `Device::open` opens devices over these ranks. Call it once, before other threads start.
+RUNNEL_EXPORT void spread_all_devices(std::unique_ptr<Ranks> ranks);
 
 // The rest takes an ordinary device for one of a single rank.
 
@@ -70,6 +70,8 @@ RUNNEL_EXPORT void download_share_bytes(const AnyStream& stream, void* data);
 namespace detail {
 /// Throws ShapeError on all ranks unless each has as many values as its share has elements.
 RUNNEL_EXPORT void require_share_size(const AnyStream& stream, std::size_t count);
+/// Drops what the process prints. If it fails, it shows the end of its standard error after all.
+RUNNEL_EXPORT void keep_quiet(int rank);
 }  // namespace detail
 
 template <Element T>
@@ -85,8 +87,10 @@ template <Element T>
   return values;
 }
 
-/// Waits until all ranks have come to the same `step`. Gives each the problem of the first that has one, or
-/// "".
+/// Waits until all ranks have come to the same `step`, and gives each the texts of all.
+[[nodiscard]] RUNNEL_EXPORT std::vector<std::string> share_text(const Device& device, std::string_view step,
+                                                                const std::string& own);
+/// The same, but gives only the first that is not empty, after the name of its rank.
 [[nodiscard]] RUNNEL_EXPORT std::string first_problem(const Device& device, std::string_view step,
                                                       const std::string& problem);
 

@@ -9,9 +9,14 @@
 namespace runnel::ir {
 namespace {
 
+Value wrapped_lane(Builder& builder, Value lane) {
+  return builder.both(lane, builder.integer(kSubgroupSize - 1));
+}
+
 class SubgroupEmulation {
  public:
-  explicit SubgroupEmulation(const Kernel& source) : source_(source), result_(source.without_code()) {}
+  SubgroupEmulation(const Kernel& source, std::int32_t width)
+      : source_(source), width_(width), result_(source.without_code()) {}
 
   Kernel run() {
     inline_code(b_, source_, [this](const Instruction& instruction) { return rewrite(instruction); });
@@ -26,9 +31,12 @@ class SubgroupEmulation {
         barrier();
         return kNone;
       case Op::kShuffle:
-        return exchange(instruction.args[0], instruction.args[1]);
+        return stays_within_width(instruction.args[1])
+                   ? b_.emit(Op::kShuffle, instruction.type, 0, 0,
+                             {instruction.args[0], b_.both(instruction.args[1], b_.integer(width_ - 1))})
+                   : exchange(instruction.args[0], instruction.args[1]);
       case Op::kBallot:
-        return vote(instruction.args[0]);
+        return width_ > 0 ? join_ballots(instruction.args[0]) : vote(instruction.args[0]);
       default:
         return std::nullopt;
     }
@@ -37,6 +45,17 @@ class SubgroupEmulation {
   void barrier() { b_.emit(Op::kBarrier, Type::kVoid); }
   Value local_id() { return b_.emit(Op::kLocalId, Type::kInt); }
   Value first_of_subgroup() { return b_.both(local_id(), b_.integer(-kSubgroupSize)); }
+
+  /// Whether `lane` differs from an element's own only in bits below the width, as in a butterfly's first
+  /// steps. The builder gives equal computations one value.
+  bool stays_within_width(Value lane) {
+    for (std::int32_t mask = 1; mask < width_; ++mask) {
+      if (lane == wrapped_lane(b_, b_.op(Op::kXor, subgroup_lane(b_), b_.integer(mask)))) {
+        return true;
+      }
+    }
+    return false;
+  }
 
   /// A shared array with an item for each element of the group.
   std::int32_t scratch(Type type) {
@@ -76,7 +95,23 @@ class SubgroupEmulation {
     return all;
   }
 
+  Value join_ballots(Value condition) {
+    const std::int32_t parts = scratch(Type::kUint);
+    b_.emit(Op::kArrayStore, Type::kVoid, parts, 0,
+            {b_.emit(Op::kBallot, Type::kUint, 0, 0, {condition}), local_id()});
+    barrier();
+    Value all = b_.word(0);
+    for (std::int32_t lane = 0; lane < kSubgroupSize; lane += width_) {
+      const Value part =
+          b_.emit(Op::kArrayLoad, Type::kUint, parts, 0, {b_.add(first_of_subgroup(), b_.integer(lane))});
+      all = b_.either(all, b_.op(Op::kShl, part, b_.word(lane)));
+    }
+    barrier();
+    return all;
+  }
+
   const Kernel& source_;
+  std::int32_t width_;
   Kernel result_;
   Builder b_{result_};
   std::map<Type, std::int32_t> scratch_;
@@ -89,7 +124,7 @@ bool uses_subgroups(const Kernel& kernel) {
 }
 
 Value subgroup_lane(Builder& builder) {
-  return builder.both(builder.emit(Op::kLocalId, Type::kInt), builder.integer(kSubgroupSize - 1));
+  return wrapped_lane(builder, builder.emit(Op::kLocalId, Type::kInt));
 }
 
 Value shuffle(Builder& builder, Value value, Value lane) {
@@ -100,12 +135,11 @@ Value shuffle(Builder& builder, Value value, Value lane) {
   if (builder.constant_bits(value)) {
     return value;
   }
-  return builder.emit(Op::kShuffle, type, 0, 0,
-                      {value, builder.both(lane, builder.integer(kSubgroupSize - 1))});
+  return builder.emit(Op::kShuffle, type, 0, 0, {value, wrapped_lane(builder, lane)});
 }
 
-Kernel without_subgroups(const Kernel& kernel) {
-  return uses_subgroups(kernel) ? SubgroupEmulation(kernel).run() : kernel;
+Kernel with_subgroups_of(const Kernel& kernel, std::int32_t width) {
+  return width < kSubgroupSize && uses_subgroups(kernel) ? SubgroupEmulation(kernel, width).run() : kernel;
 }
 
 }  // namespace runnel::ir

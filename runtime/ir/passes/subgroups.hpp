@@ -18,10 +18,12 @@ inline constexpr std::int32_t kSubgroupSize = 32;
 /// The `value`, of any type, of the element whose lane is the kInt `lane` modulo kSubgroupSize.
 [[nodiscard]] Value shuffle(Builder& builder, Value value, Value lane);
 
-/// The same kernel for a backend that has only work groups:
+/// The same kernel for a backend whose own subgroups have `width` consecutive elements: a power of two, or 0
+/// if it has none. Below kSubgroupSize, the shuffles and ballots that remain are over that width, and shared
+/// memory does the rest:
 ///
 ///   b = shuffle a, lane   becomes   scratch[local_id] = a; barrier
 ///                                   b = scratch[first of the subgroup + lane]; barrier
-[[nodiscard]] Kernel without_subgroups(const Kernel& kernel);
+[[nodiscard]] Kernel with_subgroups_of(const Kernel& kernel, std::int32_t width);
 
 }  // namespace runnel::ir

@@ -154,10 +154,19 @@ Values exclusive(Builder& b, const Values& value, Value lane) {
   return totals;
 }
 
-/// The last lane's running total is a pairwise tree over all lanes.
+/// A butterfly, in which every lane works out the same pairwise tree.
 template <Op kOp>
-Values reduce(Builder& b, const Values& value, Value lane) {
-  return shuffle(b, inclusive<kOp>(b, value, lane), b.integer(kSubgroupSize - 1));
+Values reduce(Builder& b, const Values& value, Value /*lane*/) {
+  Values totals = value;
+  for (std::int32_t distance = 1; distance < kSubgroupSize; distance *= 2) {
+    const Values others = shuffle_xor(b, totals, b.integer(distance));
+    const Value is_earlier = b.equal(b.both(subgroup_lane(b), b.integer(distance)), b.integer(0));
+    for (std::size_t i = 0; i < totals.size(); ++i) {
+      totals[i] =
+          b.op(kOp, b.select(is_earlier, totals[i], others[i]), b.select(is_earlier, others[i], totals[i]));
+    }
+  }
+  return totals;
 }
 
 using Takes = SubgroupFunction::Takes;

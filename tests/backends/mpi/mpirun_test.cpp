@@ -2,6 +2,7 @@
 
 #include <doctest/doctest.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <runnel/io.hpp>
 
@@ -64,6 +65,40 @@ TEST_CASE("every conformance program runs on one, two and three ranks" * kLong) 
   }
 }
 
+constexpr const char* kStraying = R"(
+#include <mpi.h>
+#include <runnel/ranks.hpp>
+
+int main(int, char** argv) {
+  const std::string way = argv[1];
+  int rank = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  if (way == "leaves" && rank == 1) return 0;
+  const runnel::Device devices[] = {runnel::Device::open(), runnel::Device::open()};
+  if (way == "opens" && rank == 0) runnel::Device::open().finish();
+  if (way == "throws" && rank == 1) throw std::runtime_error("out of luck");
+  devices[way == "swaps" ? rank : 0].finish();
+}
+)";
+
+TEST_CASE("a rank that strays ends the program with the reason, and no rank hangs") {
+  if (lacks_mpi()) {
+    return;
+  }
+  const Workspace workspace;
+  workspace.write("strays.cpp", kStraying);
+  const auto check_reason = [&](const char* way, const char* reason) {
+    const CommandResult result = mpirun(workspace, 2, {"strays.cpp", "--backend", "cpu", "--", way});
+    CHECK(result.status != 0);
+    CHECK_MESSAGE(contains(result.err, reason), result.err);
+  };
+  CHECK(mpirun(workspace, 2, {"strays.cpp", "--backend", "cpu", "--", "stays"}).status == 0);
+  check_reason("leaves", "rank 1 to the end of the program");
+  check_reason("opens", "rank 0 came to the opening of devices");
+  check_reason("throws", "out of luck");
+  check_reason("swaps", "use different devices");
+}
+
 /// Rank 1 dies of a limit on the size of files, in the middle of its share of the second save.
 constexpr const char* kCheckpointing = R"(
 #include <sys/resource.h>
@@ -95,7 +130,10 @@ TEST_CASE("a rank that is killed during a save leaves the last checkpoint") {
   const CommandResult result = mpirun(workspace, 2, {"checkpoints.cpp", "--backend", "cpu"});
   INFO(result.err);
   CHECK(result.status != 0);
-  CHECK(std::filesystem::file_size(workspace.path(".state.npy.runnel-partial")) == 300'000);
+  CHECK(
+      std::ranges::count_if(std::filesystem::directory_iterator(workspace.path(".")), [](const auto& entry) {
+        return entry.path().extension() == ".partial" && entry.file_size() == 300'000;
+      }) == 1);
   CHECK((io::load<float>(Device::open(), workspace.path("state.npy")).to_vector() ==
          std::vector(100'000, 1.0F)));
 }

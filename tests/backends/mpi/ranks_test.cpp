@@ -29,6 +29,7 @@ const Module& rank_kernels() {
       r = u[(i + n - 1) % n] - 2 * u[(i + 1) % n];
     }
     kernel void smooth(float u[][], out float r<>) { r = u[instance().xy + int2(0, 1)] - u[instance().xy - int2(0, 1)]; }
+    kernel void far([wrap] float u[][], out float r<>) { r = u[instance().xy + int2(0, 21)]; }
     kernel void pick(int at<>, float table[], out float r<>) { r = table[at]; }
     kernel void deposit(int at<>, out int2 bins[]) { bins[at % 7] += int2(1, at); }
     kernel void large(float a<>, vout[1] float v<>) { if (a > 3) { v = a; push(v); } }
@@ -56,6 +57,7 @@ std::vector<std::pair<std::string, Bytes>> results_on(const Device& device) {
   };
   mapped("torus", grid, grid);
   mapped("torus", grid.view({0, 0}, {2, 12}), grid.view({24, 0}, {26, 12}));
+  mapped("far", grid, grid);
   mapped("ring", row, row);
   mapped("pick", row, places, row);
   const auto bins = device.upload(std::vector<int2>(7, {5, 5}));
@@ -122,6 +124,8 @@ TEST_CASE("a stencil sends only its halo, and the plan says so") {
       device.flush();
       rank_kernels()["torus"](u, r);
       device.flush();
+      rank_kernels()["far"](u, r);
+      device.flush();
       rank_kernels()["pick"](device.stream<int>({30'000}), device.stream<float>({30'000}),
                              device.stream<float>({30'000}));
       device.finish();
@@ -131,6 +135,7 @@ TEST_CASE("a stencil sends only its halo, and the plan says so") {
   CHECK(contains(
       text, "kernel 'smooth': each rank computes its interior while halos travel; 1600 bytes in 4 messages"));
   CHECK(contains(text, "kernel 'torus': each rank computes its interior while halos travel; 3600 bytes"));
+  CHECK(contains(text, "kernel 'far': each rank computes its interior while halos travel; 25200 bytes"));
   CHECK(contains(
       text, "kernel 'pick': each rank fetches the rows that it lacks, and computes its share; 240000 bytes"));
 }
@@ -218,6 +223,15 @@ TEST_CASE("shares make up the stream, and a file that some ranks save opens on a
       }));
     }
   }
+  const auto wide = Device::open({.backend = Backend::kCpu})
+                        .upload(std::vector<std::int64_t>{1, 2, 3, 4, 5, (1 << 24) + 1}, {1, 6});
+  io::save(path, wide);
+  check_no_errors(run_on_ranks(3, {.backend = Backend::kCpu}, [&](const Device& device) {
+    std::string notes;
+    const io::LoadOptions options{.max_bytes = 20, .note = [&](const std::string& note) { notes += note; }};
+    CHECK(io::load<float>(device, path, options).to_vector() == Floats{1, 2, 3, 4, 5, 1 << 24});
+    CHECK_MESSAGE(contains(notes, "rounded"), notes);
+  }));
   const auto fails = [&](const Device& device) {
     io::save(folder.path() + "/absent/x.npy", device.stream<float>({4}));
   };

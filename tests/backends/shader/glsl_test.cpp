@@ -166,10 +166,14 @@ TEST_CASE("shaders with a driver's own subgroups are valid") {
   for (const auto& [api, version] :
        {std::pair(Api::kGl, 43), {Api::kGl, 45}, {Api::kGles, 31}, {Api::kGles, 32}}) {
     gl::Capabilities caps = read_capabilities(api, GenerousContext(version, "ExampleGPU"), {});
-    caps.features.subgroups = true;
-    const std::string shader = random_shader(launch.kernel->code, caps, compute::traits(), random);
-    CHECK(shader.find("subgroupShuffle(") != std::string::npos);
-    const std::string errors = glsl_errors(Stage::kCompute, shader);
-    CHECK_MESSAGE(errors.empty(), errors, shader);
+    for (const int width : {8, 32, 64}) {
+      caps.features.subgroup_width = width;
+      const std::string shader = random_shader(launch.kernel->code, caps, compute::traits(), random);
+      CHECK(shader.find("subgroupShuffle(") != std::string::npos);
+      CHECK(shader.find("subgroupBallot(") != std::string::npos);
+      CHECK((shader.find("shared ") != std::string::npos) == (width < 32));
+      const std::string errors = glsl_errors(Stage::kCompute, shader);
+      CHECK_MESSAGE(errors.empty(), errors, shader);
+    }
   }
 }

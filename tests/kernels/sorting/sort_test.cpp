@@ -4,6 +4,7 @@
 #include <runnel/bits.hpp>
 #include <runnel/module.hpp>
 #include <runnel/sort.hpp>
+#include <runnel/tunable.hpp>
 
 #include "tests/kernels/sorting/coverage.hpp"
 #include "tests/kernels/sorting/keys.hpp"
@@ -302,4 +303,18 @@ TEST_CASE("copy_bits keeps every byte between the kernels of two types") {
     CHECK_THROWS_AS(copy_bits(numbers, device.stream<float>({3})), ArgumentError);
     CHECK_THROWS_AS(copy_bits(numbers, device.stream<float2>({4})), ShapeError);
   });
+}
+
+TEST_CASE("a sort may rank the keys of a tile by ballots, whatever the device's subgroups") {
+  for (const Device& device : gl_devices({.limits = "hardware"})) {
+    if (device.backend() == Backend::kCompute && !is_too_slow(device)) {
+      detail::Access::state(device).schedule_chooser() = [](const ScheduleQuery& query) {
+        return query.tunable != nullptr && query.tunable->name == "sort.ballots" ? Schedule{.value = 2}
+                                                                                 : Schedule{};
+      };
+      Random random(9);
+      check_pairs(device.stream<std::uint32_t>({20'000}), device.stream<float>({20'000}), Pattern::kRandom,
+                  random);
+    }
+  }
 }

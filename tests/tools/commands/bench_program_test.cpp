@@ -31,6 +31,7 @@ int main(int, char** argv) {
   const float by = mood == "partial" ? 50 * is_cpu : (mood == "restless" ? getpid() % 1000 * 1000 : 0);
   const auto x = device.stream<float>({1000});
   module["start"](x);
+  const auto spectrum = runnel::rfft(x.view({0}, {64}));
   module["shift"](by, x, x);
   module["twice"](x, x);
   const auto order = runnel::argsort(x);
@@ -75,7 +76,7 @@ void check_report_of_sound_program() {
   REQUIRE(program["entries"].size() == 3);
   for (const nlohmann::json& entry : program["entries"]) {
     CHECK(entry["whole"]["samples"].size() >= 5);
-    CHECK(entry["plan"][0]["call"].get<std::string>().starts_with("start + shift + twice"));
+    CHECK(entry["plan"][0]["call"].get<std::string>().starts_with("start"));
     CHECK(entry["plan"].back()["call"] == "argsort");
     CHECK(entry["plan"].back()["backend"] == entry["backend"]);
   }
@@ -101,8 +102,8 @@ TEST_CASE("bench gives a sound program a verdict, and says what is wrong with an
   }
   check_report_of_sound_program();
   check_no_verdict(bench_mood("partial"), {"fragment 2d and cpu host differ in readback 1",
-                                           "first part at call 2, 'shift'", "at [700]: 21 and 71"});
-  check_no_verdict(bench_mood("restless"), {"not repeatable", "call 2, 'shift'"});
+                                           "first part at call 3, 'shift'", "at [700]: 21 and 71"});
+  check_no_verdict(bench_mood("restless"), {"not repeatable", "call 3, 'shift'"});
   check_no_verdict(bench_mood("failing"), {"On cpu host, the program ended with status 3", "out of luck"});
   check_no_verdict(bench_mood("hanging", {"--timeout", "0.5"}), {"had not ended after 0.5 s"});
   check_no_verdict(bench_mood("abrupt"), {"left no record"});

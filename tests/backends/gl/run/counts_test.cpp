@@ -188,3 +188,22 @@ TEST_CASE("counts: the parts of a long pass have no barrier between them" * kCou
       },
       "work=100000");
 }
+
+TEST_CASE("counts: passes that use nothing new do not each ask for errors" * kCounts) {
+  on_hardware([](const Device& device) {
+    constexpr int kRounds = 50;
+    const Kernel shift =
+        compile("kernel void shift(uint x[], out uint r<>) { r = x[instance().x + 1] + 1u; }")["shift"];
+    const Stream<Word> a = device.upload(std::vector<Word>(1000, 0));
+    const Stream<Word> b = device.stream<Word>(a.shape());
+    const GlCalls calls = settled_calls(device, [&] {
+      for (int round = 0; round < kRounds; ++round) {
+        shift(a, b);
+        shift(b, a);
+      }
+    });
+    CHECK(calls.launches == 2 * kRounds);
+    CHECK(calls.error_queries <= 4);
+    CHECK(a.to_vector() == std::vector<Word>(1000, 4 * kRounds));
+  });
+}

@@ -40,13 +40,13 @@ void note() {
   ++(counted.*kCount);
 }
 
-template <void (*kNote)(), typename... Arguments>
-void watch(void (*&function)(Arguments...)) {
-  static void (*real)(Arguments...) = nullptr;
+template <void (*kNote)(), typename Result, typename... Arguments>
+void watch(Result (*&function)(Arguments...)) {
+  static Result (*real)(Arguments...) = nullptr;
   if (function != nullptr) {
     real = std::exchange(function, [](Arguments... arguments) {
       kNote();
-      real(arguments...);
+      return real(arguments...);
     });
   }
 }
@@ -80,6 +80,7 @@ Device open_watched(const DeviceOptions& options, bool hardware_schedules) {
   watch<note<&GlCalls::clears>>(functions.ClearBufferData);
   watch<note<&GlCalls::clears>>(functions.ClearBufferuiv);
   watch<note<&GlCalls::barriers>>(functions.MemoryBarrier);
+  watch<note<&GlCalls::error_queries>>(functions.GetError);
   watch_sources(functions.ShaderSource);
   Device device = make_device(std::move(driver), settings);
   watch_calls(device);

@@ -14,6 +14,7 @@ struct GlCalls {
   int copies = 0;    ///< From a buffer or a texture to another.
   int clears = 0;
   int barriers = 0;
+  int error_queries = 0;
   int flushes = 0;
   int most_launches_per_flush = 0;
   int array_textures = 0;  ///< That were allocated.

@@ -93,7 +93,9 @@ void tune_program(const ProgramCommand& command, const TuneRequest& request) {
   const std::string path =
       tuning_path(device, {.backend = settings.backend, .cache_dir = settings.cache_dir});
   save_choices(path, device, chosen);
-  fmt::print("\nSaved in {}\n", path);
+  if (winner != 0) {
+    fmt::print("\nSaved in {}\n", path);
+  }
   if (Device::open(request.device).info().index != device.index) {
     print_note(fmt::format("programs use another device by default; RUNNEL_DEVICE={} gives them this one",
                            device.index));
