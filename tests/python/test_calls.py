@@ -78,9 +78,9 @@ def test_numpys_defaults_just_work(device):
     buffer = array.array("f", [0, 0])
     MODULE.saxpy(1, [1, 2], 1, buffer)
     assert buffer.tolist() == [2, 3]
-    halves = np.zeros(2, ">f2")
-    MODULE.saxpy(1, [1, 2], 1, halves)
-    assert halves.tolist() == [2, 3]
+    swapped = np.zeros(2, ">f4")
+    MODULE.saxpy(1, [1, 2], 1, swapped)
+    assert swapped.tolist() == [2, 3]
 
 
 def test_rounding_warns_at_the_callers_line(cpu):

@@ -1,5 +1,6 @@
 import importlib.metadata
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -39,6 +40,42 @@ def test_compare_notices_other_results_and_backends_that_cannot_run():
     assert "&lt;b&gt;no" in report._repr_html_()
 
 
+@pytest.mark.parametrize(
+    "wrap", [lambda r: SimpleNamespace(r=r), lambda r: (r for _ in "ab"), lambda r: {1: [r]}]
+)
+def test_compare_finds_results_in_containers(wrap):
+    def run(function):
+        return runnel.compare(function, VALUES, backends=("cpu", "compute"), max_seconds=0.01)
+
+    assert run(lambda x: wrap(x + 1)).agrees
+    report = run(lambda x, device: wrap(x + len(device.backend)))
+    assert (report.checked, report.agrees) == (True, False)
+
+
+def test_compare_says_when_it_checked_nothing():
+    elsewhere = np.zeros_like(VALUES)
+    report = runnel.compare(lambda x: SCALE(x, elsewhere), VALUES, max_seconds=0.01)
+    assert (report.checked, report.agrees) == (False, False)
+    assert "No results were checked" in report.verdict
+    alone = runnel.compare(SCALE, VALUES, backends="cpu", max_seconds=0.01)
+    assert (alone.verdict, alone.checked) == ("It ran only on cpu.", False)
+
+
+def test_compare_holds_integers_to_a_tolerance_that_is_given():
+    def run(**options):
+        values = np.full(4, 10**6, np.uint32)
+        return runnel.compare(
+            lambda x, device: x - len(device.backend),
+            values,
+            backends=("cpu", "compute"),
+            max_seconds=0.01,
+            **options,
+        )
+
+    assert run(tolerance=1e-5)["compute"].difference == pytest.approx(4e-6, rel=1e-3)
+    assert (run(tolerance=1e-5).agrees, run().agrees) == (True, False)
+
+
 def test_compare_refuses_a_function_that_works_elsewhere(cpu):
     stream = cpu.upload(VALUES)
     with pytest.raises(runnel.ArgumentError, match="ran nothing on the device"):
@@ -74,5 +111,5 @@ def test_devices_and_their_options():
 
 def test_the_package_is_documented_and_has_the_librarys_version():
     assert importlib.metadata.version("runnel") == runnel.__version__
-    for module in (runnel, runnel.fft, runnel.gl, runnel.random):
+    for module in (runnel, runnel.fft, runnel.gl, runnel.mpi, runnel.random):
         assert [name for name in module.__all__ if not getattr(module, name).__doc__] == []

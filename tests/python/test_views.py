@@ -34,34 +34,74 @@ def random_step(rng, array):
     return lambda a: a[key]
 
 
-def random_view(rng, stream):
-    """A view, and for each of its elements the position in the stream."""
-    positions = np.arange(stream.size).reshape(stream.shape)
+def random_view(rng, stream, array):
+    """The same view of the stream and of the array, or the same copy where NumPy makes one."""
     for _ in range(rng.integers(1, 4)):
-        step = random_step(rng, positions)
-        stream, positions = step(stream), step(positions)
-    return stream, positions
+        step = random_step(rng, array)
+        stream, array = step(stream), step(array)
+    return stream, array
 
 
 def test_views_read_and_write_the_elements_that_numpys_do(device, rng):
     for case in cases(25):
         array = rng.integers(100, size=random_shape(rng), dtype=np.int32)
         stream = device.upload(array)
-        view, positions = random_view(rng, stream)
-        assert_same(view, array.ravel()[positions], f"case {case}")
+        view, expected = random_view(rng, stream, array)
+        assert_same(view, expected, f"case {case}")
         values = rng.integers(100, size=view.shape, dtype=np.int32)
         view[...] = values
-        array.reshape(-1)[positions] = values
+        expected[...] = values
         assert_same(stream, array, f"case {case}")
 
 
 def test_an_exported_view_has_the_same_elements(cpu, rng):
     for case in cases(100):
         array = rng.integers(100, size=random_shape(rng), dtype=np.int32)
-        view, positions = random_view(rng, cpu.upload(array))
-        np.testing.assert_array_equal(
-            np.asarray(view), array.ravel()[positions], f"case {case}", strict=False
+        view, expected = random_view(rng, cpu.upload(array), array)
+        np.testing.assert_array_equal(np.asarray(view), expected, f"case {case}")
+
+
+def test_an_element_is_a_value(device):
+    array = np.arange(1, 6, dtype=np.int32)
+    stream = device.upload(array)
+    histories = []
+    for a in (array, stream):
+        a[0], a[1] = a[1], a[0]
+        total = a[0]
+        history = [total, *a]
+        total += a[1]
+        a[0] += 10
+        live = a[2, ...]
+        live += 100
+        histories.append([int(value) for value in (*history, total)])
+    assert_same(stream, array)
+    assert histories[0] == histories[1]
+    with pytest.raises(runnel.ArgumentError, match="read-only"):
+        runnel.sum(stream, out=stream[0])
+
+
+def test_ravel_reshape_and_flatten_copy_where_numpys_do(device):
+    array = np.zeros((2, 4), np.int32)
+    stream = device.upload(array)
+    for a in (array, stream):
+        rows = (
+            a.T.ravel(),
+            a.T.reshape(-1),
+            a[0, ::2].ravel(),
+            a.flatten(),
+            a[1].ravel(),
+            a[:, ::2].reshape(-1),
         )
+        for bit, row in enumerate(rows):
+            row[...] += 1 << bit
+    assert_same(stream, array)
+
+
+@pytest.mark.usefixtures("device")
+def test_the_view_functions_take_arrays():
+    array = np.arange(6).reshape(2, 3)
+    for name, *more in (("flip",), ("transpose",), ("reshape", -1), ("swapaxes", 0, 1)):
+        assert_same(getattr(runnel, name)(array, *more), getattr(np, name)(array, *more))
 
 
 def test_transfers_take_any_dtype_order_and_strides(device, rng):
@@ -124,6 +164,7 @@ def test_vectors_are_a_last_axis(device):
         a[0] += [1, 2, 3]
         a[1, 1:] = a[0, 0]
         a[1, 0] = a.max()
+        a[a > 9] = a[a > 9] * 2
     assert_same(stream, array)
     for cut in (lambda: stream[..., 0], lambda: stream.T, stream.ravel):
         with pytest.raises(runnel.ShapeError, match="inside this stream's elements"):

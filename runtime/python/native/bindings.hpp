@@ -36,6 +36,7 @@ void bind_fft(nb::module_& module);
 void bind_measure(nb::module_& module);
 void bind_gl(nb::module_& module);
 void bind_files(nb::module_& module);
+void bind_ranks(nb::module_& module);
 
 /// Sets Python's error to the class of runnel/_errors.py that matches.
 void raise_in_python(const Error& error);

@@ -18,6 +18,11 @@ constexpr std::string_view kEdgeNames[] = {"clamp", "repeat", "mirror"};
 constexpr std::size_t kQuickArgumentBytes = 2048;
 constexpr std::int64_t kLargestExactFloat = std::int64_t{1} << std::numeric_limits<float>::digits;
 
+bool is_in_range_of_float(double real) {
+  using Limits = std::numeric_limits<float>;
+  return real == 0 || (std::abs(real) >= Limits::min() && std::abs(real) <= Limits::max());
+}
+
 /// An argument that owns what it points to, and so must not move.
 class OwnedArgument {
  public:
@@ -185,7 +190,7 @@ class QuickCall {
     const double real = PyFloat_AsDouble(value.ptr());
     if (wanted[0].scalar == Scalar::kDouble) {
       word.real = real;
-    } else if (wanted[0].scalar == Scalar::kFloat && std::abs(real) <= std::numeric_limits<float>::max()) {
+    } else if (wanted[0].scalar == Scalar::kFloat && is_in_range_of_float(real)) {
       word.single = static_cast<float>(real);
     } else {
       return false;

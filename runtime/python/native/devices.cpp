@@ -94,7 +94,18 @@ Handle stream_over_array(const std::shared_ptr<Gate>& gate, const ElementType& t
   });
   handle.elements->memory.data = static_cast<std::byte*>(memory.data());
   handle.elements->array = array;
+  handle.elements->publish();
   return handle;
+}
+
+/// The whole stream of such elements whose memory holds the address, and where that memory starts.
+std::optional<std::pair<Handle, std::uintptr_t>> stream_at(const Gate& gate, const ElementType& type,
+                                                           std::uintptr_t address) {
+  const std::shared_ptr<Elements> found = Elements::at(gate, address);
+  if (!found || found->whole.type() != type) {
+    return std::nullopt;
+  }
+  return std::pair(Handle{found, found->whole}, found->address());
 }
 
 EventHandle mark_event(const std::shared_ptr<Gate>& gate, bool is_timed) {
@@ -161,6 +172,7 @@ void bind_devices(nb::module_& module) {
       .def("finish", &Gate::finish)
       .def("event", mark_event)
       .def("stream_over", stream_over_array)
+      .def("stream_at", stream_at)
       .def("stream",
            [](Shared self, const ElementType& type, const Numbers& shape) {
              return made_on(self, [&](const Device& device) { return device.stream(type, axes_of(shape)); });

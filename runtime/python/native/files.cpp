@@ -1,3 +1,4 @@
+#include <limits>
 #include <runnel/io.hpp>
 
 #include "runtime/python/native/bindings.hpp"
@@ -26,11 +27,28 @@ Notes save_elements(const std::string& path, const Handle& handle, int bits) {
   return notes;
 }
 
+/// Each rank reads its own share of a `.npy` file.
+Handle load_array(const std::shared_ptr<Gate>& gate, const std::string& path, const ElementType& type) {
+  AnyStream stream;
+  gate->transfer([&] {
+    stream =
+        io::load(gate->device(), path, {.type = type, .max_bytes = std::numeric_limits<std::int64_t>::max()});
+  });
+  return Handle::of(gate, stream);
+}
+
+void save_array(const std::string& path, const Handle& handle, bool is_complex,
+                const std::vector<std::string>& names) {
+  handle.gate().transfer([&] { io::save(path, handle.stream, {.complex = is_complex, .names = names}); });
+}
+
 }  // namespace
 
 void bind_files(nb::module_& module) {
   module.def("read_file", read_elements);
   module.def("save_file", save_elements);
+  module.def("load_array", load_array);
+  module.def("save_array", save_array);
 }
 
 }  // namespace runnel::python

@@ -1,9 +1,19 @@
 #include "runtime/python/native/handles.hpp"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 namespace runnel::python {
+namespace {
+
+/// By device and first address. The GIL guards it, and it outlives the static objects.
+auto& published() {
+  static auto* const all = new std::map<std::pair<const Gate*, std::uintptr_t>, Elements*>;
+  return *all;
+}
+
+}  // namespace
 
 nb::tuple tuple_of(const Axes& axes) {
   nb::list numbers;
@@ -13,8 +23,29 @@ nb::tuple tuple_of(const Axes& axes) {
   return nb::tuple(numbers);
 }
 
+void Elements::publish() {
+  if (memory.data != nullptr && whole.size() > 0) {
+    published()[{gate.get(), address()}] = this;
+  }
+}
+
+std::shared_ptr<Elements> Elements::at(const Gate& gate, std::uintptr_t address) {
+  const auto after = published().upper_bound({&gate, address});
+  if (after == published().begin()) {
+    return nullptr;
+  }
+  Elements& found = *std::prev(after)->second;
+  const bool holds =
+      found.gate.get() == &gate && address - found.address() < found.whole.size() * found.whole.type().size;
+  return holds ? found.shared_from_this() : nullptr;
+}
+
 Elements::~Elements() {
   if (memory.data != nullptr) {
+    const auto entry = published().find({gate.get(), address()});
+    if (entry != published().end() && entry->second == this) {
+      published().erase(entry);
+    }
     struct Pinned {
       HostMemory memory;
       AnyStream stream;

@@ -19,7 +19,7 @@ using Numbers = std::vector<std::int64_t>;
 [[nodiscard]] nb::tuple tuple_of(const Axes& axes);
 
 /// What a stream and its views share.
-struct Elements {
+struct Elements : std::enable_shared_from_this<Elements> {
   Elements(std::shared_ptr<Gate> owner, AnyStream stream)
       : gate(std::move(owner)), whole(std::move(stream)) {}
   Elements(const Elements&) = delete;
@@ -28,6 +28,12 @@ struct Elements {
 
   /// Whether Python can see the memory now. Work on it is then finished before its call returns.
   [[nodiscard]] bool is_shared() const { return array.is_valid() || leases > 0; }
+
+  /// Lets `at` find these. Call it once `memory` is set.
+  void publish();
+  /// Those of this device whose host memory holds the address, or null.
+  [[nodiscard]] static std::shared_ptr<Elements> at(const Gate& gate, std::uintptr_t address);
+  [[nodiscard]] std::uintptr_t address() const { return reinterpret_cast<std::uintptr_t>(memory.data); }
 
   std::shared_ptr<Gate> gate;
   AnyStream whole;

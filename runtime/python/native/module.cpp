@@ -37,8 +37,9 @@ void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
 }  // namespace
 
 void raise_in_python(const Error& error) {
-  const nb::object kind = nb::module_::import_("runnel._errors").attr(python_name_of(error));
-  PyErr_SetObject(kind.ptr(), text_of(error.what()).ptr());
+  const nb::object exception = nb::module_::import_("runnel._errors")
+                                   .attr("from_native")(python_name_of(error), text_of(error.what()));
+  PyErr_SetObject(exception.type().ptr(), exception.ptr());
 }
 
 int index_of_name(std::string_view what, Names names, std::string_view text) {
@@ -68,7 +69,7 @@ NB_MODULE(_native, module) {
 
   module.attr("VERSION") = runnel::version();
   for (const auto bind : {bind_types, bind_devices, bind_streams, bind_programs, bind_calls, bind_algorithms,
-                          bind_fft, bind_measure, bind_gl, bind_files}) {
+                          bind_fft, bind_measure, bind_gl, bind_files, bind_ranks}) {
     bind(module);
   }
 }

@@ -24,6 +24,7 @@ class Lease {
         (void)map_read(elements.whole);
       }
     });
+    elements.publish();
     ++elements.leases;
   }
   Lease(const Lease&) = delete;

@@ -11,11 +11,22 @@ from runnel._stream import Download, Stream
 
 # isort: split
 
-from runnel import _native, fft, gl, random
+from runnel import _native, fft, gl, mpi, random
 from runnel._algebra import CsrMatrix, axpy, dot, matmul, vdot
 from runnel._cells import CellList, sort_by_cell
 from runnel._compare import Comparison, Trial, compare
-from runnel._creation import arange, concatenate, full, ones, zeros, zeros_like
+from runnel._creation import (
+    arange,
+    concatenate,
+    empty,
+    full,
+    linspace,
+    ones,
+    ones_like,
+    stack,
+    zeros,
+    zeros_like,
+)
 from runnel._device import Device, DeviceInfo, DeviceOptions, Event, default_device, devices
 from runnel._elements import snorm8, snorm16, unorm8, unorm16
 from runnel._elementwise import (
@@ -102,7 +113,7 @@ from runnel._errors import (
     RunnelWarning,
     ShapeError,
 )
-from runnel._exchange import asarray, from_dlpack
+from runnel._exchange import asarray, from_dlpack, shares_memory
 from runnel._expressions import clip, where
 from runnel._histograms import bincount, histogram
 from runnel._image import Image
@@ -110,6 +121,7 @@ from runnel._indexing import put_along_axis, scatter, take, take_along_axis
 from runnel._kernel import Kernel, Parameter
 from runnel._measure import Timing, Tuning, measure, tune
 from runnel._module import CompileOptions, Module, compile, compile_file, load_module, save_module
+from runnel._rearranging import flip, reshape, swapaxes, transpose
 from runnel._reductions import (
     all,
     any,
@@ -149,7 +161,6 @@ from runnel._vectors import (
     uint3,
     uint4,
 )
-from runnel._views import flip, reshape, shares_memory, swapaxes, transpose
 
 __version__: str = _native.VERSION
 
@@ -229,6 +240,7 @@ __all__ = [
     "double2",
     "double3",
     "double4",
+    "empty",
     "equal",
     "erf",
     "erfc",
@@ -266,6 +278,7 @@ __all__ = [
     "left_shift",
     "less",
     "less_equal",
+    "linspace",
     "load_module",
     "log",
     "log1p",
@@ -283,10 +296,12 @@ __all__ = [
     "min",
     "minimum",
     "mod",
+    "mpi",
     "multiply",
     "negative",
     "not_equal",
     "ones",
+    "ones_like",
     "positive",
     "power",
     "prod",
@@ -318,6 +333,7 @@ __all__ = [
     "sqrt",
     "square",
     "stable_partition",
+    "stack",
     "std",
     "subtract",
     "sum",

@@ -1,7 +1,7 @@
 """Writing values into streams and arrays that exist."""
 
 import functools
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import numpy.typing as npt
@@ -10,7 +10,7 @@ from runnel._conversions import narrowed, regrouped
 from runnel._elements import Array, Element, Shape, element_of
 from runnel._errors import ShapeError
 from runnel._generated import Generated, module_of
-from runnel._host import host_value
+from runnel._host import host_value, writable_array
 from runnel._stream import Stream
 from runnel._views import with_grid
 
@@ -78,14 +78,17 @@ def copy_fields(target: Array, source: Array) -> None:
         copy_fields(target[name], source[name])
 
 
-def deliver(result: Stream, out: npt.ArrayLike | None) -> Stream:
-    """Copies a result to `out`, if there is one. Returns `out` if it is a stream, or else the result."""
+def deliver(result: Stream, out: npt.ArrayLike | None, *, broadcasts: bool = False) -> Stream:
+    """Copies a result to `out` and returns that, be it an array or a stream. Without one it is the result."""
     if out is None:
         return result
-    if not isinstance(out, Stream):
-        result.numpy(out)
-        return result
-    if out.shape != result.shape:
-        raise ShapeError(f"out: the result has shape {result.shape}, but the stream has {out.shape}")
-    assign(out, result, "out")
-    return out
+    shape = out.shape if isinstance(out, Stream) else writable_array(out, "out").shape
+    if shape != result.shape and (not broadcasts or result.ndim > len(shape)):
+        raise ShapeError(f"out: the result has shape {result.shape}, but the output has {shape}")
+    if isinstance(out, Stream):
+        assign(out, result, "out")
+        return out
+    if shape != result.shape:
+        result = deliver(result, result.device.stream(shape, result.dtype), broadcasts=True)
+    result.numpy(out)
+    return cast("Stream", out)

@@ -8,10 +8,10 @@ import numpy.typing as npt
 
 from runnel import _native
 from runnel._device import Device, as_stream
-from runnel._elements import SPELLINGS, DType, Element, element_of
-from runnel._errors import ArgumentError, ShapeError
+from runnel._elements import SPELLINGS, Array, DType, Element, element_of
+from runnel._errors import ArgumentError, DeviceError, ShapeError
 from runnel._generated import generated
-from runnel._host import is_exact, require_in_range, require_same_kind, warn_of_rounding
+from runnel._host import converted, is_exact, require_in_range, require_same_kind, warn_of_rounding
 from runnel._stream import Stream
 from runnel._views import with_grid
 
@@ -93,6 +93,25 @@ def numbers(value: Any, device: Device | None = None) -> Stream:
     return plain(as_stream(value, device))
 
 
+def _cast_on_host(array: Array, target: DType) -> Array:
+    """As a kernel casts: a float beyond an integer type's range gives the nearest end, and NaN gives 0."""
+    with np.errstate(all="ignore"):
+        result = array.astype(target)
+    if array.dtype.kind == "f" and target.kind in "iu":
+        limits = np.iinfo(target)
+        result[array <= limits.min], result[array >= limits.max] = limits.min, limits.max
+        result[np.isnan(array)] = 0
+    return result
+
+
+def require_arithmetic(device: Device, what: str, *dtypes: DType) -> None:
+    if device._lacks(*dtypes):
+        raise DeviceError(
+            f"{what} needs float64 here, and this device has no double; convert the operands with "
+            ".astype(np.float32) first"
+        )
+
+
 def cast(stream: Stream, dtype: npt.DTypeLike) -> Stream:
     """It is the stream itself if nothing changes."""
     element = element_of(dtype)
@@ -101,6 +120,8 @@ def cast(stream: Stream, dtype: npt.DTypeLike) -> Stream:
         return regrouped(stream, element)
     if source.kind == "c" and target.kind not in "bc":
         raise ArgumentError(f"{target} would drop the imaginary parts of {source}; convert .real")
+    if stream._device._lacks(source, target):
+        return stream._device.upload(_cast_on_host(stream.numpy(), target), dtype)
     convert = generated(
         f"kernel void astype({spelling(source)} given<>, out {spelling(target)} result<>) "
         f"{{ result = {conversion('given', source, target)}; }}"
@@ -123,6 +144,9 @@ def part(stream: Stream, component: str) -> Stream:
 
 def extremes(stream: Stream) -> tuple[Any, Any]:
     """Waits for the least and the greatest number of a plain stream that is not empty."""
+    if stream._device._lacks(stream.dtype):
+        array = stream.numpy()
+        return array.min().item(), array.max().item()
     handles = [
         _native.reduce(stream._handle, _native.Operator.named(name), _native.ALL_AXES)
         for name in ("min", "max")
@@ -137,6 +161,8 @@ def narrowed(stream: Stream, target: DType, what: str) -> Stream:
     if source == target:
         return stream
     require_same_kind(source, target, what)
+    if stream._device._lacks(source, target):
+        return stream._device.upload(converted(stream.numpy(), target, what))
     stream = plain(stream)
     if not is_exact(source, target) and stream.size > 0:
         if target.kind in "biu":

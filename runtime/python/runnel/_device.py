@@ -14,7 +14,7 @@ import numpy.typing as npt
 
 from runnel import _native
 from runnel._display import html_table
-from runnel._elements import Element, Shape, element_of
+from runnel._elements import DType, Element, Shape, element_of
 from runnel._errors import ArgumentError, ShapeError
 from runnel._host import ShapeLike, host_value, readable_array, shape_from
 from runnel._stream import Stream
@@ -111,7 +111,7 @@ class Device:
     `with device:` it is the default device. It closes when its last stream has gone.
     """
 
-    __slots__ = ("__weakref__", "_native")
+    __slots__ = ("__weakref__", "_has_double", "_native")
 
     def __init__(
         self,
@@ -139,12 +139,20 @@ class Device:
             cache_dir=cache_dir,
             check=check,
         )
-        self._native = _native.open_device(native_options(options))
+        self._adopt(_native.open_device(native_options(options)))
+
+    def _adopt(self, native: _native.Device) -> None:
+        self._native = native
+        self._has_double = self.info.has("double")
+
+    def _lacks(self, *dtypes: DType) -> bool:
+        """Whether one is made of doubles, which this device can store but not compute with."""
+        return not self._has_double and any(dtype.char in "dD" for dtype in dtypes)
 
     @classmethod
     def _around(cls, native: _native.Device) -> Device:
         device = cls.__new__(cls)
-        device._native = native
+        device._adopt(native)
         return device
 
     @property

@@ -1,6 +1,7 @@
 """The exceptions, which match those of the C++ API, and the warnings."""
 
 import inspect
+import re
 import warnings
 
 
@@ -46,6 +47,16 @@ class CompileWarning(RunnelWarning):
 
 class PrecisionWarning(RunnelWarning):
     """Numbers were rounded to a narrower type, and the caller did not ask for that."""
+
+
+def from_native(name: str, message: str) -> Error:
+    """The exception of this name, with a C++ message's shapes and launch options in Python's spelling."""
+    kind: type[Error] = globals()[name]
+    if issubclass(kind, ArgumentError):
+        message = re.sub(r"\{(-?\d+)\}", r"(\1,)", message)
+        message = re.sub(r"\{(-?\d+(?:, -?\d+)+)\}", r"(\1)", message)
+        message = re.sub(r"with\(\{\.(\w+) = true\}\)", r"with_options(\1=True)", message)
+    return kind(message)
 
 
 def warn(message: str, category: type[RunnelWarning]) -> None:

@@ -12,22 +12,21 @@ import numpy.typing as npt
 from runnel import _native
 from runnel._conversions import cast
 from runnel._device import Device, default_device
-from runnel._elements import Array, Element, element_of
+from runnel._elements import Array, element_of
 from runnel._errors import ArgumentError
-from runnel._host import is_literal, readable_array
+from runnel._host import is_lazy_tensor, is_literal, readable_array
+from runnel._sharing import stream_over
 from runnel._stream import Stream
-from runnel._views import flip, strides_of, transpose
+from runnel._views import strides_of
 
 HOST = (1, 0)
 """DLPack's name for host memory."""
 
 
 def _why_not_exported(stream: Stream) -> str | None:
-    if not stream._device._native.has_host_memory:
-        return "a GL device's streams do not lie in host memory"
-    if strides_of(stream) is None:
-        return "no strides describe this reshaped view"
-    return None
+    return (
+        None if stream._device._native.has_host_memory else "this device's streams do not lie in host memory"
+    )
 
 
 def _own_memory(stream: Stream) -> Array:
@@ -75,29 +74,14 @@ def to_capsule(
     return array.__dlpack__(stream=queue, max_version=max_version, dl_device=device)
 
 
-def stream_over(device: Device, array: Array, element: Element) -> Stream:
-    """A stream in the array's own memory. Raises ArgumentError with the reason if there can be none."""
-    rank = array.ndim - len(element.shape)
-    if not device._native.has_host_memory:
-        raise ArgumentError("a GL device cannot work in host memory")
-    if array.dtype != element.dtype or not array.flags.aligned or element.has_gaps:
-        raise ArgumentError(f"the array is not made of aligned, unpadded {element}")
-    if rank < 0 or array.shape[rank:] != element.shape:
-        raise ArgumentError(f"an array of {element} ends in the axes {element.shape}, unlike {array.shape}")
-    backwards = tuple(axis for axis in range(rank) if array.strides[axis] < 0)
-    order = list(range(array.ndim))
-    if not array.flags.c_contiguous:
-        order[:rank] = sorted(order[:rank], key=lambda axis: -abs(array.strides[axis]))
-    dense = (np.flip(array, backwards) if backwards else array).transpose(order)
-    if not dense.flags.c_contiguous:
-        raise ArgumentError("the array has gaps between its elements; share its base, and slice the stream")
-    grid = dense.shape[:rank]
-    memory = dense if grid else dense[np.newaxis]
-    handle = device._native.stream_over(element.native, grid or (1,), memory, array.flags.writeable)
-    stream = transpose(
-        Stream(device, handle, element, grid), [order.index(axis) for axis in range(array.ndim)]
-    )
-    return flip(stream, backwards) if backwards else stream
+def shares_memory(a: npt.ArrayLike, b: npt.ArrayLike) -> bool:
+    """Whether two streams, views or arrays have an element in common."""
+    if isinstance(a, Stream) and isinstance(b, Stream) and a._device is b._device:
+        return a._handle.overlaps(b._handle)
+    if any(isinstance(value, Stream) and not value._handle.is_shared for value in (a, b)):
+        return False
+    first, second = (_own_memory(v) if isinstance(v, Stream) else readable_array(v) for v in (a, b))
+    return np.shares_memory(first, second)
 
 
 def asarray(
@@ -109,8 +93,9 @@ def asarray(
 ) -> Stream:
     """Any array as a stream, which on the CPU device lies in the array's own memory if it can.
 
-    Writes through either then show in the other. `copy=True` always copies, and `copy=False` raises
-    ArgumentError where a copy would be needed.
+    Writes through either then show in the other. Where it cannot, the stream is a read-only copy, since a
+    write to it would be lost. `copy=True`, a list or another dtype gives a copy that can be written, and
+    `copy=False` raises ArgumentError where a copy would be needed.
     """
     if isinstance(values, Stream):
         result = values if dtype is None else cast(values, dtype)
@@ -120,18 +105,25 @@ def asarray(
             raise ArgumentError("the stream needs a copy for another dtype or device")
         return result.copy() if copy and result is values else result
     device = device or default_device()
-    if copy is False and is_literal(values):
-        raise ArgumentError(f"a {type(values).__name__} cannot become a stream without a copy")
-    if not copy and not is_literal(values):
-        array = readable_array(values)
-        try:
-            return stream_over(device, array, element_of(array.dtype if dtype is None else dtype))
-        except ArgumentError as error:
-            if copy is False:
-                raise ArgumentError(f"the array cannot become a stream without a copy: {error}") from None
-    return device.upload(values, dtype)
+    is_value = is_literal(values) or isinstance(values, np.generic)
+    if copy is False and (is_value or is_lazy_tensor(values)):
+        raise ArgumentError(f"this {type(values).__name__} cannot become a stream without a copy")
+    if copy or is_value:
+        return device.upload(values, dtype)
+    array = readable_array(values)
+    element = element_of(array.dtype if dtype is None else dtype)
+    try:
+        return stream_over(device, array, element)
+    except ArgumentError as error:
+        if copy is False:
+            raise ArgumentError(f"the array cannot become a stream without a copy: {error}") from None
+    stream = device.upload(array, dtype)
+    is_converted = dtype is not None and np.dtype(dtype).base != array.dtype
+    return stream if is_converted else stream.read_only()
 
 
 def from_dlpack(values: Any, *, device: Device | None = None, copy: bool | None = None) -> Stream:
     """As `asarray`, for any object in host memory that has `__dlpack__`."""
-    return asarray(values if isinstance(values, Stream) else np.from_dlpack(values), device=device, copy=copy)
+    if not hasattr(values, "__dlpack__"):
+        raise ArgumentError(f"a {type(values).__name__} has no __dlpack__; use asarray")
+    return asarray(values, device=device, copy=copy)

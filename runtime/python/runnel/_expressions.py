@@ -5,13 +5,13 @@ NumPy itself chooses the types, so its promotion rules hold, with Python's numbe
 
 import functools
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeVar, overload
 
 import numpy as np
 import numpy.typing as npt
 
 from runnel._assignment import deliver
-from runnel._conversions import conversion, extremes, numbers, spelling
+from runnel._conversions import conversion, extremes, numbers, require_arithmetic, spelling
 from runnel._device import Device, device_of
 from runnel._elements import DType, Element, element_of
 from runnel._errors import ArgumentError
@@ -23,8 +23,10 @@ from runnel._stream import Stream
 _Kind: TypeAlias = Element | type
 """A stream's element, or the type of a number."""
 
+_Output = TypeVar("_Output", bound=npt.ArrayLike)
 _PYTHON_NUMBERS = (int, float, complex)
 _NAMES = "abc"
+_LARGEST_HALF = 65504
 
 
 class _Operation(NamedTuple):
@@ -105,6 +107,7 @@ def _constant(value: Any, dtype: DType, what: str) -> Any:
 
 
 def _launch(name: str, operation: _Operation, device: Device, operands: Sequence[Any]) -> Stream:
+    require_arithmetic(device, name, *operation.operands)
     grid = broadcast(*(operand._grid for operand in operands if isinstance(operand, Stream)))
     arguments = [
         operand if isinstance(operand, Stream) else _constant(operand, dtype, name)
@@ -115,11 +118,20 @@ def _launch(name: str, operation: _Operation, device: Device, operands: Sequence
     return result
 
 
-def _widened(value: Any, others: Sequence[Any]) -> Any:
-    """A Python integer compares with any stream of integers, even if their type cannot hold it."""
-    dtypes = [other.dtype for other in others if isinstance(other, Stream) and other.dtype.kind in "iu"]
-    if type(value) is int and any(not np.iinfo(d).min <= value <= np.iinfo(d).max for d in dtypes):
-        return np.array(value)[()]
+def _holds(dtype: DType, value: int) -> bool:
+    return bool(np.iinfo(dtype).min <= value <= np.iinfo(dtype).max)
+
+
+def _comparable(value: Any, others: Sequence[Any]) -> Any:
+    """A Python number compares with any stream, even if its type cannot hold the number."""
+    if type(value) not in (int, float):
+        return value
+    for dtype in (other.dtype for other in others if isinstance(other, Stream | np.ndarray)):
+        if dtype.kind in "iu" and type(value) is int and not _holds(dtype, value):
+            return np.array(value)[()]
+        if dtype.char in "ef" and abs(value) > _LARGEST_HALF:
+            with np.errstate(over="ignore"):
+                return dtype.type(value)
     return value
 
 
@@ -133,7 +145,7 @@ def _require_natural(exponent: Any) -> None:
 def evaluate(name: str, *values: Any) -> Stream:
     """Records NumPy's ufunc of this name."""
     if name in COMPARISONS:
-        values = tuple(_widened(value, values) for value in values)
+        values = tuple(_comparable(value, values) for value in values)
     device, operands, kinds = _prepared(values)
     if name == "power" and kinds[1] in (int, float) and operands[0].dtype.kind in "fc":
         shortcut = {2: "square", 0.5: "sqrt"}.get(operands[1])
@@ -166,10 +178,16 @@ def clip(
 ) -> Stream:
     """Limits the values to a range. A bound of None is no limit."""
     result = given = numbers(a, device_of(a, a_min, a_max, out))
+    if given.dtype.kind in "iu":
+        limits = np.iinfo(given.dtype)
+        a_min = None if type(a_min) is int and a_min <= limits.min else a_min
+        a_max = None if type(a_max) is int and a_max >= limits.max else a_max
+    else:
+        a_min, a_max = _comparable(a_min, [given]), _comparable(a_max, [given])
     for name, bound in (("maximum", a_min), ("minimum", a_max)):
         if bound is not None:
             result = evaluate(name, result, bound)
-    return deliver(result.copy() if result is given else result, out)
+    return deliver(result.copy() if result is given else result, out, broadcasts=True)
 
 
 class Elementwise:
@@ -177,18 +195,24 @@ class Elementwise:
 
     def __init__(self, name: str) -> None:
         self.__name__ = name
-        self.__doc__ = f"`{name}` of each element, with NumPy's broadcasting and types. Returns a stream."
+        self.__doc__ = (
+            f"`{name}` of each element, with NumPy's broadcasting and types. Returns `out` or a stream."
+        )
         self._operands = FORMULAS[name].rule.nin
 
-    def __call__(self, *operands: npt.ArrayLike, out: npt.ArrayLike | None = None) -> Stream:
+    @overload
+    def __call__(self, *operands: npt.ArrayLike, out: None = None) -> Stream: ...
+    @overload
+    def __call__(self, *operands: npt.ArrayLike, out: _Output) -> _Output: ...
+    def __call__(self, *operands: npt.ArrayLike, out: npt.ArrayLike | None = None) -> Any:
         if len(operands) != self._operands:
             raise ArgumentError(
                 f"{self.__name__} takes {self._operands} operand(s) and perhaps out=, not {len(operands)}"
             )
         if not isinstance(out, Stream):
-            return deliver(evaluate(self.__name__, *operands), out)
+            return deliver(evaluate(self.__name__, *operands), out, broadcasts=True)
         with out.device:
-            return deliver(evaluate(self.__name__, *operands), out)
+            return deliver(evaluate(self.__name__, *operands), out, broadcasts=True)
 
     def __repr__(self) -> str:
         return f"<runnel.{self.__name__}>"

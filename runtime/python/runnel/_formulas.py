@@ -90,7 +90,10 @@ _CODE: dict[str, dict[str, str]] = {
     "signbit": {"f": "copysign((T)1, a) < 0"},
     "rint": {"f": "abs(a - trunc(a)) == 0.5 ? 2 * round(a / 2) : round(a)"},
     "sqrt": {"f": "sqrt(a)", "c": _COMPLEX_ROOT},
-    "exp": {"f": "exp(a)", "c": "result.x = exp(a.x) * cos(a.y); result.y = exp(a.x) * sin(a.y);"},
+    "exp": {
+        "f": "exp(a)",
+        "c": "result.x = exp(a.x) * cos(a.y); result.y = a.y == 0 ? a.y : exp(a.x) * sin(a.y);",
+    },
     "log": {"f": "log(a)", "c": "result.x = log(hypot(a.x, a.y)); result.y = atan2(a.y, a.x);"},
     "arctan2": {"f": "atan2(a, b)"},
     **{name: {"biu": "a", "f": f"{name}(a)"} for name in ("floor", "ceil", "trunc")},

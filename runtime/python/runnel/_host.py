@@ -1,7 +1,7 @@
 """Python's values as NumPy arrays, and conversions of those that lose nothing silently."""
 
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, SupportsIndex, TypeAlias, cast
 
 import numpy as np
@@ -35,15 +35,32 @@ def is_literal(value: object) -> bool:
     return isinstance(value, int | float | complex | list | tuple)
 
 
-def readable_array(value: Any) -> Array:
+def readable_array(value: Any, what: str = "the array") -> Array:
     """Copies nothing if the value is another library's array in host memory."""
     if type(value) is np.ndarray:
         return value
     if isinstance(value, np.ndarray) and hasattr(value, "mask"):
         raise ArgumentError("a stream has no mask; pass array.filled(value) or array.data")
     if hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray):
-        return np.from_dlpack(value)
+        return _imported(value, what)
     return np.asarray(value)
+
+
+def is_lazy_tensor(value: Any) -> bool:
+    """PyTorch may keep a negation or a conjugation as a flag, which DLPack does not carry."""
+    return hasattr(value, "resolve_neg") and (value.is_neg() or value.is_conj())
+
+
+def _imported(value: Any, what: str) -> Array:
+    if is_lazy_tensor(value):
+        copy = _imported(value.resolve_conj().resolve_neg(), what)
+        copy.flags.writeable = False
+        return copy
+    try:
+        return np.from_dlpack(value)
+    except (BufferError, RuntimeError) as error:
+        described = f"{type(value).__name__} of {getattr(value, 'dtype', 'unknown numbers')}"
+        raise ArgumentError(f"{what}: NumPy cannot read this {described}: {error}") from error
 
 
 def writable_array(value: Any, what: str) -> Array:
@@ -51,7 +68,7 @@ def writable_array(value: Any, what: str) -> Array:
     if is_literal(value) or isinstance(value, np.generic):
         raise ArgumentError(f"{what}: a {type(value).__name__} cannot be written; pass an array or a stream")
     try:
-        array = readable_array(value) if hasattr(value, "__dlpack__") else np.asarray(value, copy=False)
+        array = readable_array(value, what) if hasattr(value, "__dlpack__") else np.asarray(value, copy=False)
     except ArgumentError:
         raise
     except ValueError as error:
@@ -128,10 +145,75 @@ def _converted_records(array: Array, target: DType, what: str, *, may_round: boo
     return result
 
 
+def _is_record(value: Any) -> bool:
+    """A tuple is one, as in NumPy. So is a list that holds a number, which cannot be a list of records."""
+    if isinstance(value, list):
+        return any(isinstance(item, int | float | complex | np.number | np.bool_) for item in value)
+    return isinstance(value, tuple)
+
+
+def _field_values(values: list[Any], field: DType, what: str, *, may_round: bool) -> Array:
+    try:
+        if field.base.names is None:
+            column = host_value(values, field.base, what, may_round=may_round)
+        else:
+            column = np.array(
+                [host_value(v, field.base, what, may_round=may_round) for v in values], field.base
+            )
+    except ArgumentError:
+        raise
+    except ValueError:
+        raise ShapeError(f"{what}: the records give it different shapes") from None
+    if column.shape[1:] not in ((), field.shape):
+        raise ShapeError(f"{what}: it has shape {field.shape}, but was given {column.shape[1:]}")
+    return column if column.ndim > 1 else column.reshape(-1, *(1 for _ in field.shape))
+
+
+def _records(value: Any, target: DType, what: str, *, may_round: bool) -> Array:
+    """Records from nested sequences, with each field checked. One number alone fills all fields."""
+    fields = fields_of(target)
+    if not isinstance(value, list | tuple):
+        value = (value,) * len(fields)
+    is_one = _is_record(value)
+    rows = [value] if is_one else value
+    if not all(map(_is_record, rows)):
+        parts = [host_value(row, target, what, may_round=may_round) for row in rows]
+        if len({part.shape for part in parts}) > 1:
+            raise ShapeError(f"{what}: the lists of records differ in length")
+        return np.array(parts, target)
+    if wrong := [row for row in rows if len(row) != len(fields)]:
+        raise ArgumentError(f"{what}: a record of {target} has {len(fields)} fields, unlike {wrong[0]}")
+    result = np.zeros(len(rows), target)
+    for at, (name, field, _) in enumerate(fields):
+        column = [row[at] for row in rows]
+        result[name] = _field_values(column, field, f"{what}, field '{name}'", may_round=may_round)
+    return result.reshape(()) if is_one else result
+
+
+def _arrays_within(value: Any) -> Iterator[Any]:
+    if isinstance(value, list | tuple):
+        if not set(map(type, value)) <= {int, float, complex}:
+            for item in value:
+                yield from _arrays_within(item)
+    elif not is_literal(value):
+        yield value
+
+
+def _rounded_literal(value: Any, array: Array, target: DType, what: str) -> Array:
+    """Arrays within a list keep their own rules."""
+    result = converted(array, target, what, may_round=True)
+    for inner in _arrays_within(value):
+        converted(readable_array(inner, what), target, what)
+    if (vanished := (result == 0) & (array != 0)).any():
+        warn(f"{what}: {array[vanished].flat[0]} is too small for {target}, and becomes 0", PrecisionWarning)
+    return result
+
+
 def host_value(value: Any, target: DType, what: str, *, may_round: bool = False) -> Array:
-    """Any value as an array of `target`. Python's own floats are rounded without a word, as in NumPy."""
+    """Any value as an array of `target`. Python's floats are rounded without a word, unless they become 0."""
     if target.names is not None and is_literal(value):
-        return np.array(value, target)
-    array = readable_array(value)
-    takes_any_precision = is_literal(value) and array.dtype.kind in "fc"
-    return converted(array, target, what, may_round=may_round or takes_any_precision)
+        return _records(value, target, what, may_round=may_round)
+    array = readable_array(value, what)
+    if is_literal(value) and array.dtype.kind in "fc" and array.dtype != target and not may_round:
+        return _rounded_literal(value, array, target, what)
+    return converted(array, target, what, may_round=may_round)

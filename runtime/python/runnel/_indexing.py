@@ -167,10 +167,16 @@ def _rows_under(stream: Stream, mask: Stream) -> Stream:
     return with_grid(stream, (mask.size, *stream._grid[mask.ndim :]))
 
 
+def _items(key: Any) -> tuple[Any, ...]:
+    return key if isinstance(key, tuple) else (key,)
+
+
 def select(stream: Stream, key: Any) -> Stream:
     chosen = _array_key(stream, key)
     if chosen is None:
-        return view(stream, key if isinstance(key, tuple) else (key,))
+        part = view(stream, _items(key))
+        is_scalar = part.ndim == 0 and not any(item is Ellipsis for item in _items(key))
+        return part.copy().read_only() if is_scalar else part
     if chosen.dtype.kind != "b":
         return take(stream, chosen, 0)
     stream = plain(stream) if chosen.ndim > len(stream._grid) else stream
@@ -181,7 +187,7 @@ def select(stream: Stream, key: Any) -> Stream:
 def store(stream: Stream, key: Any, value: Any) -> None:
     chosen = _array_key(stream, key)
     if chosen is None:
-        assign(select(stream, key), value)
+        assign(view(stream, _items(key)), value)
     elif chosen.dtype.kind != "b":
         _scatter(stream, _positions(chosen, stream._device, len(stream)), value, None, 0)
     elif chosen.shape == stream.shape and not stream._element.is_struct and math.prod(np.shape(value)) == 1:
@@ -190,5 +196,9 @@ def store(stream: Stream, key: Any, value: Any) -> None:
         else:
             single = host_value(value, stream.dtype, "assignment").reshape(())[()]
         assign(stream, where(chosen, single, stream))
+    elif chosen.ndim > len(stream._grid) and stream.element_shape:
+        unpacked = plain(stream)
+        store(unpacked, chosen, value)
+        assign(stream, unpacked)
     else:
         _scatter(_rows_under(stream, chosen), flatnonzero(chosen), value, None, 0)

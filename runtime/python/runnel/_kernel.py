@@ -17,9 +17,9 @@ from runnel._constants import constant
 from runnel._device import Device, device_of
 from runnel._elements import DType, Element, Shape, element_for, element_of
 from runnel._errors import ArgumentError, ShapeError
-from runnel._host import ShapeLike, broadcast, shape_from
+from runnel._host import ShapeLike, broadcast, shape_from, writable_array
 from runnel._image import Image
-from runnel._staging import Staging, pixels_wanted
+from runnel._staging import Staging, pixels_wanted, require_full_precision
 from runnel._stream import Stream
 
 if TYPE_CHECKING:
@@ -74,6 +74,8 @@ def stage_argument(staging: Staging, parameter: Parameter, value: Any, what: str
         return constant(value, wanted, 1, what)
     if parameter.is_image:
         wanted = pixels_wanted(value, parameter.rank, wanted)
+    if parameter.kind in _WRITTEN and not isinstance(value, Stream):
+        require_full_precision(writable_array(value, what), wanted, what)
     return (staging.write if parameter.kind in _WRITTEN else staging.read)(value, wanted, what)
 
 

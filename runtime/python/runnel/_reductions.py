@@ -14,7 +14,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from runnel import _native
 from runnel._assignment import deliver
-from runnel._conversions import cast, numbers
+from runnel._conversions import cast, numbers, require_arithmetic
 from runnel._elements import DType, Element, element_of
 from runnel._errors import ArgumentError
 from runnel._expressions import evaluate
@@ -38,6 +38,7 @@ def _reduced(
     element: Element | None = None,
 ) -> Stream:
     """Applies a native reduction, which takes one axis or all."""
+    require_arithmetic(stream._device, "the reduction", stream.dtype)
     grid, axes = stream._grid, _axes_of(stream, axis)
     kept = [at for at in range(len(grid)) if at not in axes]
     result_grid = tuple(grid[at] for at in kept)

@@ -15,11 +15,12 @@ from runnel._constants import constant
 from runnel._device import device_of
 from runnel._elements import Element, element_for
 from runnel._errors import ArgumentError
-from runnel._host import ShapeLike, shape_from
+from runnel._host import ShapeLike, shape_from, writable_array
 from runnel._image import Image
 from runnel._kernel import native_arguments
 from runnel._module import CompileOptions, Path, native_compile_options, pass_on_warnings
-from runnel._staging import Staging, pixels_wanted
+from runnel._staging import Staging, pixels_wanted, require_full_precision
+from runnel._stream import Stream
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -60,6 +61,8 @@ def _stage(staging: Staging, parameter: ShaderParameter, value: Any, what: str) 
         wanted = pixels_wanted(value, parameter.rank, wanted)
     elif parameter.kind == "output" and getattr(value, "dtype", None) in (np.uint8, np.uint16):
         wanted = pixels_wanted(value, np.ndim(value) - len(wanted.shape), wanted)
+    if parameter.is_written and not isinstance(value, Stream):
+        require_full_precision(writable_array(value, what), wanted, what)
     return (staging.write if parameter.is_written else staging.read)(value, wanted, what)
 
 

@@ -100,6 +100,10 @@ def searchsorted(
         raise ShapeError(f"the sorted values need one axis, but have shape {table.shape}")
     if before is None:
         common = np.promote_types(table.dtype, queries.dtype)
+        if device._lacks(common) and common.kind == "f":
+            return device.upload(
+                table.numpy().searchsorted(queries.numpy(), "right" if side == "right" else "left")
+            )
         table, queries = ordered(cast(table, common)), ordered(cast(queries, common))
     handle = _native.search_sorted(table._handle, queries._handle, side == "right", native_kernel(before))
     return cast(Stream(device, handle, element_of(np.uint32), queries._grid), np.int64)

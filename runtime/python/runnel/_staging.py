@@ -23,8 +23,9 @@ from runnel._elements import (
     fields_of,
 )
 from runnel._errors import ArgumentError, ShapeError
-from runnel._exchange import stream_over
+from runnel._exchange import shares_memory
 from runnel._host import host_value, is_literal, readable_array, writable_array
+from runnel._sharing import stream_over
 from runnel._stream import Stream
 
 _LEAST_BYTES_TO_LEND = 1 << 16
@@ -75,12 +76,22 @@ def element_to_bind(given: DType, shape: Shape, wanted: Element, what: str) -> E
     )
 
 
+def require_full_precision(array: Array, wanted: Element, what: str) -> None:
+    """A stream may store a kernel's floats as halves, but an array must not round them unasked."""
+    given = element_of(array.dtype).kinds
+    if ("float16", "float32") in zip(given, wanted.kinds, strict=False):
+        raise ArgumentError(
+            f"{what}: it writes float32, but was given float16; make the output with dtype=np.float32, or "
+            "pass a stream of float16 to have the results rounded"
+        )
+
+
 def pixels_wanted(value: Any, rank: int, wanted: Element) -> Element:
     """For a parameter of any format: an axis beyond its rank is the channels, and bytes are [0, 1]."""
     given = value if isinstance(value, Stream) else readable_array(value)
     channels = given.shape[rank:] if given.ndim == rank + 1 else getattr(given, "element_shape", ())
     if computed_as(wanted.kinds[0]) == "float32":
-        kind = {"uint8": "unorm8", "uint16": "unorm16"}.get(given.dtype.name, "float32")
+        kind = {"float16": "float16", "uint8": "unorm8", "uint16": "unorm16"}.get(given.dtype.name, "float32")
     else:
         kind = given.dtype.name if given.dtype.kind in "iu" and given.dtype.itemsize <= 4 else wanted.kinds[0]
     return element_of(dtype_of(kind), channels)
@@ -120,8 +131,8 @@ class Staging:
             element = element_to_bind(value._element.item, value.shape, wanted, what)
             return regrouped(narrowed(value, element.dtype, what), element)
         if wanted.is_struct and is_literal(value):
-            value = np.array(value, wanted.dtype)
-        array = readable_array(value)
+            value = host_value(value, wanted.dtype, what)
+        array = readable_array(value, what)
         element = element_to_bind(array.dtype, array.shape, wanted, what)
         if array.dtype != element.dtype:
             value = array = host_value(value, element.dtype, what)
@@ -157,13 +168,7 @@ class Staging:
 
     def _require_apart(self, target: Stream | Array, what: str) -> None:
         for other, other_what in self._written:
-            if isinstance(target, Stream) != isinstance(other, Stream):
-                continue
-            if isinstance(target, Stream):
-                overlaps = target._handle.overlaps(other._handle)
-            else:
-                overlaps = np.shares_memory(target, other)
-            if overlaps:
+            if shares_memory(target, other):
                 raise ArgumentError(f"{what}: it is written, and overlaps {other_what}, which is written too")
         self._written.append((target, what))
 

@@ -44,8 +44,10 @@ def _operators(name: str) -> tuple[_Operator, _Operator, _Operator]:
         return _expressions.evaluate(name, other, self)
 
     def in_place(self: Stream, other: npt.ArrayLike) -> Stream:
-        if isinstance(other, list | tuple) and self.dtype.kind in "fc":
-            other = host_value(other, self.dtype, name)
+        if not self.shape and not self.writeable:  # As NumPy's scalars do, it gives way to a new value.
+            return _expressions.evaluate(name, self, other).read_only()
+        if self.dtype.kind in "fc" and not isinstance(other, Stream) and type(other) not in (int, float):
+            other = host_value(other, self.dtype, f"{name} in place")[()]
         _assignment.assign(self, _expressions.evaluate(name, self, other), f"{name} in place")
         return self
 
@@ -71,7 +73,7 @@ class Download:
 class Stream:
     """An array on a device, which follows NumPy. Make one with `Device.upload` or `Device.stream`.
 
-    Slices, `reshape` and `transpose` give live views. Operators record a launch and return a new stream.
+    Slices and `transpose` give live views. Operators record a launch and return a new stream.
     Reading values, as `numpy()`, `float()` and printing do, waits for the work on them.
 
     In a stream of vectors the last axis lies inside the elements, so no view can cut or move that axis.
@@ -205,6 +207,9 @@ class Stream:
     def __int__(self) -> int:
         return int(self.item())
 
+    def __round__(self, ndigits: int | None = None) -> Any:
+        return round(self.item(), ndigits)
+
     def __complex__(self) -> complex:
         return complex(self.item())
 
@@ -242,7 +247,10 @@ class Stream:
     # Views
 
     def __getitem__(self, key: Any) -> Stream:
-        """Integers, slices, None and ... give a view. One mask, or one array of integers, gives a copy."""
+        """Integers, slices, None and ... give a view. One mask, or one array of integers, gives a copy.
+
+        An integer for each axis gives the value as it is now, in a read-only 0-d stream.
+        """
         return _indexing.select(self, key)
 
     def __setitem__(self, key: Any, value: npt.ArrayLike) -> None:
@@ -255,14 +263,18 @@ class Stream:
         return bool(_expressions.evaluate("equal", self, value).any())
 
     def reshape(self, shape: ShapeLike, /, *more: SupportsIndex, order: str = "C") -> Stream:
-        """The same elements in C order, always as a view. One extent may be -1."""
+        """The same elements in C order: a view if strides can describe it, or else a copy."""
         if order != "C":
             raise ArgumentError("a stream reshapes in C order only")
         return _views.reshape(self, (shape, *more) if more else shape)  # type: ignore[arg-type]
 
     def ravel(self) -> Stream:
-        """A view with one axis."""
-        return self.reshape(self.size)
+        """One row: a view if the elements are dense and in C order, or else a copy."""
+        return _views.ravel(self)
+
+    def flatten(self) -> Stream:
+        """A copy in one row."""
+        return _views.with_grid(_conversions.plain(self), (self.size,)).copy()
 
     def transpose(self, axes: ShapeLike | None = None, /, *more: SupportsIndex) -> Stream:
         """A view with the axes in the given order, or reversed."""
@@ -331,6 +343,12 @@ class Stream:
     __ge__ = _forward("greater_equal")
     __hash__ = None  # type: ignore[assignment]
 
+    def __divmod__(self, other: npt.ArrayLike) -> tuple[Stream, Stream]:
+        return self // other, self % other
+
+    def __rdivmod__(self, other: npt.ArrayLike) -> tuple[Stream, Stream]:
+        return self.__rfloordiv__(other), self.__rmod__(other)
+
     def __neg__(self) -> Stream:
         return _expressions.evaluate("negative", self)
 
@@ -371,16 +389,16 @@ class Stream:
     # Reductions, with the arguments of the functions of the same names
 
     def sum(self, axis: Axes = None, *more: Any, **options: Any) -> Stream:
-        return _reductions.sum(self, axis, *more, **options)
+        return _dispatch.run_reduction(_reductions.sum, self, (axis, *more), options)
 
     def prod(self, axis: Axes = None, *more: Any, **options: Any) -> Stream:
-        return _reductions.prod(self, axis, *more, **options)
+        return _dispatch.run_reduction(_reductions.prod, self, (axis, *more), options)
 
     def min(self, axis: Axes = None, *more: Any, **options: Any) -> Stream:
-        return _reductions.min(self, axis, *more, **options)
+        return _dispatch.run_reduction(_reductions.min, self, (axis, *more), options)
 
     def max(self, axis: Axes = None, *more: Any, **options: Any) -> Stream:
-        return _reductions.max(self, axis, *more, **options)
+        return _dispatch.run_reduction(_reductions.max, self, (axis, *more), options)
 
     def argmin(self, axis: int | None = None, *more: Any, **options: Any) -> Stream:
         return _reductions.argmin(self, axis, *more, **options)
@@ -389,19 +407,19 @@ class Stream:
         return _reductions.argmax(self, axis, *more, **options)
 
     def mean(self, axis: Axes = None, *more: Any, **options: Any) -> Stream:
-        return _reductions.mean(self, axis, *more, **options)
+        return _dispatch.run_reduction(_reductions.mean, self, (axis, *more), options)
 
     def var(self, axis: Axes = None, *more: Any, **options: Any) -> Stream:
-        return _reductions.var(self, axis, *more, **options)
+        return _dispatch.run_reduction(_reductions.var, self, (axis, *more), options)
 
     def std(self, axis: Axes = None, *more: Any, **options: Any) -> Stream:
-        return _reductions.std(self, axis, *more, **options)
+        return _dispatch.run_reduction(_reductions.std, self, (axis, *more), options)
 
     def any(self, axis: Axes = None, *more: Any, **options: Any) -> Stream:
-        return _reductions.any(self, axis, *more, **options)
+        return _dispatch.run_reduction(_reductions.any, self, (axis, *more), options)
 
     def all(self, axis: Axes = None, *more: Any, **options: Any) -> Stream:
-        return _reductions.all(self, axis, *more, **options)
+        return _dispatch.run_reduction(_reductions.all, self, (axis, *more), options)
 
     def cumsum(self, axis: int | None = None, *more: Any, **options: Any) -> Stream:
         return _scans.cumsum(self, axis, *more, **options)

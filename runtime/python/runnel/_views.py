@@ -108,7 +108,7 @@ def with_grid(stream: Stream, grid: Shape) -> Stream:
 
 
 def reshape(stream: Stream, shape: ShapeLike) -> Stream:
-    """A view of the same elements in C order. One extent may be -1."""
+    """The same elements in C order: a view if strides can describe it, or else a copy, as in NumPy."""
     wanted = shape_from(shape)
     known = math.prod(extent for extent in wanted if extent != -1)
     extents = wanted
@@ -119,7 +119,14 @@ def reshape(stream: Stream, shape: ShapeLike) -> Stream:
     rank = len(extents) - len(stream.element_shape)
     if rank < 0 or extents[rank:] != stream.element_shape:
         raise _inside_elements(stream)
-    return with_grid(stream, extents[:rank])
+    result = with_grid(stream, extents[:rank])
+    return result.copy() if result._layout is Layout.IRREGULAR else result
+
+
+def ravel(stream: Stream) -> Stream:
+    """One row: a view if the elements are dense and in C order, or else a copy, as in NumPy."""
+    row = reshape(stream, stream.size)
+    return row if row.size <= 1 or strides_of(row) == (1,) else row.copy()
 
 
 def transpose(stream: Stream, axes: ShapeLike | None = None) -> Stream:
@@ -152,8 +159,3 @@ def flip(stream: Stream, axis: Axes = None) -> Stream:
     """A view that runs backwards along some axes, or along all."""
     axes = range(stream.ndim) if axis is None else normalize_axis_tuple(axis, stream.ndim)
     return view(stream, [slice(None, None, -1) if at in axes else _ALL for at in range(stream.ndim)])
-
-
-def shares_memory(a: Stream, b: Stream) -> bool:
-    """Whether two streams or views have an element in common."""
-    return a._handle.overlaps(b._handle)

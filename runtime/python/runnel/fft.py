@@ -13,7 +13,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from runnel import _native
 from runnel._conversions import cast, numbers
-from runnel._device import device_of
+from runnel._device import Device, default_device, device_of
 from runnel._elements import DType, element_of
 from runnel._errors import ArgumentError, ShapeError
 from runnel._measure import Tuning
@@ -26,6 +26,7 @@ __all__ = [
     "correlate",
     "fft",
     "fft2",
+    "fftfreq",
     "fftn",
     "fftshift",
     "ifft",
@@ -37,6 +38,7 @@ __all__ = [
     "irfftn",
     "rfft",
     "rfft2",
+    "rfftfreq",
     "rfftn",
     "tune",
 ]
@@ -178,6 +180,16 @@ def fftshift(x: npt.ArrayLike, axes: int | _Ints = None) -> Stream:
 def ifftshift(x: npt.ArrayLike, axes: int | _Ints = None) -> Stream:
     """The inverse of `fftshift`."""
     return _shifted(x, axes, back=True)
+
+
+def fftfreq(n: int, d: float = 1.0, *, device: Device | None = None) -> Stream:
+    """The frequency of each result of `fft`, for `n` samples that are `d` apart."""
+    return (device or default_device()).upload(np.fft.fftfreq(n, d))
+
+
+def rfftfreq(n: int, d: float = 1.0, *, device: Device | None = None) -> Stream:
+    """The same for `rfft`."""
+    return (device or default_device()).upload(np.fft.rfftfreq(n, d))
 
 
 def _convolved(a: Any, b: Any, mode: str, axes: int | _Ints, *, correlates: bool) -> Stream:
