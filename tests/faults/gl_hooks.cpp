@@ -11,6 +11,7 @@ namespace {
 using gl::Functions;
 
 GlHooks* active_hooks = nullptr;
+gl::Errors* hooked_errors = nullptr;
 
 PFNGLDISABLEPROC disable_switch = nullptr;  ///< Null without debug output.
 
@@ -21,6 +22,9 @@ bool is_dropped(bool allocates) {
   bool dropped = hooks.is_lost;
   const bool counts = allocates || (hooks.fault != kNoMemory && hooks.fault != kLastingShortage);
   if (counts && (hooks.fuse.burns() || (hooks.fault == kLastingShortage && hooks.fuse.has_blown))) {
+    if (hooks.fault == kNoMemory) {
+      hooked_errors->note_new_object();
+    }
     hooks.is_lost = hooks.fault == kContextLost || hooks.fault == kSilentReset;
     hooks.error = hooks.is_lost ? GL_NO_ERROR : GL_OUT_OF_MEMORY;
     dropped = true;
@@ -136,6 +140,7 @@ void GlHooks::install(Driver& driver) {
   auto& functions = const_cast<Functions&>(dynamic_cast<gl::GlDriver&>(driver).state().gl());
   disable_switch =
       dynamic_cast<gl::GlDriver&>(driver).caps().features.debug_output ? functions.Disable : nullptr;
+  hooked_errors = &dynamic_cast<gl::GlDriver&>(driver).state().errors;
   add_faults(functions);
   add_counts(functions);
 }

@@ -15,7 +15,9 @@ namespace runnel::test {
 class GlHooks {
  public:
   enum class Fault : std::uint8_t {
-    kNoMemory,  ///< One call that allocates, transfers, maps, draws or sets a fence raises GL_OUT_OF_MEMORY.
+    /// One call that allocates, transfers, maps, draws or sets a fence raises GL_OUT_OF_MEMORY, as at the
+    /// first use of an object.
+    kNoMemory,
     kLastingShortage,  ///< So does every such call after it, except those that set a fence.
     kNoMemoryAtAll,    ///< Any one call does, those that compile, flush, wait and unmap included.
     kContextLost,      ///< From one call on, all raise GL_CONTEXT_LOST.

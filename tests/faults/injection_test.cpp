@@ -218,6 +218,24 @@ TEST_CASE("an error beside a new fence is that of earlier work, and loses the de
   CHECK_THROWS_AS(stream.download_async(later).wait(), DeviceLostError);
 }
 
+TEST_CASE("on a GPU, a failed pass that used nothing new loses the device, and gives no stale result") {
+  const Settings settings = small_device(Backend::kCompute, true);
+  GlHooks hooks;
+  hooks.fault = GlHooks::Fault::kNoMemoryAtAll;
+  std::unique_ptr<Driver> driver = open_real_driver(settings);
+  hooks.install(*driver);
+  const Device device = make_device(std::move(driver), settings);
+  const Kernel next = compile("kernel void next(int x<>, out int r<>) { r = x + 1; }")["next"];
+  const Stream<int> x = device.upload(std::vector{1});
+  const Stream<int> r = device.stream<int>({1});
+  next(x, r);
+  device.finish();
+  x.upload(std::vector{5});
+  next(x, r);
+  hooks.fuse = {.calls_left = 0};
+  CHECK_THROWS_AS((void)r.to_vector(), DeviceLostError);
+}
+
 TEST_CASE("running out of memory for work that the driver has taken loses the device") {
   const auto [losses, faults] =
       sweep_new_contexts(GlHooks::Fault::kNoMemoryAtAll, small_device(Backend::kCompute, true));

@@ -238,6 +238,7 @@ class Checker {
   Expr* initial_value(const Type* type, const Initializer& initializer);
   Expr* take_members(const Type* type, std::span<const Initializer>& items, const Location& location);
   Expr* take_member(const Type* type, std::span<const Initializer>& items);
+  void refuse_void(Variable& variable);
 
   const Extern* declare_extern(const Token& name);
   /// Null if the specialisation gives none, or one of another kind, which is reported.

@@ -23,11 +23,15 @@ void Checker::close_scope() {
   scopes_.pop_back();
 }
 
-Variable* Checker::declare(Variable variable) {
+void Checker::refuse_void(Variable& variable) {
   if (variable.type->is(Type::Kind::kVoid)) {
     diagnostics_.error(variable.location, fmt::format("'{}' cannot have the type 'void'", variable.name));
     variable.type = error_type();
   }
+}
+
+Variable* Checker::declare(Variable variable) {
+  refuse_void(variable);
   auto& visible = variables_[variable.name];
   if (!visible.empty() && visible.back().second == scopes_.size()) {
     diagnostics_.error(variable.location, fmt::format("'{}' is declared twice", variable.name))
@@ -203,6 +207,7 @@ Expr* Checker::initial_value(const Type* type, const Initializer& initializer) {
 }
 
 Expr* Checker::first_value(Variable& variable, const Initializer* initializer, bool unsized) {
+  refuse_void(variable);
   Expr* value = nullptr;
   if (unsized && (initializer == nullptr || initializer->value != nullptr)) {
     value = fail(variable.location,

@@ -328,6 +328,7 @@ TEST_CASE("a mistake in a constant, an enum or an edge rule is named") {
       {"enum { a = 2147483647, b };", "'b' does not fit an int"},
       {"enum class E { a };", "only plain enums"},
       {"const float t[2] = {1, 2, 3};", "too many values"},
+      {"const void v = 1; kernel void k(out float r<>) { r = v; }", "cannot have the type 'void'"},
       {"const float t[] = 1;", "needs a length or a list"},
       {"kernel int f() { return 1; } const int a = f();", "only built-in functions"},
       {"const int t[] = {1}; kernel void k(out int r<>) { t[0] = r = 2; }", "cannot assign to a constant"},

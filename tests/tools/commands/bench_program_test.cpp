@@ -125,10 +125,9 @@ TEST_CASE("bench and tune take a Brook program") {
       workspace.runnel({"tune", program, "--backend", "compute", "--seconds", "0.01"});
   INFO(tuned.out, tuned.err);
   REQUIRE(tuned.status == 0);
-  const std::size_t begin = tuned.out.find("/tuning/") + 1;
   CHECK(contains(tuned.out, "the defaults"));
-  const CommandResult saved =
-      workspace.run({"sh", "-c", "cat */" + tuned.out.substr(begin, tuned.out.size() - begin - 1)});
+  CHECK(contains(tuned.out, "Saved in") != contains(tuned.out, "Nothing is clearly faster"));
+  const CommandResult saved = workspace.run({"sh", "-c", "cat .cache/tuning/*"});
   CHECK(nlohmann::json::parse(saved.out)["kernels"][0]["name"] == "smooth");
 }
 

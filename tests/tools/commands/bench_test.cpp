@@ -119,15 +119,17 @@ TEST_CASE("bench times the user's kernel everywhere, and writes its reports") {
   const std::string comparison = workspace.runnel({"bench", "--compare", "a.json", "b.json"}).out;
   CHECK(occurrences(comparison, "1.00  within the noise\n") == 3);
   CHECK(occurrences(comparison, "0.00  A\n") == 3);
-  report["version"] = 2;
+  report["version"] = 3;
   workspace.write("b.json", report.dump());
-  CHECK(contains(workspace.runnel({"bench", "--compare", "a.json", "b.json"}).err, "is version 2"));
+  CHECK(contains(workspace.runnel({"bench", "--compare", "a.json", "b.json"}).err, "is version 3"));
   CHECK(contains(workspace.runnel({"bench", "--compare", "a.json", "k.br"}).err, "not a report"));
 }
 
 TEST_CASE("a report of version 1 opens whole") {
   const std::string path = source_path("tests/tools/commands/bench_version_1.json");
-  const json saved = json::parse(read_file(path)).flatten();
+  json saved = json::parse(read_file(path)).flatten();
+  REQUIRE(saved["/version"] == 1);
+  saved.erase("/version");
   const json read = json::parse(tool::to_json(tool::read_report(path))).flatten();
   for (const auto& item : saved.items()) {
     CHECK_MESSAGE(read.value(item.key(), json("missing")) == item.value(), item.key());

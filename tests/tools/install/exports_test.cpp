@@ -78,7 +78,8 @@ TEST_CASE("the public headers include only each other and the standard library")
     for (const std::string& line : lines_of(entry.is_regular_file() ? read_file(entry.path()) : "")) {
       if (line.starts_with("#include ")) {
         const std::string name = line.substr(10, line.find_first_of(">\"", 10) - 10);
-        const bool is_standard = name.find_first_of("./") == std::string::npos;
+        const bool is_standard = name.find_first_of("./") == std::string::npos ||
+                                 (name == "mpi.h" && entry.path().filename() == "mpi.hpp");
         INFO(entry.path().string(), " includes ", name);
         CHECK((is_standard || std::filesystem::exists(std::filesystem::path(folder) / name) ||
                std::filesystem::exists(entry.path().parent_path() / name)));
