@@ -35,7 +35,23 @@ struct alignas(kCacheLine) View {
   return address;
 }
 
+/// Whether the first `axes` of a view lie in memory without a gap.
+[[nodiscard]] inline bool is_dense(const View& view, int axes) {
+  std::int64_t bytes = view.stride[0];
+  for (int axis = 0; axis < axes; ++axis) {
+    if (view.last[axis] > 0 && view.stride[axis] != bytes) {
+      return false;
+    }
+    bytes *= view.last[axis] + 1;
+  }
+  return true;
+}
+
 /// What one call computes: the same stretch of several rows.
+///
+/// For a level of a reduction it is the nodes up to `end`. Those up to `begin` all exist, and a later one
+/// does if its number, masked by `y`, is below `width`. So one call can take many short trees, a power of two
+/// apart.
 struct Span {
   std::int32_t begin = 0;
   std::int32_t end = 0;

@@ -13,7 +13,7 @@ Machine host_machine() {
 #if defined(__x86_64__)
   machine.has_fma = __builtin_cpu_supports("fma");
   if (__builtin_cpu_supports("avx2")) {
-    machine.lanes = __builtin_cpu_supports("avx512bw") ? 16 : 8;
+    machine.permuted_lanes = machine.lanes = __builtin_cpu_supports("avx512bw") ? 16 : 8;
   }
 #else
   machine.has_fma = true;

@@ -9,6 +9,7 @@ namespace runnel::cpu {
 struct Machine {
   int lanes = 4;  ///< The floats in a vector.
   bool has_fma = false;
+  int permuted_lanes = 0;        ///< Of the vectors that one instruction rearranges as a run-time index says.
   std::string model{};           ///< In LLVM's words. If empty, the host with all its features.
   std::int64_t cache_bytes = 0;  ///< Of the last level.
 };

@@ -2,7 +2,7 @@
 #include <atomic>
 #include <map>
 
-#include "backends/cpu/private_sums.hpp"
+#include "backends/cpu/private_copies.hpp"
 #include "backends/cpu/program.hpp"
 #include "backends/cpu/rewrite/fold_rows.hpp"
 #include "backends/cpu/scratch.hpp"
@@ -15,6 +15,7 @@ constexpr std::int32_t kWidestStep = 64;  // Every step's lanes divide it.
 constexpr std::int32_t kMostFoldedWidth = 8;
 constexpr std::int64_t kMostFoldedCost = 1500;
 constexpr std::int64_t kLeastFoldedRows = 256;
+constexpr std::int64_t kMostShortRowBytes = 128;
 constexpr std::int64_t kStreamAlignment = 32;
 
 /// A guess at the operations for one element, with loops included.
@@ -23,18 +24,6 @@ std::int64_t element_cost(const ir::Kernel& kernel) {
   const std::int64_t passes =
       ir::Structure(kernel).loop_passes(kAssumedLoopPasses).value_or(kAssumedLoopPasses);
   return (ir::cost(kernel) + 1) * std::max<std::int64_t>(passes, 1);
-}
-
-/// Whether the first `axes` of a view lie in memory without a gap.
-bool is_dense(const View& view, int axes) {
-  std::int64_t bytes = view.stride[0];
-  for (int axis = 0; axis < axes; ++axis) {
-    if (view.last[axis] > 0 && view.stride[axis] != bytes) {
-      return false;
-    }
-    bytes *= view.last[axis] + 1;
-  }
-  return true;
 }
 
 /// Makes stores that bypassed the cache visible to other threads.
@@ -58,17 +47,21 @@ class MapProgram final : public NativeProgram {
       if (kind == ParameterKind::kInput || kind == ParameterKind::kOutput) {
         in_step_.push_back(slot);
       }
+      if (kind == ParameterKind::kGather && code.parameters()[slot].rank > 1 &&
+          slot < Assumptions().row_widths.size()) {
+        tables_.push_back(slot);
+      }
     }
   }
 
   void run(const Pass& pass) override {
-    const std::int64_t blocks = sums_.blocks_for(pass);
+    const std::int64_t blocks = copies_.blocks_for(pass);
     if (blocks == 0) {
       return NativeProgram::run(pass);
     }
     Prepared prepared;
-    prepare(pass, false, sums_.slots(), prepared);
-    const Scratch copies(pass.pool, blocks, sums_.bytes_for(pass));
+    prepare(pass, false, copies_.slots(), prepared);
+    const Scratch copies(pass.pool, blocks, copies_.bytes_for(pass));
     const Scratch workspaces(pass.pool, thread_count(), prepared.workspace_bytes);
     std::vector<std::vector<View>> views(blocks, prepared.views);
     const std::int64_t elements = volume(pass.domain);
@@ -76,11 +69,11 @@ class MapProgram final : public NativeProgram {
     const auto start = [&](std::int64_t block) { return elements / unit * block / blocks * unit; };
     share_out(blocks, 1, [&](std::int64_t first, std::int64_t end, int thread) {
       for (std::int64_t block = first; block < end; ++block) {
-        sums_.start_block(pass, copies.share(block), views[block]);
+        copies_.start_block(pass, copies.share(block), views[block]);
         run_range(prepared, views[block], start(block), start(block + 1), workspaces.share(thread));
       }
     });
-    sums_.merge(pass, copies.share(0), blocks, prepared.views);
+    copies_.merge(pass, copies.share(0), blocks, prepared.views);
   }
 
   void prepare(const Pass& pass, bool in_tiles, Prepared& prepared) override {
@@ -165,13 +158,20 @@ class MapProgram final : public NativeProgram {
   void prepare(const Pass& pass, bool in_tiles, std::uint64_t own_arrays, Prepared& prepared) {
     Assumptions assumptions{.has_plain_streams = bind(pass, prepared), .own_arrays = own_arrays};
     choose_axis(pass, prepared);
+    for (const std::size_t slot : tables_) {
+      const View& view = prepared.views[slot];
+      const bool has_short_rows = view.stride[1] <= kMostShortRowBytes &&
+                                  view.stride[1] == view.stride[0] * (view.last[0] + 1) &&
+                                  view.last[1] >= kLeastFoldedRows;
+      assumptions.row_widths[slot] = has_short_rows ? view.last[0] + 1 : 0;
+    }
     prepared.bypasses_cache = assumptions.bypasses_cache =
         !pass.keeps_in_cache && should_bypass_cache(pass, in_tiles, prepared);
     const std::int32_t folded_width = prepared.folds_rows ? prepared.row_width : 0;
     auto routine = routines_.find({folded_width, assumptions});
     if (routine == routines_.end()) {
       const auto generate = [&] {
-        const ir::Kernel code = own_arrays != 0 ? sums_.kernel() : kernel();
+        const ir::Kernel code = own_arrays != 0 ? copies_.kernel() : kernel();
         return map_source(folded_width > 0 ? with_rows_folded(code, folded_width) : code, jit().machine(),
                           assumptions);
       };
@@ -192,7 +192,8 @@ class MapProgram final : public NativeProgram {
   std::int64_t cost_;
   std::int64_t element_cost_;
   std::vector<std::size_t> in_step_;  ///< The inputs and the outputs.
-  PrivateSums sums_{kernel()};
+  std::vector<std::size_t> tables_;   ///< The gather arrays that may have short rows.
+  PrivateCopies copies_{kernel()};
   std::map<std::pair<std::int32_t, Assumptions>, Routine> routines_;
 };
 

@@ -14,6 +14,15 @@ namespace {
 constexpr std::int64_t kBlock = 4096;
 /// Blocks climb their levels side by side, so that the processor overlaps the short ones near the top.
 constexpr std::int64_t kBatch = 8;
+constexpr std::int64_t kLongestShortRow = kBlock / 4;
+
+/// It may read and write a little more.
+void copy_roughly(std::byte* to, const std::byte* from, std::int64_t bytes) {
+  constexpr std::int64_t kPiece = 32;
+  for (std::int64_t done = 0; done < bytes; done += kPiece) {
+    std::memcpy(to + done, from + done, kPiece);
+  }
+}
 
 class ReductionProgram final : public NativeProgram {
  public:
@@ -40,7 +49,7 @@ class ReductionProgram final : public NativeProgram {
     prepared.routine = &*routine;
     prepared.domain = pass.bindings[input_].box.extents;
     prepared.reads_in_place = is_plain;
-    prepared.workspace_bytes = routine->workspace_bytes + kBatch * level_bytes(longest) +
+    prepared.workspace_bytes = routine->workspace_bytes + kBatch * level_bytes() +
                                ceil_div(longest, kBlock) * size_ + 2 * kReadPadding;
     prepared.grain = ceil_div(kTaskCost, cost_ * longest);
   }
@@ -53,9 +62,15 @@ class ReductionProgram final : public NativeProgram {
     const View output = views[output_];
     std::ranges::transform(prepared.domain, input.last.begin(),
                            [](std::int32_t extent) { return extent - 1; });
-    const std::int64_t longest = std::min(runs.length, runs.fan_in);
-    const Worker worker{prepared, views, workspace, level_bytes(longest)};
+    const Worker worker{prepared, views, workspace, level_bytes()};
     std::byte* const totals = worker.levels(kBatch);
+    if (runs.length <= std::min(runs.fan_in, kLongestShortRow) && prepared.reads_in_place &&
+        is_dense(input, kMaxRank)) {
+      for (const std::int64_t most = kBlock / runs.length; first < end; first += most) {
+        reduce_rows(worker, element_number(input, first * runs.length), std::min(most, end - first),
+                    runs.length, output.data + first * size_);
+      }
+    }
     Batch batch;
     std::int64_t block = first / per_block;
     std::int64_t skipped = first % per_block * runs.fan_in;
@@ -110,18 +125,60 @@ class ReductionProgram final : public NativeProgram {
     std::int64_t count = 0;
   };
 
-  [[nodiscard]] std::int64_t level_bytes(std::int64_t longest) const {
-    return ceil_div(std::min(longest, kBlock) * size_ + 2 * kReadPadding, kCacheLine) * kCacheLine;
+  [[nodiscard]] std::int64_t level_bytes() const {
+    return ceil_div(kBlock * size_ + 2 * kReadPadding, kCacheLine) * kCacheLine;
   }
 
   /// Computes the next level, and returns its length.
   std::int64_t rise(const Worker& worker, std::byte* nodes, std::int64_t count, std::byte* parents) const {
+    const auto all = static_cast<std::int32_t>(count);
+    return rise(worker, nodes, {.begin = all, .end = all, .y = -1, .width = all}, parents);
+  }
+
+  /// Returns the length of each tree's next level.
+  std::int64_t rise(const Worker& worker, std::byte* nodes, const Span& span, std::byte* parents) const {
     const Routine& routine = *worker.prepared.routine;
-    const Span span{.end = static_cast<std::int32_t>(count)};
     worker.views[input_].data = nodes;
     worker.views[output_].data = parents;
     routine.entry.get()(worker.views.data(), worker.prepared.constants, worker.workspace, &span);
-    return ((count - 1) >> std::countr_zero<unsigned>(routine.fan_in)) + 1;
+    return ((span.width - 1) >> std::countr_zero<unsigned>(routine.fan_in)) + 1;
+  }
+
+  /// Rows that follow each other climb their levels in common calls, since the upper ones fill no vectors
+  /// alone.
+  void reduce_rows(const Worker& worker, std::byte* nodes, std::int64_t rows, std::int64_t count,
+                   std::byte* totals) const {
+    const std::int64_t fan_in = worker.prepared.routine->fan_in;
+    std::int64_t pitch = count;
+    for (int turn = 0; count > 1; turn = 1 - turn) {
+      std::byte* const parents = worker.levels(turn * kBatch / 2);
+      if (count == pitch && count % fan_in == 0) {
+        rise(worker, nodes, rows * count, parents);
+        pitch = count /= fan_in;
+      } else if (pitch >= fan_in && std::has_single_bit<std::uint64_t>(pitch)) {
+        count = rise(worker, nodes,
+                     {.end = static_cast<std::int32_t>(rows * pitch),
+                      .y = static_cast<std::int32_t>(pitch - 1),
+                      .width = static_cast<std::int32_t>(count)},
+                     parents);
+        pitch /= fan_in;
+      } else {
+        const bool is_long = count > 4 * fan_in;
+        const std::int64_t next = is_long ? ceil_div(count, fan_in) : count;
+        const auto wider = static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(std::max(next, fan_in)));
+        for (std::int64_t row = 0; row < rows; ++row) {
+          std::byte* const from = nodes + row * pitch * size_;
+          std::byte* const to = parents + row * wider * size_;
+          is_long ? void(rise(worker, from, count, to)) : copy_roughly(to, from, count * size_);
+        }
+        count = next;
+        pitch = wider;
+      }
+      nodes = parents;
+    }
+    for (std::int64_t row = 0; row < (pitch == 1 ? 1 : rows); ++row) {
+      std::memcpy(totals + row * size_, nodes + row * pitch * size_, pitch == 1 ? rows * size_ : size_);
+    }
   }
 
   void add(const Worker& worker, Batch& batch, Tree tree) const {

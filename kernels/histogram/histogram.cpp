@@ -57,6 +57,17 @@ struct BinLine {
   float margin = 0;
 };
 
+/// How the edges lie. By default, anyhow.
+struct Spacing {
+  BinLine line{};
+  bool is_even = false;
+  bool is_close = false;
+
+  [[nodiscard]] Specialisation added_to(Specialisation choices) const {
+    return choices.constant("kEven", is_even).constant("kClose", is_close);
+  }
+};
+
 /// How work groups share out the counting.
 struct Tally {
   enum Form : std::uint8_t { kNoGroups, kInSharedMemory, kApart };
@@ -100,15 +111,13 @@ Tally choose_tally(std::int64_t length, const Counts& counts) {
 
 /// Without `edges`, the row holds the bins themselves.
 void count_in_shared_memory(const Tally& tally, const AnyStream& row, const AnyStream& edges,
-                            const std::optional<BinLine>& line, const Counts& counts) {
+                            const Spacing& spacing, const Counts& counts) {
   const Module module = library_module("histogram/groups.br")
-                            .specialise(tally.sizes()
+                            .specialise(spacing.added_to(tally.sizes())
                                             .type("T", computed_type(row.type()))
-                                            .constant("kIndices", !edges)
-                                            .constant("kEven", line.has_value()));
-  over(module["count_in_groups"], tally.invocations(row))(row, edges ? edges : row, line.value_or(BinLine{}),
-                                                          static_cast<int>(std::bit_width(counts.size())),
-                                                          counts);
+                                            .constant("kIndices", !edges));
+  over(module["count_in_groups"], tally.invocations(row))(
+      row, edges ? edges : row, spacing.line, static_cast<int>(std::bit_width(counts.size())), counts);
 }
 
 /// `counts` holds zeros.
@@ -122,61 +131,63 @@ void count_indices(const AnyStream& indices, const Counts& counts) {
   if (length == 0 || bins == 0) {
     return;
   }
-  const AnyStream row = flat(indices);
   if (!can_scatter(device, counts.type(), bins) &&
       bins <= std::min(scheduled(device, sliced_bins, length), kMostSlicedBins)) {
-    return count_in_slices(row, counts);
+    return count_in_slices(flat(indices), counts);
   }
   const Tally tally = choose_tally(length, counts);
   if (tally.form == Tally::kInSharedMemory) {
-    return count_in_shared_memory(tally, row, {}, {}, counts);
+    return count_in_shared_memory(tally, flat(indices), {}, {}, counts);
   }
   const Module module =
       library_module("histogram/count.br").specialise(tally.sizes().type("Index", indices.type()));
   if (tally.form == Tally::kApart) {
-    over(module["count_apart"], tally.invocations(row))(row, counts);
+    over(module["count_apart"], tally.invocations(indices))(flat(indices), counts);
   } else if (has_atomics(device, counts.type(), bins)) {
-    over(module["count_directly"], {length})(row, counts);
+    over(module["count_directly"], indices.shape())(indices, counts);
   } else {
-    module["count_from_ends"](sort_indices(row, bins).ends, counts);
+    module["count_from_ends"](sort_indices(flat(indices), bins).ends, counts);
   }
 }
 
-void count_between(const AnyStream& values, const AnyStream& edges, const std::optional<BinLine>& line,
+void count_between(const AnyStream& values, const AnyStream& edges, const Spacing& spacing,
                    const Counts& counts) {
   // A longer run of searches might pass a driver's cap on loops.
   constexpr int kLongestSearchingRun = 512;
-  const AnyStream bins = values.device().stream<std::int32_t>({values.size()});
-  const AnyStream row = flat(values);
+  // The host counts in place. Other forms want one row, which is made on the way to the bins.
+  const AnyStream row = capabilities(values.device()).host_memory ? values : flat(values);
+  const AnyStream bins = values.device().stream<std::int32_t>(row.shape());
   if (is_wide_integer(values.type())) {
     library_module("histogram/wide_bins.br")["find_bin"](row, upper_bound(edges, row), edges, bins);
     return count_indices(bins, counts);
   }
   if (const Tally tally = choose_tally(length_of(row), counts);
       tally.form == Tally::kInSharedMemory && tally.run <= kLongestSearchingRun) {
-    return count_in_shared_memory(tally, row, edges, line, counts);
+    return count_in_shared_memory(tally, row, edges, spacing, counts);
   }
-  const Specialisation choices =
-      Specialisation().type("T", computed_type(values.type())).constant("kEven", line.has_value());
-  library_module("histogram/bins.br")
-      .specialise(choices)["find_bin"](row, edges, line.value_or(BinLine{}), bins);
+  const Specialisation choices = spacing.added_to({}).type("T", computed_type(values.type()));
+  library_module("histogram/bins.br").specialise(choices)["find_bin"](row, edges, spacing.line, bins);
   count_indices(bins, counts);
 }
 
 /// The margin holds how far each edge is from its place on the line, and what a driver may round or flush.
-BinLine line_through(const std::vector<double>& edges, double low, double scale) {
+Spacing line_through(const std::vector<double>& edges, double low, double scale) {
   constexpr double kRounding = 8 * std::numeric_limits<float>::epsilon();
   constexpr double kLeastNormal = std::numeric_limits<float>::min();
   BinLine line{static_cast<float>(low), static_cast<float>(scale)};
   double margin = 0;
+  double margin_of_lower_edges = 0;
   for (std::size_t bin = 0; bin < edges.size(); ++bin) {
     const double place = (edges[bin] - line.low) * line.scale;
     const double error = kRounding * (std::abs(edges[bin]) + std::abs(low)) + 4 * kLeastNormal;
+    margin_of_lower_edges = margin;
     margin = std::max(margin, std::abs(place - static_cast<double>(bin)) + error * scale);
   }
-  line.margin =
-      std::isnormal(line.scale) && std::isfinite(line.low) && margin < 1 ? static_cast<float>(margin) : 1;
-  return line;
+  const bool is_sound = std::isnormal(line.scale) && std::isfinite(line.low);
+  line.margin = is_sound && margin < 1 ? static_cast<float>(margin) : 1;
+  // A value far above the last lower edge may be so far from the first that their difference overflows.
+  return {line, true,
+          is_sound && margin_of_lower_edges < 0.25 && edges.back() - low < std::numeric_limits<float>::max()};
 }
 
 /// A double cannot hold the greatest 64-bit integers, so their range ends at the last one that it can.

@@ -40,7 +40,7 @@ bool holds_words(const AnyStream& stream) {
   return stream.type() == element_type<std::int32_t>() || stream.type() == element_type<std::uint32_t>();
 }
 
-/// Its streams have rank 1.
+/// Its target has rank 1.
 struct Scatter {
   AnyStream values;
   AnyStream indices;
@@ -60,11 +60,21 @@ struct Scatter {
     over(module["collide"], indices.shape())(values, indices, target);
   }
 
+  void by_ranks(Operator::Builtin op) const {
+    const Module module =
+        library_module("indexing/extremes.br")
+            .specialise(
+                Specialisation().type("Index", indices.type()).constant("kLeast", op == Operator::kMin));
+    const AnyStream ranks = target.device().stream<std::uint32_t>(target.shape());
+    module["find_extremes"](values, indices, ranks);
+    module["take_extreme"](ranks, target);
+  }
+
   void by_winners() const {
     const Module module = library_module("indexing/replace.br").specialise(types());
     const AnyStream winners = target.device().stream<std::uint32_t>(target.shape());
-    over(module["find_winners"], indices.shape())(indices, winners);
-    module["take_winner"](values, winners, target);
+    module["find_winners"](flat(indices), winners);
+    module["take_winner"](flat(values), winners, target);
   }
 
   /// Without an operator, the last value wins.
@@ -75,14 +85,15 @@ struct Scatter {
         Specialisation().kernel("combine", combine ? *combine : generic["second"]))["take_run"];
     // Partial totals keep the precision that the operator computes in.
     const ElementType wide = combine ? computed_type(values.type()) : values.type();
-    const AnyStream totals = values.device().stream(wide, values.shape());
+    const AnyStream totals = values.device().stream(wide, {values.size()});
     if (wide == values.type()) {
-      totals.copy_from(values);
+      reshape_into(values, totals);
     } else {
       library_module("indexing/widen.br")
-          .specialise(Specialisation().type("Narrow", wide).type("Wide", wide))["widen"](values, totals);
+          .specialise(Specialisation().type("Narrow", wide).type("Wide", wide))["widen"](flat(values),
+                                                                                         totals);
     }
-    const SortedIndices sorted = sort_indices(indices, length_of(target), totals);
+    const SortedIndices sorted = sort_indices(flat(indices), length_of(target), totals);
     if (combine) {
       inclusive_scan_into(totals, totals, {.op = *combine, .heads = run_heads(sorted.keys)});
     }
@@ -128,8 +139,8 @@ struct Scatter {
   void add_natively() const {
     constexpr std::size_t kTargetsPerSparseValue = 64;
     constexpr double kNothing = -0.0;
-    const auto addends = map_read(Stream<float>(values));
-    const auto places = map_read(indices);
+    const auto addends = map_read(Stream<float>(flat(values)));
+    const auto places = map_read(flat(indices));
     const auto sums = map_read_write(Stream<float>(target));
     const auto collect = [&](const auto& total_at) {
       const auto* const place = reinterpret_cast<const std::uint32_t*>(places.data());
@@ -169,7 +180,7 @@ void scatter_streams(const AnyStream& values, const AnyStream& indices, const An
   require_same_type("scatter", values, target);
   if (values.size() > 0 && target.size() > 0) {
     const DeviceLock lock(target.device());  // So that scatters from several threads add up.
-    update_flat(target, [&](const AnyStream& row) { run({flat(values), flat(places), row}); });
+    update_flat(target, [&](const AnyStream& row) { run({values, places, row}); });
   }
 }
 
@@ -190,6 +201,9 @@ void scatter(const AnyStream& values, const AnyStream& indices, const AnyStream&
     if (builtin && scatter.has_atomics() &&
         (holds_words(target) || (builtin == Operator::kSum && scatter.has_ordered_atomics()))) {
       scatter.by_atomics(*builtin);
+    } else if (builtin && builtin != Operator::kSum && scatter.has_atomics() &&
+               target.type() == element_type<float>()) {
+      scatter.by_ranks(*builtin);
     } else if (builtin == Operator::kSum && scatter.can_add_natively()) {
       scatter.add_natively();
     } else if (builtin == Operator::kSum && scatter.can_add_as_integers()) {

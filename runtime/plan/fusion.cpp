@@ -194,7 +194,9 @@ class Pairing {
     std::optional<std::int64_t> size;
     for (const Launch* launch : {&producer_, &consumer_}) {
       const Launch& other = launch == &producer_ ? consumer_ : producer_;
-      if (launch->kernel->code.group_size > 0 || launch->kernel->has_loops || launch->overwrites) {
+      // A driver may cut loops short, and a pass that scatters cannot run again.
+      const bool may_be_cut = launch->kernel->has_loops && launch->backend != Backend::kCpu;
+      if (launch->kernel->code.group_size > 0 || may_be_cut || launch->overwrites) {
         return false;
       }
       for (std::size_t slot = 0; slot < launch->views.size(); ++slot) {

@@ -149,7 +149,7 @@ TEST_CASE("pipelines on the cpu give the same bits as separate passes") {
 }
 
 void run_batch_on_ranks(Backend backend, std::uint64_t count, Scale scale) {
-  const std::optional<Device> alone = open_or_skip_part({.backend = backend});
+  const std::optional<Device> alone = open_or_skip_part({.backend = backend, .limits = "none"});
   const std::uint64_t first = setting("RUNNEL_DIFFERENTIAL_FIRST", 0);
   const std::uint64_t per_module = backend == Backend::kCpu ? 3 : 15;
   for (std::uint64_t begin = first; alone && begin < first + count; begin += per_module) {
@@ -189,8 +189,10 @@ TEST_CASE("one, two and three ranks give the same bits as a plain device") {
   run_batch_on_ranks(Backend::kCompute, setting("RUNNEL_DIFFERENTIAL_COUNT", 15), Scale::kSmall);
 }
 
-TEST_CASE("every backend is among the devices that the tests run on" *
-          doctest::skip(std::getenv("RUNNEL_TEST_BACKENDS") != nullptr)) {
+TEST_CASE("every backend is among the devices that the tests run on") {
+  if (std::getenv("RUNNEL_TEST_BACKENDS") != nullptr) {
+    return skip("only some backends were asked for");
+  }
   std::string labels;
   for (const Device& device : test_devices()) {
     labels += label(device) + ' ';

@@ -23,7 +23,7 @@ def test_a_pages_examples_run(page, tmp_path, monkeypatch, device):
     (tmp_path / "docs").symlink_to(ROOT / "docs")
     text, names = page.read_text(), {}
     for block in BLOCK.finditer(text):
-        if "import moderngl" not in block[1]:
+        if "import moderngl" not in block[1] and "mpi4py" not in block[1]:
             exec(compile("\n" * text.count("\n", 0, block.start(1)) + block[1], page, "exec"), names)
     assert names["runnel"] is runnel
 

@@ -20,23 +20,37 @@ OPEN_MPI = {
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "^tcp,ofi,openib,uct",
 }
+needs_mpi = pytest.mark.skipif(shutil.which("mpirun") is None, reason="there is no MPI")
 
 
-@pytest.mark.skipif(shutil.which("mpirun") is None, reason="there is no MPI")
-@pytest.mark.parametrize(("ranks", "case"), [(3, "agree"), (2, "differ")])
-def test_ranks(tmp_path, ranks, case):
-    script = Path(__file__).with_name("mpi_ranks.py")
-    result = subprocess.run(
-        ["mpirun", "-n", str(ranks), sys.executable, script, case],
+def mpirun(folder, ranks, *arguments):
+    return subprocess.run(
+        ["mpirun", "-n", str(ranks), sys.executable, *arguments],
         env=os.environ | OPEN_MPI,
-        cwd=tmp_path,
+        cwd=folder,
         capture_output=True,
         text=True,
         timeout=120,
         check=False,
     )
+
+
+@needs_mpi
+@pytest.mark.parametrize(("ranks", "case"), [(3, "agree"), (2, "differ")])
+def test_ranks(tmp_path, ranks, case):
+    result = mpirun(tmp_path, ranks, Path(__file__).with_name("mpi_ranks.py"), case)
     assert (result.returncode, result.stdout.count("passed")) == (0, ranks), result.stderr
     assert "Traceback" not in result.stderr
+
+
+@needs_mpi
+def test_the_manuals_example_runs(tmp_path):
+    page = (Path(__file__).parents[2] / "docs/python.md").read_text()
+    example = page[page.index("from mpi4py") :].partition("```")[0]
+    result = mpirun(tmp_path, 2, "-c", f"import numpy as np, runnel\n{example}")
+    assert result.returncode == 0, result.stderr
+    field = np.load(tmp_path / "field.npy")
+    assert (field[0, 0], field[-1, -1]) == (0, 1)
 
 
 def test_a_plain_device_is_one_rank(cpu, tmp_path):

@@ -74,8 +74,10 @@ Access::Access(Function& f, const ir::Kernel& kernel, const Step& step, Values& 
       is_used_[operand] = true;
     }
     if (instruction.op == Op::kInput || instruction.op == Op::kGather) {
-      read_together_[open.try_emplace({instruction.op, instruction.slot, instruction.args}, at).first->second]
-          .push_back(at);
+      auto place = instruction.args;
+      place[0] = row_width(instruction) > 0 ? ir::kNone : place[0];
+      read_together_[open.try_emplace({instruction.op, instruction.slot, place}, at).first->second].push_back(
+          at);
     } else if (instruction.op == Op::kArrayLoad || instruction.op == Op::kScatterAtomic) {
       read_together_[at] = {at};
     } else if (ir::has(instruction.op, ir::kMarker) || instruction.op == Op::kBarrier) {
@@ -92,6 +94,12 @@ void Access::clear_private_arrays() {
   }
 }
 
+std::int32_t Access::row_width(const ir::Instruction& access) const {
+  const bool picks_column = access.op == Op::kGather && access.slot < std::ssize(assumptions_.row_widths) &&
+                            kernel_[access.args[0]].op == Op::kConstant;
+  return picks_column ? assumptions_.row_widths[access.slot] : 0;
+}
+
 Access::Grid Access::grid_of(const ir::Instruction& access) {
   if (ir::names_array(access.op)) {
     const ir::Array& array = kernel_.arrays[access.slot];
@@ -103,18 +111,25 @@ Access::Grid Access::grid_of(const ir::Instruction& access) {
             {f_.constant(kInt64, size)}};
   }
   const Parameter& parameter = kernel_.parameters()[access.slot];
-  Grid grid{element_address(f_, access.slot, 0, {}), parameter.type.size};
-  for (int axis = 0; axis < parameter.rank; ++axis) {
+  const std::int32_t width = row_width(access);
+  Grid grid{element_address(f_, access.slot, 0, {}), parameter.type.size * std::max(width, 1)};
+  for (int axis = width > 0 ? 1 : 0; axis < parameter.rank; ++axis) {
     grid.first.push_back(view_first(f_, access.slot, axis));
     grid.last.push_back(view_last(f_, access.slot, axis));
-    grid.stride.push_back(view_stride(f_, access.slot, grid.size, axis));
+    grid.stride.push_back(view_stride(f_, access.slot, grid.size, grid.stride.empty() ? 0 : axis));
   }
   return grid;
 }
 
 Component Access::component_of(const ir::Instruction& access) const {
   if (!ir::names_array(access.op)) {
-    return kernel_.parameters()[access.slot].type.components[access.component];
+    const ElementType& element = kernel_.parameters()[access.slot].type;
+    Component component = element.components[access.component];
+    if (const std::int32_t width = row_width(access); width > 0) {
+      component.offset +=
+          element.size * std::clamp(static_cast<std::int32_t>(kernel_[access.args[0]].bits), 0, width - 1);
+    }
+    return component;
   }
   const ir::Type type = kernel_.arrays[access.slot].type;
   const Scalar real = type == ir::Type::kFloat ? Scalar::kFloat : Scalar::kDouble;
@@ -122,7 +137,9 @@ Component Access::component_of(const ir::Instruction& access) const {
 }
 
 std::span<const Value> Access::indices_of(const ir::Instruction& access) const {
-  return access.operands().last(ir::names_array(access.op) ? 1 : kernel_.parameters()[access.slot].rank);
+  return access.operands().last(ir::names_array(access.op) ? 1
+                                                           : kernel_.parameters()[access.slot].rank -
+                                                                 (row_width(access) > 0 ? 1 : 0));
 }
 
 Term Access::clamped(const Grid& grid, std::size_t axis, const Term& index) {
@@ -156,6 +173,21 @@ Term Access::is_run_inside(const Grid& grid, Value x, std::int32_t stride) {
       f_.binary("mul", f_.binary("sub", step_.count.value_or(f_.constant(kInt32, step_.lanes)), 1), stride);
   const Term starts_inside = f_.compare("sge", start, grid.first[0]);
   return f_.binary("and", starts_inside, f_.compare("sle", start, f_.binary("sub", grid.last[0], length)));
+}
+
+// Clamped neighbours lie within one run, and rearranging that is far quicker than a gather.
+Terms Access::read_over_edge(const Grid& grid, const Term& row, Value x,
+                             std::span<const Component> components) {
+  const auto element_at = [&](const Term& index) { return f_.offset(row, offsets_along(grid, 0, index)); };
+  const Term start = clamped(grid, 0, values_.get(x));
+  const Term picks = f_.binary("sub", clamped(grid, 0, values_.lanes(x)), f_.splat(start, step_.lanes));
+  const Term has_overflowed = f_.compare("slt", picks, f_.constant(picks.form, 0));
+  Terms numbers = read_run(f_, element_at(start), step_.lanes, grid.size, components);
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    const Term first = read_one(f_, element_at(grid.first[0]), components[i], "");
+    numbers[i] = f_.select(has_overflowed, f_.splat(first, step_.lanes), permuted(f_, numbers[i], picks));
+  }
+  return numbers;
 }
 
 Terms Access::read_indexed(const ir::Instruction& access, std::span<const Component> components) {
@@ -195,12 +227,17 @@ Terms Access::read_indexed(const ir::Instruction& access, std::span<const Compon
       !fits_one_run(step_.lanes, std::int64_t{stride} * grid.size, components)) {
     return scattered();
   }
-  if (access.op == Op::kGather && access.bits == kInsideRow) {
+  if (access.op == Op::kGather && access.bits == kInsideRow && row_width(access) == 0) {
     return run_from(values_.get(x));
   }
   if (values_.is_scalar(x)) {
+    const auto at_edge = [&] {
+      return step_.lanes == assumptions_.permuted_lanes && stride == 1
+                 ? read_over_edge(grid, row, x, components)
+                 : scattered();
+    };
     return f_.either(
-        is_run_inside(grid, x, stride), [&] { return run_from(values_.get(x)); }, scattered);
+        is_run_inside(grid, x, stride), [&] { return run_from(values_.get(x)); }, at_edge);
   }
   if (!is_mostly_consecutive(kernel_, divergence, x)) {
     return scattered();

@@ -39,6 +39,9 @@ class Access {
     Terms stride{};
   };
 
+  /// If a gather takes a fixed column of short rows, their width, and else 0. A row then counts as one
+  /// element, so that columns are read together, and neighbouring rows as a run.
+  [[nodiscard]] std::int32_t row_width(const ir::Instruction& access) const;
   [[nodiscard]] Grid grid_of(const ir::Instruction& access);
   [[nodiscard]] Component component_of(const ir::Instruction& access) const;
   [[nodiscard]] std::span<const ir::Value> indices_of(const ir::Instruction& access) const;
@@ -46,6 +49,8 @@ class Access {
   [[nodiscard]] Term offsets_along(const Grid& grid, std::size_t axis, const Term& index);
   [[nodiscard]] Terms read_input(std::int32_t slot, std::span<const Component> components);
   [[nodiscard]] Terms read_indexed(const ir::Instruction& access, std::span<const Component> components);
+  [[nodiscard]] Terms read_over_edge(const Grid& grid, const Term& row, ir::Value x,
+                                     std::span<const Component> components);
   [[nodiscard]] Term is_run_inside(const Grid& grid, ir::Value x, std::int32_t stride);
   [[nodiscard]] Term private_offsets(const ir::Instruction& access, const Term& index);
   void read_private(ir::Value at);

@@ -156,6 +156,22 @@ Terms read_run(Function& f, const Term& first, int lanes, std::int64_t stride,
   return values;
 }
 
+Term permuted(Function& f, const Term& vector, const Term& picks) {
+  const int lanes = picks.form.lanes;
+  const auto permute = [&](const Term& words) {
+    return f.call(picks.form, lanes == 8 ? "llvm.x86.avx2.permd" : "llvm.x86.avx512.permvar.si.512",
+                  {words, picks});
+  };
+  const Term words = f.bitcast(vector, kInt32.times(vector.form.bytes() / kWordBytes));
+  if (words.form.lanes == lanes) {
+    return f.bitcast(permute(words), vector.form);
+  }
+  const auto half = [&](int which) {
+    return permute(f.shuffle(words, words, lanes, [&](int lane) { return 2 * lane + which; }));
+  };
+  return f.bitcast(interleaved(f, {half(0), half(1)}), vector.form);
+}
+
 Terms read_scattered(Function& f, const Term& base, const Term& offsets,
                      std::span<const Component> components, bool is_exact) {
   const int lanes = offsets.form.lanes;

@@ -16,6 +16,9 @@ namespace runnel::cpu {
 [[nodiscard]] Terms read_run(Function& f, const Term& first, int lanes, std::int64_t stride,
                              std::span<const Component> components);
 
+/// Lane i is lane `picks[i]` of the vector. Only for Assumptions::permuted_lanes.
+[[nodiscard]] Term permuted(Function& f, const Term& vector, const Term& picks);
+
 /// The same for elements at a vector of byte offsets. If `is_exact`, it covers no other byte.
 [[nodiscard]] Terms read_scattered(Function& f, const Term& base, const Term& offsets,
                                    std::span<const Component> components, bool is_exact);

@@ -192,6 +192,7 @@ class MapWriter {
 
 Source map_source(const ir::Kernel& kernel, const Machine& machine, Assumptions assumptions) {
   assumptions.has_fma = machine.has_fma;
+  assumptions.permuted_lanes = machine.permuted_lanes;
   return MapWriter(lowered_for(machine, kernel), machine, assumptions).run();
 }
 

@@ -15,7 +15,11 @@ struct Assumptions {
   bool bypasses_cache = false;
   /// By parameter: no other thread uses this scatter array. Bits beyond these count as 0.
   std::uint64_t own_arrays = 0;
-  bool has_fma = false;  ///< The code generator fills this in from the Machine.
+  /// By parameter: a gather array has short rows of so many elements, with no gap between them; or else 0.
+  std::array<std::uint8_t, 16> row_widths{};
+  // The code generator fills these in from the Machine.
+  bool has_fma = false;
+  int permuted_lanes = 0;
 
   friend auto operator<=>(const Assumptions&, const Assumptions&) = default;
 };

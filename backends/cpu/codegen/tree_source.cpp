@@ -19,7 +19,9 @@ struct Nodes {
 class TreeWriter {
  public:
   TreeWriter(const ir::Kernel& kernel, const Machine& machine, const Assumptions& assumptions)
-      : kernel_(kernel), assumptions_(assumptions), lanes_(machine.lanes) {
+      : kernel_(kernel),
+        assumptions_(assumptions),
+        lanes_(kernel.uses(ir::Type::kDouble) ? std::max(machine.lanes / 2, 4) : machine.lanes) {
     for (std::int32_t slot = 0; slot < std::ssize(kernel.parameters()); ++slot) {
       const ParameterKind kind = kernel.parameters()[slot].kind;
       input_ = kind == ParameterKind::kInput ? slot : input_;
@@ -34,7 +36,8 @@ class TreeWriter {
     const int fan_in = is_cheap ? 8 : 2;
     const int block = fan_in * lanes_;
     const Term count = f_.argument("span", offsetof(Span, end), kInt32);
-    const Term whole = f_.binary("and", count, is_cheap ? -block : 0);
+    const Term whole =
+        f_.binary("and", f_.argument("span", offsetof(Span, begin), kInt32), is_cheap ? -block : 0);
     if (is_cheap) {
       f_.count(f_.constant(kInt32, 0), whole, block,
                [&](const Term& x) { write_block(x, fan_in, std::nullopt); });
@@ -62,7 +65,8 @@ class TreeWriter {
     }
     for (int span = 1; span < fan_in; span *= 2) {
       for (int i = 0; i < fan_in / span / 2; ++i) {
-        level[i] = combine(level[2 * static_cast<std::size_t>(i)], level[2 * i + 1], span, left);
+        level[i] = combine(level[2 * static_cast<std::size_t>(i)], level[2 * i + 1], span,
+                           left ? std::optional(x) : std::nullopt);
       }
     }
     Terms totals;
@@ -79,8 +83,9 @@ class TreeWriter {
     }
   }
 
-  /// Joins each even node of two vectors to the next. Each stands for `span` elements.
-  Nodes combine(const Nodes& a, const Nodes& b, int span, const std::optional<Term>& left) {
+  /// Joins each even node of two vectors to the next. Each stands for `span` elements. With `x`, which is
+  /// where the block starts, the next may not exist.
+  Nodes combine(const Nodes& a, const Nodes& b, int span, const std::optional<Term>& x) {
     std::vector<int> numbers = a.numbers;
     numbers.insert(numbers.end(), b.numbers.begin(), b.numbers.end());
     std::vector<int> evens;
@@ -89,8 +94,9 @@ class TreeWriter {
         evens.push_back(at);
       }
     }
-    if (span < 4) {  // The pairs lie within blocks of four lanes, where shuffles are cheapest.
-      std::ranges::stable_sort(evens, {}, [&](int at) { return at % lanes_ / 4; });
+    // These pairs lie within blocks of 16 bytes, where shuffles are cheapest.
+    if (const int block = kernel_.uses(ir::Type::kDouble) ? 2 : 4; span < block) {
+      std::ranges::stable_sort(evens, {}, [&](int at) { return at % lanes_ / block; });
     }
     Nodes result;
     std::vector<int> odds;
@@ -105,8 +111,11 @@ class TreeWriter {
                         [&](int lane) { return picks[lane]; });
     };
     Step step{.lanes = lanes_};
-    if (left) {
-      step.mask = f_.compare("slt", Function::list(starts), f_.splat(*left, lanes_));
+    if (x) {
+      const auto field = [&](std::size_t at) { return f_.splat(f_.argument("span", at, kInt32), lanes_); };
+      const Term places = f_.binary("add", Function::list(starts), f_.splat(*x, lanes_));
+      step.mask =
+          f_.compare("slt", f_.binary("and", places, field(offsetof(Span, y))), field(offsetof(Span, width)));
     }
     Body body(f_, kernel_, step, assumptions_);
     body.on_input = [&](const ir::Instruction& read) {

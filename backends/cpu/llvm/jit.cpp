@@ -18,8 +18,10 @@ using Owned = std::unique_ptr<void, void (*)(Handle)>;
 
 // Values of LLVM's enumerations.
 constexpr int kDefaultOptimisation = 2;
-constexpr int kPositionIndependent = 2;
-constexpr int kSmallCodeModel = 3;
+constexpr int kStaticRelocation = 1;
+/// Some versions map each section by itself, so in a large process code may lie over 2 GiB from its
+/// constants.
+constexpr int kLargeCodeModel = 6;
 constexpr int kReturnStatus = 2;
 constexpr int kObjectFile = 1;
 
@@ -152,7 +154,7 @@ std::string Jit::compile(const std::string& source) const {
   Handle target = nullptr;
   require(api.GetTargetFromTriple(triple.c_str(), &target, &message));
   const Owned machine(api.CreateTargetMachine(target, triple.c_str(), model_.c_str(), features_.c_str(),
-                                              kDefaultOptimisation, kPositionIndependent, kSmallCodeModel),
+                                              kDefaultOptimisation, kStaticRelocation, kLargeCodeModel),
                       api.DisposeTargetMachine);
   const Owned context(api.ContextCreate(), api.ContextDispose);
   Handle module = nullptr;  // The context owns it.
@@ -170,7 +172,8 @@ std::string Jit::compile(const std::string& source) const {
 }
 
 std::shared_ptr<Entry> Jit::load(const std::string& source) const {
-  const std::string key = content_key({source, kPasses, llvm().name, model_, features_});
+  const std::string key =
+      content_key({source, kPasses, std::to_string(kLargeCodeModel), llvm().name, model_, features_});
   const std::string symbol = "runnel_" + key;
   return with_ample_stack([&] {
     if (std::shared_ptr<Entry> loaded = Linker::instance().find(symbol)) {

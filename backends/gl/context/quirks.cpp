@@ -32,6 +32,7 @@ constexpr QuirkRule kQuirkRules[] = {
      "a copy of any slice of a 3D texture into a buffer gives the first slice"},
     {Quirk::kContextsMustLast, "zink", kNotFixed,
      "once a context is destroyed, an allocation in another may crash"},
+    {Quirk::kLateClears, "zink", kNotFixed, "a dispatch may read a texture as it was before it was cleared"},
 };
 
 /// 0 for a driver that is not Mesa.

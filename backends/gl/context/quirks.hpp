@@ -21,6 +21,7 @@ enum class Quirk : std::uint8_t {
   kOnlyFirstSlice,
   kShallowBranches,
   kContextsMustLast,
+  kLateClears,
 };
 
 struct QuirkRule {

@@ -229,7 +229,9 @@ Device open_borrowed(const FunctionLoader& loader, const DeviceOptions& options,
   }
   settings.api = context->api();
   auto driver = std::make_unique<GlDriver>(std::move(context), settings, stages);
-  (void)driver->loop_cap();  // Its probe draws, which a later occlusion query would rule out.
+  // These probes draw, which a later occlusion query would rule out.
+  (void)driver->loop_cap();
+  driver->probe_multiply_add();
   return make_device(std::move(driver), settings);
 }
 

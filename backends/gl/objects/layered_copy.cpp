@@ -123,6 +123,7 @@ void LayeredCopy::bind(int unit, std::int32_t plane, std::int32_t index, bool si
 
 void LayeredCopy::write_back() const {
   if (shape_.by_words) {
+    state_.barriers.wait_for_draws();
     copy_words(false);
   }
 }

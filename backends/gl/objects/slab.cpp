@@ -193,6 +193,9 @@ void GlSlab::clear() {
     constexpr GLuint kZeros[4] = {};
     state_.bindings.bind_draw_framebuffer(framebuffer());
     gl_.ClearBufferuiv(GL_COLOR, 0, kZeros);
+    if (state_.caps().has(Quirk::kLateClears)) {
+      gl_.Flush();
+    }
     note_drawn();
   } else if (state_.caps().features.clear_buffer) {
     gl_.BindBuffer(GL_COPY_WRITE_BUFFER, buffer_);

@@ -147,6 +147,16 @@ std::optional<int> GlDriver::loop_cap() {
   return loop_cap_;
 }
 
+void GlDriver::probe_multiply_add() {
+  if (!fma_known_ && caps().processor == Processor::kGpu && target_.glsl.precise) {
+    const Entered entered(*this);
+    order_passes();
+    target_.compiler.floats.mul_add =
+        probe_fused_multiply_add(*state_) ? ir::MulAdd::kFused : ir::MulAdd::kUnfused;
+    fma_known_ = true;
+  }
+}
+
 const StageRunner& GlDriver::stage_of(Backend backend) const {
   const auto found =
       std::ranges::find(stages_, backend, [](const StageRunner& stage) { return stage.traits.backend(); });
@@ -165,12 +175,8 @@ std::string GlDriver::refusal(Backend backend, const ir::Kernel& kernel) const {
 }
 
 std::unique_ptr<Program> GlDriver::compile(Backend backend, const ir::Kernel& kernel) {
-  const bool has_reals = kernel.uses(ir::Type::kFloat) || kernel.uses(ir::Type::kDouble);
-  if (has_reals && !fma_known_ && caps().processor == Processor::kGpu && target_.glsl.precise) {
-    order_passes();
-    target_.compiler.floats.mul_add =
-        probe_fused_multiply_add(*state_) ? ir::MulAdd::kFused : ir::MulAdd::kUnfused;
-    fma_known_ = true;
+  if (kernel.uses(ir::Type::kFloat) || kernel.uses(ir::Type::kDouble)) {
+    probe_multiply_add();
   }
   if (!subgroups_known_ && target_.glsl.subgroup_width > 0 && ir::uses_subgroups(kernel)) {
     order_passes();

@@ -35,6 +35,8 @@ class GlDriver final : public Driver {
   /// The loop passes that one invocation may make before the driver silently ends its loops, if
   /// there is such a limit. The first call runs a probe, which changes bindings.
   [[nodiscard]] std::optional<int> loop_cap();
+  /// Finds out whether it fuses them, unless that is known. Changes bindings too.
+  void probe_multiply_add();
   /// The programs of raw shaders. For use between `enter` and `leave`.
   [[nodiscard]] Memo<std::shared_ptr<RawProgram>>& raw_programs() { return raw_programs_; }
 

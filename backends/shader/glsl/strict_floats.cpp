@@ -20,6 +20,9 @@ Shield shield_for(const ir::Kernel& kernel, const ir::Instruction& instruction, 
     return Shield::kNone;
   }
   const ir::Type operand = kernel[instruction.operands().back()].type;
+  if (operand == ir::Type::kBool && ir::is_real(instruction.type)) {
+    return Shield::kOpaque;  // Drivers take x * float(c) to be c ? x : 0.
+  }
   if (!ir::is_real(operand) || instruction.component == ir::kFastFloats) {
     return Shield::kNone;
   }

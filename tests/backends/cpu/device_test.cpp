@@ -1,4 +1,5 @@
 #include <doctest/doctest.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -8,6 +9,7 @@
 #include "runtime/support/scratch_folder.hpp"
 #include "tests/support/command.hpp"
 #include "tests/support/environment.hpp"
+#include "tests/support/skip.hpp"
 
 namespace runnel::test {
 namespace {
@@ -25,6 +27,36 @@ TEST_CASE("the backend needs no compiler on the machine") {
   const ScopedVariable compiler("CXX", nullptr);
   const ScopedVariable path("PATH", "/no/such/folder");
   CHECK(doubled("") == std::vector<float>{2, 4, 6});
+}
+
+TEST_CASE("a kernel finds its constants although the free pages of the process lie far apart") {
+  constexpr std::size_t kPage = 4096;
+  constexpr std::size_t kGap = std::size_t{3} << 30;
+  constexpr std::size_t kHoles = 64;
+  const auto reserve = [](std::size_t bytes) {
+    return static_cast<std::byte*>(
+        mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+  };
+  REQUIRE(doubled("") == std::vector<float>{2, 4, 6});
+  const Device device = Device::open({.backend = Backend::kCpu, .cache_dir = ""});
+  const Stream<float> values = device.upload(std::vector<float>{1, 2, 3});
+  const Kernel kernel = compile("kernel void k(float v<>, out float r<>) { r = 1.5 * v + 0.25; }")["k"];
+  std::byte* const desert = reserve(kHoles * kGap);
+  if (desert == MAP_FAILED) {
+    return skip("the address space is limited");
+  }
+  for (std::size_t hole = 0; hole < kHoles; ++hole) {
+    munmap(desert + hole * kGap + kPage, kPage);
+  }
+  std::vector<std::byte*> plugs;
+  while (plugs.empty() || (plugs.back() != MAP_FAILED && plugs.back() >= desert + kHoles * kGap)) {
+    plugs.push_back(reserve(kPage));
+  }
+  kernel(values, values);
+  CHECK(values.to_vector() == std::vector<float>{1.75, 3.25, 4.75});
+  for (std::byte* plug : plugs) {
+    munmap(plug, kPage);
+  }
 }
 
 TEST_CASE("without LLVM, the processor is listed as unavailable with the way out") {

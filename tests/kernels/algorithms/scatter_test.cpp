@@ -1,12 +1,14 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <runnel/capabilities.hpp>
 #include <runnel/histogram.hpp>
 #include <runnel/indexing.hpp>
 #include <runnel/select.hpp>
 
 #include "tests/kernels/algorithms/cases.hpp"
 #include "tests/support/devices.hpp"
+#include "tests/support/skip.hpp"
 
 namespace runnel::test {
 namespace {
@@ -87,6 +89,85 @@ TEST_CASE("colliding values are combined in order, and floats repeat bit for bit
       CHECK(first[i] == doctest::Approx(expected[i]).epsilon(1e-5));
     }
     CHECK(holds(add(), first));
+  });
+}
+
+TEST_CASE("a scatter finds the extremes of floats, and a NaN wins") {
+  std::vector<float> values = random_values<float>(70'000, 15, -9, 9);
+  std::vector<int> indices = random_values<int>(values.size(), 16, -1, 40);
+  const std::vector<float> rare{INFINITY, -INFINITY, NAN, -NAN, 0x1p-149F, -0x1p-149F, 1};
+  for (int i = 0; i < std::ssize(rare); ++i) {
+    values[i] = rare[i];
+    indices[i] = 41 + i;
+  }
+  std::vector<float> old = random_values<float>(50, 17, -20, 20);
+  std::fill(&old[41], &old[47], 0);
+  old[47] = NAN;
+  const auto is_same = [](float a, float b) { return a == b || (std::isnan(a) && std::isnan(b)); };
+  for_each_backend([&](const Device& device) {
+    for (const float sign : {1.0F, -1.0F}) {
+      const Stream<float> target = device.upload(old);
+      scatter(device.upload(values), device.upload(indices), target,
+              sign > 0 ? Operator::kMax : Operator::kMin);
+      const auto winner = [=](float a, float b) { return std::isnan(b) || sign * b > sign * a ? b : a; };
+      CHECK(std::ranges::equal(target.to_vector(), scattered(values, indices, old, winner), is_same));
+    }
+  });
+}
+
+TEST_CASE("each kind of update that is never read back agrees with a plain loop") {
+  const Module module = compile(R"(
+    kernel void update(int i<>, int v<>, out int least[], out uint most[], out uint both[], out int odd[], out float2 low[]) {
+      atomicMin(least[i], v);
+      atomicMax(most[i], (uint)v);
+      atomicAnd(both[i], ~(1u << (v & 15)));
+      atomicXor(odd[i], v);
+      atomicMin(low[i].y, v == 0 ? NAN : v);
+    })");
+  const std::vector<int> values = random_values<int>(140'000, 18, -1000, 1000);
+  const std::vector<int> indices = random_values<int>(values.size(), 19, -1, 30);
+  const std::vector<int> old = random_values<int>(33, 20, -2000, 2000);
+  const Words old_words(old.begin(), old.end());
+  const Words words(values.begin(), values.end());
+  for_each_backend([&](const Device& device) {
+    if (!capabilities(device).scatter) {
+      return skip_part("it cannot scatter");
+    }
+    const Stream<int> least = device.upload(old);
+    const Stream<int> odd = device.upload(old);
+    const auto most = device.upload(old_words);
+    const auto both = device.upload(old_words);
+    const Stream<float2> low = device.upload(std::vector(old.size(), float2{7, 5}));
+    module["update"](device.upload(indices), device.upload(values), least, most, both, odd, low);
+    CHECK(holds(least, scattered(values, indices, old, std::ranges::min)));
+    CHECK(holds(most, scattered(words, indices, old_words, std::ranges::max)));
+    CHECK(holds(both,
+                scattered(words, indices, old_words, [](auto a, auto b) { return a & ~(1U << (b & 15)); })));
+    CHECK(holds(odd, scattered(values, indices, old, std::bit_xor())));
+    std::vector<float2> lowest;
+    for (const int y : scattered(values, indices, std::vector(old.size(), 5), std::ranges::min)) {
+      lowest.push_back({7, static_cast<float>(y)});
+    }
+    CHECK(holds(low, lowest));
+  });
+}
+
+TEST_CASE("scatters and histograms take values of any rank, also in views") {
+  const std::vector<float> values = random_whole_values(30 * 20, 21, 0, 9);
+  const std::vector<int> indices = random_values<int>(values.size(), 22, -1, 12);
+  const std::vector<float> zeros(12);
+  for_each_backend([&](const Device& device) {
+    const auto after = [&](const auto&... op) {
+      Stream<float> target = device.upload(zeros);
+      scatter(as_view(device, values, {30, 20}), device.upload(indices, {30, 20}), target, op...);
+      return target;
+    };
+    CHECK(holds(after(), scattered(values, indices, zeros, [](float /*old*/, float b) { return b; })));
+    CHECK(holds(after(Operator::kSum), scattered(values, indices, zeros, std::plus())));
+    CHECK(holds(after(Operator::kMax), scattered(values, indices, zeros, std::ranges::max)));
+    const Words counts = scattered(Words(indices.size(), 1), indices, Words(13), std::plus());
+    CHECK(holds(bincount(as_view(device, indices, {30, 20}), 13), counts));
+    CHECK(holds(histogram(device.upload(indices, {30, 20}).transposed(), 13, 0, 13), counts));
   });
 }
 

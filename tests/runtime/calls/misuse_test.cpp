@@ -183,8 +183,10 @@ TEST_CASE("invalid source") {
 }
 
 // Without this, a backend that stopped opening would only make the other tests quicker.
-TEST_CASE("every backend is tested under every setup" *
-          doctest::skip(std::getenv("RUNNEL_TEST_BACKENDS") != nullptr)) {
+TEST_CASE("every backend is tested under every setup") {
+  if (std::getenv("RUNNEL_TEST_BACKENDS") != nullptr) {
+    return test::skip("only some backends were asked for");
+  }
   constexpr std::size_t kInterpreterAndCpu = 2;
   constexpr std::size_t kPerGlBackend = 6;
   CHECK(test::setups().size() == kInterpreterAndCpu + 2 * kPerGlBackend);

@@ -46,7 +46,10 @@ TEST_CASE("pkg-config describes a moved installation") {
            source_path("docs/examples/first.cpp")},
           {"PKG_CONFIG_PATH=" + root + "/lib/pkgconfig"});
   // With this path another version of Mesa may run, which would truncate this one's cache.
-  succeed(workspace, {"./first"}, {"LD_LIBRARY_PATH=" + root + "/lib", "MESA_SHADER_CACHE_DISABLE=true"});
+  const char* others = std::getenv("LD_LIBRARY_PATH");
+  succeed(workspace, {"./first"},
+          {"LD_LIBRARY_PATH=" + root + "/lib:" + (others != nullptr ? others : ""),
+           "MESA_SHADER_CACHE_DISABLE=true"});
   CHECK(contains(succeed(workspace, {"pkg-config", "--libs", "runnel-io"},
                          {"PKG_CONFIG_PATH=" + root + "/lib/pkgconfig"}),
                  "-lrunnel-io -lrunnel"));
