@@ -78,8 +78,10 @@ void with_update(Scalar stored, Atomic update, Use use) {
   };
   if (stored == Scalar::kFloat || stored == Scalar::kDouble) {
     stored == Scalar::kFloat ? as(0.0F) : as(0.0);
+  } else if (stored == Scalar::kInt32) {
+    as(std::int32_t{});
   } else if (size_of(stored) == sizeof(std::uint32_t)) {
-    stored == Scalar::kInt32 ? as(0) : as(0U);
+    as(std::uint32_t{});
   }
 }
 

@@ -50,11 +50,12 @@ void Profile::add(const Activity& activity, double seconds, double compiling) {
   const std::string_view transfer = activity.kind == Activity::Kind::kUpload ? "upload" : "download";
   const std::string_view name = is_pass ? activity.name : transfer;
   const std::lock_guard lock(mutex_);
-  auto known = tallies_.find(std::tuple(activity.call, name, activity.backend));
+  const std::tuple key(std::string(activity.call), std::string(name), activity.backend);
+  auto known = tallies_.find(key);
   if (known == tallies_.end()) {
     const ProfileRow row{std::string(activity.call), std::string(name),
                          std::string(is_pass ? to_string(activity.backend) : ""), std::string(activity.note)};
-    known = tallies_.try_emplace({row.call, row.pass, activity.backend}, Tally{tallies_.size(), row}).first;
+    known = tallies_.try_emplace(key, Tally{tallies_.size(), row}).first;
   }
   ProfileRow& row = known->second.row;
   ++row.count;

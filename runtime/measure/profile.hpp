@@ -54,7 +54,7 @@ class Profile : public std::enable_shared_from_this<Profile> {
   };
 
   mutable std::mutex mutex_;
-  std::map<std::tuple<std::string, std::string, Backend>, Tally, std::less<>> tallies_;
+  std::map<std::tuple<std::string, std::string, Backend>, Tally> tallies_;
 };
 
 }  // namespace runnel

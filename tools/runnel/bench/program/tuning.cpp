@@ -18,6 +18,7 @@ std::vector<ProgramEntry> race_choices(Contest& contest, const ProgramCommand& c
                                        double seconds) {
   std::vector<Arena> arenas;
   std::vector<ProgramEntry> entries;
+  entries.reserve(candidates.size());
   for (const auto& [name, choices] : candidates) {
     entries.push_back({name, "", 0, contest.check(arenas.emplace_back(command, device, backend, choices))});
   }
