@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <runnel/error.hpp>
-#include <set>
 
 #include "backends/shader/glsl/writer.hpp"
 #include "backends/shader/lower/real_atomics.hpp"
 #include "backends/shader/plan/routes.hpp"
+#include "runtime/ir/analysis/extremes.hpp"
 #include "runtime/ir/analysis/structure.hpp"
 #include "runtime/ir/passes/proven_bounds.hpp"
 #include "runtime/ir/passes/subgroups.hpp"
@@ -19,16 +19,10 @@ namespace {
 
 /// A storage block is declared either signed or unsigned, and its atomics follow.
 bool compares_both_ways(const ir::Kernel& kernel) {
-  std::set<std::pair<std::int32_t, ir::Type>> compared;
-  for (const ir::Instruction& instruction : kernel.code) {
-    const auto operation = static_cast<ir::Atomic>(instruction.bits);
-    if (instruction.op == ir::Op::kScatterAtomic &&
-        (operation == ir::Atomic::kMin || operation == ir::Atomic::kMax)) {
-      compared.emplace(instruction.slot, instruction.type);
-      if (compared.contains({instruction.slot, ir::Type::kInt}) &&
-          compared.contains({instruction.slot, ir::Type::kUint})) {
-        return true;
-      }
+  for (std::int32_t slot = 0; slot < std::ssize(kernel.parameters()); ++slot) {
+    if (takes_atomic_extremes(kernel, slot, ir::Type::kInt) &&
+        takes_atomic_extremes(kernel, slot, ir::Type::kUint)) {
+      return true;
     }
   }
   return false;

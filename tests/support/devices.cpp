@@ -40,6 +40,8 @@ std::vector<Device>& test_devices() {
   return devices;
 }
 
+bool gl_is_zink() { return Device::open({.backend = Backend::kFragment}).name().starts_with("zink"); }
+
 std::string label(const Device& device) {
   return device.name() == "interpreter" ? device.name() : std::string(to_string(device.backend()));
 }

@@ -19,6 +19,9 @@ namespace runnel::test {
 /// part, and fails one test of the differential suite.
 [[nodiscard]] std::vector<Device>& test_devices();
 
+/// Whether GL devices run on zink, which has faults that Runnel cannot work around.
+[[nodiscard]] bool gl_is_zink();
+
 /// "interpreter", or the name of the device's backend.
 [[nodiscard]] std::string label(const Device& device);
 

@@ -33,6 +33,7 @@ constexpr QuirkRule kQuirkRules[] = {
     {Quirk::kContextsMustLast, "zink", kNotFixed,
      "once a context is destroyed, an allocation in another may crash"},
     {Quirk::kLateClears, "zink", kNotFixed, "a dispatch may read a texture as it was before it was cleared"},
+    {Quirk::kEarlyFences, "zink", kNotFixed, "a fence may pass before the work ahead of it has ended"},
 };
 
 /// 0 for a driver that is not Mesa.

@@ -22,6 +22,7 @@ enum class Quirk : std::uint8_t {
   kShallowBranches,
   kContextsMustLast,
   kLateClears,
+  kEarlyFences,
 };
 
 struct QuirkRule {

@@ -2,6 +2,8 @@
 
 #include <runnel/error.hpp>
 
+#include "backends/gl/context/quirks.hpp"
+
 namespace runnel::gl {
 namespace {
 
@@ -28,6 +30,9 @@ GLsync new_sync(const State& state) {
 Fence Fences::insert(State& state) {
   const Fence previous = last_passed_ + pending_.size();
   (void)passed(state, previous, false);  // Frees the ones that nobody asks about.
+  if (state.caps().has(Quirk::kEarlyFences)) {
+    state.gl().Finish();  // A flush would do on Mesa 26, but on Mesa 22 it brings the fault about.
+  }
   pending_.push_back(new_sync(state));
   state.barriers.note_fence_set();
   state.gl().Flush();

@@ -16,20 +16,21 @@ constexpr std::int64_t kCopyingGroupsPerRow = 1024;
 constexpr const char* kCopyWordsShader = R"(
 layout(local_size_x = 64) in;
 layout(binding = 0, std430) buffer block {{ highp uint words[]; }};
-layout(binding = 0, r32ui) uniform highp uimage2DArray layers;
+layout(binding = 0, r32{format}) uniform highp {sign}image2DArray layers;
 layout(location = 0) uniform highp ivec4 run;  // Its start in each, its length, and the layer bits.
 void main() {{
   highp int i = int(gl_GlobalInvocationID.y * gl_NumWorkGroups.x * 64u + gl_GlobalInvocationID.x);
   highp int word = run.y + i;
   highp ivec3 place = ivec3(ivec2(word, word >> run.w) & ((1 << run.w) - 1), word >> (2 * run.w));
-  if (i < run.z) {};
+  if (i < run.z) {copy};
 }}
 )";
 
+/// Words have the format in which the pass binds them, since zink loses atomics on a texture of another.
 class LayeredTexture final : public Slab {
  public:
-  LayeredTexture(State& state, std::uint32_t texel_bytes, std::int32_t width, std::int32_t height,
-                 std::int32_t layers)
+  LayeredTexture(State& state, std::uint32_t texel_bytes, bool signed_words, std::int32_t width,
+                 std::int32_t height, std::int32_t layers)
       : Slab({Storage::k2d, texel_bytes, width, height * layers}),
         state_(state),
         name_(state.names.new_texture()) {
@@ -40,7 +41,8 @@ class LayeredTexture final : public Slab {
       gl.TexParameteri(GL_TEXTURE_2D_ARRAY, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
       gl.TexParameteri(GL_TEXTURE_2D_ARRAY, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
       if (state.caps().features.texture_storage) {
-        gl.TexStorage3D(GL_TEXTURE_2D_ARRAY, 1, format.internal, width, height, layers);
+        gl.TexStorage3D(GL_TEXTURE_2D_ARRAY, 1, signed_words ? GL_R32I : format.internal, width, height,
+                        layers);
       } else {
         gl.TexImage3D(GL_TEXTURE_2D_ARRAY, 0, static_cast<GLint>(format.internal), width, height, layers, 0,
                       format.channels, GL_UNSIGNED_INT, nullptr);
@@ -71,17 +73,18 @@ Pool::Loan take_textures(State& state, Pool& pool, const shader::LayeredShape& s
     return static_cast<std::int32_t>(ceil_div((range.end - range.first) * (layout.texel_bytes(plane) / bytes),
                                               std::int64_t{width} * height));
   };
-  // No other allocation is in automatic storage.
+  // No other allocation is in automatic storage. The lanes only keep the two formats of words apart.
   const Layout label{.storage = Storage::kAuto,
                      .extents = {width, height, layers_for(0), layers_for(shape.textures() - 1)},
                      .element_bytes = bytes,
+                     .lanes = shape.signed_words ? 2 : 1,
                      .height = shape.textures(),
                      .slab_height = 1};
   return pool.take(label, [&] {
     Allocation allocation{label};
     for (std::int32_t texture = 0; texture < shape.textures(); ++texture) {
-      allocation.slabs.push_back(
-          std::make_unique<LayeredTexture>(state, bytes, width, height, layers_for(texture)));
+      allocation.slabs.push_back(std::make_unique<LayeredTexture>(state, bytes, shape.signed_words, width,
+                                                                  height, layers_for(texture)));
     }
     return allocation;
   });
@@ -113,9 +116,10 @@ GLuint LayeredCopy::texture(std::int32_t plane, std::int32_t index) const {
   return static_cast<const LayeredTexture&>(*planes_[plane]->slabs[index]).name();
 }
 
-void LayeredCopy::bind(int unit, std::int32_t plane, std::int32_t index, bool signed_words) const {
+void LayeredCopy::bind(int unit, std::int32_t plane, std::int32_t index) const {
   if (shape_.by_words) {
-    state_.bindings.bind_image(unit, texture(plane, index), signed_words ? GL_R32I : GL_R32UI, GL_READ_WRITE);
+    state_.bindings.bind_image(unit, texture(plane, index), shape_.signed_words ? GL_R32I : GL_R32UI,
+                               GL_READ_WRITE);
   } else {
     state_.bindings.bind_texture(unit, GL_TEXTURE_2D_ARRAY, texture(plane, index));
   }
@@ -123,7 +127,6 @@ void LayeredCopy::bind(int unit, std::int32_t plane, std::int32_t index, bool si
 
 void LayeredCopy::write_back() const {
   if (shape_.by_words) {
-    state_.barriers.wait_for_draws();
     copy_words(false);
   }
 }
@@ -162,11 +165,15 @@ void LayeredCopy::copy_rows(std::int32_t plane, std::int32_t index) const {
 
 // By a shader, since OpenGL ES need not read single words back from a texture.
 void LayeredCopy::copy_words(bool to_layers) const {
+  const char sign = shape_.signed_words ? 'i' : 'u';
+  const std::string copy = to_layers
+                               ? fmt::format("imageStore(layers, place, {}vec4(words[run.x + i]))", sign)
+                               : "words[run.x + i] = uint(imageLoad(layers, place).x)";
   const LinkedProgram program(
       state_, Stage::kCompute,
-      state_.caps().glsl_header +
-          fmt::format(kCopyWordsShader, to_layers ? "imageStore(layers, place, uvec4(words[run.x + i]))"
-                                                  : "words[run.x + i] = imageLoad(layers, place).x"),
+      state_.caps().glsl_header + fmt::format(kCopyWordsShader,
+                                              fmt::arg("format", shape_.signed_words ? "i" : "ui"),
+                                              fmt::arg("sign", sign), fmt::arg("copy", copy)),
       Shaders::kGlsl);
   program.use();
   const Layout& layout = source_.layout;
@@ -179,7 +186,7 @@ void LayeredCopy::copy_words(bool to_layers) const {
       const shader::TexelRange range = shape_.texels_of(index);
       std::vector<shader::Segment> segments;
       shader::cut_segments(layout, shader::Route::kStorageBlock, state_.caps().limits, range, segments);
-      bind(0, plane, index, false);
+      bind(0, plane, index);
       for (const shader::Segment& segment : segments) {
         const std::int64_t start = segment.slab * layout.slab_texels() + segment.first_texel;
         const std::int64_t first = std::max(start, range.first);

@@ -18,7 +18,7 @@ class LayeredCopy {
 
   [[nodiscard]] const shader::LayeredShape& shape() const { return shape_; }
   /// One of its textures: to a sampler, or if it is by words to an image unit.
-  void bind(int unit, std::int32_t plane, std::int32_t index, bool signed_words) const;
+  void bind(int unit, std::int32_t plane, std::int32_t index) const;
 
   /// Copies what a pass has scattered to the stream. Changes bindings.
   void write_back() const;

@@ -60,7 +60,7 @@ void ReadyShader::bind(const TileView& view, const LayeredCopies& copies, const 
     int binding = resource.binding;
     for (const Segment& segment : view.segments(resource.slot)) {
       if (view.layers(resource.slot) != nullptr) {
-        copies.at(resource.slot).bind(binding++, resource.plane, segment.slab, resource.signed_words);
+        copies.at(resource.slot).bind(binding++, resource.plane, segment.slab);
         continue;
       }
       GlSlab& slab = GlSlab::of(view.allocation(resource.slot).slab(resource.plane, segment.slab));

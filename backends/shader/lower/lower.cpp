@@ -21,9 +21,8 @@ class TexelLowering {
   TexelLowering(ShaderBuilder& builder, const ir::Kernel& kernel, const GridTexel& own)
       : b_(builder), kernel_(kernel), own_(own), streams_(kernel.parameters().size()) {
     for (std::int32_t slot = 0; slot < std::ssize(streams_); ++slot) {
-      if (const Parameter& parameter = kernel.parameters()[slot];
-          parameter.kind != ParameterKind::kConstant) {
-        streams_[slot].emplace(builder, own, slot, parameter.type);
+      if (kernel.parameters()[slot].kind != ParameterKind::kConstant) {
+        streams_[slot].emplace(builder, own, kernel, slot);
       }
     }
   }

@@ -58,19 +58,17 @@ StreamAccess::Spot StreamAccess::spot_of(Value x, std::span<const Value> index, 
           b_.with(Op::kAnd, x, form_.lanes - together)};
 }
 
-std::int32_t StreamAccess::scatter_resource(std::int32_t plane, bool signed_words) {
+std::int32_t StreamAccess::scatter_resource(std::int32_t plane) {
   Resource resource = describe(plane);
   resource.written = resource.by_words = true;
-  resource.signed_words = signed_words;
+  resource.signed_words = signed_words_;
   return b_.resource(resource);
 }
 
 Value StreamAccess::scatter_atomic(const ir::Instruction& instruction) {
   const auto operation = static_cast<ir::Atomic>(instruction.bits);
   const Field where = field(instruction.component);
-  const std::int32_t target =
-      scatter_resource(where.plane, instruction.type == Type::kInt &&
-                                        (operation == ir::Atomic::kMin || operation == ir::Atomic::kMax));
+  const std::int32_t target = scatter_resource(where.plane);
   const std::span<const Value> given = instruction.operands().subspan(2);
   std::vector<Value> index(given.begin(), given.end());
   for (int axis = 0; operation == ir::Atomic::kLoad && axis < std::ssize(index); ++axis) {
@@ -132,7 +130,7 @@ int StreamAccess::elements_together(Value base) const {
 
 void StreamAccess::store_words(const Spot& spot, std::int32_t plane, int together,
                                const std::array<MaskedWord, 4>& words) {
-  const std::int32_t target = scatter_resource(plane, false);
+  const std::int32_t target = scatter_resource(plane);
   const auto slot_bytes = static_cast<int>(planes_[plane].slot_bytes);
   const Value byte = b_.with(Op::kMul, spot.lane, slot_bytes);
   const auto are_whole = [&](int first, int count) {

@@ -61,7 +61,6 @@ class ShaderBuilder : public ir::Builder {
     if (found == all.end()) {
       all.push_back(wanted);
     }
-    all[number].signed_words = all[number].signed_words || wanted.signed_words;
     return number;
   }
 

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "runtime/ir/analysis/extremes.hpp"
 #include "runtime/ir/fold.hpp"
 #include "runtime/ir/passes/widen.hpp"
 
@@ -21,15 +22,16 @@ int low_bits(int bytes) { return (1 << (8 * bytes)) - 1; }
 
 }  // namespace
 
-StreamAccess::StreamAccess(ShaderBuilder& builder, const GridTexel& own, std::int32_t slot,
-                           const ElementType& type)
+StreamAccess::StreamAccess(ShaderBuilder& builder, const GridTexel& own, const ir::Kernel& kernel,
+                           std::int32_t slot)
     : b_(builder),
       own_(own),
       slot_(slot),
-      type_(type),
+      type_(kernel.parameters()[slot].type),
       form_(builder.form(slot)),
+      signed_words_(takes_atomic_extremes(kernel, slot, Type::kInt)),
       lane_bits_(std::countr_zero(form_.lanes)),
-      planes_(cut_planes(type.size, builder.grid().min_texel_bytes / form_.lanes)),
+      planes_(cut_planes(type_.size, builder.grid().min_texel_bytes / form_.lanes)),
       output_words_(planes_.size(), {kNone, kNone, kNone, kNone}) {}
 
 StreamAccess::Field StreamAccess::field(std::int32_t component) const {

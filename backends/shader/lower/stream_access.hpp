@@ -16,7 +16,7 @@ namespace runnel::shader {
 /// Emits the reads and writes of one stream parameter, by the formulas of layout.hpp.
 class StreamAccess {
  public:
-  StreamAccess(ShaderBuilder& builder, const GridTexel& own, std::int32_t slot, const ElementType& type);
+  StreamAccess(ShaderBuilder& builder, const GridTexel& own, const ir::Kernel& kernel, std::int32_t slot);
 
   /// A component of one of the invocation's own elements.
   [[nodiscard]] ir::Value input(std::int32_t component, int element);
@@ -85,7 +85,7 @@ class StreamAccess {
 
   /// Of the `together` elements from `x`, in the row through `index`.
   [[nodiscard]] Spot spot_of(ir::Value x, std::span<const ir::Value> index, int together);
-  [[nodiscard]] std::int32_t scatter_resource(std::int32_t plane, bool signed_words);
+  [[nodiscard]] std::int32_t scatter_resource(std::int32_t plane);
   /// How many neighbours the joined scatters always write together, within one texel.
   [[nodiscard]] int elements_together(ir::Value base) const;
   void store_words(const Spot& spot, std::int32_t plane, int together,
@@ -96,6 +96,7 @@ class StreamAccess {
   std::int32_t slot_;
   const ElementType& type_;
   const StreamForm& form_;
+  bool signed_words_;
   int lane_bits_;
   std::vector<Plane> planes_;
   std::vector<std::array<ir::Value, 4>> output_words_;  ///< By plane.

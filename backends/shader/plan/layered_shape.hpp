@@ -15,6 +15,7 @@ struct LayeredShape {
   std::uint8_t layer_bits = 0;
   TexelRange range;
   std::int64_t texture_texels = 0;  ///< The last texture may hold fewer.
+  bool signed_words = false;        ///< As in Resource.
 
   [[nodiscard]] std::int32_t textures() const {
     return static_cast<std::int32_t>(ceil_div(range.end - range.first, texture_texels));

@@ -6,6 +6,7 @@
 #include <runnel/error.hpp>
 
 #include "backends/shader/plan/routes.hpp"
+#include "runtime/ir/analysis/extremes.hpp"
 #include "runtime/ir/analysis/repeatable.hpp"
 #include "runtime/plan/pass_kernel.hpp"
 
@@ -204,7 +205,8 @@ bool PassPlan::layer_another() {
     if (!helps || need.whole == 0 || need.layered) {
       continue;
     }
-    const LayeredShape shape = layered_shape(pass_.bindings[slot], by_words, target_.limits);
+    LayeredShape shape = layered_shape(pass_.bindings[slot], by_words, target_.limits);
+    shape.signed_words = takes_atomic_extremes(kernel_, slot, ir::Type::kInt);
     if (const std::int64_t saving = std::int64_t{need.bound - shape.textures()} * need.planes;
         saving > best_saving) {
       best = &need;

@@ -343,8 +343,7 @@ TEST_CASE("apply explains what it refuses, and then changes no file") {
   }
   const CommandResult no_room = folder.run(
       {"sh", "-c", R"(ulimit -f 100; exec "$0" "$@")", build_path("bin/runnel"), "apply", "k.br", "--kernel",
-       "split", "x=300x300:1..1", "twice=old.png", "whole=large.npy", "--backend", "compute"},
-      {"MESA_SHADER_CACHE_DISABLE=true"});
+       "split", "x=300x300:1..1", "twice=old.png", "whole=large.npy", "--backend", "cpu"});
   check_contains(no_room.err, "cannot write 'large.npy': File too large");
   CHECK(folder.read("old.png") == "old");
   for (const auto& file : std::filesystem::directory_iterator(folder.path(""))) {

@@ -35,7 +35,7 @@ template <typename Work>
 }
 
 inline void check_contains(const std::string& text, const std::string& part) {
-  CHECK_MESSAGE(contains(text, part), '"', text, "\" lacks \"", part, '"');
+  CHECK_MESSAGE(contains(text, part), "\"", text, "\" lacks \"", part, "\"");
 }
 
 /// Runs Python with NumPy imported as `np`.

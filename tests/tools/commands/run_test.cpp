@@ -4,6 +4,8 @@
 
 #include "runtime/support/files.hpp"
 #include "tests/support/command.hpp"
+#include "tests/support/devices.hpp"
+#include "tests/support/skip.hpp"
 
 namespace runnel::test {
 namespace {
@@ -256,6 +258,9 @@ TEST_CASE("brook::initialize describes the device that it opens") {
 }
 
 TEST_CASE("a forked child is refused OpenGL at once, computes on the CPU, and exits cleanly") {
+  if (gl_is_zink()) {
+    return skip("zink's own exit handler crashes in a forked child");
+  }
   const Workspace workspace;
   workspace.write("fork.cpp", R"cpp(
 #include <sys/wait.h>

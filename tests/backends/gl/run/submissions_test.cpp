@@ -64,7 +64,7 @@ void check_split(Backend backend, const Shape& shape,
   };
   const auto [whole, expected] = run("none");
   const auto [split, found] = run("work=30000");
-  CHECK(whole.flushes == 0);
+  CHECK(whole.flushes <= whole.clears);  // For Quirk::kLateClears.
   CHECK(split.launches >= whole.launches + 2);
   // Where a probe checks the loops, each tile is drawn twice.
   CHECK(split.flushes >= std::max(split.launches / whole.launches - 1, 2));

@@ -152,6 +152,18 @@ TEST_CASE("threads open devices of their own, and fill one disk cache") {
   });
 }
 
+TEST_CASE("a staged mapping sees the kernel before it, while other threads keep the driver busy") {
+  const Kernel scale = compile(kThreadSource)["scale"];
+  on_all_threads([&](int /*thread*/) {
+    const Device device = Device::open({.backend = Backend::kCompute, .limits = "hardware"});
+    const Stream<int> count = device.stream<int>({kLength});
+    for (int round = 1; round <= 100; ++round) {
+      scale(1, count, count);
+      CHECK(map_read(count)[{0}] == round);
+    }
+  });
+}
+
 TEST_CASE("threads compile, specialise and run algorithms from cold") {
   const Module shared = compile(kThreadSource);
   on_all_threads([&](int thread) {

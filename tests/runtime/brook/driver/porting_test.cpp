@@ -21,9 +21,9 @@ TEST_CASE("an old makefile builds a library and a program with brcc, g++ and -lb
   output_of(workspace.run({"make", "-C", "project", "BROOKROOT=" + workspace.path("brook")}));
   // Without the variable another version of Mesa may run, which would truncate this one's cache.
   for (const std::string runtime : {"ogl", "cpu"}) {
-    CHECK(output_of(workspace.run({"env", "-u", "LD_LIBRARY_PATH", "project/expose"},
-                                  {"BRT_RUNTIME=" + runtime, "MESA_SHADER_CACHE_DISABLE=true"})) ==
-          kExpected);
+    CHECK(output_of(workspace.run(
+              {"env", "-u", "LD_LIBRARY_PATH", "-u", "MESA_LOADER_DRIVER_OVERRIDE", "project/expose"},
+              {"BRT_RUNTIME=" + runtime, "MESA_SHADER_CACHE_DISABLE=true"})) == kExpected);
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include "runtime/support/sanitizers.hpp"
 #include "tests/runtime/brook/driver/brcc.hpp"
+#include "tests/support/devices.hpp"
 #include "tests/support/skip.hpp"
 
 namespace runnel::test {
@@ -136,6 +137,10 @@ TEST_CASE("plug-ins come and go, and share streams and the library") {
   words.insert(words.end(), {"host.cpp", "-o", "host", "-ldl"});
   output_of(compile_cpp(workspace, words));
   for (const std::string backend : {"fragment", "cpu"}) {
+    if (backend == "fragment" && gl_is_zink()) {
+      skip_part("zink over lavapipe cannot compile while a plug-in is being loaded");
+      continue;
+    }
     CHECK(output_of(workspace.run({"./host", "./times2.so", "./times5.so", "./times2.so"},
                                   {"RUNNEL_BACKEND=" + backend})) == "2 10 20 ");
   }
