@@ -42,7 +42,7 @@ class NativeDriver final : public HostDriver {
   NativeDriver(const Settings& settings, const Machine& machine)
       : jit_(machine, settings.cache_dir),
         info_{.name = processor_name(),
-              .driver = llvm().name,
+              .driver = LlvmLease().api().name,
               .api = "native",
               .backends = {Backend::kCpu},
               .storages = {Storage::kBuffer},

@@ -19,10 +19,15 @@ bool adds(const runnel::Device& device, int step) {
   return numbers.to_vector().back() == step + 1;
 }
 
-bool works_on_the_cpu() {
-  const runnel::Device device = runnel::Device::open({.backend = runnel::Backend::kCpu});
+/// It has no disk cache, so it must compile.
+runnel::Device open_uncached(runnel::Backend backend) {
+  return runnel::Device::open({.backend = backend, .cache_dir = ""});
+}
+
+bool works_on_the_cpu(int step) {
+  const runnel::Device device = open_uncached(runnel::Backend::kCpu);
   const auto ones = device.upload(std::vector<runnel::float2>(8, {1, 0}));
-  return adds(device, 1) && runnel::fft(ones).to_vector()[0].x == 8;
+  return adds(device, step) && runnel::fft(ones).to_vector()[0].x == 8;
 }
 
 /// Made before any driver is loaded, and so destroyed after they have shut down.
@@ -31,9 +36,9 @@ class Workers {
   void start(runnel::Backend backend) {
     threads_.emplace_back([this, backend] {
       try {
-        const runnel::Device device = runnel::Device::open({.backend = backend});
+        const runnel::Device device = open_uncached(backend);
         for (int round = 0; !stop_; ++round) {
-          right_ = adds(device, backend == runnel::Backend::kCpu ? 1 : round) && right_;
+          right_ = adds(device, round) && right_;
           busy_ += round == 0 ? 1 : 0;
         }
       } catch (const runnel::DeviceError&) {
@@ -52,7 +57,7 @@ class Workers {
   ~Workers() {
     try {
       // The cpu backend works to the very end.
-      right_ = works_on_the_cpu() && right_;
+      right_ = works_on_the_cpu(-2) && right_;
       stop_ = true;
       for (std::thread& thread : threads_) {
         thread.join();
@@ -78,7 +83,7 @@ Workers workers;
 }  // namespace
 
 int main() {
-  const bool right = works_on_the_cpu();
+  const bool right = works_on_the_cpu(-3);
   for (const runnel::Backend backend :
        {runnel::Backend::kFragment, runnel::Backend::kCompute, runnel::Backend::kCpu}) {
     workers.start(backend);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cstdlib>
 #include <map>
 #include <mutex>
 #include <runnel/error.hpp>
@@ -28,9 +29,9 @@ constexpr int kObjectFile = 1;
 /// The IR comes folded and vectorised, so little is left to do.
 constexpr const char* kPasses = "function(mem2reg,early-cse,adce,simplifycfg,loop-mssa(licm))";
 
-std::string taken(char* message) {
+std::string taken(const Llvm& api, char* message) {
   std::string text = message != nullptr ? message : "";
-  llvm().DisposeMessage(message);
+  api.DisposeMessage(message);
   return text;
 }
 
@@ -40,34 +41,37 @@ std::string taken(char* message) {
       fmt::format("cannot build a kernel for the cpu backend: {}", reason.substr(0, kMostReported)));
 }
 
-void require_status(int status, char* message) {
-  if (const std::string reason = taken(message); status != 0) {
+void require_status(const Llvm& api, int status, char* message) {
+  if (const std::string reason = taken(api, message); status != 0) {
     fail_to_build(reason);
   }
 }
 
-std::string text_of(Handle error) {
-  const std::unique_ptr<char, void (*)(char*)> message(llvm().GetErrorMessage(error),
-                                                       llvm().DisposeErrorMessage);
+std::string text_of(const Llvm& api, Handle error) {
+  const std::unique_ptr<char, void (*)(char*)> message(api.GetErrorMessage(error), api.DisposeErrorMessage);
   return message.get();
 }
 
-void require_no_error(Handle error) {
+void require_no_error(const Llvm& api, Handle error) {
   if (error != nullptr) {
-    fail_to_build(text_of(error));
+    fail_to_build(text_of(api, error));
   }
 }
 
-Handle buffer_of(const std::string& bytes) {
-  return llvm().CreateMemoryBufferWithMemoryRangeCopy(bytes.data(), bytes.size(), "kernel");
+Handle buffer_of(const Llvm& api, const std::string& bytes) {
+  return api.CreateMemoryBufferWithMemoryRangeCopy(bytes.data(), bytes.size(), "kernel");
 }
 
-/// The process's one ORC session. Devices share the code that they have in common.
+/// An LLVM's one ORC session. Devices share the code that they have in common.
 class Linker {
  public:
-  static Linker& instance() {
-    static auto* const linker = new Linker;
-    return *linker;
+  static Linker& of(const LlvmLease& llvm) {
+    if (llvm.is_second_copy()) {
+      static auto* const second = new Linker(llvm.api());
+      return *second;
+    }
+    static auto* const first = new Linker(llvm.api());
+    return *first;
   }
 
   /// Null if it is not loaded.
@@ -91,26 +95,28 @@ class Linker {
     int users = 0;
   };
 
-  Linker() {
-    require_no_error(llvm().OrcCreateLLJIT(&jit_, nullptr));
+  explicit Linker(const Llvm& api) : api_(api) {
+    require_no_error(api_, api_.OrcCreateLLJIT(&jit_, nullptr));
     Handle c_library = nullptr;
-    require_no_error(
-        llvm().OrcCreateDynamicLibrarySearchGeneratorForProcess(&c_library, 0, nullptr, nullptr));
-    llvm().OrcJITDylibAddGenerator(llvm().OrcLLJITGetMainJITDylib(jit_), c_library);
+    require_no_error(api_,
+                     api_.OrcCreateDynamicLibrarySearchGeneratorForProcess(&c_library, 0, nullptr, nullptr));
+    api_.OrcJITDylibAddGenerator(api_.OrcLLJITGetMainJITDylib(jit_), c_library);
   }
 
-  static void unlink(Handle tracker) {
-    if (Handle error = llvm().OrcResourceTrackerRemove(tracker)) {
-      text_of(error);  // It can only stay in memory.
+  void unlink(Handle tracker) const {
+    if (Handle error = api_.OrcResourceTrackerRemove(tracker)) {
+      text_of(api_, error);  // It can only stay in memory.
     }
-    llvm().OrcReleaseResourceTracker(tracker);
+    api_.OrcReleaseResourceTracker(tracker);
   }
 
   Code link(const std::string& symbol, const std::string& object) {
-    Owned tracker(llvm().OrcJITDylibCreateResourceTracker(llvm().OrcLLJITGetMainJITDylib(jit_)), unlink);
+    const auto undo = [this](Handle tracker) { unlink(tracker); };
+    std::unique_ptr<void, decltype(undo)> tracker(
+        api_.OrcJITDylibCreateResourceTracker(api_.OrcLLJITGetMainJITDylib(jit_)), undo);
     std::uint64_t address = 0;
-    require_no_error(llvm().OrcLLJITAddObjectFileWithRT(jit_, tracker.get(), buffer_of(object)));
-    require_no_error(llvm().OrcLLJITLookup(jit_, &address, symbol.c_str()));
+    require_no_error(api_, api_.OrcLLJITAddObjectFileWithRT(jit_, tracker.get(), buffer_of(api_, object)));
+    require_no_error(api_, api_.OrcLLJITLookup(jit_, &address, symbol.c_str()));
     return {tracker.release(), reinterpret_cast<Entry*>(address)};  // NOLINT(performance-no-int-to-ptr)
   }
 
@@ -121,6 +127,10 @@ class Linker {
   }
 
   void release(const std::string& symbol) {
+    const ExitDelay delay;
+    if (exit_has_begun()) {
+      return;
+    }
     const std::lock_guard lock(mutex_);
     if (const auto code = loaded_.find(symbol); --code->second.users == 0) {
       unlink(code->second.tracker);
@@ -128,6 +138,7 @@ class Linker {
     }
   }
 
+  const Llvm& api_;
   std::recursive_mutex mutex_;  ///< A share that cannot be allocated releases itself.
   Handle jit_ = nullptr;
   std::map<std::string, Code> loaded_;
@@ -136,21 +147,22 @@ class Linker {
 }  // namespace
 
 Jit::Jit(Machine machine, const std::string& cache_dir)
-    : machine_(std::move(machine)),
-      model_(machine_.model.empty() ? taken(llvm().GetHostCPUName()) : machine_.model),
-      features_(machine_.model.empty() ? taken(llvm().GetHostCPUFeatures()) : ""),
-      cache_(cache_dir, CacheKind::kCpuKernel) {
+    : machine_(std::move(machine)), model_(machine_.model), cache_(cache_dir, CacheKind::kCpuKernel) {
+  const LlvmLease llvm;
+  if (const Llvm& api = llvm.api(); model_.empty()) {
+    model_ = taken(api, api.GetHostCPUName());
+    features_ = taken(api, api.GetHostCPUFeatures());
+  }
 #if defined(__x86_64__)
   // Without these LLVM avoids the instructions that the generated code is shaped for.
   features_ += features_.empty() ? "" : ",+fast-gather,-prefer-256-bit";
 #endif
 }
 
-std::string Jit::compile(const std::string& source) const {
-  const Llvm& api = llvm();
-  const std::string triple = taken(api.GetDefaultTargetTriple());
+std::string Jit::compile(const Llvm& api, const std::string& source) const {
+  const std::string triple = taken(api, api.GetDefaultTargetTriple());
   char* message = nullptr;
-  const auto require = [&](int status) { require_status(status, std::exchange(message, nullptr)); };
+  const auto require = [&](int status) { require_status(api, status, std::exchange(message, nullptr)); };
   Handle target = nullptr;
   require(api.GetTargetFromTriple(triple.c_str(), &target, &message));
   const Owned machine(api.CreateTargetMachine(target, triple.c_str(), model_.c_str(), features_.c_str(),
@@ -158,12 +170,13 @@ std::string Jit::compile(const std::string& source) const {
                       api.DisposeTargetMachine);
   const Owned context(api.ContextCreate(), api.ContextDispose);
   Handle module = nullptr;  // The context owns it.
-  require(api.ParseIRInContext(context.get(), buffer_of(source), &module, &message));
+  require(api.ParseIRInContext(context.get(), buffer_of(api, source), &module, &message));
   api.SetTarget(module, triple.c_str());
   api.SetModuleDataLayout(module,
                           Owned(api.CreateTargetDataLayout(machine.get()), api.DisposeTargetData).get());
   require(api.VerifyModule(module, kReturnStatus, &message));
-  require_no_error(api.RunPasses(module, kPasses, machine.get(),
+  require_no_error(api,
+                   api.RunPasses(module, kPasses, machine.get(),
                                  Owned(api.CreatePassBuilderOptions(), api.DisposePassBuilderOptions).get()));
   Handle buffer = nullptr;
   require(api.TargetMachineEmitToMemoryBuffer(machine.get(), module, kObjectFile, &message, &buffer));
@@ -172,25 +185,29 @@ std::string Jit::compile(const std::string& source) const {
 }
 
 std::shared_ptr<Entry> Jit::load(const std::string& source) const {
-  const std::string key =
-      content_key({source, kPasses, std::to_string(kLargeCodeModel), llvm().name, model_, features_});
-  const std::string symbol = "runnel_" + key;
   return with_ample_stack([&] {
-    if (std::shared_ptr<Entry> loaded = Linker::instance().find(symbol)) {
+    const LlvmLease llvm;
+    Linker& linker = Linker::of(llvm);
+    const std::string key =
+        content_key({source, kPasses, std::to_string(kLargeCodeModel), llvm.api().name, model_, features_});
+    const std::string symbol = "runnel_" + key;
+    if (std::shared_ptr<Entry> loaded = linker.find(symbol)) {
       return loaded;
     }
     if (const std::optional<std::string> object = cache_.read(key)) {
       try {
-        return Linker::instance().load(symbol, *object);
+        return linker.load(symbol, *object);
       } catch (const DeviceError&) {
         // The entry is replaced below.
       }
     }
     constexpr std::string_view kName = "@entry";
     const std::string object =
-        compile(std::string(source).replace(source.find(kName), kName.size(), '@' + symbol));
+        compile(llvm.api(), std::string(source).replace(source.find(kName), kName.size(), '@' + symbol));
+    // LLVM makes some of its static objects only as it compiles.
+    [[maybe_unused]] static const int registered = std::atexit(begin_exit);
     cache_.write(key, object);
-    return Linker::instance().load(symbol, object);
+    return linker.load(symbol, object);
   });
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "backends/cpu/abi.hpp"
+#include "backends/cpu/llvm/library.hpp"
 #include "backends/cpu/machine.hpp"
 #include "runtime/support/cache.hpp"
 
@@ -21,7 +22,7 @@ class Jit {
   [[nodiscard]] std::shared_ptr<Entry> load(const std::string& source) const;
 
  private:
-  [[nodiscard]] std::string compile(const std::string& source) const;
+  [[nodiscard]] std::string compile(const Llvm& api, const std::string& source) const;
 
   Machine machine_;
   std::string model_;

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
+#include <clocale>
 #include <cstdlib>
 #include <runnel/error.hpp>
 #include <vector>
@@ -40,7 +41,7 @@ Llvm bind_llvm(void* library, const std::string& name) {
     }
     return address;
   };
-  Llvm api{.name = name};
+  Llvm api{.name = name, .library = library};
 #define LLVM_FUNCTION(result, function, parameters) \
   api.function = reinterpret_cast<decltype(api.function)>(find("LLVM" #function));
 #include "backends/cpu/llvm/functions.def"
@@ -50,10 +51,11 @@ Llvm bind_llvm(void* library, const std::string& name) {
   return api;
 }
 
-Llvm open_llvm() {
+Llvm open_llvm(bool second_copy) {
   const std::vector<std::string> names = library_names();
   for (const std::string& name : names) {
-    if (void* library = dlopen(name.c_str(), RTLD_LAZY | RTLD_LOCAL)) {
+    if (void* library =
+            second_copy ? dlmopen(LM_ID_NEWLM, name.c_str(), RTLD_LAZY) : dlopen(name.c_str(), RTLD_LAZY)) {
       return bind_llvm(library, name);
     }
   }
@@ -65,10 +67,17 @@ Llvm open_llvm() {
 
 }  // namespace
 
-const Llvm& llvm() {
-  static const Llvm* const api =
-      new Llvm(open_llvm());  // Never freed, so that static destructors may compile.
-  return *api;
+LlvmLease::LlvmLease() {
+  if (!exit_has_begun()) {
+    static const Llvm* const first = new Llvm(open_llvm(false));
+    api_ = first;
+    return;
+  }
+  delay_.reset();
+  static const Llvm* const second = new Llvm(open_llvm(true));
+  api_ = second;
+  // It has a C library of its own, which does not know this thread and has no tables for its `isdigit`.
+  reinterpret_cast<decltype(&uselocale)>(dlsym(second->library, "uselocale"))(LC_GLOBAL_LOCALE);
 }
 
 }  // namespace runnel::cpu

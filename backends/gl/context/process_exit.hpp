@@ -1,5 +1,7 @@
 #pragma once
 
+#include "runtime/support/exit.hpp"
+
 namespace runnel::gl {
 
 /// Comes before the driver is started. Children that are forked from then on cannot use it.
@@ -14,9 +16,9 @@ class ExitHold {
  public:
   /// Throws DeviceError if it is too late for this thread to call the driver, as it is in a forked child.
   ExitHold();
-  ExitHold(const ExitHold&) = delete;
-  ExitHold& operator=(const ExitHold&) = delete;
-  ~ExitHold();
+
+ private:
+  ExitDelay delay_;
 };
 
 }  // namespace runnel::gl
