@@ -31,6 +31,7 @@
 #include "tests/support/environment.hpp"
 #include "tests/support/manual.hpp"
 #include "tests/support/setups.hpp"
+#include "tests/support/skip.hpp"
 
 namespace runnel::test {
 namespace {
@@ -185,7 +186,11 @@ TEST_CASE("the C++ builds, runs and gets the results that it shows") {
     const CommandResult result = reader.runnel(run.second, {"CXXFLAGS=-O0 -Wall -Wno-unused -Werror"});
     INFO(run.first, "\n", result.err);
     REQUIRE_FALSE(contains(result.err, "could not compile"));
-    CHECK(result.status == 0);
+    if (contains(result.err, "it uses double, which this driver lacks")) {
+      skip_part("the device has no doubles");
+    } else {
+      CHECK(result.status == 0);
+    }
   }
 }
 

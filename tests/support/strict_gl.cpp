@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "backends/gl/context/egl.hpp"
+#include "backends/gl/context/quirks.hpp"
 #include "backends/gl/run/driver.hpp"
 #include "runtime/calls/access.hpp"
 
@@ -379,7 +380,9 @@ void watch_work(Functions& table) {
   before_call<&Functions::Finish>(table, [](ContextModel& model) {
     ++model.finishes;
     model.unflushed.clear();
-    model.hand_over();
+    if (!model.caps.has(gl::Quirk::kStaleTextureBuffers)) {  // Such a driver is finished before each launch.
+      model.hand_over();
+    }
   });
   table.FenceSync = [](GLenum condition, GLbitfield flags) {
     ContextModel& model = current_model();

@@ -71,6 +71,7 @@ class Linker {
       return *second;
     }
     static auto* const first = new Linker(llvm.api());
+    [[maybe_unused]] static const int registered = std::atexit(begin_exit);
     return *first;
   }
 

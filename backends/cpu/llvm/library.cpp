@@ -2,9 +2,13 @@
 
 #include <dlfcn.h>
 #include <fmt/format.h>
+#include <link.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <clocale>
 #include <cstdlib>
+#include <mutex>
 #include <runnel/error.hpp>
 #include <vector>
 
@@ -51,11 +55,34 @@ Llvm bind_llvm(void* library, const std::string& name) {
   return api;
 }
 
+/// `exit` would destroy these libraries' static objects before those of the application's libraries, and
+/// under its other threads. The loader has no way to ask it not to, so their lists of destructors are
+/// emptied.
+void* open_immortal_copy(const std::string& name) {
+  static std::mutex opening;
+  const std::lock_guard lock(opening);
+  (void)std::atexit([] { const std::lock_guard wait(opening); });  // This may not be the exiting thread.
+  void* const library = dlmopen(LM_ID_NEWLM, name.c_str(), RTLD_LAZY);
+  link_map* first = nullptr;
+  if (library == nullptr || dlinfo(library, RTLD_DI_LINKMAP, &first) != 0) {
+    return nullptr;
+  }
+  for (const link_map* loaded = first; loaded != nullptr; loaded = loaded->l_next) {
+    for (ElfW(Dyn)* entry = loaded->l_ld; entry != nullptr && entry->d_tag != DT_NULL; ++entry) {
+      const std::size_t into_page = reinterpret_cast<std::uintptr_t>(&entry->d_un) % getpagesize();
+      if (entry->d_tag == DT_FINI_ARRAYSZ &&
+          mprotect(reinterpret_cast<std::byte*>(&entry->d_un) - into_page, 1, PROT_READ | PROT_WRITE) == 0) {
+        entry->d_un.d_val = 0;
+      }
+    }
+  }
+  return library;
+}
+
 Llvm open_llvm(bool second_copy) {
   const std::vector<std::string> names = library_names();
   for (const std::string& name : names) {
-    if (void* library =
-            second_copy ? dlmopen(LM_ID_NEWLM, name.c_str(), RTLD_LAZY) : dlopen(name.c_str(), RTLD_LAZY)) {
+    if (void* library = second_copy ? open_immortal_copy(name) : dlopen(name.c_str(), RTLD_LAZY)) {
       return bind_llvm(library, name);
     }
   }

@@ -78,7 +78,7 @@ TEST_CASE("accumulators sum in pairs, along x and then y, with the bits of a pla
 }
 
 TEST_CASE("an accumulator may be wider than the inputs") {
-  for (const Device& device : test_devices()) {
+  for (const Device& device : test_devices_for<double>()) {
     const auto x = device.upload(std::vector{16'777'215.0F, 3.0F, -1.0F});
     double product = 0;
     float low = 0;

@@ -24,7 +24,7 @@ void check_complex_arithmetic() {
                             .specialise(Specialisation().type<T>("T"));
   constexpr int kTop = std::numeric_limits<T>::max_exponent - 1;
   constexpr T kInfinity = std::numeric_limits<T>::infinity();
-  for (const Device& device : test_devices()) {
+  for (const Device& device : test_devices_for<T>()) {
     CAPTURE(label(device));
     const auto results_of = [&](std::string_view kernel, const std::vector<Complex>& a,
                                 const std::vector<Complex>& b) {

@@ -51,7 +51,7 @@ void check_matrix_product() {
       }
     }
   }
-  for (const Device& device : test_devices()) {
+  for (const Device& device : test_devices_for<T>()) {
     const auto direct = device.stream<SmallMatrix<T, kRows, kColumns>>({9});
     const auto by_vectors = device.stream<SmallMatrix<T, kRows, kColumns>>({9});
     product(device.upload(a), b, direct, by_vectors);
@@ -101,7 +101,7 @@ void check_inverse() {
     }
   }
   const T huge = std::ldexp(T{1}, std::numeric_limits<T>::max_exponent - 30);
-  for (const Device& device : test_devices()) {
+  for (const Device& device : test_devices_for<T>()) {
     for (const T scale : {T{1}, huge, 1 / huge}) {
       const auto inverses = device.stream<Square>({20});
       const auto numbers = device.stream<Vector<T, 2>>({20});

@@ -5,6 +5,7 @@
 #include "backends/gl/run/driver.hpp"
 #include "runtime/calls/access.hpp"
 #include "tests/support/command.hpp"
+#include "tests/support/skip.hpp"
 #include "tools/runnel/selftest/checks.hpp"
 
 namespace runnel::test {
@@ -34,6 +35,14 @@ TEST_CASE("selftest passes on each GL backend, and writes its report") {
   }
 }
 
+TEST_CASE("selftest says so when it has tested only the CPU") {
+  const Workspace work;
+  for (const std::string backend : {"cpu", "fragment"}) {
+    const CommandResult result = work.runnel({"selftest", "--backend", backend, "--only", "numerics"});
+    CHECK(contains(result.out, "No GL driver was tested") == (backend == "cpu"));
+  }
+}
+
 TEST_CASE("each check of selftest fails on a driver that drops its launches") {
   const Device device = Device::open({.backend = Backend::kCompute});
   detail::Access::state(device).with_driver_only([](Driver& driver) {
@@ -42,7 +51,12 @@ TEST_CASE("each check of selftest fails on a driver that drops its launches") {
   });
   for (const tool::Check& check : all_checks()) {
     CAPTURE(check.name);
-    CHECK(tool::outcome_of(check, device).status == tool::Outcome::Status::kFailed);
+    const tool::Outcome outcome = tool::outcome_of(check, device);
+    if (outcome.status == tool::Outcome::Status::kSkipped) {
+      skip_part(outcome.reason);
+    } else {
+      CHECK(outcome.status == tool::Outcome::Status::kFailed);
+    }
   }
 }
 

@@ -84,6 +84,10 @@ class Selftest {
     fmt::print("\n{}: {} passed, {} failed, {} skipped.\n",
                right ? "This device gives right answers" : "THIS DEVICE FAILED", counts[Status::kPassed],
                counts[Status::kFailed], counts[Status::kSkipped]);
+    if (devices_.front().backend() == Backend::kCpu) {
+      fmt::print(
+          "No GL driver was tested. 'runnel devices' lists them, and --backend compute tests the best.\n");
+    }
   }
 
   [[nodiscard]] std::string report() const {

@@ -76,6 +76,8 @@ Device open_watched(const DeviceOptions& options, bool hardware_schedules) {
   watch<note<&GlCalls::copies>>(functions.CopyImageSubData);
   watch<note<&GlCalls::copies>>(functions.CopyTexSubImage2D);
   watch<note<&GlCalls::copies>>(functions.TexSubImage2D);
+  watch<note<&GlCalls::copies>>(functions.CopyTexSubImage3D);
+  watch<note<&GlCalls::copies>>(functions.TexSubImage3D);
   watch<note<&GlCalls::copies>>(functions.ReadPixels);
   watch<note<&GlCalls::clears>>(functions.ClearBufferData);
   watch<note<&GlCalls::clears>>(functions.ClearBufferuiv);
