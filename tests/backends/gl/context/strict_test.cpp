@@ -45,6 +45,7 @@ void use_stores_every_way(const Device& device) {
   CHECK(b.to_vector()[3].x == 5);
   module["place"].on(Backend::kCompute)(b, a);
   draw(b.view({0}, {2}), a.view({2}, {4}));
+  device.event().wait();
   device.finish();
   CHECK(a.to_vector()[3].x == 6);
 }
