@@ -230,9 +230,10 @@ class Reducer {
       return;
     }
     const bool finishes_few = elements <= kFewElements && length <= longest;
-    const std::int32_t run =
-        finishes_few ? longest
-                     : std::min<std::int32_t>(longest, std::bit_floor<std::uint32_t>(elements / enough));
+    const std::uint32_t share = elements / length >= enough
+                                    ? std::bit_ceil<std::uint32_t>(length)
+                                    : std::bit_floor<std::uint32_t>(elements / enough);
+    const std::int32_t run = finishes_few ? longest : std::min<std::int32_t>(longest, share);
     if (std::min(run, length) > std::max(stage.fan_in, Stage::kStride)) {
       stage.walks = true;
       stage.fan_in = run;

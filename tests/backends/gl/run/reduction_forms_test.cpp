@@ -90,7 +90,7 @@ TEST_CASE("compute reduces a grid in two passes, rows first") {
   if (std::ranges::count(gl_backends(), Backend::kCompute) == 0) {
     return skip("there is no compute backend");
   }
-  constexpr std::size_t kSide = 600;
+  constexpr std::size_t kSide = 360;  // Fits one texture buffer of softpipe.
   const std::vector<float> values = random_values<float>(kSide * kSide, 1);
   std::vector<float> rows(kSide);
   for (std::size_t row = 0; row < kSide; ++row) {
