@@ -52,7 +52,11 @@ std::vector<Value> number_values(const Kernel& kernel) {
 /// What the planners of all arrays ask about the order of instructions and the flow of values.
 struct Flow {
   explicit Flow(const Kernel& code)
-      : kernel(code), structure(code), numbers(number_values(code)), users(code.code.size()) {
+      : kernel(code),
+        structure(code),
+        numbers(number_values(code)),
+        users(code.code.size()),
+        stored_values(code.variables.size()) {
     for (Value at = 0; at < std::ssize(code.code); ++at) {
       const Instruction& instruction = code[at];
       for (const Value operand : instruction.operands()) {
@@ -60,6 +64,8 @@ struct Flow {
       }
       if (instruction.op == Op::kLoad || instruction.op == Op::kArrayLoad) {
         loads[{instruction.op == Op::kArrayLoad, instruction.slot}].push_back(at);
+      } else if (instruction.op == Op::kStore) {
+        stored_values[instruction.slot].push_back(instruction.args[0]);
       } else if (instruction.op == Op::kBarrier) {
         barriers.push_back(at);
       }
@@ -115,17 +121,29 @@ struct Flow {
         });
   }
 
-  /// The data that an access's position is computed from. Variables are below kNone.
+  /// The data that an access's position is computed from. Variables are below kNone. For a store, what is
+  /// stored in those variables counts too, as `i` does in `if (g[i] == 0) found = i;`.
   [[nodiscard]] std::set<Value> sources_of_position(Value access) const {
-    const std::span<const Value> position = position_of(kernel, kernel[access]);
-    std::set<Value, std::greater<>> steps(position.begin(), position.end());
+    std::vector<Value> pending;
+    std::set<Value> seen;
+    const auto visit = [&](std::span<const Value> values) {
+      std::ranges::copy_if(values, std::back_inserter(pending),
+                           [&](Value value) { return seen.insert(value).second; });
+    };
+    visit(position_of(kernel, kernel[access]));
     std::set<Value> sources;
-    for (const Value value : steps) {  // Operands come earlier, so the walk gets to them.
+    while (!pending.empty()) {
+      const Value value = pending.back();
+      pending.pop_back();
       const Instruction& step = kernel[value];
       if (is_arithmetic(step.op)) {
-        steps.insert(step.operands().begin(), step.operands().end());
+        visit(step.operands());
+      } else if (step.op == Op::kLoad) {
+        if (sources.insert(kNone - 1 - step.slot).second && kernel[access].op == Op::kScatter) {
+          visit(stored_values[step.slot]);
+        }
       } else if (step.op != Op::kConstant && step.op != Op::kUniform && step.op != Op::kExtent) {
-        sources.insert(step.op == Op::kLoad ? kNone - 1 - step.slot : numbers[value]);
+        sources.insert(numbers[value]);
       }
     }
     return sources;
@@ -202,6 +220,7 @@ struct Flow {
   Structure structure;
   std::vector<Value> numbers;
   std::vector<std::vector<Value>> users;
+  std::vector<std::vector<Value>> stored_values;                      ///< By variable.
   std::map<std::pair<bool, std::int32_t>, std::vector<Value>> loads;  ///< Of each variable, and each array.
   std::vector<Value> barriers;
 };
@@ -335,11 +354,12 @@ class ArrayPlanner {
   /// `if (!seen[c]) { seen[c] = 1; n[0]++; }`, or is a search for a free place.
   [[nodiscard]] bool is_claim(Value store) const {
     const std::vector<Value> reads = lookalike_reads(store);
+    const std::set<Value> sources = flow_.sources_of_position(store);
     const Structure& structure = flow_.structure;
     for (Value block = 0; !reads.empty() && block < store; ++block) {
       const bool searches = kernel_[block].op == Op::kLoop && structure.end(block) < store &&
                             std::ranges::any_of(structure.stored_in(block), [&](std::int32_t variable) {
-                              return flow_.sources_of_position(store).contains(kNone - 1 - variable);
+                              return sources.contains(kNone - 1 - variable);
                             });
       const bool guards =
           kernel_[block].op == Op::kIf && structure.end(block) > store && has_unrepeatable_effect(block);

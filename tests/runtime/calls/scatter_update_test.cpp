@@ -149,6 +149,16 @@ TEST_CASE("what can be neither atomic nor the element's own does not compile") {
   check_mentions(refusal("float3", "g[c][m] += 1;"), "[unchecked]");
   check_mentions(refusal("int", "if (g[c] == 0) { g[c] = 1; g[99] += 1; }"), "atomicExchange");
   check_mentions(refusal("int", "int s = c; while (g[s] != 0) s++; g[s] = m;"), "atomicExchange");
+  check_mentions(refusal("int", "int s; for (s = c; s < m; s++) if (g[s] == 0) break; g[s] = m;"),
+                 "atomicExchange");
+  check_mentions(
+      refusal("int", "int s = 0; for (int i = c; i < m; i++) if (g[i] == 0) { s = i; break; } g[s] = m;"),
+      "atomicExchange");
+  check_mentions(
+      refusal("int", "int s; for (s = 0; s < m; s++) { r = g[s]; if (s == c) break; } g[s] = r + 1;"),
+      "may be the same");
+  CHECK(refusal("int", "for (int i = 0; i < m; i++) { r += g[i]; if (r > c) break; } g[c] = r;") ==
+        "no error");
   CHECK(refusal("int", "if (g[c] < 0) { g[c] = g[m] + 1; g[99] = 1; }") == "no error");
   check_mentions(refusal("double2", "g[c] = g[c].yx + m;"), "[unchecked]");
   CHECK(refusal("double2", "g[c] = g[c].yx + m;", "[unchecked]") == "no error");
