@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/cpu/rewrite/scalar_counters.hpp"
 #include "runtime/ir/builder.hpp"
 #include "runtime/ir/passes/expand_functions.hpp"
 #include "runtime/ir/passes/subgroups.hpp"
@@ -23,7 +24,7 @@ ir::Kernel lowered_for(const Machine& machine, const ir::Kernel& kernel) {
   const auto is_function = [](const ir::Instruction& step) { return ir::has(step.op, ir::kFunction); };
   ir::FloatTraits floats = native_floats(machine.has_fma);
   floats.calls_functions = std::ranges::count_if(kernel.code, is_function) > kMostExpanded;
-  return ir::with_functions_expanded(ir::with_subgroups_of(kernel, 0), floats);
+  return with_scalar_counters(ir::with_functions_expanded(ir::with_subgroups_of(kernel, 0), floats));
 }
 
 ir::Kernel recipe_for(const ir::Instruction& call, bool has_fma) {

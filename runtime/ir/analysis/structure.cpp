@@ -106,17 +106,16 @@ Value Structure::last_store(std::int32_t variable, Value before) const {
   return next != stores_.begin() && (next - 1)->first == variable ? (next - 1)->second : kNone;
 }
 
-std::optional<std::uint64_t> Structure::start_value(Value loop, std::int32_t counter) const {
+Value Structure::start_value(Value loop, std::int32_t variable) const {
   for (Value inner = loop;; inner = parent(inner)) {
     const Value block = parent(inner);
     const bool in_if = block != kNone && kernel_[block].op == Op::kIf;
     const Value arm = in_if && middle(block) < inner ? middle(block) : block;
-    if (const Value store = last_store(counter, inner); store > arm) {
-      const Instruction& stored = kernel_[kernel_[store].args[0]];
-      return parent(store) == block && stored.op == Op::kConstant ? std::optional(stored.bits) : std::nullopt;
+    if (const Value store = last_store(variable, inner); store > arm) {
+      return parent(store) == block ? kernel_[store].args[0] : kNone;
     }
     if (!in_if) {
-      return std::nullopt;
+      return kNone;
     }
   }
 }
@@ -150,11 +149,12 @@ std::optional<TripCount> Structure::count_until_false(Value loop, Value test, st
   }
   const std::int32_t counter = first_variable(kernel_, test);
   const Value step = counter < 0 ? kNone : only_step(loop, counter);
-  if (step == kNone) {
+  const Value start = step == kNone ? kNone : start_value(loop, counter);
+  if (start == kNone || kernel_[start].op != Op::kConstant) {
     return std::nullopt;
   }
   const CounterExpression expression{kernel_, counter, loop, step};
-  std::optional<std::uint64_t> count = start_value(loop, counter);
+  std::optional<std::uint64_t> count = kernel_[start].bits;
   for (std::int64_t trips = 0; count && trips <= limit; ++trips) {
     const std::optional<std::uint64_t> goes_on = expression.at(*count, test);
     if (!goes_on) {

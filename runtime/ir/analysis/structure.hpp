@@ -34,6 +34,8 @@ class Structure {
 
   /// The variables that a block may change.
   [[nodiscard]] std::vector<std::int32_t> stored_in(Value block) const;
+  /// What a variable holds whenever a loop begins, or kNone if that is no single value.
+  [[nodiscard]] Value start_value(Value loop, std::int32_t variable) const;
 
   /// Known for a loop whose test involves a counter that starts at a constant and moves by
   /// constants, if it ends within `limit` runs.
@@ -52,7 +54,6 @@ class Structure {
 
   [[nodiscard]] std::optional<TripCount> count_until_false(Value loop, Value test, std::int64_t limit,
                                                            int depth) const;
-  [[nodiscard]] std::optional<std::uint64_t> start_value(Value loop, std::int32_t counter) const;
   /// The last store to a variable that stands before an instruction, or kNone.
   [[nodiscard]] Value last_store(std::int32_t variable, Value before) const;
   [[nodiscard]] Value only_step(Value loop, std::int32_t counter) const;

@@ -22,6 +22,25 @@ constexpr int kLargestArrayInVariables = 256;  // In components.
 constexpr std::size_t kWorkPerInstruction = 16;
 constexpr std::size_t kNameBytesPerWork = 8;
 
+bool is_plain_arithmetic(const Expr* expr) {
+  using enum Expr::Kind;
+  constexpr Expr::Kind kPlain[] = {kLiteral, kVariable, kPart, kConvert, kUnary, kBinary};
+  return std::ranges::count(kPlain, expr->kind) > 0 &&
+         std::ranges::all_of(expr->operands, is_plain_arithmetic);
+}
+
+/// The local number that a loop's step changes, if one step too many would change nothing else.
+const Variable* counter_of(const Statement& loop) {
+  if (loop.step == nullptr || loop.step->kind != Expr::Kind::kAssign ||
+      (loop.value != nullptr && (loop.value->has_effects || loop.value->has_calls))) {
+    return nullptr;
+  }
+  const Expr& target = *loop.step->operands[0];
+  const bool is_local = target.kind == Expr::Kind::kVariable && !target.variable->kind &&
+                        !target.variable->is_shared && target.type->is_number();
+  return is_local && is_plain_arithmetic(loop.step->operands[1]) ? target.variable : nullptr;
+}
+
 }  // namespace
 
 Lowering::Lowering(const Function& function, Rules rules, Diagnostics& diagnostics)
@@ -344,9 +363,17 @@ void Lowering::lower_loop_test(const Statement& loop, unsigned exits) {
   }
 }
 
+// A counter also steps in elements that are leaving early, so it stays the same in all of them, and bounds
+// the loop. It gets its true value back afterwards.
 void Lowering::lower_loop(const Statement& loop) {
   const Statement& body = *loop.children[0];
   const unsigned body_exits = body.exits & ~kContinue;
+  const Variable* counter = body_exits != 0 && !marks_ ? counter_of(loop) : nullptr;
+  const auto count = [&] { return bindings_.at(counter).place.read(builder_); };
+  std::optional<Place> true_count;
+  if (counter != nullptr) {
+    true_count.emplace(Place::in_variables(builder_, counter->type)).write(builder_, count());
+  }
   const Flags outer = flags_;
   renew_flags(body.exits & kBreak);
   builder_.begin_loop();
@@ -356,7 +383,13 @@ void Lowering::lower_loop(const Statement& loop) {
   }
   renew_flags(body.exits & kContinue);
   lower(body);
-  if (loop.step != nullptr && body_exits != 0) {
+  if (true_count) {
+    true_count->write(builder_, count());
+    evaluate(*loop.step);
+    builder_.begin_if(still_running(body_exits));
+    true_count->write(builder_, count());
+    builder_.end_if();
+  } else if (loop.step != nullptr && body_exits != 0) {
     builder_.begin_if(still_running(body_exits));
     evaluate(*loop.step);
     builder_.end_if();
@@ -368,6 +401,9 @@ void Lowering::lower_loop(const Statement& loop) {
   }
   --loop_depth_;
   builder_.end_loop();
+  if (true_count) {
+    bindings_.at(counter).place.write(builder_, true_count->read(builder_));
+  }
   flags_ = outer;
 }
 
