@@ -10,7 +10,7 @@
 namespace runnel::cpu {
 
 /// Bytes past the end of a slab or of scratch memory that a vector load may cover.
-inline constexpr int kReadPadding = 576;
+inline constexpr int kReadPadding = 1088;
 
 inline constexpr std::int64_t kCacheLine = 64;
 
@@ -21,6 +21,7 @@ struct alignas(kCacheLine) View {
   std::array<std::int32_t, kMaxRank> first{};  ///< Only those from `first` to `last` exist.
   std::array<std::int32_t, kMaxRank> last{};
   std::array<std::int64_t, kMaxRank> stride{};  ///< In bytes.
+  std::uintptr_t runs_end = UINTPTR_MAX;        ///< A vector load must start below this address.
 };
 
 /// The address of an element of a view, counted in C order from element 0.

@@ -61,10 +61,14 @@ HostSlab::~HostSlab() {
   }
 }
 
-bool HostSlab::is_padded() const {
+std::uintptr_t HostSlab::runs_end() const {
   constexpr std::uintptr_t kSmallestPage = 4096;
   const std::uintptr_t last = reinterpret_cast<std::uintptr_t>(data_) + shape().bytes() - 1;
-  return block_ != nullptr || last % kSmallestPage + kReadPadding < kSmallestPage;
+  return block_ != nullptr ? UINTPTR_MAX : (last | (kSmallestPage - 1)) + 1 - kReadPadding;
+}
+
+bool HostSlab::is_padded() const {
+  return reinterpret_cast<std::uintptr_t>(data_) + shape().bytes() <= runs_end();
 }
 
 std::byte* address_of(const Allocation& allocation, const Coordinates& at) {

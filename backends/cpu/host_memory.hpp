@@ -22,7 +22,9 @@ class HostSlab : public Slab {
   HostSlab(const SlabShape& shape, std::byte* data) : Slab(shape), data_(data) {}
   ~HostSlab() override;
 
-  /// Whether the kReadPadding bytes after its end can be read.
+  /// The kReadPadding bytes from any lower address in it can be read.
+  [[nodiscard]] std::uintptr_t runs_end() const;
+  /// Whether that holds for all of it.
   [[nodiscard]] bool is_padded() const;
 
   [[nodiscard]] std::byte* data() const { return data_; }

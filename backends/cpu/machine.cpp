@@ -13,7 +13,8 @@ Machine host_machine() {
 #if defined(__x86_64__)
   machine.has_fma = __builtin_cpu_supports("fma");
   if (__builtin_cpu_supports("avx2")) {
-    machine.permuted_lanes = machine.lanes = __builtin_cpu_supports("avx512bw") ? 16 : 8;
+    machine.has_mask_registers = __builtin_cpu_supports("avx512bw");
+    machine.permuted_lanes = machine.lanes = machine.has_mask_registers ? 16 : 8;
   }
 #else
   machine.has_fma = true;

@@ -11,7 +11,6 @@
 namespace runnel::cpu {
 namespace {
 
-constexpr std::int32_t kWidestStep = 64;  // Every step's lanes divide it.
 constexpr std::int32_t kMostFoldedWidth = 8;
 constexpr std::int64_t kMostFoldedCost = 1500;
 constexpr std::int64_t kLeastFoldedRows = 256;
@@ -158,6 +157,10 @@ class MapProgram final : public NativeProgram {
   void prepare(const Pass& pass, bool in_tiles, std::uint64_t own_arrays, Prepared& prepared) {
     Assumptions assumptions{.has_plain_streams = bind(pass, prepared), .own_arrays = own_arrays};
     choose_axis(pass, prepared);
+    for (int lanes = kWidestStep / 2; lanes >= std::max(prepared.domain[0], jit().machine().lanes);
+         lanes /= 2) {
+      assumptions.most_lanes = lanes;
+    }
     for (const std::size_t slot : tables_) {
       const View& view = prepared.views[slot];
       const bool has_short_rows = view.stride[1] <= kMostShortRowBytes &&

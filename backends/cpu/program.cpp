@@ -24,8 +24,9 @@ bool NativeProgram::bind(const Pass& pass, Prepared& prepared) const {
       view.stride[axis] = stride;
       stride *= allocation != nullptr ? allocation->layout.extents[axis] : box.extents[axis];
     }
-    const bool is_padded = allocation == nullptr || parameter.kind == ParameterKind::kOutput ||
-                           static_cast<HostSlab&>(allocation->slab(0, 0)).is_padded();
+    const auto* slab = allocation != nullptr ? &static_cast<HostSlab&>(allocation->slab(0, 0)) : nullptr;
+    const bool is_padded = slab == nullptr || parameter.kind == ParameterKind::kOutput || slab->is_padded();
+    view.runs_end = is_padded ? UINTPTR_MAX : slab->runs_end();
     are_plain = are_plain && is_padded && (parameter.rank == 0 || stride <= kMostPlainBytes);
   }
   return are_plain;

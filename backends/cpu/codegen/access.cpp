@@ -22,6 +22,10 @@ Term view_stride(Function& f, std::int32_t slot, std::uint32_t size, int axis) {
   return axis == 0 ? f.constant(kInt64, size) : view_field(f, slot, offsetof(View, stride), axis, kInt64);
 }
 
+Term may_start_run(Function& f, std::int32_t slot, const Term& element) {
+  return f.compare("ult", element, view_field(f, slot, offsetof(View, runs_end), 0, kPointer));
+}
+
 /// Whether an index is one with a stride but for a clamp or a wrap, and so mostly still has one.
 bool is_mostly_consecutive(const ir::Kernel& kernel, const ir::Divergence& divergence, Value index,
                            int depth = 4) {
@@ -156,15 +160,19 @@ Term Access::offsets_along(const Grid& grid, std::size_t axis, const Term& index
 Terms Access::read_input(std::int32_t slot, std::span<const Component> components) {
   const std::uint32_t size = kernel_.parameters()[slot].type.size;
   const Term first = element_address(f_, slot, size, step_.position);
-  if (assumptions_.has_plain_streams && fits_one_run(step_.lanes, size, components)) {
-    return read_run(f_, first, step_.lanes, size, components);
+  const auto run = [&] { return read_run(f_, first, step_.lanes, size, components); };
+  const auto scattered = [&] {
+    Term lanes = Function::ramp(step_.lanes);
+    if (step_.count) {
+      lanes = f_.intrinsic("smin", {lanes, f_.splat(f_.binary("sub", *step_.count, 1), step_.lanes)});
+    }
+    return read_scattered(f_, first, f_.binary("mul", lanes, size), components,
+                          !assumptions_.has_plain_streams);
+  };
+  if (!fits_one_run(step_.lanes, size, components)) {
+    return scattered();
   }
-  Term lanes = Function::ramp(step_.lanes);
-  if (step_.count) {
-    lanes = f_.intrinsic("smin", {lanes, f_.splat(f_.binary("sub", *step_.count, 1), step_.lanes)});
-  }
-  return read_scattered(f_, first, f_.binary("mul", lanes, size), components,
-                        !assumptions_.has_plain_streams);
+  return assumptions_.has_plain_streams ? run() : f_.either(may_start_run(f_, slot, first), run, scattered);
 }
 
 Term Access::is_run_inside(const Grid& grid, Value x, std::int32_t stride) {
@@ -219,14 +227,27 @@ Terms Access::read_indexed(const ir::Instruction& access, std::span<const Compon
     }
     return numbers;
   }
-  const std::int32_t stride = divergence.stride(x).value_or(1);
-  const auto run_from = [&](const Term& index) {
-    return read_run(f_, element_at(index), step_.lanes, std::int64_t{stride} * grid.size, components);
-  };
-  if (row_offsets || !assumptions_.has_plain_streams ||
-      !fits_one_run(step_.lanes, std::int64_t{stride} * grid.size, components)) {
+  const std::int64_t run_stride = std::int64_t{divergence.stride(x).value_or(1)} * grid.size;
+  if (row_offsets || !fits_one_run(step_.lanes, run_stride, components) ||
+      !(values_.is_scalar(x) || is_mostly_consecutive(kernel_, divergence, x))) {
     return scattered();
   }
+  const auto along_row = [&] { return read_along_row(access, grid, row, components, scattered); };
+  if (assumptions_.has_plain_streams || ir::names_array(access.op)) {
+    return along_row();
+  }
+  const Term first = values_.is_scalar(x) ? values_.get(x) : f_.extract(values_.lanes(x), 0);
+  return f_.either(may_start_run(f_, access.slot, element_at(clamped(grid, 0, first))), along_row, scattered);
+}
+
+Terms Access::read_along_row(const ir::Instruction& access, const Grid& grid, const Term& row,
+                             std::span<const Component> components, const std::function<Terms()>& scattered) {
+  const Value x = indices_of(access)[0];
+  const std::int32_t stride = values_.divergence().stride(x).value_or(1);
+  const auto run_from = [&](const Term& index) {
+    return read_run(f_, f_.offset(row, offsets_along(grid, 0, index)), step_.lanes,
+                    std::int64_t{stride} * grid.size, components);
+  };
   if (access.op == Op::kGather && access.bits == kInsideRow && row_width(access) == 0) {
     return run_from(values_.get(x));
   }
@@ -238,9 +259,6 @@ Terms Access::read_indexed(const ir::Instruction& access, std::span<const Compon
     };
     return f_.either(
         is_run_inside(grid, x, stride), [&] { return run_from(values_.get(x)); }, at_edge);
-  }
-  if (!is_mostly_consecutive(kernel_, divergence, x)) {
-    return scattered();
   }
   const Term inside = clamped(grid, 0, values_.lanes(x));
   const Term start = f_.extract(inside, 0);
@@ -277,14 +295,17 @@ void Access::write(Value at, const Term& mask) {
   const std::span<const Value> indices = indices_of(access);
   const Grid grid = grid_of(access);
   const Component component = component_of(access);
-  LaneStores stores{
-      .base = f_.offset(grid.data, component.offset), .mask = mask, .values = values_.lanes(access.args[0])};
+  const auto is_uniform = [&](Value each) { return values_.divergence().is_uniform(each); };
+  const Value value = access.args[0];
+  LaneStores stores{.base = f_.offset(grid.data, component.offset),
+                    .mask = mask,
+                    .values = is_uniform(value) ? values_.get(value) : values_.lanes(value)};
   for (std::size_t axis = 0; axis < indices.size(); ++axis) {
     const Term index = values_.lanes(indices[axis]);
     const Term offsets = offsets_along(grid, axis, index);
     stores.offsets = axis == 0 ? offsets : f_.binary("add", stores.offsets, offsets);
     stores.mask =
-        f_.binary("and", stores.mask, f_.compare("ule", index, f_.splat(grid.last[axis], step_.lanes)));
+        f_.logic("and", stores.mask, f_.compare("ule", index, f_.splat(grid.last[axis], step_.lanes)));
   }
   stores.stored_bits = stores.values.form.bits == 64 ? 64 : 8 * static_cast<int>(size_of(component.scalar));
   if (access.type != ir::Type::kVoid) {
@@ -296,7 +317,6 @@ void Access::write(Value at, const Term& mask) {
     stores.gives_old_values = is_used_[at];
     return values_.define(at, write_lanes(f_, stores));
   }
-  const auto is_uniform = [&](Value index) { return values_.divergence().is_uniform(index); };
   if (values_.divergence().stride(indices[0]) != 1 || !std::ranges::all_of(indices.subspan(1), is_uniform) ||
       std::cmp_not_equal(8 * grid.size, stores.values.form.bits) || size_of(component.scalar) != grid.size) {
     write_lanes(f_, stores);
@@ -304,7 +324,7 @@ void Access::write(Value at, const Term& mask) {
   }
   f_.if_else(
       f_.all(stores.mask), Function::Odds::kLikely,
-      [&] { f_.store(stores.values, f_.offset(stores.base, f_.extract(stores.offsets, 0))); },
+      [&] { f_.store(values_.lanes(value), f_.offset(stores.base, f_.extract(stores.offsets, 0))); },
       [&] { write_lanes(f_, stores); });
 }
 
@@ -336,7 +356,7 @@ void Access::write_private(Value at, const Term& mask) {
   const Term array = values_.own_memory(array_offsets_[access.slot]);
   const Term value = values_.lanes(access.args[0]);
   const Term indices = values_.lanes(access.args[1]);
-  const Term active = f_.binary(
+  const Term active = f_.logic(
       "and", mask, f_.compare("ult", indices, f_.constant(indices.form, kernel_.arrays[access.slot].length)));
   if (!values_.divergence().is_uniform(access.args[1])) {
     write_lanes(f_, {array, private_offsets(access, indices), active, value, value.form.bits});
@@ -362,6 +382,10 @@ void Access::write_outputs() {
     for (const auto& [slot, runs] : packed) {
       const std::uint32_t size = kernel_.parameters()[slot].type.size;
       const Term target = element_address(f_, slot, size, step_.position);
+      if (!is_whole && runs.size() == 1 && f_.has_mask_registers()) {
+        f_.store_part(runs[0].value, static_cast<int>(size), target, step_.count.value_or(Term()));
+        continue;
+      }
       const Term first = is_whole ? target : f_.workspace(f_.reserve(std::int64_t{size} * step_.lanes));
       for (const Packed& run : runs) {
         const bool is_aligned = run.value.form.bytes() % 16 == 0 && (runs.size() == 1 || size % 16 == 0);

@@ -49,6 +49,10 @@ class Access {
   [[nodiscard]] Term offsets_along(const Grid& grid, std::size_t axis, const Term& index);
   [[nodiscard]] Terms read_input(std::int32_t slot, std::span<const Component> components);
   [[nodiscard]] Terms read_indexed(const ir::Instruction& access, std::span<const Component> components);
+  /// By whole vectors where the indices allow it.
+  [[nodiscard]] Terms read_along_row(const ir::Instruction& access, const Grid& grid, const Term& row,
+                                     std::span<const Component> components,
+                                     const std::function<Terms()>& scattered);
   [[nodiscard]] Terms read_over_edge(const Grid& grid, const Term& row, ir::Value x,
                                      std::span<const Component> components);
   [[nodiscard]] Term is_run_inside(const Grid& grid, ir::Value x, std::int32_t stride);

@@ -41,10 +41,8 @@ class ArithmeticWriter {
       case kNeg: return real ? f_.instruction(result_, "fneg " + a_.text()) : f_.binary("sub", f_.constant(result_, 0), a_);
       case kAbs: return real ? f_.intrinsic("fabs", {a_}) : magnitude();
       case kMin: case kMax: return extreme();
-      case kAnd: return f_.binary("and", a_, b_);
-      case kOr: return f_.binary("or", a_, b_);
-      case kXor: return f_.binary("xor", a_, b_);
-      case kNot: return f_.binary("xor", a_, -1);
+      case kAnd: case kOr: case kXor: return bitwise(ir::name_of(instruction_.op), b_);
+      case kNot: return bitwise("xor", f_.constant(result_, -1));
       case kShl: return f_.binary("shl", a_, f_.binary("and", b_, 31));
       case kShr: return f_.binary(type_ == Type::kInt ? "ashr" : "lshr", a_, f_.binary("and", b_, 31));
       case kPopCount: return f_.intrinsic("ctpop", {a_});
@@ -84,6 +82,10 @@ class ArithmeticWriter {
                        instruction_.component == ir::kFastFloats ? " reassoc nsz arcp contract" : "");
   }
   Term real_binary(std::string_view op) { return f_.binary(with_mode(op), a_, b_); }
+
+  Term bitwise(std::string_view op, const Term& other) {
+    return type_ == Type::kBool ? f_.logic(op, a_, other) : f_.binary(op, a_, other);
+  }
 
   Term ordering(std::string_view relation) {
     const char kind = type_ == Type::kInt ? 's' : 'u';

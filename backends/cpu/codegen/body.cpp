@@ -23,6 +23,21 @@ bool is_worth_skipping(const ir::Kernel& kernel, ir::Value begin, ir::Value end)
                      });
 }
 
+/// A part from before a barrier stays whole, since its operands are not kept.
+std::vector<ir::Value> parts_of_conjunction(const ir::Kernel& kernel, const Values& values,
+                                            ir::Value condition) {
+  constexpr std::size_t kMostParts = 8;
+  std::vector<ir::Value> parts{condition};
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    while (kernel[parts[i]].op == ir::Op::kAnd && !values.crosses_barrier(parts[i]) &&
+           parts.size() < kMostParts) {
+      parts.push_back(kernel[parts[i]].args[1]);
+      parts[i] = kernel[parts[i]].args[0];
+    }
+  }
+  return parts;
+}
+
 }  // namespace
 
 using ir::Op;
@@ -64,9 +79,12 @@ void Body::write_variables() {
     }
   }
   for (std::int32_t slot = 0; slot < std::ssize(kernel_.variables); ++slot) {
-    const Form form =
-        Form::of(kernel_.variables[slot], divergence_.is_uniform_variable(slot) ? 0 : step_.lanes);
-    values_.store(f_.constant(form, 0), variables_.emplace_back(values_.new_home(form, must_last[slot])));
+    const bool is_uniform = divergence_.is_uniform_variable(slot);
+    const Form form = Form::of(kernel_.variables[slot], is_uniform ? 0 : step_.lanes);
+    variables_.push_back(kernel_.variables[slot] == ir::Type::kBool && !is_uniform
+                             ? values_.new_mask_home(must_last[slot])
+                             : values_.new_home(form, must_last[slot]));
+    values_.store(f_.constant(form, 0), variables_.back());
   }
 }
 
@@ -196,10 +214,9 @@ void Body::begin_if(Value at) {
   }
   const bool must_last = structure_.holds(at, Op::kBarrier);
   const Term outer = mask();
-  const Term taken = f_.binary("and", outer, values_.lanes(condition));
-  values_.store(taken, block.mask.emplace(values_.new_home(outer.form, must_last)));
-  values_.store(f_.binary("xor", outer, taken),
-                block.other_mask.emplace(values_.new_home(outer.form, must_last)));
+  const Term taken = f_.logic("and", outer, values_.lanes(condition));
+  values_.store(taken, block.mask.emplace(values_.new_mask_home(must_last)));
+  values_.store(f_.logic("xor", outer, taken), block.other_mask.emplace(values_.new_mask_home(must_last)));
   blocks_.push_back(block);
   begin_masked_arm(at, structure_.middle(at));
 }
@@ -241,25 +258,33 @@ void Body::begin_loop(Value at) {
   Block block{f_.label(), f_.label()};
   if (divergence_.diverges(at)) {
     const Term outer = mask();
-    values_.store(outer,
-                  block.mask.emplace(values_.new_home(outer.form, structure_.holds(at, Op::kBarrier))));
+    values_.store(outer, block.mask.emplace(values_.new_mask_home(structure_.holds(at, Op::kBarrier))));
   }
   blocks_.push_back(block);
   continue_at(block.next);
 }
 
+// The parts of a test that all lanes agree on are scalar branches, and stay out of the mask.
 void Body::write_loop_test(Value at) {
   const Block& block = blocks_.back();
-  const Value condition = kernel_[at].args[0];
-  const Label stays = f_.label();
-  if (block.mask) {
-    const Term staying = f_.binary("and", mask(), values_.lanes(condition));
-    values_.store(staying, *block.mask);
-    f_.branch(f_.any(staying), stays, block.end, Function::Odds::kLikely);
-  } else {
-    f_.branch(values_.get(condition), stays, block.end, Function::Odds::kLikely);
+  const auto stay_if = [&](const Term& condition) {
+    const Label stays = f_.label();
+    f_.branch(condition, stays, block.end, Function::Odds::kLikely);
+    f_.begin(stays);
+  };
+  if (!block.mask) {
+    return stay_if(values_.get(kernel_[at].args[0]));
   }
-  f_.begin(stays);
+  Term staying = mask();
+  for (const Value part : parts_of_conjunction(kernel_, values_, kernel_[at].args[0])) {
+    if (divergence_.is_uniform(part)) {
+      stay_if(values_.get(part));
+    } else {
+      staying = f_.logic("and", staying, values_.lanes(part));
+    }
+  }
+  values_.store(staying, *block.mask);
+  stay_if(f_.any(staying));
 }
 
 }  // namespace runnel::cpu

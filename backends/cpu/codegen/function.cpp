@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <numeric>
 #include <utility>
 
 #include "backends/cpu/abi.hpp"
@@ -78,11 +79,22 @@ Term Function::intrinsic(std::string_view name, const Terms& arguments) {
 
 Term Function::compare(std::string_view predicate, const Term& a, const Term& b) {
   const std::string_view op = a.form.kind == Form::Kind::kReal ? "fcmp" : "icmp";
-  const Term bit =
-      instruction(a.form.integers(1), fmt::format("{} {} {}, {}", op, predicate, a.text(), b.name));
-  Term condition = cast("sext", bit, a.form.integers(32));
+  return from_truth(
+      instruction(a.form.integers(1), fmt::format("{} {} {}, {}", op, predicate, a.text(), b.name)));
+}
+
+Term Function::from_truth(const Term& bit) {
+  Term condition = cast("sext", bit, bit.form.integers(32));
   condition.truth = bit.name;
   return condition;
+}
+
+Term Function::logic(std::string_view op, const Term& a, const Term& b) {
+  if (!has_mask_registers_ || a.form.lanes == 0) {
+    return binary(op, a, b);
+  }
+  const Term first = truth(a);
+  return from_truth(binary(op, first, truth(b)));
 }
 
 Term Function::truth(const Term& condition) {
@@ -102,7 +114,8 @@ Term Function::lane_bits(const Term& condition) {
 
 Term Function::any(const Term& condition) {
   Term folded = condition;
-  while (folded.form.lanes > 8) {  // Cheaper than narrowing the lanes of several registers.
+  while (!has_mask_registers_ &&
+         folded.form.lanes > 8) {  // Cheaper than narrowing the lanes of several registers.
     const int half = folded.form.lanes / 2;
     const Term low = shuffle(folded, folded, half, [](int lane) { return lane; });
     folded = binary("or", low, shuffle(folded, folded, half, [&](int lane) { return half + lane; }));
@@ -163,6 +176,17 @@ void Function::store(const Term& value, const Term& pointer, bool bypasses_cache
   const int alignment = bypasses_cache ? std::min(value.form.bytes() & -value.form.bytes(), 32) : 1;
   line(fmt::format("store {}, {}, align {}{}", value.text(), pointer.text(), alignment,
                    bypasses_cache ? ", !nontemporal !{i32 1}" : ""));
+}
+
+void Function::store_part(const Term& elements, int size, const Term& pointer, const Term& count) {
+  const int unit = std::gcd(size, elements.form.bits / 8);
+  const int lanes = elements.form.bytes() / unit;
+  const Term vector = bitcast(elements, {.bits = 8 * unit, .lanes = lanes});
+  const Term mask = truth(compare("slt", ramp(lanes), splat(binary("mul", count, size / unit), lanes)));
+  const std::string name = fmt::format("llvm.masked.store.{}.p0", vector.form.suffix());
+  declarations_.insert(
+      fmt::format("declare void @{}({}, ptr, i32, {})\n", name, vector.form.text(), mask.form.text()));
+  line(fmt::format("call void @{}({}, {}, i32 1, {})", name, vector.text(), pointer.text(), mask.text()));
 }
 
 void Function::copy_bytes(const Term& to, const Term& from, const Term& count) {
@@ -270,7 +294,7 @@ Term Function::call_subroutine(const std::string& name, const Terms& arguments,
   };
   const Form form = arguments[0].form;
   if (std::string& definition = subroutines_[name]; definition.empty()) {
-    Function inner;
+    Function inner(has_mask_registers_);
     Terms parameters;
     for (const Term& argument : arguments) {
       parameters.push_back(inner.new_term(argument.form));

@@ -56,6 +56,9 @@ class Function {
  public:
   enum class Odds : std::uint8_t { kEven, kLikely, kUnlikely };
 
+  explicit Function(bool has_mask_registers) : has_mask_registers_(has_mask_registers) {}
+  [[nodiscard]] bool has_mask_registers() const { return has_mask_registers_; }
+
   /// In every lane, if the form has lanes. For a real form, these are its bits.
   Term constant(Form form, std::int64_t bits);
   /// `step` times the number of each lane.
@@ -77,6 +80,9 @@ class Function {
   Term compare(std::string_view predicate, const Term& a, const Term& b);
   /// A bool in one bit.
   Term truth(const Term& condition);
+  Term from_truth(const Term& bit);
+  /// "and", "or" or "xor" of bools.
+  Term logic(std::string_view op, const Term& a, const Term& b);
   Term select(const Term& condition, const Term& yes, const Term& no);
   /// An integer with one bit for each lane of a bool.
   Term lane_bits(const Term& condition);
@@ -95,6 +101,8 @@ class Function {
   Term offset(const Term& pointer, std::int64_t bytes) { return offset(pointer, constant(kInt64, bytes)); }
   Term load(Form form, const Term& pointer, std::string_view metadata = "");
   void store(const Term& value, const Term& pointer, bool bypasses_cache = false);
+  /// Only the first `count` of a vector's elements, each of `size` bytes. Quick with mask registers.
+  void store_part(const Term& elements, int size, const Term& pointer, const Term& count);
   void copy_bytes(const Term& to, const Term& from, const Term& count);
   void clear_bytes(const Term& to, std::int64_t count);
 
@@ -131,6 +139,7 @@ class Function {
  private:
   Term new_term(Form form) { return {form, "%t" + std::to_string(names_++)}; }
 
+  bool has_mask_registers_;
   std::string start_;
   std::string body_;
   std::set<std::string> declarations_;

@@ -75,7 +75,7 @@ class LaneWriter {
 
   Term run() {
     constexpr int kMostUnrolled = 16;
-    const int lanes = stores_.values.form.lanes;
+    const int lanes = form_.lanes;
     const bool is_short = !stores_.atomic || (!stores_.is_shared_by_threads && expected_.name.empty());
     if (is_short && lanes <= kMostUnrolled) {
       const auto write_all = [&] {
@@ -87,8 +87,7 @@ class LaneWriter {
     } else {
       write_active();
     }
-    const Form form = stores_.values.form;
-    return results_.name.empty() ? f_.constant(form, 0) : f_.load(form, results_);
+    return results_.name.empty() ? f_.constant(form_, 0) : f_.load(form_, results_);
   }
 
  private:
@@ -118,10 +117,10 @@ class LaneWriter {
     const auto item = [&](const Term& memory, Form form) {
       return f_.offset(memory, f_.binary("mul", lane, form.bits / 8));
     };
-    const Form scalar = stores_.values.form.times(0);
+    const Form scalar = form_.times(0);
     const Form offset = stores_.offsets.form.times(0);
     const Term place = f_.offset(stores_.base, f_.load(offset, item(offsets_, offset)));
-    const Term value = f_.load(scalar, item(values_, scalar));
+    const Term value = values_.name.empty() ? stores_.values : f_.load(scalar, item(values_, scalar));
     Term old;
     if (!stores_.atomic) {
       f_.store(as_stored(f_, value, stores_.stored_bits), place);
@@ -139,11 +138,11 @@ class LaneWriter {
 
   Function& f_;
   const LaneStores& stores_;
+  Form form_ = stores_.values.form.times(stores_.mask.form.lanes);
   Term offsets_ = spilled(stores_.offsets);
-  Term values_ = spilled(stores_.values);
+  Term values_ = stores_.values.form == form_ ? spilled(stores_.values) : Term();
   Term expected_ = stores_.atomic == Atomic::kCompareSwap ? spilled(stores_.expected) : Term();
-  Term results_ =
-      stores_.atomic && stores_.gives_old_values ? spilled(f_.constant(stores_.values.form, 0)) : Term();
+  Term results_ = stores_.atomic && stores_.gives_old_values ? spilled(f_.constant(form_, 0)) : Term();
 };
 
 }  // namespace

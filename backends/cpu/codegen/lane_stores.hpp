@@ -11,7 +11,7 @@ struct LaneStores {
   Term base;
   Term offsets;  ///< In bytes.
   Term mask;
-  Term values;
+  Term values;  ///< A scalar if all lanes have the same.
   int stored_bits = 32;
 
   // For an update.

@@ -14,23 +14,27 @@ namespace runnel::cpu {
 namespace {
 
 /// How many vectors advance together, so that the processor overlaps their chains of operations.
-int vectors_per_step(const ir::Kernel& kernel, int machine_lanes) {
+int vectors_per_step(const ir::Kernel& kernel, const Machine& machine) {
   constexpr std::int64_t kShortKernel = 48;        // The processor overlaps whole steps of these.
   constexpr std::int64_t kMostRepeatedCost = 600;  // Keeps compiles short.
   constexpr std::int64_t kSmallLoop = 100;
+  constexpr std::uint32_t kWidestElement = 16;  // Four vectors of these fit the padding.
   const std::int64_t cost = ir::cost(kernel);
   const bool has_loops = kernel.contains(ir::Op::kLoop);
   const auto is_wide = [&](const Parameter& parameter) {
     return parameter.kind != ParameterKind::kConstant && parameter.kind != ParameterKind::kGather &&
-           parameter.type.size * 2 * machine_lanes > kReadPadding / 2;
+           parameter.type.size > kWidestElement;
   };
   if (kernel.group_size > 0 || !kernel.arrays.empty() || cost > kMostRepeatedCost ||
       std::ranges::any_of(kernel.parameters(), is_wide) ||
       (!has_loops && (cost < kShortKernel || kernel.uses(ir::Type::kDouble)))) {
     return 1;
   }
-  // A loop that all lanes take together has scalar work, which more vectors share.
-  return has_loops && cost < kSmallLoop && machine_lanes < 16 && !ir::loop_traits(kernel).diverges ? 4 : 2;
+  if (!has_loops || cost >= (machine.has_mask_registers ? 2 * kSmallLoop : kSmallLoop)) {
+    return 2;
+  }
+  // More vectors share a loop's scalar work. If lanes leave it apart, they also need registers for masks.
+  return machine.has_mask_registers || !ir::loop_traits(kernel).diverges ? 4 : 2;
 }
 
 class MapWriter {
@@ -48,7 +52,7 @@ class MapWriter {
       } else if (const std::optional<Interior> interior = find_interior(kernel_)) {
         write_row_with(*interior);
       } else {
-        write_steps(begin_, end_, machine_.lanes * vectors_per_step(kernel_, machine_.lanes));
+        write_steps(begin_, end_, lanes_for(kernel_));
       }
     });
     return {f_.text(), f_.workspace_bytes() + kReadPadding};
@@ -56,6 +60,10 @@ class MapWriter {
 
  private:
   Term span(std::size_t field) { return f_.argument("span", field, kInt32); }
+
+  [[nodiscard]] int lanes_for(const ir::Kernel& kernel) const {
+    return std::min(machine_.lanes * vectors_per_step(kernel, machine_), assumptions_.most_lanes);
+  }
 
   Step step_at(const Term& x, int lanes, const std::optional<Term>& end) {
     Step step{.lanes = lanes, .position = position_, .local_id = f_.constant(kInt32, 0)};
@@ -84,7 +92,7 @@ class MapWriter {
     Body bounds(f_, interior.bounds, at_zero, assumptions_);
     bounds.write();
     const Terms limits = bounds.results();
-    const int lanes = machine_.lanes * vectors_per_step(interior.kernel, machine_.lanes);
+    const int lanes = lanes_for(interior.kernel);
     const Term last_start = f_.binary("sub", f_.intrinsic("smin", {limits[1], end_}), lanes - 1);
     const Term next = f_.variable(kInt32);
     const Label again = f_.label();
@@ -182,7 +190,7 @@ class MapWriter {
   const ir::Kernel& kernel_;
   const Machine& machine_;
   const Assumptions& assumptions_;
-  Function f_;
+  Function f_{machine_.has_mask_registers};
   Term begin_ = span(offsetof(Span, begin));
   Term end_ = span(offsetof(Span, end));
   std::array<Term, kMaxRank> position_{};

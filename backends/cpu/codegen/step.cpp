@@ -63,6 +63,20 @@ Values::Home Values::new_home(Form form, bool must_last) {
   return must_last ? Home{{}, reserve(form.bytes()), form} : Home{f_.variable(form), -1, form};
 }
 
+Values::Home Values::new_mask_home(bool must_last) {
+  return new_home({.bits = f_.has_mask_registers() && !must_last ? 1 : 32, .lanes = step_.lanes}, must_last);
+}
+
+Term Values::load(const Home& home) {
+  const Term kept = f_.load(home.form, address(home));
+  return home.form.bits == 1 ? f_.from_truth(kept) : kept;
+}
+
+void Values::store(const Term& value, const Home& home) {
+  const Term kept = home.form.bits == 1 ? f_.truth(value) : value;
+  f_.store(kept, address(home));
+}
+
 std::int64_t Values::reserve(std::int64_t bytes) {
   constexpr std::int64_t kAlignment = 32;
   return step_.frame

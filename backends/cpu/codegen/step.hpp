@@ -7,6 +7,8 @@
 
 namespace runnel::cpu {
 
+inline constexpr std::int32_t kWidestStep = 64;  ///< Every step's lanes divide it.
+
 /// What generated code may take for granted about a launch.
 struct Assumptions {
   /// Every stream is followed by kReadPadding, and is small enough for offsets of 32 bits.
@@ -17,6 +19,8 @@ struct Assumptions {
   std::uint64_t own_arrays = 0;
   /// By parameter: a gather array has short rows of so many elements, with no gap between them; or else 0.
   std::array<std::uint8_t, 16> row_widths{};
+  /// A wider step would leave whole vectors idle in every row.
+  int most_lanes = kWidestStep;
   // The code generator fills these in from the Machine.
   bool has_fma = false;
   int permuted_lanes = 0;
@@ -42,6 +46,7 @@ class Values {
 
   [[nodiscard]] const ir::Divergence& divergence() const { return divergence_; }
   [[nodiscard]] bool is_scalar(ir::Value value) const { return divergence_.stride(value).has_value(); }
+  [[nodiscard]] bool crosses_barrier(ir::Value value) const { return crosses_barrier_[value]; }
 
   void define(ir::Value value, const Term& term);
   /// As it is kept.
@@ -55,8 +60,10 @@ class Values {
     Form form{};
   };
   [[nodiscard]] Home new_home(Form form, bool must_last);
-  [[nodiscard]] Term load(const Home& home) { return f_.load(home.form, address(home)); }
-  void store(const Term& value, const Home& home) { f_.store(value, address(home)); }
+  /// For a bool in each lane.
+  [[nodiscard]] Home new_mask_home(bool must_last);
+  [[nodiscard]] Term load(const Home& home);
+  void store(const Term& value, const Home& home);
 
   /// The offset of so many new bytes of the step's own memory, and its address.
   [[nodiscard]] std::int64_t reserve(std::int64_t bytes);

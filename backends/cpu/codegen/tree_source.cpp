@@ -21,7 +21,8 @@ class TreeWriter {
   TreeWriter(const ir::Kernel& kernel, const Machine& machine, const Assumptions& assumptions)
       : kernel_(kernel),
         assumptions_(assumptions),
-        lanes_(kernel.uses(ir::Type::kDouble) ? std::max(machine.lanes / 2, 4) : machine.lanes) {
+        lanes_(kernel.uses(ir::Type::kDouble) ? std::max(machine.lanes / 2, 4) : machine.lanes),
+        f_(machine.has_mask_registers) {
     for (std::int32_t slot = 0; slot < std::ssize(kernel.parameters()); ++slot) {
       const ParameterKind kind = kernel.parameters()[slot].kind;
       input_ = kind == ParameterKind::kInput ? slot : input_;
@@ -132,9 +133,9 @@ class TreeWriter {
   const ir::Kernel& kernel_;
   const Assumptions& assumptions_;
   int lanes_;
+  Function f_;
   std::int32_t input_ = 0;
   std::int32_t output_ = 0;
-  Function f_;
 };
 
 }  // namespace

@@ -20,6 +20,13 @@ HostStream random_view(const ElementType& type, const Coordinates& extents) {
   return stream;
 }
 
+/// Random elements, all bound, in memory that ends with them.
+HostStream random_fenced(const ElementType& type, const Coordinates& extents) {
+  return {.extents = extents,
+          .bytes = HostStream::row_of(random_values<std::uint8_t>(volume(extents) * type.size, 6)).bytes,
+          .is_fenced = true};
+}
+
 /// Copies elements to one output for each way of reading them, and scatters them too.
 ir::Kernel copies(const ElementType& type) {
   ir::Kernel kernel;
@@ -57,7 +64,8 @@ ir::Kernel copies(const ElementType& type) {
   return kernel;
 }
 
-TEST_CASE("every layout of element is read and written whole, up to the edges of a view") {
+TEST_CASE("every layout of element is read and written whole, up to the edges of a view or of memory") {
+  constexpr std::int32_t kFencedWidth = 1203;
   const ElementType mixed{{{Scalar::kUint8, 0},
                            {Scalar::kUint16, 2},
                            {Scalar::kFloat, 4},
@@ -72,11 +80,12 @@ TEST_CASE("every layout of element is read and written whole, up to the edges of
     CAPTURE(to_string(type));
     const ir::Kernel kernel = copies(type);
     for_each_machine([&](Driver& driver) {
-      for (const std::int32_t width : {1, 8, 37, 101}) {
+      for (const std::int32_t width : {1, 8, 37, 101, kFencedWidth}) {
         CAPTURE(width);
-        const Coordinates domain{width, 3, 2, 1};
-        std::vector<HostStream> streams(3, random_view(type, domain));
-        streams.resize(kernel.parameters().size(), {domain});
+        const bool is_fenced = width == kFencedWidth;
+        const Coordinates domain{width, 3, is_fenced ? 1 : 2, 1};
+        std::vector<HostStream> streams(3, (is_fenced ? random_fenced : random_view)(type, domain));
+        streams.resize(kernel.parameters().size(), {.extents = domain, .is_fenced = true});
         const std::vector<HostStream> expected = run_pass(*make_interpreter(), kernel, domain, streams);
         const std::vector<HostStream> actual = run_pass(driver, kernel, domain, streams);
         for (std::size_t slot = 0; slot < streams.size(); ++slot) {

@@ -2,10 +2,14 @@
 
 #include <doctest/doctest.h>
 
+#include <algorithm>
+#include <list>
+
 #include "backends/cpu/driver.hpp"
 #include "backends/cpu/host_memory.hpp"
 #include "runtime/support/process.hpp"
 #include "tests/support/environment.hpp"
+#include "tests/support/fenced_bytes.hpp"
 #include "tests/support/skip.hpp"
 
 namespace runnel::test {
@@ -18,6 +22,7 @@ std::int32_t add_parameter(ir::Kernel& kernel, ParameterKind kind, const Element
 std::vector<HostStream> run_pass(Driver& driver, const ir::Kernel& kernel, const Coordinates& domain,
                                  std::vector<HostStream> streams) {
   ir::validate(kernel);
+  std::list<FencedBytes> fenced;
   std::vector<Allocation> allocations(streams.size());
   std::vector<Binding> bindings;
   for (std::size_t slot = 0; slot < streams.size(); ++slot) {
@@ -26,6 +31,11 @@ std::vector<HostStream> run_pass(Driver& driver, const ir::Kernel& kernel, const
     stream.bytes.resize(volume(stream.extents) * size);
     allocations[slot] = allocate(
         driver, make_layout(Storage::kBuffer, driver.slab_limits(Storage::kBuffer), stream.extents, size, 1));
+    if (stream.is_fenced) {
+      std::unique_ptr<Slab>& slab = allocations[slot].slabs[0];
+      const auto memory = std::as_writable_bytes(fenced.emplace_back(slab->shape().bytes()).span());
+      slab = driver.borrow(slab->shape(), memory.data());
+    }
     std::memcpy(cpu::address_of(allocations[slot], {}), stream.bytes.data(), stream.bytes.size());
     bindings.push_back({&allocations[slot], stream.view.value_or(Box{.extents = stream.extents})});
   }
@@ -39,7 +49,11 @@ std::vector<HostStream> run_pass(Driver& driver, const ir::Kernel& kernel, const
 
 void for_each_machine(const std::function<void(Driver&)>& test) {
   std::vector<cpu::Machine> machines(2, cpu::host_machine());
+  machines[0].lanes = 8;
+  machines[0].permuted_lanes = std::min(machines[0].permuted_lanes, 8);
+  machines[0].has_mask_registers = false;
   machines[1].lanes = 16;
+  machines[1].has_mask_registers = true;
 #if defined(__x86_64__)
   machines.push_back({.lanes = 4, .model = "x86-64"});
 #endif

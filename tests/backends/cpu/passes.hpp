@@ -18,6 +18,7 @@ struct HostStream {
   Coordinates extents{1, 1, 1, 1};
   std::vector<std::byte> bytes{};  ///< If empty, zeros.
   std::optional<Box> view{};
+  bool is_fenced = false;  ///< The driver borrows memory that cannot be read past its end.
 
   template <typename T>
   [[nodiscard]] static HostStream row_of(const std::vector<T>& values) {
@@ -40,7 +41,7 @@ std::int32_t add_parameter(ir::Kernel& kernel, ParameterKind kind, const Element
 [[nodiscard]] std::vector<HostStream> run_pass(Driver& driver, const ir::Kernel& kernel,
                                                const Coordinates& domain, std::vector<HostStream> streams);
 
-/// Calls `test` with a driver for the host, one with the widest vectors, and one for the oldest processors.
+/// Calls `test` with drivers whose code is shaped for AVX2, for AVX-512 and for the oldest processors.
 void for_each_machine(const std::function<void(Driver&)>& test);
 
 }  // namespace runnel::test

@@ -1,12 +1,11 @@
 // Mappings, streams over host memory, and copies between devices.
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <bit>
 #include <numeric>
 
 #include "tests/runtime/calls/mirror.hpp"
+#include "tests/support/fenced_bytes.hpp"
 #include "tests/support/setups.hpp"
 #include "tests/support/tags.hpp"
 
@@ -67,28 +66,6 @@ void check_mappings(const Device& device, Random& random) {
   mapped.unmap();
   stream.check();
 }
-
-/// Memory whose last byte is the last that can be read.
-class FencedBytes {
- public:
-  explicit FencedBytes(std::size_t count)
-      : block_(static_cast<std::uint8_t*>(
-            mmap(nullptr, 2 * kRoom, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0))),
-        count_(count) {
-    REQUIRE(mprotect(block_ + kRoom, kRoom, PROT_NONE) == 0);
-  }
-  FencedBytes(const FencedBytes&) = delete;
-  FencedBytes& operator=(const FencedBytes&) = delete;
-  ~FencedBytes() { munmap(block_, 2 * kRoom); }
-
-  [[nodiscard]] std::span<std::uint8_t> span() const { return {block_ + kRoom - count_, count_}; }
-
- private:
-  static constexpr std::size_t kRoom = 1 << 16;
-
-  std::uint8_t* block_;
-  std::size_t count_;
-};
 
 }  // namespace
 
