@@ -192,8 +192,8 @@ struct Flow {
     return found;
   }
 
-  /// Whether `target` may be computed from any of `values`, also by way of variables and local arrays.
-  [[nodiscard]] bool reaches(std::vector<Value> values, Value target) const {
+  /// What may be computed from any of `values`, also by way of variables and local arrays.
+  [[nodiscard]] std::set<Value> reached_from(std::vector<Value> values) const {
     std::set<Value> seen(values.begin(), values.end());
     const auto visit = [&](Value value) {
       if (seen.insert(value).second) {
@@ -213,7 +213,11 @@ struct Flow {
         }
       }
     }
-    return seen.contains(target);
+    return seen;
+  }
+
+  [[nodiscard]] bool reaches(std::vector<Value> values, Value target) const {
+    return reached_from(std::move(values)).contains(target);
   }
 
   const Kernel& kernel;
@@ -356,18 +360,29 @@ class ArrayPlanner {
     const std::vector<Value> reads = lookalike_reads(store);
     const std::set<Value> sources = flow_.sources_of_position(store);
     const Structure& structure = flow_.structure;
-    for (Value block = 0; !reads.empty() && block < store; ++block) {
-      const bool searches = kernel_[block].op == Op::kLoop && structure.end(block) < store &&
-                            std::ranges::any_of(structure.stored_in(block), [&](std::int32_t variable) {
-                              return sources.contains(kNone - 1 - variable);
-                            });
-      const bool guards =
-          kernel_[block].op == Op::kIf && structure.end(block) > store && has_unrepeatable_effect(block);
-      if ((searches || guards) && flow_.reaches(reads, structure.condition(block))) {
-        return true;
+    const auto moves_place = [&](Value block) {
+      return structure.end(block) < store &&
+             std::ranges::any_of(structure.stored_in(block), [&](std::int32_t variable) {
+               return sources.contains(kNone - 1 - variable);
+             });
+    };
+    const std::set<Value> tested = flow_.reached_from(reads);
+    std::vector<Value> picks;  // As in `found = g[i] == 0 ? i : found`.
+    for (Value at = 0; !reads.empty() && at < store; ++at) {
+      const Op op = kernel_[at].op;
+      const auto is_in_loop = [&] { return flow_.loop_around(at, false) != kNone; };
+      if (op == Op::kSelect && tested.contains(kernel_[at].args[0]) && is_in_loop()) {
+        picks.push_back(at);
+      } else if ((op == Op::kLoop || op == Op::kIf) && tested.contains(structure.condition(at))) {
+        const bool searches = (op == Op::kLoop || is_in_loop()) && moves_place(at);
+        if (searches || (op == Op::kIf && structure.end(at) > store && has_unrepeatable_effect(at))) {
+          return true;
+        }
       }
     }
-    return false;
+    const std::set<Value> picked = flow_.reached_from(picks);
+    return std::ranges::any_of(position_of(kernel_, kernel_[store]),
+                               [&](Value index) { return picked.contains(index); });
   }
 
   [[nodiscard]] bool has_unrepeatable_effect(Value block) const {

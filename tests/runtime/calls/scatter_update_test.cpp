@@ -157,6 +157,14 @@ TEST_CASE("what can be neither atomic nor the element's own does not compile") {
   check_mentions(
       refusal("int", "int s; for (s = 0; s < m; s++) { r = g[s]; if (s == c) break; } g[s] = r + 1;"),
       "may be the same");
+  check_mentions(refusal("int", "int s = 0; for (int i = c; i < m; i++) if (g[i] == 0) s = i; g[s] = m;"),
+                 "atomicExchange");
+  check_mentions(
+      refusal(
+          "int",
+          "int s = 0; for (int i = c; i < m; i++) if (g[i] == 0) { s = i; while (r < i) r += c; } g[s] = m;"),
+      "atomicExchange");
+  CHECK(refusal("int", "int s = c; for (int i = 0; i < m; i++) s = g[s]; g[s] = m;") == "no error");
   CHECK(refusal("int", "for (int i = 0; i < m; i++) { r += g[i]; if (r > c) break; } g[c] = r;") ==
         "no error");
   CHECK(refusal("int", "if (g[c] < 0) { g[c] = g[m] + 1; g[99] = 1; }") == "no error");
